@@ -1,0 +1,34 @@
+AC_INIT([kafault], [0.1.0])
+AC_CONFIG_SRCDIR([proxy/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([EVENT], [libevent >= 2.1])
+PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+dnl Every system has its own name for Lua 5.4, and plain "lua" may be another version.
+PKG_CHECK_MODULES([LUA], [lua5.4], [],
+  [PKG_CHECK_MODULES([LUA], [lua-5.4], [],
+    [PKG_CHECK_MODULES([LUA], [lua54], [],
+      [PKG_CHECK_MODULES([LUA], [lua >= 5.4 lua < 5.5])])])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+  [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZERS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

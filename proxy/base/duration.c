@@ -1,0 +1,46 @@
+#include "base/duration.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE };
+static const double LONGEST_MS = 10 * 365 * 24.0 * HOUR;
+
+bool kf_duration_parse(const char *text, int64_t *ms, struct kf_error *error)
+{
+    static const struct {
+        const char *name;
+        double ms;
+    } units[] = {{"ms", 1}, {"s", SECOND}, {"m", MINUTE}, {"h", HOUR}};
+
+    const char *unit = text + strspn(text, "0123456789.");
+    char *end;
+    double number = strtod(text, &end);
+    bool numeric = unit != text && end == unit;
+    if (numeric && !*unit)
+        return KF_FAIL(error, "the time \"%s\" needs a unit, as in %ss or %sms", text, text, text);
+    for (size_t i = 0; numeric && i < KF_COUNT(units); i++) {
+        if (strcmp(unit, units[i].name) != 0)
+            continue;
+        if (number * units[i].ms > LONGEST_MS)
+            return KF_FAIL(error, "the time \"%s\" is more than ten years", text);
+        *ms = (int64_t)(number * units[i].ms * 2 + 1) / 2;
+        return true;
+    }
+    return KF_FAIL(error, "\"%s\" is not a time; write one like 250ms, 7s or 2m", text);
+}
+
+struct kf_duration_text kf_duration_show(int64_t ms)
+{
+    struct kf_duration_text shown;
+    if (ms < SECOND)
+        snprintf(shown.text, sizeof shown.text, "%" PRId64 "ms", ms);
+    else if (ms < 2 * (int64_t)MINUTE)
+        snprintf(shown.text, sizeof shown.text, "%.1fs", (double)ms / SECOND);
+    else
+        snprintf(shown.text, sizeof shown.text, "%" PRId64 "m%02ds", ms / MINUTE,
+                 (int)(ms % MINUTE / SECOND));
+    return shown;
+}

@@ -1,0 +1,96 @@
+#include "base/map.h"
+
+#include <stdlib.h>
+
+enum { FIRST_BUCKETS = 8 };
+
+struct kf_map_entry {
+    struct kf_map_entry *next;
+    void *value;
+    uint64_t hash;
+    size_t key_size;
+    uint8_t key[];
+};
+
+/* FNV-1a, with the high half folded down because buckets use the low bits. */
+uint64_t kf_hash(struct kf_bytes bytes)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < bytes.size; i++)
+        hash = (hash ^ bytes.data[i]) * 0x100000001b3U;
+    return hash ^ (hash >> 32);
+}
+
+static struct kf_map_entry **find(const struct kf_map *map, struct kf_bytes key, uint64_t hash)
+{
+    struct kf_map_entry **link = &map->buckets[hash & (map->bucket_count - 1)];
+    while (*link && ((*link)->hash != hash || (*link)->key_size != key.size ||
+                     memcmp((*link)->key, key.data, key.size) != 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static void grow(struct kf_map *map)
+{
+    size_t count = map->bucket_count ? map->bucket_count * 2 : FIRST_BUCKETS;
+    struct kf_map_entry **buckets = kf_alloc(count * sizeof *buckets);
+    for (size_t i = 0; i < map->bucket_count; i++) {
+        for (struct kf_map_entry *entry = map->buckets[i], *next; entry; entry = next) {
+            next = entry->next;
+            entry->next = buckets[entry->hash & (count - 1)];
+            buckets[entry->hash & (count - 1)] = entry;
+        }
+    }
+    free(map->buckets);
+    map->buckets = buckets;
+    map->bucket_count = count;
+}
+
+void *kf_map_get(const struct kf_map *map, struct kf_bytes key)
+{
+    const struct kf_map_entry *entry = map->count ? *find(map, key, kf_hash(key)) : NULL;
+    return entry ? entry->value : NULL;
+}
+
+void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value)
+{
+    if (map->count >= map->bucket_count)
+        grow(map);
+    uint64_t hash = kf_hash(key);
+    struct kf_map_entry **link = find(map, key, hash);
+    if (!*link) {
+        *link = kf_alloc(sizeof **link + key.size);
+        (*link)->hash = hash;
+        (*link)->key_size = key.size;
+        memcpy((*link)->key, key.data, key.size);
+        map->count++;
+    }
+    (*link)->value = value;
+}
+
+void kf_map_remove(struct kf_map *map, struct kf_bytes key)
+{
+    if (!map->count)
+        return;
+    struct kf_map_entry **link = find(map, key, kf_hash(key));
+    struct kf_map_entry *entry = *link;
+    if (entry) {
+        *link = entry->next;
+        free(entry);
+        map->count--;
+    }
+}
+
+void kf_map_free(struct kf_map *map, void (*free_value)(void *))
+{
+    for (size_t i = 0; i < map->bucket_count; i++) {
+        for (struct kf_map_entry *entry = map->buckets[i], *next; entry; entry = next) {
+            next = entry->next;
+            if (free_value)
+                free_value(entry->value);
+            free(entry);
+        }
+    }
+    free(map->buckets);
+    *map = (struct kf_map){0};
+}

@@ -1,0 +1,34 @@
+/* A hash table from bytes to pointers. It copies keys and does not own values. Zeroed is empty. */
+#ifndef KF_BASE_MAP_H
+#define KF_BASE_MAP_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "base/buffer.h"
+
+struct kf_map {
+    struct kf_map_entry **buckets;
+    size_t bucket_count, count;
+};
+
+uint64_t kf_hash(struct kf_bytes bytes);
+
+void *kf_map_get(const struct kf_map *map, struct kf_bytes key);
+/* Replaces any value that the key had. */
+void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value);
+void kf_map_remove(struct kf_map *map, struct kf_bytes key);
+/* Calls `free_value`, unless NULL, on every value. */
+void kf_map_free(struct kf_map *map, void (*free_value)(void *));
+
+static inline struct kf_bytes kf_text_key(const char *text)
+{
+    return (struct kf_bytes){(const uint8_t *)text, strlen(text)};
+}
+
+static inline struct kf_bytes kf_number_key(const int64_t *number)
+{
+    return (struct kf_bytes){(const uint8_t *)number, sizeof *number};
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool kf_text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* The length of the character at `at`, or 0 if it is NUL or not UTF-8. */
+static size_t decode_character(const uint8_t *at, size_t left, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    *character = at[0];
+    if (at[0] < 0x80)
+        return at[0] != 0;
+    size_t size = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
+    if (at[0] < 0xc0 || at[0] > 0xf4 || size > left)
+        return 0;
+    *character &= 0xffU >> (size + 1);
+    for (size_t i = 1; i < size; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        *character = *character << 6 | (at[i] & 0x3fU);
+    }
+    bool surrogate = *character >= 0xd800 && *character <= 0xdfff;
+    return *character < smallest[size] || *character > 0x10ffff || surrogate ? 0 : size;
+}
+
+bool kf_text_is_clean(struct kf_bytes text)
+{
+    uint32_t character;
+    for (size_t at = 0, size; at < text.size; at += size) {
+        size = decode_character(text.data + at, text.size - at, &character);
+        if (!size)
+            return false;
+    }
+    return true;
+}
+
+void kf_text_add_clean(struct kf_buffer *out, struct kf_bytes text)
+{
+    uint32_t character;
+    for (size_t at = 0; at < text.size;) {
+        size_t size = decode_character(text.data + at, text.size - at, &character);
+        if (size)
+            kf_buffer_add(out, text.data + at, size);
+        else
+            kf_buffer_puts(out, "\xef\xbf\xbd");
+        at += KF_MAX(size, 1);
+    }
+}
+
+char *kf_text_clean_copy(const char *text)
+{
+    struct kf_buffer copy = {0};
+    kf_text_add_clean(&copy, (struct kf_bytes){(const uint8_t *)text, strlen(text)});
+    return kf_buffer_text(&copy);
+}
+
+static bool steers_terminal(uint32_t character)
+{
+    bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    bool separator_or_override = (character >= 0x2028 && character <= 0x202e) ||
+                                 (character >= 0x2066 && character <= 0x2069);
+    return control || separator_or_override;
+}
+
+void kf_text_add_printable(struct kf_buffer *out, const char *text)
+{
+    const uint8_t *at = (const uint8_t *)text;
+    const uint8_t *end = at + strlen(text);
+    while (at < end) {
+        uint32_t character;
+        size_t size = decode_character(at, (size_t)(end - at), &character);
+        if (size && !steers_terminal(character))
+            kf_buffer_add(out, at, size);
+        else if (size > 1)
+            kf_buffer_printf(out, "\\u%04x", character);
+        else
+            kf_buffer_printf(out, "\\x%02x", *at);
+        at += KF_MAX(size, 1);
+    }
+}
+
+size_t kf_text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += ((uint8_t)*text & 0xc0) != 0x80;
+    return width;
+}
+
+char *kf_text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]); end--)
+        text[end - 1] = '\0';
+    return text;
+}
+
+bool kf_text_to_integer(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoll(text, &end, 10);
+    return end != text && !*end && !errno && *number >= least && *number <= most;
+}

@@ -1,0 +1,156 @@
+#include "check/outcome.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static struct kf_fault_tally *tally_of(const struct kf_outcome *outcome, int64_t id)
+{
+    for (size_t i = outcome->faults.count; i-- > 0;)
+        if (outcome->faults.items[i].id == id)
+            return &outcome->faults.items[i];
+    return NULL;
+}
+
+static void hear_fault(struct kf_outcome *outcome, const struct kf_event *event)
+{
+    struct kf_fault_tally *tally = tally_of(outcome, event->fault.id);
+    if (event->type == KF_EVENT_FAULT && !tally) {
+        json_t *rule = event->fault.rule ? json_incref(event->fault.rule) : json_object();
+        KF_PUSH(&outcome->faults, (struct kf_fault_tally){event->fault.id, 0, KF_UNKNOWN, rule});
+    } else if (event->type == KF_EVENT_HIT && tally && tally->hits++ == 0) {
+        tally->first_hit_ms = event->at_ms;
+    }
+}
+
+/* A recording holds only clean text, and a live report must match it. */
+static void keep_text(char **slot, const char *text)
+{
+    free(*slot);
+    *slot = text ? kf_text_clean_copy(text) : NULL;
+}
+
+void kf_outcome_hear(void *context, const struct kf_event *event)
+{
+    struct kf_outcome *outcome = context;
+    outcome->last_ms = event->at_ms;
+    switch (event->type) {
+    case KF_EVENT_START:
+        outcome->start_ms = event->at_ms;
+        json_decref(outcome->options);
+        outcome->options = json_incref(event->start.options);
+        break;
+    case KF_EVENT_CLIENT:
+        outcome->clients++;
+        break;
+    case KF_EVENT_FAULT:
+    case KF_EVENT_HIT:
+        hear_fault(outcome, event);
+        break;
+    case KF_EVENT_SCRIPT:
+        keep_text(&outcome->script_name, event->script.name ? event->script.name : "");
+        keep_text(&outcome->script_state, event->script.state);
+        keep_text(&outcome->script_message, event->script.message);
+        break;
+    case KF_EVENT_EXIT:
+        KF_PUSH(&outcome->commands,
+                (struct kf_command_end){event->exit.instance, event->exit.status,
+                                        event->exit.signal, event->exit.stopped > 0});
+        break;
+    case KF_EVENT_END:
+        outcome->ended = true;
+        keep_text(&outcome->failure, event->end.failure);
+        break;
+    default:
+        break;
+    }
+}
+
+void kf_outcome_free(struct kf_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->faults.count; i++)
+        json_decref(outcome->faults.items[i].rule);
+    json_decref(outcome->options);
+    free(outcome->faults.items);
+    free(outcome->commands.items);
+    free(outcome->failure);
+    free(outcome->script_name);
+    free(outcome->script_state);
+    free(outcome->script_message);
+}
+
+/* Reasons are added in order of precedence, so the first decides. Takes `reason`. */
+static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, char *reason)
+{
+    if (!verdict->reasons.count)
+        verdict->exit = exit;
+    KF_PUSH(&verdict->reasons, reason);
+}
+
+static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *verdict,
+                         const char *state, enum kf_exit exit, const char *phrase)
+{
+    const char *message = outcome->script_message;
+    if (kf_text_equal(outcome->script_state, state))
+        add_reason(
+            verdict, exit,
+            kf_format("the script %s%s%s", phrase, message ? ": " : "", message ? message : ""));
+}
+
+static void judge_commands(const struct kf_outcome *outcome, struct kf_verdict *verdict)
+{
+    for (size_t i = 0; i < outcome->commands.count; i++) {
+        const struct kf_command_end *end = &outcome->commands.items[i];
+        if (end->stopped || end->status == 0)
+            continue;
+        char *who = outcome->commands.count > 1
+                        ? kf_format("instance %" PRId64 " of the command", end->instance)
+                        : kf_strdup("the command");
+        add_reason(verdict, KF_EXIT_FAILED,
+                   end->signal > 0 ? kf_format("%s was ended by signal %" PRId64, who, end->signal)
+                                   : kf_format("%s exited with status %" PRId64, who, end->status));
+        free(who);
+    }
+}
+
+struct kf_verdict kf_judge(const struct kf_outcome *outcome)
+{
+    struct kf_verdict verdict = {0};
+    if (outcome->failure)
+        add_reason(&verdict, KF_EXIT_UNABLE, kf_strdup(outcome->failure));
+    judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_UNABLE, "has an error");
+    judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
+    judge_commands(outcome, &verdict);
+    if (!outcome->clients)
+        add_reason(&verdict, KF_EXIT_UNTESTED,
+                   kf_strdup("no client came through the proxy; is the application's bootstrap "
+                             "address the proxy's?"));
+    judge_script(outcome, &verdict, KF_SCRIPT_RUNNING, KF_EXIT_UNTESTED, "never finished");
+    judge_script(outcome, &verdict, KF_SCRIPT_UNFINISHED, KF_EXIT_UNTESTED, "never finished");
+    for (size_t i = 0; i < outcome->faults.count; i++) {
+        const struct kf_fault_tally *fault = &outcome->faults.items[i];
+        if (!fault->hits && !json_is_true(json_object_get(fault->rule, "optional")))
+            add_reason(&verdict, KF_EXIT_UNTESTED,
+                       kf_format("fault %" PRId64 " never fired", fault->id));
+    }
+    return verdict;
+}
+
+const char *kf_verdict_name(enum kf_exit exit)
+{
+    static const char *const names[] = {
+        [KF_EXIT_HELD] = "pass",
+        [KF_EXIT_FAILED] = "fail",
+        [KF_EXIT_UNABLE] = "error",
+        [KF_EXIT_UNTESTED] = "untested",
+    };
+    return names[exit];
+}
+
+void kf_verdict_free(struct kf_verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->reasons.count; i++)
+        free(verdict->reasons.items[i]);
+    free(verdict->reasons.items);
+}

@@ -1,0 +1,52 @@
+/* What a run did besides its groups, and the verdict. Like the group model, it reads only events.
+ */
+#ifndef KF_CHECK_OUTCOME_H
+#define KF_CHECK_OUTCOME_H
+
+#include "event/event.h"
+
+/* In order of precedence: 2, then 1, then 3. */
+enum kf_exit {
+    KF_EXIT_HELD = 0,
+    KF_EXIT_FAILED = 1,
+    KF_EXIT_UNABLE = 2,
+    KF_EXIT_UNTESTED = 3,
+};
+
+struct kf_fault_tally {
+    int64_t id, hits;
+    int64_t first_hit_ms; /* KF_UNKNOWN without a hit */
+    json_t *rule;
+};
+
+struct kf_command_end {
+    int64_t instance, status, signal;
+    bool stopped;
+};
+
+/* Zeroed is empty. */
+struct kf_outcome {
+    int64_t start_ms, last_ms;
+    json_t *options;
+    bool ended;
+    char *failure;
+    size_t clients;
+    KF_VEC(struct kf_fault_tally) faults;
+    KF_VEC(struct kf_command_end) commands;
+    char *script_name, *script_state, *script_message;
+};
+
+struct kf_verdict {
+    enum kf_exit exit;
+    KF_VEC(char *) reasons;
+};
+
+/* A kf_listener whose context is the outcome. */
+void kf_outcome_hear(void *outcome, const struct kf_event *event);
+void kf_outcome_free(struct kf_outcome *outcome);
+
+struct kf_verdict kf_judge(const struct kf_outcome *outcome);
+const char *kf_verdict_name(enum kf_exit exit);
+void kf_verdict_free(struct kf_verdict *verdict);
+
+#endif

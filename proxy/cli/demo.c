@@ -1,0 +1,42 @@
+/* kafault demo: an ordinary `kafault run`, with Kafka's own tools as the application. */
+#include <stdlib.h>
+
+#include "check/outcome.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/paths.h"
+
+int kf_command_demo(struct kf_options *options)
+{
+    struct kf_error error;
+    if (options->operands.count) {
+        kf_error_set(&error, "the demo takes no \"%s\"; see --help", options->operands.items[0]);
+        return kf_give_up(&error);
+    }
+    char *application = kf_data_path(options->program, "launcher/demo_application.py");
+    char *arguments[] = {
+        "--local-cluster=3",
+        "--script=kill-member",
+        "--arg=members=3",
+        "--stop-after-script",
+        "--",
+        "python3",
+        "-B",
+        application,
+        NULL,
+    };
+    struct kf_options run = {
+        options->program,
+        "run",
+        KF_COMMAND_RUN,
+        .record = options->record ? options->record : "kafault-demo.jsonl",
+        .force = options->force || !options->record,
+    };
+    int status =
+        kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_give_up(&error);
+    if (status != KF_EXIT_UNABLE)
+        kf_say("the recording is %s; \"kafault report\" explains it again", run.record);
+    kf_options_free(&run);
+    free(application);
+    return status;
+}

@@ -1,0 +1,87 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/nearest.h"
+#include "check/outcome.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+static const struct command {
+    const char *name, *operands, *summary;
+    enum kf_command bit;
+    int (*run)(struct kf_options *options);
+} COMMANDS[] = {
+    {"run", "[options] -- COMMAND...", "Run a command through the proxy, and exit with the verdict",
+     KF_COMMAND_RUN, kf_command_run},
+    {"proxy", "[options]", "Serve until SIGINT or SIGTERM", KF_COMMAND_PROXY, kf_command_proxy},
+    {"report", "[options] FILE", "Explain a recording", KF_COMMAND_REPORT, kf_command_report},
+    {"scenarios", "[NAME]", "List the installed scenarios, or show one's arguments",
+     KF_COMMAND_SCENARIOS, kf_command_scenarios},
+    {"demo", "[options]", "Kill a consumer on a local cluster, and explain the rebalance",
+     KF_COMMAND_DEMO, kf_command_demo},
+};
+
+static void describe_commands(FILE *out)
+{
+    fputs("kafault provokes, records and explains Kafka consumer-group rebalances.\n\n"
+          "Usage: kafault COMMAND [options]\n\n",
+          out);
+    for (size_t i = 0; i < KF_COUNT(COMMANDS); i++)
+        fprintf(out, "  %-10s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\n\"kafault COMMAND --help\" lists a command's options.\n", out);
+}
+
+static int dispatch(const struct command *command, char **argv)
+{
+    struct kf_options options = {argv[0], command->name, command->bit};
+    struct kf_error error;
+    int status = 0;
+    if (!kf_options_parse(&options, argv + 2, &error)) {
+        status = kf_give_up(&error);
+    } else if (options.help) {
+        printf("Usage: kafault %s %s\n%s.\n\n", command->name, command->operands, command->summary);
+        kf_options_describe(command->bit, stdout);
+    } else {
+        status = command->run(&options);
+    }
+    kf_options_free(&options);
+    return status;
+}
+
+/* Otherwise a socket or the recording could take a closed one's number, and be written to. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && errno == EBADF && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    if (argc < 2) {
+        describe_commands(stderr);
+        return KF_EXIT_UNABLE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        describe_commands(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("kafault %s (Kafka protocol %s)\n", PACKAGE_VERSION, KF_KAFKA_VERSION);
+        return 0;
+    }
+    if (argv[1][0] == '-') {
+        kf_say("a command comes before the options, as in: kafault run %s ...", argv[1]);
+        return KF_EXIT_UNABLE;
+    }
+    const char *names[KF_COUNT(COMMANDS)];
+    for (size_t i = 0; i < KF_COUNT(COMMANDS); i++)
+        names[i] = COMMANDS[i].name;
+    struct kf_error error;
+    int index = kf_choose(argv[1], names, KF_COUNT(names), "command", &error);
+    return index < 0 ? kf_give_up(&error) : dispatch(&COMMANDS[index], argv);
+}

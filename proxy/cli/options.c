@@ -1,0 +1,335 @@
+#include "cli/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "base/nearest.h"
+#include "base/text.h"
+
+enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, MOST_INSTANCES = 1000, HELP_COLUMN = 34 };
+/* Larger integers lose digits in many JSON readers. */
+static const int64_t LARGEST_SEED = (INT64_C(1) << 53) - 1;
+
+typedef bool reader(struct kf_options *options, const char *value, struct kf_error *error);
+
+static bool read_count(const char *value, int64_t least, int64_t most, int64_t *count,
+                       struct kf_error *error)
+{
+    return kf_text_to_integer(value, least, most, count) ||
+           KF_FAIL(error, "\"%s\" is not a whole number from %" PRId64 " to %" PRId64, value, least,
+                   most);
+}
+
+bool kf_options_add_bootstrap(struct kf_options *options, const char *list, struct kf_error *error)
+{
+    char *copy = kf_strdup(list);
+    bool valid = true;
+    for (char *rest = copy, *each; valid && (each = strsep(&rest, ","));) {
+        struct kf_address address;
+        if (each != copy && !*kf_text_trim(each))
+            continue;
+        valid = kf_address_parse(each, &address, error);
+        if (valid && address.port == KF_NO_PORT)
+            address.port = KAFKA_PORT;
+        if (valid)
+            KF_PUSH(&options->net.bootstrap, address);
+    }
+    free(copy);
+    return valid;
+}
+
+static bool read_local_cluster(struct kf_options *options, const char *value,
+                               struct kf_error *error)
+{
+    return read_count(value ? value : "1", 1, MOST_LOCAL_BROKERS, &options->local_brokers, error);
+}
+
+/* Reads LEFT or LEFT=RIGHT. Without a right side, `right` gets an empty host. */
+static bool read_address_pair(const char *value, struct kf_address *left, struct kf_address *right,
+                              struct kf_error *error)
+{
+    char *copy = kf_strdup(value);
+    char *rest = copy;
+    *right = (struct kf_address){.port = KF_NO_PORT};
+    bool valid = kf_address_parse(strsep(&rest, "="), left, error);
+    char *bracketed =
+        rest && *rest != '[' && strchr(rest, ':') != strrchr(rest, ':') && !strstr(rest, "://")
+            ? kf_format("[%s]", rest)
+            : NULL;
+    valid = valid && (!rest || kf_address_parse(bracketed ? bracketed : rest, right, error));
+    free(bracketed);
+    free(copy);
+    return valid;
+}
+
+static bool read_listen(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    struct kf_front front;
+    struct kf_address advertised;
+    if (!read_address_pair(value, &front.listen, &advertised, error))
+        return false;
+    if (front.listen.port == KF_NO_PORT || advertised.port != KF_NO_PORT)
+        return KF_FAIL(error,
+                       "write HOST:PORT or HOST:PORT=ADVERTISED_HOST, as in 0.0.0.0:19092=kafault");
+    memcpy(front.advertised, advertised.host, sizeof front.advertised);
+    KF_PUSH(&options->net.fronts, front);
+    return true;
+}
+
+static bool read_dial(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    struct kf_detour detour;
+    if (!read_address_pair(value, &detour.advertised, &detour.actual, error))
+        return false;
+    if (!detour.actual.host[0])
+        return KF_FAIL(error, "write ADVERTISED=ACTUAL, as in kafka:9092=127.0.0.1:29092");
+    KF_PUSH(&options->net.detours, detour);
+    return true;
+}
+
+static bool read_ports(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    char *copy = kf_strdup(value);
+    char *rest = copy;
+    int64_t lowest;
+    int64_t highest;
+    bool valid = kf_text_to_integer(strsep(&rest, "-"), 1, UINT16_MAX, &lowest) &&
+                 kf_text_to_integer(rest ? rest : copy, lowest, UINT16_MAX, &highest);
+    free(copy);
+    if (!valid)
+        return KF_FAIL(error, "\"%s\" is not a range of ports like 19093-19099", value);
+    options->net.lowest_port = (int)lowest;
+    options->net.highest_port = (int)highest;
+    return true;
+}
+
+static bool read_fault(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    struct kf_rule rule;
+    json_t *keys = kf_rule_split(value, error);
+    bool valid =
+        keys && (json_object_get(keys, "edit")
+                     ? KF_FAIL(error, "edit takes a Lua function; here, use set=FIELD:VALUE")
+                     : kf_rule_parse(keys, &rule, error));
+    json_decref(keys);
+    if (valid)
+        KF_PUSH(&options->rules, rule);
+    return valid;
+}
+
+static bool read_script(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    if (options->script)
+        return KF_FAIL(error, "a run has one script; it can require others");
+    options->script = value;
+    return true;
+}
+
+static bool read_argument(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    size_t length = strcspn(value, "=");
+    if (!length || !value[length])
+        return KF_FAIL(error, "write KEY=VALUE, not \"%s\"", value);
+    return json_object_setn_new(options->arguments, value, length,
+                                json_string(value + length + 1)) == 0 ||
+           KF_FAIL(error, "\"%s\" is not UTF-8", value);
+}
+
+static bool read_seed(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_count(value, 0, LARGEST_SEED, &options->seed, error);
+}
+
+static bool read_session_timeout(struct kf_options *options, const char *value,
+                                 struct kf_error *error)
+{
+    return kf_duration_parse(value, &options->net.session_timeout_ms, error) &&
+           (options->net.session_timeout_ms > 0 || KF_FAIL(error, "it must be more than 0"));
+}
+
+static bool read_instances(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_count(value, 1, MOST_INSTANCES, &options->instances, error);
+}
+
+static bool read_format(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    static const char *const names[] = {[KF_FORMAT_TEXT] = "text", [KF_FORMAT_JSON] = "json"};
+    int index = kf_choose(value, names, KF_COUNT(names), "format", error);
+    options->format = index < 0 ? KF_FORMAT_TEXT : (enum kf_format)index;
+    return index >= 0;
+}
+
+enum { SERVERS = KF_COMMAND_RUN | KF_COMMAND_PROXY, EVERY_COMMAND = 0xff };
+
+/* Without a reader, a value is stored as text at `offset`, and a flag sets the bool there. */
+struct option {
+    const char *name;
+    char letter;
+    const char *value; /* in brackets, if it is optional */
+    unsigned commands;
+    reader *read;
+    size_t offset;
+    const char *help;
+};
+
+#define AT(field) NULL, offsetof(struct kf_options, field)
+/* clang-format off */
+static const struct option OPTIONS[] = {
+    {"--bootstrap", 'b', "HOST:PORT[,...]", SERVERS, kf_options_add_bootstrap, 0, "the real cluster"},
+    {"--local-cluster", 0, "[=N]", SERVERS, read_local_cluster, 0,
+     "instead, start N throwaway Kafka brokers (default 1)"},
+    {"--listen", 'l', "HOST:PORT[=HOST]", SERVERS, read_listen, 0,
+     "where clients bootstrap, and the host they are told; repeatable"},
+    {"--ports", 0, "LOW-HIGH", SERVERS, read_ports, 0, "ports for brokers (default: any free)"},
+    {"--dial", 0, "ADVERTISED=ACTUAL", SERVERS, read_dial, 0,
+     "reach a broker at another address; repeatable"},
+    {"--ready-file", 0, "FILE", SERVERS, AT(ready_file), "written, as JSON, once serving"},
+    {"--record", 'r', "FILE", SERVERS | KF_COMMAND_DEMO, AT(record), "write the recording"},
+    {"--force", 0, NULL, SERVERS | KF_COMMAND_DEMO, AT(force), "overwrite an existing recording"},
+    {"--report", 0, "FILE", SERVERS, AT(report), "write the JSON report at the end"},
+    {"--fault", 'f', "'KEY=VALUE ...'", SERVERS, read_fault, 0, "arm a rule; repeatable"},
+    {"--script", 's', "FILE|NAME", SERVERS, read_script, 0, "run a Lua file or a scenario"},
+    {"--arg", 'a', "KEY=VALUE", SERVERS, read_argument, 0, "an argument for the script; repeatable"},
+    {"--trust-script", 0, NULL, SERVERS, AT(trust_script),
+     "let the script use files, processes and native modules"},
+    {"--seed", 0, "N", SERVERS, read_seed, 0, "seeds all chance (default: random)"},
+    {"--session-timeout", 0, "TIME", SERVERS, read_session_timeout, 0,
+     "shorten classic session timeouts on the wire"},
+    {"--instances", 0, "N", KF_COMMAND_RUN, read_instances, 0, "run N copies of the command"},
+    {"--stop-after-script", 0, NULL, KF_COMMAND_RUN, AT(stop_after_script),
+     "end the command once the script is done"},
+    {"--format", 0, "text|json", KF_COMMAND_REPORT, read_format, 0, "(default: text)"},
+    {"--output", 'o', "FILE", KF_COMMAND_REPORT, AT(output), "(default: standard output)"},
+    {"--help", 'h', NULL, EVERY_COMMAND, AT(help), "show this"},
+};
+/* clang-format on */
+
+/* Sets `attached` to a value that is part of the argument itself, or NULL. */
+static const struct option *find_option(const struct kf_options *options, const char *argument,
+                                        const char **attached, struct kf_error *error)
+{
+    bool is_long = argument[1] == '-';
+    size_t length = is_long ? strcspn(argument, "=") : 2;
+    char *name = kf_format("%.*s", (int)length, argument);
+    struct kf_nearest nearest = {.typed = is_long ? name : argument};
+    const struct option *found = NULL;
+    *attached = argument[length] ? argument + length + (argument[length] == '=') : NULL;
+    for (const struct option *option = OPTIONS; option < OPTIONS + KF_COUNT(OPTIONS); option++) {
+        if (is_long ? strcmp(option->name, name) == 0 : option->letter == argument[1])
+            found = option;
+        if (option->commands & options->command)
+            kf_nearest_offer(&nearest, option->name);
+    }
+    if (!found)
+        kf_nearest_explain(&nearest, "option", error);
+    else if (!(found->commands & options->command))
+        kf_error_set(error, "%s is not an option of \"kafault %s\"", found->name,
+                     options->command_name);
+    free(name);
+    return found && (found->commands & options->command) ? found : NULL;
+}
+
+static bool is_number(const char *text)
+{
+    return text && *text && !text[strspn(text, "0123456789")];
+}
+
+/* Advances `*arguments` past what it uses. */
+static bool read_option(struct kf_options *options, char ***arguments, struct kf_error *error)
+{
+    const char *value;
+    const struct option *option = find_option(options, *(*arguments)++, &value, error);
+    if (!option)
+        return false;
+    const char *next = **arguments;
+    bool optional = option->value && option->value[0] == '[';
+    if (!option->value && value)
+        return KF_FAIL(error, "%s takes no value", option->name);
+    if (option->value && !value &&
+        (optional ? is_number(next) : next && strncmp(next, "--", 2) != 0))
+        value = *(*arguments)++;
+    if (option->value && !value && !optional)
+        return KF_FAIL(error, "%s needs a value: %s", option->name, option->value);
+
+    if (option->read)
+        return option->read(options, value, error) ||
+               KF_FAIL(error, "%s: %s", option->name, error->message);
+    if (option->value)
+        *(const char **)((char *)options + option->offset) = value;
+    else
+        *(bool *)((char *)options + option->offset) = true;
+    return true;
+}
+
+static bool check_server(struct kf_options *options, struct kf_error *error)
+{
+    bool runs = options->command == KF_COMMAND_RUN;
+    if (!options->net.bootstrap.count && !options->local_brokers)
+        return KF_FAIL(
+            error, "name a cluster with --bootstrap HOST:PORT, or start one with --local-cluster");
+    if (options->net.bootstrap.count && options->local_brokers)
+        return KF_FAIL(error, "--bootstrap and --local-cluster exclude each other");
+    if (!options->script && (options->stop_after_script || json_object_size(options->arguments)))
+        return KF_FAIL(error, "%s needs --script",
+                       options->stop_after_script ? "--stop-after-script" : "--arg");
+    if (runs && !options->operands.count)
+        return KF_FAIL(error,
+                       "name the command to run after --, as in: kafault run ... -- ./my-tests");
+    if (!runs && options->operands.count)
+        return KF_FAIL(
+            error, "\"kafault proxy\" runs no command, and was given \"%s\"; see \"kafault run\"",
+            options->operands.items[0]);
+    return options->net.fronts.count ||
+           read_listen(options, runs ? "127.0.0.1:0" : "127.0.0.1:19092", error);
+}
+
+bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_error *error)
+{
+    options->arguments = json_object();
+    options->seed = -1;
+    options->instances = 1;
+    bool takes_options = true;
+    while (*arguments) {
+        if (takes_options && strcmp(*arguments, "--") == 0) {
+            takes_options = false;
+            arguments++;
+        } else if (takes_options && (*arguments)[0] == '-' && (*arguments)[1]) {
+            if (!read_option(options, &arguments, error))
+                return false;
+        } else {
+            KF_PUSH(&options->operands, *arguments++);
+            takes_options &= options->command != KF_COMMAND_RUN;
+        }
+    }
+    KF_PUSH(&options->operands, NULL);
+    options->operands.count--;
+    return options->help || !((unsigned)options->command & SERVERS) || check_server(options, error);
+}
+
+void kf_options_describe(enum kf_command command, FILE *out)
+{
+    for (const struct option *option = OPTIONS; option < OPTIONS + KF_COUNT(OPTIONS); option++) {
+        if (!(option->commands & command))
+            continue;
+        const char *value = option->value ? option->value : "";
+        int width =
+            option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+        width += fprintf(out, "%s%s%s", option->name, *value && *value != '[' ? " " : "", value);
+        fprintf(out, "%*s %s\n", KF_MAX(HELP_COLUMN - width, 0), "", option->help);
+    }
+}
+
+void kf_options_free(struct kf_options *options)
+{
+    for (size_t i = 0; i < options->rules.count; i++)
+        kf_rule_free(&options->rules.items[i]);
+    free(options->rules.items);
+    free(options->operands.items);
+    free(options->net.bootstrap.items);
+    free(options->net.fronts.items);
+    free(options->net.detours.items);
+    json_decref(options->arguments);
+}

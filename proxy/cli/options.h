@@ -1,0 +1,57 @@
+/* The command line. */
+#ifndef KF_CLI_OPTIONS_H
+#define KF_CLI_OPTIONS_H
+
+#include <stdio.h>
+
+#include "fault/rule.h"
+#include "net/options.h"
+
+/* Bits, so that an option can list the commands that take it. */
+enum kf_command {
+    KF_COMMAND_RUN = 1 << 0,
+    KF_COMMAND_PROXY = 1 << 1,
+    KF_COMMAND_REPORT = 1 << 2,
+    KF_COMMAND_SCENARIOS = 1 << 3,
+    KF_COMMAND_DEMO = 1 << 4,
+};
+
+enum kf_format { KF_FORMAT_TEXT, KF_FORMAT_JSON };
+
+/* Texts are borrowed from the process's arguments. */
+struct kf_options {
+    const char *program, *command_name;
+    enum kf_command command;
+    bool help;
+
+    struct kf_net_options net;
+    int64_t local_brokers;
+    const char *ready_file, *record, *report;
+    bool force;
+
+    KF_VEC(struct kf_rule) rules;
+    const char *script;
+    json_t *arguments;
+    bool trust_script;
+    int64_t seed;
+
+    int64_t instances;
+    bool stop_after_script;
+
+    enum kf_format format;
+    const char *output;
+
+    /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */
+    KF_VEC(char *) operands;
+};
+
+/* Set `command` and its name first. Free the options even if this fails. */
+KF_MUST_USE bool kf_options_parse(struct kf_options *options, char **arguments,
+                                  struct kf_error *error);
+/* Adds HOST:PORT[,…] to the bootstrap addresses. */
+KF_MUST_USE bool kf_options_add_bootstrap(struct kf_options *options, const char *list,
+                                          struct kf_error *error);
+void kf_options_describe(enum kf_command command, FILE *out);
+void kf_options_free(struct kf_options *options);
+
+#endif

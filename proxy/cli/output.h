@@ -1,0 +1,18 @@
+/* Files that kafault writes whole. */
+#ifndef KF_CLI_OUTPUT_H
+#define KF_CLI_OUTPUT_H
+
+#include "cli/options.h"
+#include "report/story.h"
+
+/* To `path`, or to `stream` if that is NULL. */
+KF_MUST_USE bool kf_write_report(const struct kf_story *story, enum kf_format format,
+                                 const char *path, FILE *stream, struct kf_error *error);
+/* A reader finds the old file or the whole new one, never a part. */
+KF_MUST_USE bool kf_write_atomically(const char *path, const char *text, struct kf_error *error);
+/* So that a long run does not end in finding that its report has nowhere to go. */
+KF_MUST_USE bool kf_check_writable(const char *path, struct kf_error *error);
+/* False if either is NULL or does not exist. */
+bool kf_same_file(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,211 @@
+/* kafault run: runs a command through the proxy, and leaves none of its processes behind. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/paths.h"
+#include "cli/process.h"
+#include "cli/session.h"
+
+enum {
+    /* For new owners to fetch, so that the last pauses have a length. */
+    FIRST_FETCH_MS = 5000,
+    /* For processes to end once told to. */
+    GRACE_MS = 10000,
+    /* For what the command sent just before it ended to reach the brokers. */
+    DRAIN_MS = 3000,
+    KILL_ROUND_MS = 100,
+    KILL_ROUNDS = 50,
+};
+
+struct run {
+    struct kf_session session;
+    KF_VEC(pid_t) instances; /* 0 once ended */
+    size_t running;
+    int interruptions;
+    bool stopping;       /* by kafault's own choice */
+    bool family_changed; /* since the descendants were last counted */
+    bool has_descendants;
+};
+
+static void signal_all(const struct run *run, int number)
+{
+    if (kf_signal_descendants(number, run->session.cluster.launcher) >= 0)
+        return;
+    for (size_t i = 0; i < run->instances.count; i++)
+        if (run->instances.items[i])
+            kill(run->instances.items[i], number);
+}
+
+static void reap(struct run *run)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        run->family_changed = true;
+        if (pid == run->session.cluster.launcher)
+            run->session.cluster.launcher = 0;
+        for (size_t i = 0; i < run->instances.count; i++) {
+            if (run->instances.items[i] != pid)
+                continue;
+            run->instances.items[i] = 0;
+            run->running--;
+            struct kf_event event = {
+                KF_EVENT_EXIT,
+                .exit = {(int64_t)i, WIFEXITED(status) ? WEXITSTATUS(status) : KF_UNKNOWN,
+                         WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN, run->stopping},
+            };
+            kf_stream_emit(&run->session.stream, &event);
+        }
+    }
+}
+
+static void on_signal(void *context, int number, bool from_terminal)
+{
+    struct run *run = context;
+    if (number == SIGCHLD) {
+        reap(run);
+        return;
+    }
+    run->interruptions += number == SIGINT || number == SIGTERM;
+    if (!from_terminal)
+        signal_all(run, number);
+}
+
+/* The caller frees the result. */
+static char *with_bootstrap(const char *argument, const char *bootstrap)
+{
+    static const char placeholder[] = "{bootstrap}";
+    struct kf_buffer result = {0};
+    for (const char *at; (at = strstr(argument, placeholder)); argument = at + strlen(placeholder))
+        kf_buffer_printf(&result, "%.*s%s", (int)(at - argument), argument, bootstrap);
+    kf_buffer_puts(&result, argument);
+    return kf_buffer_text(&result);
+}
+
+static bool start_instances(struct run *run, struct kf_error *error)
+{
+    const struct kf_options *options = run->session.options;
+    struct kf_address address = kf_proxy_bootstrap(&run->session.proxy);
+    struct kf_address_text bootstrap = kf_address_show(&address);
+    kf_names arguments = {0};
+    for (size_t i = 0; i < options->operands.count; i++)
+        KF_PUSH(&arguments, with_bootstrap(options->operands.items[i], bootstrap.text));
+    KF_PUSH(&arguments, NULL);
+    setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap.text, true);
+    setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap.text, true);
+
+    pid_t pid = 0;
+    for (int64_t instance = 0; pid >= 0 && instance < options->instances; instance++) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, instance);
+        setenv("KAFAULT_INSTANCE", number, true);
+        pid = kf_spawn(&(struct kf_spawn){arguments.items}, error);
+        if (pid > 0)
+            KF_PUSH(&run->instances, pid);
+    }
+    run->running = run->instances.count;
+    kf_names_free(&arguments);
+    return pid > 0;
+}
+
+static bool script_is(const struct run *run, const char *state)
+{
+    return kf_text_equal(run->session.story.outcome.script_state, state);
+}
+
+static bool has_ended_or_must(void *context)
+{
+    const struct run *run = context;
+    return !run->running || run->interruptions || script_is(run, KF_SCRIPT_BROKEN) ||
+           (run->session.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
+}
+
+static bool pauses_are_over(void *context)
+{
+    const struct run *run = context;
+    const struct kf_model *model = &run->session.story.model;
+    for (size_t i = 0; run->running && !run->interruptions && i < model->groups.count; i++)
+        if (kf_group_unfetched(model->groups.items[i]))
+            return false;
+    return true;
+}
+
+static bool instances_are_gone(void *context)
+{
+    const struct run *run = context;
+    return !run->running || run->interruptions > 1;
+}
+
+static bool family_is_gone(void *context)
+{
+    struct run *run = context;
+    if (run->family_changed)
+        run->has_descendants = kf_signal_descendants(0, run->session.cluster.launcher) > 0;
+    run->family_changed = false;
+    return !run->running && !run->has_descendants;
+}
+
+static bool grace_is_over(void *context)
+{
+    return family_is_gone(context) || ((const struct run *)context)->interruptions > 1;
+}
+
+static bool is_drained(void *context)
+{
+    return !kf_proxy_is_busy(&((const struct run *)context)->session.proxy);
+}
+
+static void end_family(struct run *run)
+{
+    struct kf_session *session = &run->session;
+    /* An interrupted command has had its signal, and gets the grace period first. */
+    bool had_grace = run->interruptions && !kf_session_wait(session, instances_are_gone, GRACE_MS);
+    run->stopping = !run->interruptions;
+    run->family_changed = true;
+    if (!had_grace && !grace_is_over(run)) {
+        signal_all(run, SIGTERM);
+        signal_all(run, SIGCONT);
+        kf_session_wait(session, grace_is_over, GRACE_MS);
+    }
+    for (int round = 0; round < KILL_ROUNDS && !family_is_gone(run); round++) {
+        signal_all(run, SIGKILL);
+        kf_session_wait(session, family_is_gone, KILL_ROUND_MS);
+        run->family_changed = true;
+    }
+}
+
+static enum kf_exit supervise(struct run *run)
+{
+    struct kf_session *session = &run->session;
+    struct kf_error error;
+    bool started = start_instances(run, &error);
+    if (started)
+        kf_session_wait(session, has_ended_or_must, 0);
+    if (started && script_is(run, KF_SCRIPT_DONE))
+        kf_session_wait(session, pauses_are_over, FIRST_FETCH_MS);
+    reap(run);
+    end_family(run);
+    /* One turn accepts any connection that is still queued. */
+    event_base_loop(session->base, EVLOOP_NONBLOCK);
+    kf_session_wait(session, is_drained, DRAIN_MS);
+    return kf_session_finish(session, started ? NULL : error.message);
+}
+
+int kf_command_run(struct kf_options *options)
+{
+    struct kf_error error;
+    char *program = kf_find_program(options->operands.items[0], &error);
+    if (!program)
+        return kf_give_up(&error);
+    free(program);
+
+    struct run run = {.session = {options, .on_signal = on_signal, .context = &run}};
+    enum kf_exit status = kf_session_start(&run.session) ? supervise(&run) : KF_EXIT_UNABLE;
+    kf_session_free(&run.session);
+    free(run.instances.items);
+    return (int)status;
+}

@@ -1,0 +1,258 @@
+#include "cli/session.h"
+
+#include <event2/util.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "cli/paths.h"
+#include "cli/process.h"
+#include "net/clock.h"
+#include "net/probe.h"
+
+static void on_signal(void *context, int number, bool from_terminal)
+{
+    struct kf_session *session = context;
+    if (session->serving) {
+        session->on_signal(session->context, number, from_terminal);
+    } else if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2) {
+        session->interrupted = true;
+        event_base_loopbreak(session->base);
+    }
+}
+
+static void tell_of_trouble(void *context, const struct kf_event *event)
+{
+    struct kf_session *session = context;
+    if (session->writer.failed && !session->recording_failure_told && session->serving) {
+        kf_say("%s", session->writer.failure.message);
+        session->recording_failure_told = true;
+    }
+    if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
+        kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED))
+        return;
+    char *text = kf_format("%s; the script's faults are undone", event->script.message);
+    kf_say_lines(strchr(event->script.message, '\n') ? event->script.message : text);
+    free(text);
+}
+
+/* Rules from the command line get the first ids. An empty error has been said already. */
+static bool arm(struct kf_session *session, struct kf_error *error)
+{
+    struct kf_options *options = session->options;
+    for (size_t i = 0; i < options->rules.count; i++)
+        kf_faults_arm(&session->faults, &options->rules.items[i], NULL, NULL);
+    if (!options->script)
+        return true;
+    session->script_path = kf_find_script(options->program, options->script, error);
+    if (!session->script_path)
+        return false;
+    session->script_library = kf_data_path(options->program, "scripts");
+    const char *slash = strrchr(options->script, '/');
+    struct kf_script_setup setup = {
+        .name = slash ? slash + 1 : options->script,
+        .path = session->script_path,
+        .library = session->script_library,
+        .arguments = options->arguments,
+        .trusted = options->trust_script,
+        .base = session->base,
+        .stream = &session->stream,
+        .faults = &session->faults,
+        .story = &session->story,
+    };
+    session->script = kf_script_load(&setup, error);
+    if (!session->script) {
+        kf_say_lines(error->message);
+        error->message[0] = '\0';
+    }
+    return session->script;
+}
+
+static bool open_files(struct kf_session *session, struct kf_error *error)
+{
+    const struct kf_options *options = session->options;
+    if ((options->report && !kf_check_writable(options->report, error)) ||
+        (options->ready_file && !kf_check_writable(options->ready_file, error)))
+        return false;
+    if (!options->record)
+        return true;
+    session->records = kf_writer_open(&session->writer, options->record, options->force, error);
+    if (!session->records)
+        return false;
+    if (kf_same_file(options->record, options->report) ||
+        kf_same_file(options->record, options->ready_file))
+        return KF_FAIL(error, "%s cannot be the recording and another output too", options->record);
+    kf_stream_subscribe(&session->stream, kf_writer_hear, &session->writer);
+    return true;
+}
+
+static char *show_bootstrap(const struct kf_options *options)
+{
+    struct kf_buffer list = {0};
+    for (size_t i = 0; i < options->net.bootstrap.count; i++)
+        kf_buffer_printf(&list, "%s%s", i ? "," : "",
+                         kf_address_show(&options->net.bootstrap.items[i]).text);
+    return kf_buffer_text(&list);
+}
+
+/* The command's own arguments and environment stay out: they may hold passwords. */
+static void emit_start(const struct kf_session *session)
+{
+    const struct kf_options *options = session->options;
+    uint64_t recorder_bits;
+    evutil_secure_rng_get_bytes(&recorder_bits, sizeof recorder_bits);
+    char *recorder = kf_format("%016" PRIx64, recorder_bits);
+    char *bootstrap = show_bootstrap(options);
+    json_t *recorded = json_pack("{s:s, s:I, s:I, s:I, s:b, s:O}", "command", options->command_name,
+                                 "seed", (json_int_t)options->seed, "session_timeout_ms",
+                                 (json_int_t)options->net.session_timeout_ms, "instances",
+                                 (json_int_t)options->instances, "stop_after_script",
+                                 options->stop_after_script, "arguments", options->arguments);
+    json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
+    struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
+                                                       kf_monotonic_ms(), recorded}};
+    kf_stream_emit(&session->stream, &event);
+    json_decref(recorded);
+    free(bootstrap);
+    free(recorder);
+}
+
+static bool announce(struct kf_session *session, struct kf_error *error)
+{
+    const struct kf_options *options = session->options;
+    struct kf_address address = kf_proxy_bootstrap(&session->proxy);
+    char *cluster = show_bootstrap(options);
+    kf_say("listening on %s for the cluster at %s; seed %" PRId64, kf_address_show(&address).text,
+           cluster, options->seed);
+    free(cluster);
+    if (!options->ready_file)
+        return true;
+    json_t *ready = json_pack("{s:s, s:n}", "bootstrap", kf_address_show(&address).text, "control");
+    char *json = kf_must(json_dumps(ready, 0));
+    char *line = kf_format("%s\n", json);
+    bool written = kf_write_atomically(options->ready_file, line, error);
+    free(line);
+    free(json);
+    json_decref(ready);
+    return written;
+}
+
+static bool start(struct kf_session *session, struct kf_error *error)
+{
+    struct kf_options *options = session->options;
+    if (!arm(session, error) || !open_files(session, error) ||
+        !kf_signals_catch(session->base, on_signal, session, error) ||
+        !kf_proxy_open(&session->proxy, session->base, &options->net, &session->stream,
+                       &session->faults, error))
+        return false;
+    if (options->local_brokers &&
+        !kf_local_cluster_start(&session->cluster, session->base, options, error))
+        return false;
+    emit_start(session);
+    if (session->interrupted || !kf_probe_cluster(&session->proxy, error) || session->interrupted)
+        return false;
+    if (session->records)
+        kf_writer_begin(&session->writer);
+    if (session->writer.failed)
+        return KF_FAIL(error, "%s", session->writer.failure.message);
+
+    session->serving = true;
+    kf_proxy_serve(&session->proxy);
+    kf_faults_begin(&session->faults);
+    if (session->script)
+        kf_script_begin(session->script);
+    return announce(session, error);
+}
+
+bool kf_session_start(struct kf_session *session)
+{
+    struct kf_options *options = session->options;
+    if (options->seed < 0) {
+        uint32_t bits;
+        evutil_secure_rng_get_bytes(&bits, sizeof bits);
+        options->seed = bits % 1000000;
+    }
+    kf_process_prepare();
+    session->base = kf_must(event_base_new());
+    session->stream.now_ms = kf_now_ms;
+    session->faults =
+        (struct kf_faults){&session->stream, &session->story.model, (uint64_t)options->seed};
+    kf_stream_subscribe(&session->stream, kf_story_hear, &session->story);
+    kf_stream_subscribe(&session->stream, kf_console_hear, NULL);
+    kf_stream_subscribe(&session->stream, tell_of_trouble, session);
+
+    struct kf_error error = {""};
+    if (start(session, &error))
+        return true;
+    if (session->interrupted)
+        kf_say("interrupted before the proxy was serving");
+    else if (error.message[0])
+        kf_say("%s", error.message);
+    return false;
+}
+
+static void do_nothing(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    (void)context;
+}
+
+bool kf_session_wait(struct kf_session *session, bool (*done)(void *context), int64_t limit_ms)
+{
+    struct event *alarm = kf_must(evtimer_new(session->base, do_nothing, NULL));
+    if (limit_ms)
+        kf_timer_set(alarm, limit_ms);
+    bool is_done = done(session->context);
+    while (!is_done && (!limit_ms || evtimer_pending(alarm, NULL))) {
+        event_base_loop(session->base, EVLOOP_ONCE);
+        is_done = done(session->context);
+    }
+    event_free(alarm);
+    return is_done;
+}
+
+enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
+{
+    if (session->script)
+        kf_script_end(session->script);
+    kf_proxy_free(&session->proxy);
+    if (!failure && session->writer.failed)
+        failure = session->writer.failure.message;
+    kf_stream_emit(&session->stream, &(struct kf_event){KF_EVENT_END, .end = {failure}});
+
+    struct kf_error error;
+    const char *report = session->options->report;
+    fputc('\n', stderr);
+    /* The verdict stands even if no one reads standard error. */
+    bool printed = kf_write_report(&session->story, KF_FORMAT_TEXT, NULL, stderr, &error);
+    (void)printed;
+    if (report && !kf_write_report(&session->story, KF_FORMAT_JSON, report, NULL, &error))
+        return kf_give_up(&error);
+    if (session->writer.failed && !failure)
+        return kf_give_up(&session->writer.failure);
+    struct kf_verdict verdict = kf_judge(&session->story.outcome);
+    kf_verdict_free(&verdict);
+    bool judges = session->options->command == KF_COMMAND_RUN;
+    return judges || failure ? verdict.exit : KF_EXIT_HELD;
+}
+
+void kf_session_free(struct kf_session *session)
+{
+    kf_proxy_free(&session->proxy);
+    kf_script_free(session->script);
+    kf_local_cluster_stop(&session->cluster);
+    if (session->records)
+        kf_writer_close(&session->writer);
+    kf_signals_free();
+    kf_faults_free(&session->faults);
+    kf_story_free(&session->story);
+    kf_stream_free(&session->stream);
+    event_base_free(session->base);
+    free(session->script_path);
+    free(session->script_library);
+}

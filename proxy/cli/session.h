@@ -1,0 +1,42 @@
+/* What `run` and `proxy` share: a serving proxy with its faults, script, recording and report. */
+#ifndef KF_CLI_SESSION_H
+#define KF_CLI_SESSION_H
+
+#include "cli/local_cluster.h"
+#include "cli/signals.h"
+#include "lua/script.h"
+#include "net/proxy.h"
+#include "record/writer.h"
+
+struct kf_session {
+    struct kf_options *options;
+    struct event_base *base;
+    struct kf_stream stream;
+    struct kf_story story;
+    struct kf_faults faults;
+    struct kf_proxy proxy;
+    struct kf_local_cluster cluster;
+    struct kf_writer writer;
+    bool records, recording_failure_told;
+    struct kf_script *script;
+    char *script_path, *script_library;
+
+    bool serving, interrupted;
+    kf_signal_handler *on_signal; /* called only while serving */
+    void *context;
+};
+
+/* Set `options`, `on_signal` and `context`, and zero the rest. Says why, if it fails. */
+KF_MUST_USE bool kf_session_start(struct kf_session *session);
+/* Runs the event loop until `done` holds or `limit_ms` has passed; 0 is no limit. Returns `done`.
+ */
+bool kf_session_wait(struct kf_session *session, bool (*done)(void *context), int64_t limit_ms);
+/*
+ * Ends the recording, prints the report and returns the verdict. `failure`, unless NULL, is why
+ * kafault could not do its job.
+ */
+enum kf_exit kf_session_finish(struct kf_session *session, const char *failure);
+/* Also after a failed start. */
+void kf_session_free(struct kf_session *session);
+
+#endif

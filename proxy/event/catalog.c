@@ -1,0 +1,101 @@
+#include "event/catalog.h"
+
+#include <stdlib.h>
+
+#include "wire/uuid.h"
+
+static struct kf_topic *add_topic(struct kf_catalog *catalog, const char *name)
+{
+    struct kf_topic *topic = kf_alloc(sizeof *topic);
+    topic->name = kf_strdup(name);
+    topic->serial = catalog->topics.count;
+    topic->partitions = KF_UNKNOWN;
+    KF_PUSH(&catalog->topics, topic);
+    return topic;
+}
+
+static struct kf_topic *topic_named(struct kf_catalog *catalog, const char *name)
+{
+    struct kf_topic *topic = kf_map_get(&catalog->by_name, kf_text_key(name));
+    if (!topic) {
+        topic = add_topic(catalog, name);
+        kf_map_put(&catalog->by_name, kf_text_key(name), topic);
+    }
+    return topic;
+}
+
+static void give_id(struct kf_catalog *catalog, struct kf_topic *topic, struct kf_bytes id)
+{
+    memcpy(topic->id, id.data, KF_UUID_SIZE);
+    topic->has_id = true;
+    kf_map_put(&catalog->by_id, id, topic);
+}
+
+/* Returns whether the id is news. */
+static bool learn_id(struct kf_catalog *catalog, struct kf_topic *topic, struct kf_bytes id)
+{
+    static const uint8_t none[KF_UUID_SIZE];
+    if (!id.size || memcmp(id.data, none, id.size) == 0)
+        return false;
+    struct kf_topic *known = kf_map_get(&catalog->by_id, id);
+    if (known == topic)
+        return false;
+    /* A fetch that came before the name keeps its own entry, and goes by the name from now on. */
+    if (known)
+        kf_replace(&known->name, topic->name);
+    give_id(catalog, topic, id);
+    return true;
+}
+
+void kf_catalog_learn(struct kf_catalog *catalog, const struct kf_message *metadata,
+                      const struct kf_stream *stream)
+{
+    const struct kf_value *entries = kf_get(&metadata->root, "Topics");
+    KF_EACH (entry, entries) {
+        const char *name = kf_get_text(entry, "Name");
+        if (!name || kf_get_number(entry, "ErrorCode"))
+            continue;
+        struct kf_topic *topic = topic_named(catalog, name);
+        int64_t partitions = (int64_t)kf_length(kf_get(entry, "Partitions"));
+        if (!learn_id(catalog, topic, kf_bytes_of(kf_get(entry, "TopicId"))) &&
+            partitions == topic->partitions)
+            continue;
+        topic->partitions = partitions;
+        struct kf_uuid_text id = kf_uuid_show(topic->id);
+        struct kf_event event = {KF_EVENT_TOPIC,
+                                 .topic = {name, topic->has_id ? id.text : NULL, partitions}};
+        kf_stream_emit(stream, &event);
+    }
+}
+
+const struct kf_topic *kf_catalog_topic(struct kf_catalog *catalog, const struct kf_value *entry)
+{
+    const struct kf_value *id = kf_get_role(entry, KF_ROLE_TOPIC_ID);
+    if (!id) {
+        const char *name = kf_text(kf_get_role(entry, KF_ROLE_TOPIC));
+        return topic_named(catalog, name ? name : "");
+    }
+    struct kf_topic *topic = kf_map_get(&catalog->by_id, kf_bytes_of(id));
+    if (!topic) {
+        topic = add_topic(catalog, kf_uuid_show(id->bytes).text);
+        give_id(catalog, topic, kf_bytes_of(id));
+    }
+    return topic;
+}
+
+const uint8_t *kf_catalog_id(const struct kf_catalog *catalog, const char *name)
+{
+    const struct kf_topic *topic = kf_map_get(&catalog->by_name, kf_text_key(name));
+    return topic && topic->has_id ? topic->id : NULL;
+}
+
+void kf_catalog_free(struct kf_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->topics.count; i++) {
+        free(catalog->topics.items[i]->name);
+        free(catalog->topics.items[i]);
+    }
+    free(catalog->topics.items);
+    kf_map_free(&catalog->by_name, NULL);
+    kf_map_free(&catalog->by_id, NULL);
+}

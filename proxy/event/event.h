@@ -1,0 +1,153 @@
+/*
+ * What was seen. Events are facts, never conclusions, and everything in one is borrowed for the
+ * time of the call that delivers it. Times are Unix milliseconds; an unknown number is KF_UNKNOWN.
+ */
+#ifndef KF_EVENT_EVENT_H
+#define KF_EVENT_EVENT_H
+
+#include <jansson.h>
+
+#include "wire/message.h"
+
+enum { KF_UNKNOWN = -1 };
+/* The year 10000: sums of times below it cannot overflow. */
+#define KF_LATEST_MS INT64_C(253402300800000)
+
+enum kf_event_type {
+    KF_EVENT_START,
+    KF_EVENT_BROKER,
+    KF_EVENT_TOPIC,
+    KF_EVENT_CONNECT,
+    KF_EVENT_CLIENT,
+    KF_EVENT_HANGUP,
+    KF_EVENT_CLOSE,
+    KF_EVENT_CALL,
+    KF_EVENT_FETCH,
+    KF_EVENT_PROGRESS,
+    KF_EVENT_FAULT,
+    KF_EVENT_HIT,
+    KF_EVENT_FAULT_END,
+    KF_EVENT_NOTE,
+    KF_EVENT_SCRIPT,
+    KF_EVENT_EXIT,
+    KF_EVENT_END,
+    KF_EVENT_TYPES,
+};
+
+struct kf_list {
+    const void *items;
+    size_t count;
+};
+
+/* A call's way through the proxy. One that a fault answers or drops misses some stages. */
+enum kf_stage { KF_RECEIVED, KF_FORWARDED, KF_ANSWERED, KF_DELIVERED, KF_STAGES };
+
+/* A call that takes its time gives several events, each with all that is known so far. */
+struct kf_call_event {
+    int64_t key, version, correlation_id;
+    int64_t stage_ms[KF_STAGES]; /* 0 where not reached */
+    int64_t first_new_stage;     /* earlier events told of the stages before it */
+    int64_t error;               /* the first error code in what the client got, or will */
+    int64_t undecodable;         /* how many of its request and response did not fit the table */
+    struct kf_list faults;       /* of int64_t ids */
+    /* What each side sent and got at each stage. NULL where not reached, or not recordable. */
+    const struct kf_message *messages[KF_STAGES];
+};
+
+struct kf_position {
+    const char *topic;
+    int64_t partition;
+    int64_t offset; /* KF_UNKNOWN once the connection no longer fetches the partition */
+};
+
+/* One connection's steady traffic since the last progress event. */
+struct kf_activity {
+    int64_t connection;
+    int64_t heartbeats,
+        heartbeat_ms; /* repeats of its last heartbeat; when the last was forwarded */
+    int64_t fetches, fetched_bytes;
+    int64_t other_calls;
+    struct kf_list positions; /* of kf_position; those that changed */
+};
+
+struct kf_event {
+    enum kf_event_type type;
+    int64_t at_ms;
+    int64_t connection; /* 0 if the event is about none */
+    union {
+        struct {
+            const char *recorder, *program;
+            int64_t monotonic_ms;
+            json_t *options;
+        } start;
+        struct {
+            int64_t id, port;
+            const char *host, *rack;
+        } broker;
+        struct {
+            const char *name, *id;
+            int64_t partitions;
+        } topic;
+        struct {
+            const char *address;
+            int64_t port, broker;
+        } connect;
+        struct {
+            const char *client_id, *software;
+            int64_t pid;
+        } client;
+        /* Also for a hangup: the client has gone, while the broker still has calls to answer. */
+        struct {
+            const char *reason, *detail;
+            int64_t fault;
+        } close;
+        struct kf_call_event call;
+        /* Partitions that a connection starts to fetch, or fetches again after an assignment. */
+        struct kf_list fetch;    /* of kf_position */
+        struct kf_list progress; /* of kf_activity */
+        /* Also for a hit, and for a fault's end. */
+        struct {
+            int64_t id;
+            json_t *rule;
+            const char *action, *group, *member;
+        } fault;
+        struct {
+            const char *source, *text;
+        } note;
+        struct {
+            const char *name, *state, *message;
+        } script;
+        struct {
+            int64_t instance, status, signal;
+            int64_t stopped; /* 1 if kafault ended it */
+        } exit;
+        struct {
+            const char *failure; /* why kafault could not do its job, if so */
+        } end;
+    };
+};
+
+/* The values of `script.state`. */
+#define KF_SCRIPT_RUNNING "running"
+#define KF_SCRIPT_DONE "done"
+#define KF_SCRIPT_FAILED "failed"
+#define KF_SCRIPT_BROKEN "error"
+#define KF_SCRIPT_UNFINISHED "unfinished"
+
+/* The values of `fault.action` that the group model acts on. */
+#define KF_ACTION_KILL "kill"
+#define KF_ACTION_RACK "rack"
+#define KF_ACTION_COUNT "count"
+
+static inline bool kf_call_reaches(const struct kf_call_event *call, enum kf_stage stage)
+{
+    return (int64_t)stage >= call->first_new_stage && call->stage_ms[stage];
+}
+
+/* The first fault that touched the call, or KF_UNKNOWN. */
+static inline int64_t kf_call_fault(const struct kf_call_event *call)
+{
+    return call->faults.count ? *(const int64_t *)call->faults.items : KF_UNKNOWN;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * The partitions that one connection is fetching. An incremental Fetch lists only what changed,
+ * and an empty one still fetches everything in its session.
+ */
+#ifndef KF_EVENT_FETCH_SESSION_H
+#define KF_EVENT_FETCH_SESSION_H
+
+#include "event/catalog.h"
+#include "wire/places.h"
+
+struct kf_fetched {
+    const struct kf_topic *topic;
+    int32_t partition;
+    bool active;    /* in the session now */
+    bool announced; /* a fetch event has told of it, and it has not gone back since */
+    int64_t offset, summarised_offset;
+};
+
+/* Sorted by topic and partition. Zeroed is empty. */
+struct kf_fetch_session {
+    KF_VEC(struct kf_fetched) entries;
+    bool has_news; /* some active entry may be unannounced */
+};
+
+void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog *catalog,
+                             const struct kf_message *fetch);
+void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,
+                            void *context);
+
+#endif

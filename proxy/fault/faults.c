@@ -1,0 +1,231 @@
+#include "fault/faults.h"
+
+#include <stdlib.h>
+
+#include "base/duration.h"
+#include "base/random.h"
+#include "fault/selector.h"
+#include "group/identity.h"
+
+static void emit(const struct kf_faults *faults, enum kf_event_type type,
+                 const struct kf_fault *fault, int64_t connection, const struct kf_member *member)
+{
+    struct kf_event event = {
+        type,
+        .connection = connection,
+        .fault = {fault->id, type == KF_EVENT_FAULT ? fault->rule.spelling : NULL,
+                  kf_rule_action(&fault->rule), member ? member->group->id : NULL,
+                  member ? member->name : NULL},
+    };
+    kf_stream_emit(faults->stream, &event);
+}
+
+static void changed(const struct kf_faults *faults)
+{
+    if (faults->on_change)
+        faults->on_change(faults->context);
+}
+
+static const struct kf_member *find_victim(const struct kf_faults *faults,
+                                           const struct kf_rule *rule)
+{
+    for (size_t i = 0; i < faults->model->groups.count; i++) {
+        const struct kf_group *group = faults->model->groups.items[i];
+        if (!kf_group_is_stable(group) || (rule->group && strcmp(rule->group, group->id) != 0))
+            continue;
+        const struct kf_member *member = kf_select_member(group, rule->member);
+        if (member && member->client && !member->kill)
+            return member;
+    }
+    return NULL;
+}
+
+static void aim_kill(struct kf_faults *faults, struct kf_fault *fault)
+{
+    const struct kf_member *victim = fault->member;
+    const struct kf_rule *rule = &fault->rule;
+    bool shares_client = kf_member_shares_client(victim);
+    fault->by_heartbeat = shares_client || rule->kill == KF_KILL_EVICT;
+    fault->landed = !fault->by_heartbeat;
+    faults->live_kills++;
+    emit(faults, KF_EVENT_FAULT, fault, 0, victim);
+    if (shares_client)
+        kf_stream_note(faults->stream,
+                       "%s shares its process and client id with other members, so its "
+                       "connections cannot be told apart: it is told that its id is unknown, and "
+                       "kept from rejoining. So is any newcomer from that client; a client.id for "
+                       "each consumer avoids this",
+                       victim->name);
+    if (rule->kill != KF_KILL_EVICT && rule->duration_ms >= 0 &&
+        rule->duration_ms < victim->session_timeout_ms)
+        kf_stream_note(faults->stream,
+                       "the kill of %s lasts %s, less than its session timeout of %s, so the "
+                       "group may never notice; see --session-timeout and the mode evict",
+                       victim->name, kf_duration_show(rule->duration_ms).text,
+                       kf_duration_show(victim->session_timeout_ms).text);
+}
+
+static void note_rack_change(struct kf_faults *faults, const struct kf_fault *fault)
+{
+    faults->rack_changes++;
+    faults->last_rack_fault = fault->id;
+}
+
+static int64_t engages_at(const struct kf_fault *fault)
+{
+    return fault->armed_ms + KF_MAX(fault->rule.after_ms, 0);
+}
+
+static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int64_t now_ms)
+{
+    if (fault->engaged || fault->ended || now_ms < engages_at(fault))
+        return;
+    if (fault->rule.kill && !fault->member && !(fault->member = find_victim(faults, &fault->rule)))
+        return;
+    fault->engaged = true;
+    if (fault->rule.kill)
+        aim_kill(faults, fault);
+    if (fault->rule.rack)
+        note_rack_change(faults, fault);
+    changed(faults);
+}
+
+static void start(struct kf_faults *faults, struct kf_fault *fault)
+{
+    fault->armed_ms = faults->stream->now_ms();
+    bool announces_its_aim = fault->rule.kill && fault->member && fault->rule.after_ms <= 0;
+    if (!announces_its_aim)
+        emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
+    engage_if_due(faults, fault, fault->armed_ms);
+    changed(faults);
+}
+
+struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
+                               const struct kf_member *member)
+{
+    struct kf_fault *fault = kf_alloc(sizeof *fault);
+    fault->id = (int64_t)faults->all.count + 1;
+    fault->rule = *rule;
+    fault->owner = owner;
+    fault->member = member;
+    uint64_t id_mixer = (uint64_t)fault->id;
+    fault->random = faults->seed ^ kf_random_next(&id_mixer);
+    *rule = (struct kf_rule){0};
+    KF_PUSH(&faults->all, fault);
+    KF_PUSH(&faults->live, fault);
+    if (faults->begun)
+        start(faults, fault);
+    return fault;
+}
+
+void kf_faults_begin(struct kf_faults *faults)
+{
+    faults->begun = true;
+    for (size_t i = 0; i < faults->all.count; i++)
+        start(faults, faults->all.items[i]);
+}
+
+static void end(struct kf_faults *faults, struct kf_fault *fault)
+{
+    if (fault->ended)
+        return;
+    fault->ended = true;
+    bool was_killing = fault->engaged && fault->rule.kill;
+    faults->live_kills -= was_killing;
+    if (fault->engaged && fault->rule.rack)
+        note_rack_change(faults, fault);
+    if (faults->begun)
+        emit(faults, KF_EVENT_FAULT_END, fault, 0, was_killing ? fault->member : NULL);
+    changed(faults);
+}
+
+static int64_t ends_at(const struct kf_fault *fault)
+{
+    return fault->hits && fault->rule.duration_ms >= 0
+               ? fault->first_hit_ms + fault->rule.duration_ms
+               : INT64_MAX;
+}
+
+int64_t kf_faults_advance(struct kf_faults *faults)
+{
+    int64_t now_ms = faults->stream->now_ms();
+    int64_t next_ms = INT64_MAX;
+    size_t kept = 0;
+    for (size_t i = 0; faults->begun && i < faults->live.count; i++) {
+        engage_if_due(faults, faults->live.items[i], now_ms);
+        if (now_ms >= ends_at(faults->live.items[i]))
+            end(faults, faults->live.items[i]);
+    }
+    for (size_t i = 0; i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        if (fault->ended)
+            continue;
+        faults->live.items[kept++] = fault;
+        next_ms = KF_MIN(next_ms, now_ms < engages_at(fault) ? engages_at(fault) : ends_at(fault));
+    }
+    faults->live.count = kept;
+    return next_ms;
+}
+
+bool kf_faults_await_victim(const struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (faults->live.items[i]->rule.kill && !faults->live.items[i]->engaged)
+            return true;
+    return false;
+}
+
+void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault)
+{
+    fault->removed = true;
+    end(faults, fault);
+    changed(faults);
+}
+
+void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner)
+{
+    for (size_t i = 0; i < faults->all.count; i++)
+        if (faults->all.items[i]->owner == owner)
+            kf_faults_remove(faults, faults->all.items[i]);
+}
+
+void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault)
+{
+    fault->releases++;
+    changed(faults);
+}
+
+void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t connection,
+                   const struct kf_member *member)
+{
+    if (fault->hits++ == 0) {
+        fault->first_hit_ms = faults->stream->now_ms();
+        changed(faults);
+    }
+    emit(faults, KF_EVENT_HIT, fault, connection, member);
+}
+
+struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id)
+{
+    return id >= 1 && (size_t)id <= faults->all.count ? faults->all.items[id - 1] : NULL;
+}
+
+struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker)
+{
+    for (size_t i = faults->live.count; i-- > 0;) {
+        struct kf_fault *fault = faults->live.items[i];
+        if (fault->rule.rack && fault->rule.broker == broker && kf_fault_is_active(fault))
+            return fault;
+    }
+    return NULL;
+}
+
+void kf_faults_free(struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->all.count; i++) {
+        kf_rule_free(&faults->all.items[i]->rule);
+        free(faults->all.items[i]);
+    }
+    free(faults->all.items);
+    free(faults->live.items);
+}

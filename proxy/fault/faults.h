@@ -1,0 +1,79 @@
+/*
+ * The faults of a run, from arming to end.
+ *
+ *   armed --`after` has passed, and a kill has found its victim--> engaged
+ *   engaged --`duration` after the first hit--> ended     delays run out; holds and stalls end
+ *   armed or engaged --removed by hand--> ended           delays end too
+ *
+ * `times` only stops new hits: what a rule holds or stalls stays so until the rule ends.
+ */
+#ifndef KF_FAULT_FAULTS_H
+#define KF_FAULT_FAULTS_H
+
+#include "event/stream.h"
+#include "fault/rule.h"
+#include "group/model.h"
+
+typedef void kf_editor(void *context, int reference, struct kf_message *message);
+
+/* Lives as long as its kf_faults. */
+struct kf_fault {
+    int64_t id;
+    struct kf_rule rule;
+    void *owner;       /* who armed it */
+    kf_editor *editor; /* called with `owner`, for a rule with `edit` */
+    int edit_reference;
+    const struct kf_member *member; /* that `rule.member` is bound to */
+    bool engaged, ended, removed;
+    bool landed;       /* a kill has begun to keep its victim out */
+    bool by_heartbeat; /* a kill lands at its victim's next heartbeat */
+    bool warned;
+    int64_t armed_ms, first_hit_ms;
+    int64_t matches, hits;
+    int64_t releases;
+    uint64_t random;
+};
+
+struct kf_faults {
+    const struct kf_stream *stream;
+    const struct kf_model *model;
+    uint64_t seed;
+    /* Called when connections must be looked at again, or kf_faults_advance is due sooner. */
+    void (*on_change)(void *context);
+    void *context;
+
+    bool begun;
+    KF_VEC(struct kf_fault *) all;  /* by id, which counts from 1 */
+    KF_VEC(struct kf_fault *) live; /* in the same order; kf_faults_advance drops the ended */
+    size_t live_kills;
+    int64_t rack_changes, last_rack_fault;
+};
+
+/* Takes the rule. `member`, unless NULL, is whom `rule.member` means. */
+struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
+                               const struct kf_member *member);
+/* Starts the clocks of the faults armed so far, and tells the stream of them. */
+void kf_faults_begin(struct kf_faults *faults);
+/* Engages and ends what is due. Returns when to call it again, or INT64_MAX. */
+int64_t kf_faults_advance(struct kf_faults *faults);
+/* Whether a kill is waiting for its group, so that any event may make kf_faults_advance due. */
+bool kf_faults_await_victim(const struct kf_faults *faults);
+void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault);
+void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner);
+/* Lets go of the calls that the fault holds now. */
+void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault);
+/* `member` may be NULL. */
+void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t connection,
+                   const struct kf_member *member);
+/* NULL for an id that was never given. */
+struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
+/* The fault that decides the broker's rack now, or NULL. */
+struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker);
+void kf_faults_free(struct kf_faults *faults);
+
+static inline bool kf_fault_is_active(const struct kf_fault *fault)
+{
+    return fault->engaged && !fault->ended;
+}
+
+#endif

@@ -1,0 +1,99 @@
+#include "fault/kill.h"
+
+#include "base/text.h"
+#include "group/identity.h"
+
+static bool is_killing(const struct kf_fault *fault)
+{
+    return fault->rule.kill && kf_fault_is_active(fault);
+}
+
+static bool owns_connections_of(const struct kf_member *victim, const struct kf_client *client)
+{
+    return client && victim->client == client && !kf_member_shares_client(victim);
+}
+
+static enum kf_blow_kind cut_for(const struct kf_fault *fault)
+{
+    return fault->rule.kill == KF_KILL_SILENCE ? KF_BLOW_SILENCE : KF_BLOW_RESET;
+}
+
+static bool reads_partitions(const struct kf_api *api)
+{
+    return kf_api_is(api, KF_FETCHES) || api->key == KF_API_LIST_OFFSETS ||
+           api->key == KF_API_OFFSET_FOR_LEADER_EPOCH;
+}
+
+static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_member *victim,
+                             const struct kf_subject *subject)
+{
+    const struct kf_client *client = kf_model_client(faults->model, subject->connection);
+    if (!kf_api_is(subject->api, KF_COORDINATES))
+        return reads_partitions(subject->api) && !subject->produces &&
+               owns_connections_of(victim, client);
+    if (!kf_text_equal(kf_request_group(subject->request, 0), victim->group->id))
+        return false;
+    const struct kf_member *sender = kf_subject_member(subject, faults->model);
+    if (sender)
+        return sender == victim;
+    /* An unknown joiner from the victim's client may be the victim under a new id. */
+    return victim->client == client &&
+           (subject->api->key == KF_API_JOIN_GROUP || kf_request_member_id(subject->request));
+}
+
+static enum kf_blow_kind blow_to_request(const struct kf_faults *faults, struct kf_fault *fault,
+                                         const struct kf_subject *subject)
+{
+    /* A victim that beats again has missed the answer, and is told again. */
+    if (fault->by_heartbeat && subject->api->key == KF_API_HEARTBEAT &&
+        kf_subject_member(subject, faults->model) == fault->member) {
+        bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_counted(fault->member);
+        fault->landed = true;
+        return evicts ? KF_BLOW_EVICT : KF_BLOW_DISOWN;
+    }
+    return fault->landed && must_be_kept_out(faults, fault->member, subject) ? cut_for(fault)
+                                                                             : KF_BLOW_NONE;
+}
+
+struct kf_blow kf_kill_judge_request(struct kf_faults *faults, const struct kf_subject *subject)
+{
+    for (size_t i = 0; faults->live_kills && subject->request && i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        enum kf_blow_kind kind =
+            is_killing(fault) ? blow_to_request(faults, fault, subject) : KF_BLOW_NONE;
+        if (kind) {
+            kf_faults_hit(faults, fault, subject->connection, fault->member);
+            return (struct kf_blow){kind, fault};
+        }
+    }
+    return (struct kf_blow){0};
+}
+
+struct kf_blow kf_kill_judge_connection(struct kf_faults *faults, int64_t connection)
+{
+    for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        if (is_killing(fault) && fault->landed &&
+            owns_connections_of(fault->member, kf_model_client(faults->model, connection))) {
+            kf_faults_hit(faults, fault, connection, fault->member);
+            return (struct kf_blow){cut_for(fault), fault};
+        }
+    }
+    return (struct kf_blow){0};
+}
+
+struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int version,
+                                         const char *reason)
+{
+    struct kf_message *leave =
+        kf_message_new(heartbeat->arena, &kf_apis[KF_API_LEAVE_GROUP], version, false);
+    struct kf_value *members = kf_get(&leave->root, "Members");
+    struct kf_value *leaver = members ? kf_append(leave, members) : &leave->root;
+    kf_set_bytes(leave, kf_get(&leave->root, "GroupId"),
+                 kf_bytes_of(kf_get(&heartbeat->root, "GroupId")));
+    kf_set_bytes(leave, kf_get(leaver, "MemberId"),
+                 kf_bytes_of(kf_get(&heartbeat->root, "MemberId")));
+    kf_set_text(leave, kf_get(leaver, "GroupInstanceId"), kf_request_instance_id(heartbeat));
+    kf_set_text(leave, kf_get(leaver, "Reason"), reason ? reason : "evicted by kafault");
+    return leave;
+}

@@ -1,0 +1,58 @@
+/* A fault as the user spelled it. The command line, Lua and recordings share these keys. */
+#ifndef KF_FAULT_RULE_H
+#define KF_FAULT_RULE_H
+
+#include <jansson.h>
+
+#include "wire/assign.h"
+
+/* In each of these, 0 means that the key was not given. */
+enum kf_side { KF_ON_REQUEST = 1, KF_ON_RESPONSE };
+enum kf_state { KF_STATE_STABLE = 1, KF_STATE_REBALANCING };
+enum kf_drop { KF_DROP_STALL = 1, KF_DROP_CLOSE, KF_DROP_EMPTY };
+enum kf_kill { KF_KILL_DISCONNECT = 1, KF_KILL_SILENCE, KF_KILL_EVICT };
+
+struct kf_setting {
+    const struct kf_api *api;
+    struct kf_path path;
+};
+
+/* A number that was not given is -1. Texts belong to `spelling`. */
+struct kf_rule {
+    json_t *spelling; /* the keys given, with their proper types */
+
+    const char *api_names;
+    bool apis[KF_API_COUNT];
+    int on;    /* enum kf_side */
+    int state; /* enum kf_state */
+    const char *group, *member, *topic;
+    int64_t partition, broker;
+
+    int64_t after_ms, skip, every, times, duration_ms;
+    double chance;
+    bool optional;
+
+    int64_t delay_ms, jitter_ms;
+    bool hold, edit;
+    int drop; /* enum kf_drop */
+    const char *error_name;
+    int16_t error;
+    const char *set, *set_value;
+    KF_VEC(struct kf_setting) settings;
+    int kill; /* enum kf_kill */
+    const char *reason;
+    const char *rack;
+};
+
+/* Splits 'KEY=VALUE …' into an object of strings. NULL on error. */
+json_t *kf_rule_split(const char *text, struct kf_error *error);
+/* Values may be strings or of their proper type. On failure there is nothing to free. */
+KF_MUST_USE bool kf_rule_parse(const json_t *keys, struct kf_rule *rule, struct kf_error *error);
+void kf_rule_free(struct kf_rule *rule);
+
+/* One word for what it chiefly does. */
+const char *kf_rule_action(const struct kf_rule *rule);
+/* Splits a member of the form owner:TOPIC/PARTITION. The caller frees `*topic`. */
+bool kf_rule_names_owner(const char *member, char **topic, int32_t *partition);
+
+#endif

@@ -1,0 +1,30 @@
+/* A call, as faults see it. */
+#ifndef KF_FAULT_SUBJECT_H
+#define KF_FAULT_SUBJECT_H
+
+#include "event/fetch_session.h"
+#include "group/model.h"
+
+struct kf_subject {
+    const struct kf_api *api;         /* NULL if the table lacks it */
+    const struct kf_message *request; /* NULL if it did not decode */
+    const struct kf_message *message; /* the request, or its response; NULL likewise */
+    bool is_response;
+    int64_t connection;
+    int32_t broker;
+    const char *client_id;
+    bool produces; /* the connection has, at some time */
+    const struct kf_fetch_session *session;
+    const struct kf_catalog *catalog;
+};
+
+/* The member that certainly sent it, or NULL. A guess never aims a fault. */
+const struct kf_member *kf_subject_member(const struct kf_subject *subject,
+                                          const struct kf_model *model);
+/* The group that it names, or else that all its client's members are in. NULL if not known. */
+const struct kf_group *kf_subject_group(const struct kf_subject *subject,
+                                        const struct kf_model *model);
+/* Its topics and partitions; for a Fetch, the whole session's. */
+void kf_subject_visit(const struct kf_subject *subject, kf_place_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,147 @@
+#include "group/identity.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { LONGEST_NAME = 48, UUID_SUFFIX = 37 };
+
+static struct kf_member *with_instance_id(const struct kf_group *group, const char *instance_id)
+{
+    for (size_t i = 0; i < group->members.count; i++)
+        if (kf_text_equal(group->members.items[i]->instance_id, instance_id))
+            return group->members.items[i];
+    return NULL;
+}
+
+static struct kf_member *continued_member(const struct kf_group *group,
+                                          const struct kf_caller *caller)
+{
+    struct kf_member *adrift = NULL;
+    size_t adrift_count = 0;
+    for (size_t i = 0; i < caller->client->members.count; i++) {
+        struct kf_member *member = caller->client->members.items[i];
+        if (member->group != group)
+            continue;
+        if (member->connection == caller->connection)
+            return member;
+        /* A client may give up an id that the coordinator still counts, but not mid-connection. */
+        if (!member->instance_id && (member->disowned || !member->connection)) {
+            adrift = member;
+            adrift_count++;
+        }
+    }
+    return adrift_count == 1 ? adrift : NULL;
+}
+
+struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller)
+{
+    const struct kf_seat *seat = kf_group_seat(group, caller->member_id);
+    if (seat)
+        return seat->member;
+    if (caller->instance_id)
+        return with_instance_id(group, caller->instance_id);
+    return caller->client ? continued_member(group, caller) : NULL;
+}
+
+static char *unique_name(const struct kf_group *group, const struct kf_caller *caller)
+{
+    const char *stem = caller->instance_id;
+    if (!stem && caller->client)
+        stem = caller->client->client_id;
+    size_t length = stem ? strlen(stem) : 0;
+    /* A classic member id is the client id and a UUID. */
+    if (!stem && !caller->client && caller->member_id && strlen(caller->member_id) > UUID_SUFFIX) {
+        stem = caller->member_id;
+        length = strlen(stem) - UUID_SUFFIX;
+    }
+    if (!length)
+        length = strlen(stem = "member");
+    length = KF_MIN(length, LONGEST_NAME);
+    while (length && ((uint8_t)stem[length] & 0xc0) == 0x80)
+        length--;
+
+    char *name = kf_format("%.*s", (int)length, stem);
+    for (int n = 2; kf_map_get(&group->members_by_name, kf_text_key(name)); n++) {
+        free(name);
+        name = kf_format("%.*s#%d", (int)length, stem, n);
+    }
+    return name;
+}
+
+static void move_to_client(struct kf_member *member, struct kf_client *client)
+{
+    struct kf_client *old = member->client;
+    for (size_t i = 0; old && i < old->members.count; i++)
+        if (old->members.items[i] == member)
+            KF_SWAP_REMOVE(&old->members, i);
+    member->client = client;
+    KF_PUSH(&client->members, member);
+}
+
+struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller)
+{
+    struct kf_member *member = kf_identify(group, caller);
+    if (!member) {
+        member = kf_alloc(sizeof *member);
+        member->group = group;
+        member->name = unique_name(group, caller);
+        member->instance_id = kf_strdup(caller->instance_id);
+        member->session_timeout_ms = member->rebalance_timeout_ms = KF_UNKNOWN;
+        kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
+        KF_PUSH(&group->members, member);
+    }
+    if (caller->client) {
+        if (member->client != caller->client)
+            move_to_client(member, caller->client);
+        member->connection = caller->connection;
+    }
+    return member;
+}
+
+struct kf_seat *kf_take_seat(struct kf_member *member, const char *member_id)
+{
+    struct kf_seat *seat = kf_group_seat(member->group, member_id);
+    if (seat)
+        return seat;
+    seat = kf_alloc(sizeof *seat);
+    seat->id = kf_strdup(member_id);
+    seat->member = member;
+    seat->generation = KF_UNKNOWN;
+    kf_map_put(&member->group->seats_by_id, kf_text_key(member_id), seat);
+    KF_PUSH(&member->seats, seat);
+    return seat;
+}
+
+bool kf_member_is_present(const struct kf_member *member)
+{
+    return member->connection || member->kill || kf_member_is_counted(member);
+}
+
+struct kf_member *kf_client_sole_member(const struct kf_client *client)
+{
+    if (client->members.count == 1)
+        return client->members.items[0];
+    struct kf_member *sole = NULL;
+    for (size_t i = 0; i < client->members.count; i++) {
+        if (!kf_member_is_present(client->members.items[i]))
+            continue;
+        if (sole)
+            return NULL;
+        sole = client->members.items[i];
+    }
+    return sole;
+}
+
+bool kf_member_shares_client(const struct kf_member *member)
+{
+    return member->client && kf_client_sole_member(member->client) != member;
+}
+
+bool kf_member_answers_to(const struct kf_member *member, const char *name)
+{
+    const struct kf_seat *seat = kf_group_seat(member->group, name);
+    return (seat && seat->member == member) || kf_text_equal(member->name, name) ||
+           kf_text_equal(member->instance_id, name) ||
+           (member->client && kf_text_equal(member->client->client_id, name));
+}

@@ -1,0 +1,34 @@
+/*
+ * Who is a member? Group requests name a member id, which changes whenever a consumer starts over.
+ * A new id continues the member with the same instance id, else the one on the same connection,
+ * else the client's only member without a live id.
+ */
+#ifndef KF_GROUP_IDENTITY_H
+#define KF_GROUP_IDENTITY_H
+
+#include "group/group.h"
+
+/* What a group request tells of its sender. */
+struct kf_caller {
+    struct kf_client *client;
+    int64_t connection;
+    const char *member_id, *instance_id;
+};
+
+/* The member that the caller is, or continues. NULL for a newcomer. */
+struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller);
+/* As kf_identify, but adds a newcomer, and ties the member to the caller's connection. */
+struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller);
+/* The member's seat with that id, added if the group has none. */
+struct kf_seat *kf_take_seat(struct kf_member *member, const char *member_id);
+
+/* Whether it is in its group, trying to be, or kept out by a kill. */
+bool kf_member_is_present(const struct kf_member *member);
+/* The member that the client's fetches must belong to. NULL if it has none, or several. */
+struct kf_member *kf_client_sole_member(const struct kf_client *client);
+/* Whether the client holds other members too, so that its fetches cannot be told apart. */
+bool kf_member_shares_client(const struct kf_member *member);
+/* Whether `name` is its name, one of its member ids, its instance id or its client id. */
+bool kf_member_answers_to(const struct kf_member *member, const char *name);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * Events in; members, ownership and rebalances out. The model reads nothing but events and has no
+ * clock but theirs, so that a live run and its recording tell the same story.
+ */
+#ifndef KF_GROUP_MODEL_H
+#define KF_GROUP_MODEL_H
+
+#include "group/group.h"
+
+/* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
+struct kf_open_call {
+    int64_t correlation_id;
+    struct kf_member *member;
+    struct kf_cause cause; /* that the JoinGroup would give a rebalance */
+    bool parked;
+};
+
+struct kf_connection {
+    int64_t id;
+    char *address;
+    struct kf_client *client; /* NULL before its first request */
+    struct kf_seat *beating;  /* that sent its last heartbeat */
+    bool hung_up;
+    KF_VEC(struct kf_open_call) open_calls;
+};
+
+/* Zeroed is empty. */
+struct kf_model {
+    struct kf_map connections, clients, groups_by_id;
+    KF_VEC(struct kf_group *) groups; /* in the order first seen */
+    KF_VEC(int64_t) broker_ids;
+    int64_t rack_fault, rack_fault_ms; /* the latest to change what clients were told */
+};
+
+/* A kf_listener whose context is the model. */
+void kf_model_hear(void *model, const struct kf_event *event);
+void kf_model_free(struct kf_model *model);
+
+/* Each gives NULL for one that is not known. */
+struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
+struct kf_client *kf_model_client(const struct kf_model *model, int64_t connection);
+
+struct kf_group *kf_model_add_group(struct kf_model *model, const char *id);
+
+#endif

@@ -1,0 +1,205 @@
+-- A consumer group, which need not have been seen yet.
+
+local member_named = require "kafault.member"
+local native = require "kafault.native"
+local problem = require "kafault.problem"
+local wait = require "kafault.wait"
+
+local MOST_DESCRIBED = 8
+
+---@class kafault.Rebalance As in the JSON report.
+---@field start_ms integer
+---@field end_ms integer
+---@field cause { kind: string, member: string?, inferred: boolean, fault: integer? }
+---@field moved { topic: string, partition: integer, from: string, to: string }[]
+---@field paused { topic: string, partition: integer, ms: integer? }[]
+
+---@class kafault.Group
+---@field id string For kf.group(), reading it waits until a group is seen.
+local Group = {}
+
+---@param group kafault.Group
+---@return string?
+local function id_of(group)
+    if not rawget(group, "id") then
+        rawset(group, "id", native.seen().groups[1])
+    end
+    return rawget(group, "id")
+end
+
+---@param group kafault.Group
+---@param goal string With %s for the group.
+---@param ready fun(state: table): any, integer?
+---@param options kafault.WaitOptions
+---@return any
+local function await(group, goal, ready, options)
+    return wait.till({
+        what = goal:format(id_of(group) and "group " .. group.id or "a group"),
+        ready = function()
+            local state = native.group(id_of(group))
+            if state and not state.followed then
+                problem.mistake(group:describe())
+            end
+            if state then
+                return ready(state)
+            end
+        end,
+        state = function()
+            return group:describe()
+        end,
+    }, options)
+end
+
+local find_method = problem.method_finder(Group, "group")
+local metatable = {}
+
+function metatable.__index(self, key)
+    if key ~= "id" then
+        return find_method(self, key)
+    end
+    if not id_of(self) then
+        self:await_seen()
+    end
+    return id_of(self)
+end
+
+---The members that the coordinator counts, in the order that they first joined.
+---@return kafault.Member[]
+function Group:members()
+    local members = {}
+    for index, name in ipairs(native.members(id_of(self))) do
+        members[index] = member_named(self, name)
+    end
+    return members
+end
+
+---@param selector string A name, member id, instance id or client id; leader; owner:TOPIC/PARTITION.
+---@return kafault.Member?
+function Group:member(selector)
+    return member_named(self, native.select(id_of(self), tostring(selector)))
+end
+
+---@return kafault.Member?
+function Group:leader()
+    return self:member "leader"
+end
+
+---@param topic string
+---@param partition integer
+---@return kafault.Member?
+function Group:owner(topic, partition)
+    if type(topic) ~= "string" or math.type(partition) ~= "integer" then
+        problem.mistake('write group:owner("TOPIC", PARTITION)')
+    end
+    return self:member(("owner:%s/%d"):format(topic, partition))
+end
+
+---The rebalances that have ended.
+---@return kafault.Rebalance[]
+function Group:rebalances()
+    local state = native.group(id_of(self))
+    local rebalances = {}
+    for number = 1, state and state.rebalances or 0 do
+        rebalances[number] = native.rebalance(self.id, number)
+    end
+    return rebalances
+end
+
+---@return boolean
+function Group:is_stable()
+    local state = native.group(id_of(self))
+    return state ~= nil and state.size > 0 and not state.rebalancing
+end
+
+---@param member kafault.Member
+---@return string
+local function describe_member(member)
+    local count = #member.partitions
+    local killed = member.killed_by and ", killed" or ""
+    return ("%s (%d partition%s%s)"):format(member.name, count, count == 1 and "" or "s", killed)
+end
+
+---What the group looks like now, in one line.
+---@return string
+function Group:describe()
+    local state = native.group(id_of(self))
+    if not state then
+        local seen = native.seen().groups
+        if #seen == 0 then
+            return "no group has come through the proxy"
+        end
+        return native.explain_unknown("group", self.id, seen)
+    elseif not state.followed then
+        return ("group %s uses the %s protocol; scripts follow only classic groups"):format(self.id, state.protocol)
+    end
+    local members = {}
+    for index, member in ipairs(self:members()) do
+        members[math.min(index, MOST_DESCRIBED + 1)] = index > MOST_DESCRIBED and "..." or describe_member(member)
+    end
+    return ("group %s is %s with %d member%s%s"):format(
+        self.id,
+        state.rebalancing and "rebalancing" or state.size > 0 and "stable" or "empty",
+        state.size,
+        state.size == 1 and "" or "s",
+        #members > 0 and ": " .. table.concat(members, ", ") or ""
+    )
+end
+
+---Waits until the group's first request has come through the proxy.
+---@param options? kafault.WaitOptions
+---@return true?
+function Group:await_seen(options)
+    return await(self, "%s to come through the proxy", function()
+        return true
+    end, wait.options(options))
+end
+
+---Waits until every member has its assignment, and any killed member is removed or revived.
+---@param options? { members?: integer, calm?: string, within?: string, optional?: boolean }
+---@return kafault.Rebalance? latest
+function Group:await_stable(options)
+    options = wait.options(options, "members", "calm")
+    local members, calm_ms = options.members, options.calm and wait.ms(options.calm) or 0
+    if members and not (math.type(members) and math.tointeger(members)) then
+        problem.mistake("members must be a whole number")
+    end
+    local size = members and (" with %d member%s"):format(members, members == 1 and "" or "s") or ""
+    return await(self, "%s to be stable" .. size, function(state)
+        local has_members = members and state.size == members or not members and state.size > 0
+        if not has_members or state.rebalancing or state.awaits_removal then
+            return nil
+        elseif state.calm_ms < calm_ms then
+            return nil, calm_ms - state.calm_ms
+        end
+        return native.rebalance(self.id, state.rebalances) or { cause = {}, moved = {}, paused = {} }
+    end, options)
+end
+
+---Waits for the end of the next rebalance, or of the one after the first `after`.
+---@param options? { after?: integer, within?: string, optional?: boolean }
+---@return kafault.Rebalance?
+function Group:await_rebalance(options)
+    options = wait.options(options, "after")
+    local before = options.after or (native.group(id_of(self)) or { rebalances = 0 }).rebalances
+    return await(self, "%s to rebalance", function(state)
+        return state.rebalances > before and native.rebalance(self.id, before + 1)
+    end, options)
+end
+
+---Waits until the group is stable and each partition has been fetched by its new owner.
+---@param options? kafault.WaitOptions
+---@return true?
+function Group:await_fetching(options)
+    return await(self, "%s to fetch all its partitions", function()
+        return self:is_stable() and native.unfetched(self.id) == 0
+    end, wait.options(options))
+end
+
+---@param id string? Without it, the first group seen.
+---@return kafault.Group
+return function(id)
+    if id ~= nil and type(id) ~= "string" then
+        problem.mistake("a group id is a string, not a " .. type(id))
+    end
+    return setmetatable({ id = id }, metatable)
+end

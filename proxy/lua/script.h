@@ -1,0 +1,35 @@
+/* A running Lua script. It has its own state, and waits in a coroutine while traffic flows. */
+#ifndef KF_LUA_SCRIPT_H
+#define KF_LUA_SCRIPT_H
+
+#include <event2/event.h>
+
+#include "fault/faults.h"
+#include "report/story.h"
+
+/* All of it is borrowed, and must outlive the script. */
+struct kf_script_setup {
+    const char *name, *path;
+    const char *library; /* a directory for `require`, besides the script's own */
+    json_t *arguments;   /* an object of strings */
+    bool trusted;        /* with files, processes and native modules */
+    struct event_base *base;
+    struct kf_stream *stream;
+    struct kf_faults *faults;
+    const struct kf_story *story;
+};
+
+/*
+ * Runs the script up to its first wait, so that its rules are armed before any client connects and
+ * its mistakes are found before anything starts. NULL on such a mistake.
+ */
+struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_error *error);
+/* Starts the script's clock. From here on, script events tell of its state. */
+void kf_script_begin(struct kf_script *script);
+/* The arguments that it declared, a line each, for the caller to free. */
+char *kf_script_usage(struct kf_script *script);
+/* The run is over: a script that still waits says what for. */
+void kf_script_end(struct kf_script *script);
+void kf_script_free(struct kf_script *script);
+
+#endif

@@ -1,0 +1,19 @@
+/* Unix time that never jumps: the wall clock is read once, and the monotonic one from then on. */
+#ifndef KF_NET_CLOCK_H
+#define KF_NET_CLOCK_H
+
+#include <event2/event.h>
+#include <stdint.h>
+
+int64_t kf_now_us(void);
+int64_t kf_now_ms(void);
+int64_t kf_monotonic_ms(void);
+/* libevent's clock is coarse, so a timer can fire a few milliseconds early: check when it does. */
+void kf_timer_set_us(struct event *timer, int64_t from_now_us);
+
+static inline void kf_timer_set(struct event *timer, int64_t from_now_ms)
+{
+    kf_timer_set_us(timer, from_now_ms * 1000);
+}
+
+#endif

@@ -1,0 +1,93 @@
+/*
+ * One client connection and its own broker connection.
+ *
+ *   dialling --> relaying --client closes or is reset--> lingering --nothing left open--> closed
+ *                 |    ^                                 (delayed and held requests still go)
+ *                 v    | a silence ends; a stall ends in a reset
+ *                 frozen
+ *
+ * When the broker closes, the client first gets what had been answered. Reading from one side stops
+ * while too much waits for the other. A closed link is freed on a later turn of the loop.
+ */
+#ifndef KF_NET_LINK_H
+#define KF_NET_LINK_H
+
+#include "net/call.h"
+#include "net/proxy.h"
+
+#define KF_CLOSE_REASONS(X)              \
+    X(CLIENT, "client-closed")           \
+    X(BROKER, "broker-closed")           \
+    X(UNREACHABLE, "broker-unreachable") \
+    X(FAULT, "fault")                    \
+    X(BAD_CLIENT, "bad-request")         \
+    X(BAD_BROKER, "bad-response")        \
+    X(SHUTDOWN, "shutdown")
+
+#define KF_CLOSE_CONSTANT(constant, name) KF_CLOSE_##constant,
+enum kf_close_reason { KF_CLOSE_REASONS(KF_CLOSE_CONSTANT) };
+
+/* Calls in the order of their requests, which is the order that responses must keep. */
+struct kf_call_queue {
+    struct kf_call *head, *tail;
+    struct kf_call *unsent;     /* the first that is WAITING */
+    struct kf_call *unanswered; /* no call before it is SENT */
+    struct kf_call *borrower;   /* whose frame is still the socket's */
+    size_t count;
+    size_t held_requests, held_responses; /* in bytes */
+};
+
+struct kf_link {
+    struct kf_link *next, *previous;
+    struct kf_proxy *proxy;
+    const struct kf_route *route;
+    int64_t id;
+    int32_t broker_id;
+    size_t bootstrap_index;
+    char *peer_host;
+
+    struct kf_socket client, broker;
+    struct kf_dial *dial;
+    struct event *timer;
+    struct kf_call_queue calls;
+    struct kf_digest digest;
+
+    char *client_id;
+    uint64_t client_id_hash;
+    int64_t pid;
+    bool identified;
+    bool consumes, produces;
+    bool expects_tokens;
+    int leave_version; /* the newest LeaveGroup that the broker takes */
+    int64_t rack_changes_seen;
+
+    struct kf_fault *frozen_by;
+    const struct kf_fault *spared_by; /* a kill whose answer to a heartbeat is on this link */
+    bool client_done, broker_done;    /* nothing more will be read from that side */
+    bool broker_broke, broker_answered;
+    bool hangup_told, closed;
+    int64_t linger_until_us;
+
+    bool has_reason; /* the first reason for closing is the one told */
+    enum kf_close_reason reason;
+    char *detail;
+    int64_t closing_fault;
+};
+
+/* Takes `fd`. */
+void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
+                  const struct sockaddr_storage *peer);
+/* Applies what has changed among the faults. */
+void kf_link_review(struct kf_link *link);
+/* Resets the client. The broker's side stays until what it was sent is answered. */
+void kf_link_cut(struct kf_link *link, const struct kf_fault *fault);
+/* Closes both sides now. Repeatable. */
+void kf_link_close(struct kf_link *link, enum kf_close_reason reason, const char *detail);
+/* Not from inside one of its own callbacks. */
+void kf_link_free(struct kf_link *link);
+
+/* One of its calls, as faults see it. */
+struct kf_subject kf_link_subject(const struct kf_link *link, const struct kf_call *call,
+                                  bool is_response);
+
+#endif

@@ -1,0 +1,22 @@
+#ifndef KF_NET_OPTIONS_H
+#define KF_NET_OPTIONS_H
+
+#include <stdint.h>
+
+#include "net/dial.h"
+
+/* Where one population of clients bootstraps, and the host that it is told. */
+struct kf_front {
+    struct kf_address listen;
+    char advertised[KF_HOST_SIZE]; /* empty: the host listened on, or the one a client came to */
+};
+
+struct kf_net_options {
+    KF_VEC(struct kf_address) bootstrap;
+    KF_VEC(struct kf_front) fronts;
+    KF_VEC(struct kf_detour) detours;
+    int lowest_port, highest_port; /* for brokers; 0 for any free */
+    int64_t session_timeout_ms;    /* 0 leaves them alone */
+};
+
+#endif

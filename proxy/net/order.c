@@ -1,0 +1,208 @@
+#include "net/order.h"
+
+#include "net/clock.h"
+#include "wire/frame.h"
+
+static size_t *held_bytes(struct kf_call_queue *queue, const struct kf_call *call)
+{
+    bool is_request = call->state == KF_CALL_WAITING && call->reply != KF_REPLY_FROM_US;
+    return is_request ? &queue->held_requests : &queue->held_responses;
+}
+
+static void hold_frame(struct kf_call_queue *queue, struct kf_call *call)
+{
+    *held_bytes(queue, call) += call->frame.size;
+    queue->borrower = call;
+}
+
+static void drop_frame(struct kf_call_queue *queue, struct kf_call *call)
+{
+    *held_bytes(queue, call) -= call->frame.size;
+    call->frame = (struct kf_bytes){0};
+    kf_buffer_free(&call->owned);
+    if (queue->borrower == call)
+        queue->borrower = NULL;
+}
+
+void kf_order_add(struct kf_call_queue *queue, struct kf_call *call)
+{
+    *(queue->tail ? &queue->tail->next : &queue->head) = call;
+    queue->tail = call;
+    queue->count++;
+    if (!queue->unsent)
+        queue->unsent = call;
+    if (!queue->unanswered)
+        queue->unanswered = call;
+    hold_frame(queue, call);
+}
+
+void kf_order_answer(struct kf_call_queue *queue, struct kf_call *call)
+{
+    call->state = KF_CALL_ANSWERED;
+    hold_frame(queue, call);
+}
+
+static void tell(struct kf_link *link, struct kf_call *call)
+{
+    kf_call_tell(call, link->proxy->stream, link->id);
+}
+
+static void finish(struct kf_link *link, struct kf_call *call)
+{
+    struct kf_digests *digests = &link->proxy->digests;
+    bool remarkable = kf_call_is_remarkable(call);
+    call->state = KF_CALL_DONE;
+    if (kf_api_is(call->api, KF_BEATS))
+        remarkable =
+            !kf_digest_heartbeat(digests, &link->digest, remarkable ? 0 : call->fingerprint,
+                                 call->stage_ms[KF_FORWARDED]);
+    else if (!remarkable && call->key != KF_API_FETCH)
+        kf_digest_other_call(digests, &link->digest);
+    if (remarkable)
+        tell(link, call);
+    if (call->key == KF_API_SYNC_GROUP)
+        kf_digest_assigned(digests, &link->digest);
+}
+
+static bool answers_later_call(const struct kf_call *call, int32_t correlation_id)
+{
+    const struct kf_call *later = call->next;
+    return later && later->state == KF_CALL_SENT && later->reply != KF_REPLY_TOKEN &&
+           later->correlation_id == correlation_id;
+}
+
+struct kf_call *kf_order_match(struct kf_link *link, struct kf_bytes frame)
+{
+    struct kf_call_queue *queue = &link->calls;
+    int32_t id = 0;
+    bool has_id = kf_response_correlation_id(frame, &id);
+    for (; queue->unanswered != queue->unsent; queue->unanswered = queue->unanswered->next) {
+        struct kf_call *call = queue->unanswered;
+        if (call->state != KF_CALL_SENT)
+            continue;
+        /* The last token of some SASL mechanisms gets no reply. */
+        if (call->reply == KF_REPLY_TOKEN ? !(has_id && answers_later_call(call, id))
+                                          : has_id && call->correlation_id == id)
+            return call;
+        if (call->reply == KF_REPLY_EXPECTED)
+            return NULL;
+        finish(link, call);
+    }
+    return NULL;
+}
+
+/* INT64_MAX while it is held, and 0 if nothing makes it wait. */
+static int64_t due_us(const struct kf_call *call)
+{
+    if (kf_ruling_holds(&call->ruling))
+        return INT64_MAX;
+    int64_t delay_ms = kf_ruling_delay_ms(&call->ruling);
+    return KF_MAX(delay_ms ? call->arrived_us + delay_ms * 1000 : 0, call->not_before_us);
+}
+
+/* Whether the call may go on now. If it must wait for a time, `wake_us` is lowered to that. */
+static bool is_released(struct kf_link *link, struct kf_call *call, int64_t *wake_us)
+{
+    int64_t due = due_us(call);
+    if (due && due > kf_now_us()) {
+        *wake_us = KF_MIN(*wake_us, due);
+        return false;
+    }
+    struct kf_fault *decider = call->ruling.decider;
+    int drop = call->ruling.closes ? KF_DROP_CLOSE : decider ? decider->rule.drop : 0;
+    if (drop != KF_DROP_STALL && drop != KF_DROP_CLOSE)
+        return true;
+    /* Nothing from here on may pass, so the link is frozen even when it is cut. */
+    link->frozen_by = decider;
+    if (drop == KF_DROP_CLOSE || decider->ended)
+        kf_link_cut(link, decider);
+    return false;
+}
+
+static void forward(struct kf_link *link, struct kf_call *call)
+{
+    struct kf_call_queue *queue = &link->calls;
+    queue->unsent = call->next;
+    call->ruling = (struct kf_ruling){0};
+    if (call->reply == KF_REPLY_FROM_US) {
+        call->state = KF_CALL_ANSWERED;
+        return;
+    }
+    call->stage_ms[KF_FORWARDED] =
+        queue->borrower == call ? call->stage_ms[KF_RECEIVED] : kf_now_ms();
+    kf_socket_write(&link->broker, call->frame);
+    drop_frame(queue, call);
+    call->state = KF_CALL_SENT;
+    if (call->reply == KF_REPLY_NONE)
+        finish(link, call);
+    else if (call->stages_told || call->faults.count || kf_api_is(call->api, KF_STIRS_GROUP))
+        tell(link, call);
+}
+
+static void deliver(struct kf_link *link, struct kf_call *call)
+{
+    if (link->client.open)
+        call->stage_ms[KF_DELIVERED] = kf_now_ms();
+    kf_socket_write(&link->client, call->frame);
+    drop_frame(&link->calls, call);
+    finish(link, call);
+}
+
+static void pop(struct kf_call_queue *queue)
+{
+    struct kf_call *call = queue->head;
+    queue->head = call->next;
+    queue->count--;
+    if (!queue->head)
+        queue->tail = NULL;
+    if (queue->unanswered == call)
+        queue->unanswered = call->next;
+    kf_call_free(call);
+}
+
+/* A frame that has to wait is copied, and is an event: someone is being kept waiting. */
+static void keep_borrowed_frame(struct kf_link *link)
+{
+    struct kf_call *call = link->calls.borrower;
+    if (!call)
+        return;
+    if (call->frame.data != call->owned.data) {
+        kf_buffer_add(&call->owned, call->frame.data, call->frame.size);
+        call->frame = kf_buffer_bytes(&call->owned);
+    }
+    link->calls.borrower = NULL;
+    tell(link, call);
+}
+
+int64_t kf_order_advance(struct kf_link *link)
+{
+    struct kf_call_queue *queue = &link->calls;
+    int64_t wake_us = INT64_MAX;
+    while (queue->unsent && !link->frozen_by && link->broker.open &&
+           is_released(link, queue->unsent, &wake_us))
+        forward(link, queue->unsent);
+    while (queue->head && !link->frozen_by) {
+        struct kf_call *call = queue->head;
+        if (call->state == KF_CALL_ANSWERED &&
+            (!link->client.open || is_released(link, call, &wake_us)))
+            deliver(link, call);
+        if (call->state != KF_CALL_DONE)
+            break;
+        pop(queue);
+    }
+    keep_borrowed_frame(link);
+    return wake_us;
+}
+
+void kf_order_tell_unfinished(struct kf_link *link)
+{
+    for (struct kf_call *call = link->calls.head; call; call = call->next)
+        if (call->state != KF_CALL_DONE && (call->key != KF_API_FETCH || call->faults.count))
+            tell(link, call);
+}
+
+void kf_order_free(struct kf_call_queue *queue)
+{
+    while (queue->head)
+        pop(queue);
+}

@@ -1,0 +1,45 @@
+/* The proxy: its ports, its connections, and what they share. */
+#ifndef KF_NET_PROXY_H
+#define KF_NET_PROXY_H
+
+#include "event/digest.h"
+#include "fault/faults.h"
+#include "net/directory.h"
+#include "net/peer_process.h"
+#include "net/socket.h"
+
+struct kf_proxy {
+    struct event_base *base;
+    const struct kf_net_options *options;
+    struct kf_stream *stream;
+    struct kf_faults *faults;
+
+    struct kf_directory directory;
+    struct kf_dialer dialer;
+    struct kf_digests digests;
+    struct kf_buffer_pool pool;
+    struct kf_peer_finder peers;
+    struct kf_link *links;
+    int64_t last_connection;
+    size_t preferred_bootstrap;
+    struct event *tick, *review;
+    bool serving, review_is_due;
+    struct kf_map complaints;
+    int64_t complaints_since_ms;
+};
+
+/* Takes the bootstrap ports. Free the proxy even if this fails. */
+KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
+                               const struct kf_net_options *options, struct kf_stream *stream,
+                               struct kf_faults *faults, struct kf_error *error);
+void kf_proxy_serve(struct kf_proxy *proxy);
+/* Whether a client may still send something, or a request other than a fetch awaits its answer. */
+bool kf_proxy_is_busy(const struct kf_proxy *proxy);
+/* Where a client on this host bootstraps. */
+struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy);
+/* A note for the user, which is not repeated within a minute. */
+KF_PRINTF(2) void kf_proxy_complain(struct kf_proxy *proxy, const char *format, ...);
+/* Closes every connection, and emits what was still unsaid. */
+void kf_proxy_free(struct kf_proxy *proxy);
+
+#endif

@@ -1,0 +1,213 @@
+#include "net/response.h"
+
+#include "net/clock.h"
+#include "net/order.h"
+#include "wire/failure.h"
+#include "wire/frame.h"
+#include "wire/versions.h"
+
+struct rewrite {
+    struct kf_link *link;
+    struct kf_call *call;
+    const char *host;
+};
+
+static bool rewrite_endpoint(const struct kf_endpoint *endpoint, void *context)
+{
+    const struct rewrite *rewrite = context;
+    struct kf_link *link = rewrite->link;
+    const struct kf_message *response = rewrite->call->messages[KF_DELIVERED];
+    kf_set_text(response, endpoint->host, rewrite->host);
+    kf_set_number(endpoint->port,
+                  kf_directory_port(&link->proxy->directory, link->route->front, endpoint->node));
+    struct kf_fault *fault =
+        endpoint->rack ? kf_faults_rack(link->proxy->faults, endpoint->node) : NULL;
+    if (fault) {
+        kf_set_text(response, endpoint->rack,
+                    strcmp(fault->rule.rack, "null") ? fault->rule.rack : NULL);
+        kf_faults_hit(link->proxy->faults, fault, link->id, NULL);
+        kf_call_add_fault(rewrite->call, fault->id);
+    }
+    return true;
+}
+
+/* Returns false if the response could lead the client around the proxy. */
+static bool rewrite_addresses(struct kf_link *link, struct kf_call *call, struct kf_error *error)
+{
+    const struct kf_message *response = call->messages[KF_ANSWERED];
+    if (!kf_may_hold_endpoints(call->api, call->version))
+        return true;
+    if (!response)
+        return KF_FAIL(error, "its %s v%d response does not decode, and may name a broker",
+                       call->api->name, call->version);
+    if (!kf_holds_endpoints(response))
+        return true;
+    if (!kf_directory_learn(&link->proxy->directory, response, error))
+        return false;
+
+    struct rewrite rewrite = {
+        link, call, kf_front_host(&link->proxy->options->fronts.items[link->route->front])};
+    struct kf_address came_to;
+    if (!rewrite.host) {
+        struct sockaddr_storage local = {.ss_family = AF_INET};
+        if (link->client.open)
+            getsockname(link->client.fd, (struct sockaddr *)&local, &(socklen_t){sizeof local});
+        came_to = kf_address_from_socket(&local);
+        rewrite.host = came_to.host;
+    }
+    return kf_endpoints_visit(kf_call_change(call, KF_DELIVERED), rewrite_endpoint, &rewrite);
+}
+
+static void cap_versions(struct kf_link *link, struct kf_call *call)
+{
+    const struct kf_message *response = call->messages[KF_ANSWERED];
+    if (!response && call->version > call->api->versions.last) {
+        /* The broker knows a newer ApiVersions than the table; the client will ask again. */
+        const struct kf_message *request = kf_message_new(&call->arena, call->api, 0, false);
+        call->messages[KF_DELIVERED] = kf_failed_response(request, KF_ERR_UNSUPPORTED_VERSION);
+    } else if (response) {
+        link->leave_version = KF_MAX(kf_versions_newest(response, &kf_apis[KF_API_LEAVE_GROUP]), 0);
+        if (kf_versions_need_cap(response))
+            kf_versions_cap(kf_call_change(call, KF_DELIVERED));
+    }
+}
+
+struct partition_failure {
+    struct kf_call *call;
+    struct kf_scope scope;
+    int16_t code;
+    size_t most;
+};
+
+static void fail_fetched_partition(const struct kf_place *place, void *context)
+{
+    struct partition_failure *failure = context;
+    if (failure->most && kf_scope_holds_partition(&failure->scope, place)) {
+        kf_fail_partition(kf_call_change(failure->call, KF_DELIVERED), place, failure->code);
+        failure->most--;
+    }
+}
+
+/* Racks reach a client only in Metadata, which it asks for when a fetch finds the wrong leader. */
+static void prompt_metadata_refresh(struct kf_link *link, struct kf_call *call)
+{
+    const struct kf_faults *faults = link->proxy->faults;
+    if (link->rack_changes_seen == faults->rack_changes ||
+        kf_message_error(call->messages[KF_DELIVERED]))
+        return;
+    struct partition_failure failure = {
+        call, {.partition = KF_WHOLE_TOPIC}, KF_ERR_NOT_LEADER_OR_FOLLOWER, 1};
+    kf_fetch_session_visit(&link->digest.session, fail_fetched_partition, &failure);
+    if (!failure.most) {
+        link->rack_changes_seen = faults->rack_changes;
+        kf_call_add_fault(call, faults->last_rack_fault);
+    }
+}
+
+static void learn(struct kf_link *link, struct kf_call *call)
+{
+    struct kf_proxy *proxy = link->proxy;
+    const struct kf_message *response = call->messages[KF_ANSWERED];
+    if (call->key == KF_API_API_VERSIONS)
+        cap_versions(link, call);
+    if (!response || !call->messages[KF_RECEIVED])
+        return;
+    if (call->key == KF_API_METADATA)
+        kf_catalog_learn(&proxy->digests.catalog, response, proxy->stream);
+    if (call->key == KF_API_JOIN_GROUP && proxy->options->session_timeout_ms &&
+        kf_message_error(response) == KF_ERR_INVALID_SESSION_TIMEOUT)
+        kf_proxy_complain(proxy, "the broker refuses this --session-timeout; its lowest is "
+                                 "group.min.session.timeout.ms, 6s by default");
+}
+
+static void empty_fetch(struct kf_call *call, const struct kf_scope *scope)
+{
+    struct kf_message *response = kf_call_change(call, KF_DELIVERED);
+    int64_t wait_ms = kf_get_number(&call->messages[KF_RECEIVED]->root, "MaxWaitMs");
+    kf_remove_records(response, scope);
+    if (!kf_record_bytes(response) && !kf_message_error(response))
+        call->not_before_us = (call->stage_ms[KF_FORWARDED] + wait_ms) * 1000;
+}
+
+static void overlay(struct kf_link *link, struct kf_call *call, const struct kf_fault *fault)
+{
+    if (!fault || !call->messages[KF_DELIVERED])
+        return;
+    struct kf_scope scope = kf_fault_scope(fault, &link->proxy->digests.catalog);
+    if (fault->rule.drop == KF_DROP_EMPTY) {
+        empty_fetch(call, &scope);
+    } else if (fault->rule.error && call->key == KF_API_FETCH && kf_scope_is_narrow(&scope)) {
+        struct partition_failure failure = {call, scope, fault->rule.error, SIZE_MAX};
+        kf_fetch_session_visit(&link->digest.session, fail_fetched_partition, &failure);
+    } else if (fault->rule.error) {
+        kf_fail_response(kf_call_change(call, KF_DELIVERED), call->messages[KF_RECEIVED],
+                         fault->rule.error, &scope);
+    }
+}
+
+static void apply_faults(struct kf_link *link, struct kf_call *call)
+{
+    bool is_fetch = call->key == KF_API_FETCH && call->messages[KF_DELIVERED];
+    overlay(link, call, call->request_fault);
+    if (!link->frozen_by) {
+        struct kf_subject subject = kf_link_subject(link, call, true);
+        kf_call_set_ruling(call, kf_faults_judge(link->proxy->faults, &subject, &call->arena));
+    }
+    if (!call->request_fault)
+        overlay(link, call, call->ruling.decider);
+    if (call->ruling.edits)
+        kf_ruling_edit(&call->ruling, kf_call_change(call, KF_DELIVERED));
+    if (is_fetch) {
+        prompt_metadata_refresh(link, call);
+        kf_digest_fetch_response(&link->proxy->digests, &link->digest,
+                                 kf_record_bytes(call->messages[KF_DELIVERED]));
+    }
+}
+
+static bool read_response(struct kf_link *link, struct kf_call *call, struct kf_bytes frame,
+                          struct kf_error *error)
+{
+    const struct kf_message *sent = call->messages[KF_FORWARDED];
+    const struct kf_api *api = sent ? sent->api : call->api;
+    int version = sent ? sent->version : call->version;
+    struct kf_response response = kf_response_parse(&call->arena, frame, api, version);
+    call->messages[KF_ANSWERED] = call->messages[KF_DELIVERED] = response.message;
+    call->undecodable += !response.message && api && kf_versions_hold(api->versions, version);
+    if (api != call->api) {
+        call->messages[KF_DELIVERED] =
+            kf_failed_response(call->messages[KF_RECEIVED], KF_ERR_UNKNOWN_MEMBER_ID);
+        kf_response_write(&call->owned, call->correlation_id, call->messages[KF_DELIVERED]);
+        return true;
+    }
+    if (call->fingerprint) {
+        size_t start = KF_SIZE_WIDTH + sizeof call->correlation_id;
+        call->fingerprint += kf_hash((struct kf_bytes){frame.data + start, frame.size - start})
+                             << 1;
+    }
+    if (!rewrite_addresses(link, call, error))
+        return false;
+    learn(link, call);
+    apply_faults(link, call);
+    if (call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
+        kf_frame_write(&call->owned, response.header, call->messages[KF_DELIVERED]);
+    return true;
+}
+
+void kf_response_take(struct kf_link *link, struct kf_bytes frame)
+{
+    struct kf_error error;
+    struct kf_call *call = kf_order_match(link, frame);
+    if (call) {
+        call->arrived_us = kf_now_us();
+        call->stage_ms[KF_ANSWERED] = call->arrived_us / 1000;
+    } else {
+        kf_error_set(&error, "it sent a response with a correlation id that was not next");
+    }
+    if (!call || (call->reply != KF_REPLY_TOKEN && !read_response(link, call, frame, &error))) {
+        kf_proxy_complain(link->proxy, "closed a connection to a broker: %s", error.message);
+        kf_link_close(link, KF_CLOSE_BAD_BROKER, error.message);
+        return;
+    }
+    call->frame = call->owned.size ? kf_buffer_bytes(&call->owned) : frame;
+    kf_order_answer(&link->calls, call);
+}

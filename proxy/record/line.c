@@ -1,0 +1,216 @@
+#include "record/line.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "record/call_json.h"
+#include "record/json_out.h"
+
+/* An unknown NUMBER, a COUNT of zero, a NULL and an empty LIST are left out of the line. */
+enum kind { NUMBER, COUNT, TEXT, OBJECT, LIST };
+
+struct column {
+    const char *key;
+    enum kind kind;
+    size_t offset;
+    const struct column *item_columns; /* of a LIST; each list of columns ends with a NULL key */
+    size_t item_size;
+};
+
+#define POSITION(field) offsetof(struct kf_position, field)
+static const struct column POSITION_COLUMNS[] = {
+    {"topic", TEXT, POSITION(topic)},
+    {"partition", NUMBER, POSITION(partition)},
+    {"offset", NUMBER, POSITION(offset)},
+    {0},
+};
+
+#define ACTIVITY(field) offsetof(struct kf_activity, field)
+static const struct column ACTIVITY_COLUMNS[] = {
+    {"connection", COUNT, ACTIVITY(connection)},
+    {"heartbeats", COUNT, ACTIVITY(heartbeats)},
+    {"heartbeat_ms", COUNT, ACTIVITY(heartbeat_ms)},
+    {"fetches", COUNT, ACTIVITY(fetches)},
+    {"fetched_bytes", COUNT, ACTIVITY(fetched_bytes)},
+    {"other_calls", COUNT, ACTIVITY(other_calls)},
+    {"positions", LIST, ACTIVITY(positions), POSITION_COLUMNS, sizeof(struct kf_position)},
+    {0},
+};
+
+#define AT(field) offsetof(struct kf_event, field)
+static const struct column COMMON_COLUMNS[] = {
+    {"at_ms", NUMBER, AT(at_ms)},
+    {"connection", COUNT, AT(connection)},
+    {0},
+};
+
+/* clang-format off */
+#define CLOSE_COLUMNS \
+    {"reason", TEXT, AT(close.reason)}, {"detail", TEXT, AT(close.detail)}, \
+    {"fault", NUMBER, AT(close.fault)}
+#define FAULT_COLUMNS \
+    {"id", NUMBER, AT(fault.id)}, {"action", TEXT, AT(fault.action)}, \
+    {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}
+
+static const struct {
+    const char *name;
+    struct column columns[6];
+} TYPES[KF_EVENT_TYPES] = {
+    [KF_EVENT_START] = {"start", {
+        {"recorder", TEXT, AT(start.recorder)}, {"program", TEXT, AT(start.program)},
+        {"monotonic_ms", NUMBER, AT(start.monotonic_ms)}, {"options", OBJECT, AT(start.options)}}},
+    [KF_EVENT_BROKER] = {"broker", {
+        {"id", NUMBER, AT(broker.id)}, {"host", TEXT, AT(broker.host)},
+        {"port", NUMBER, AT(broker.port)}, {"rack", TEXT, AT(broker.rack)}}},
+    [KF_EVENT_TOPIC] = {"topic", {
+        {"name", TEXT, AT(topic.name)}, {"id", TEXT, AT(topic.id)},
+        {"partitions", NUMBER, AT(topic.partitions)}}},
+    [KF_EVENT_CONNECT] = {"connect", {
+        {"address", TEXT, AT(connect.address)}, {"port", NUMBER, AT(connect.port)},
+        {"broker", NUMBER, AT(connect.broker)}}},
+    [KF_EVENT_CLIENT] = {"client", {
+        {"client_id", TEXT, AT(client.client_id)}, {"software", TEXT, AT(client.software)},
+        {"pid", NUMBER, AT(client.pid)}}},
+    [KF_EVENT_HANGUP] = {"hangup", {CLOSE_COLUMNS}},
+    [KF_EVENT_CLOSE] = {"close", {CLOSE_COLUMNS}},
+    [KF_EVENT_CALL] = {"call", {
+        {"key", NUMBER, AT(call.key)}, {"version", NUMBER, AT(call.version)},
+        {"correlation_id", NUMBER, AT(call.correlation_id)},
+        {"stages_told", COUNT, AT(call.first_new_stage)},
+        {"undecodable", COUNT, AT(call.undecodable)}}},
+    [KF_EVENT_FETCH] = {"fetch", {
+        {"positions", LIST, AT(fetch), POSITION_COLUMNS, sizeof(struct kf_position)}}},
+    [KF_EVENT_PROGRESS] = {"progress", {
+        {"connections", LIST, AT(progress), ACTIVITY_COLUMNS, sizeof(struct kf_activity)}}},
+    [KF_EVENT_FAULT] = {"fault", {FAULT_COLUMNS, {"rule", OBJECT, AT(fault.rule)}}},
+    [KF_EVENT_HIT] = {"hit", {FAULT_COLUMNS}},
+    [KF_EVENT_FAULT_END] = {"fault-end", {FAULT_COLUMNS}},
+    [KF_EVENT_NOTE] = {"note", {{"source", TEXT, AT(note.source)}, {"text", TEXT, AT(note.text)}}},
+    [KF_EVENT_SCRIPT] = {"script", {
+        {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
+        {"message", TEXT, AT(script.message)}}},
+    [KF_EVENT_EXIT] = {"exit", {
+        {"instance", NUMBER, AT(exit.instance)}, {"status", NUMBER, AT(exit.status)},
+        {"signal", NUMBER, AT(exit.signal)}, {"stopped", COUNT, AT(exit.stopped)}}},
+    [KF_EVENT_END] = {"end", {{"failure", TEXT, AT(end.failure)}}},
+};
+/* clang-format on */
+
+static void write_columns(const struct column *columns, const void *record, struct kf_buffer *out);
+
+static void write_list(const struct column *column, const struct kf_list *list,
+                       struct kf_buffer *out)
+{
+    kf_buffer_add(out, "[", 1);
+    for (size_t i = 0; i < list->count; i++) {
+        kf_json_element(out);
+        kf_buffer_add(out, "{", 1);
+        write_columns(column->item_columns, (const char *)list->items + i * column->item_size, out);
+        kf_buffer_add(out, "}", 1);
+    }
+    kf_buffer_add(out, "]", 1);
+}
+
+static bool is_left_out(enum kind kind, const void *slot)
+{
+    if (kind == NUMBER || kind == COUNT)
+        return *(const int64_t *)slot == (kind == NUMBER ? KF_UNKNOWN : 0);
+    return kind == LIST ? !((const struct kf_list *)slot)->count : !*(const void *const *)slot;
+}
+
+static void write_columns(const struct column *columns, const void *record, struct kf_buffer *out)
+{
+    for (const struct column *column = columns; column->key; column++) {
+        const void *slot = (const char *)record + column->offset;
+        if (is_left_out(column->kind, slot))
+            continue;
+        kf_json_key(out, column->key);
+        if (column->kind == TEXT) {
+            kf_json_string(out, *(const char *const *)slot);
+        } else if (column->kind == LIST) {
+            write_list(column, slot, out);
+        } else if (column->kind == OBJECT) {
+            char *text = kf_must(json_dumps(*(json_t *const *)slot, JSON_COMPACT));
+            kf_buffer_puts(out, text);
+            free(text);
+        } else {
+            kf_json_integer(out, *(const int64_t *)slot);
+        }
+    }
+}
+
+void kf_line_write(const struct kf_event *event, struct kf_buffer *out)
+{
+    kf_buffer_add(out, "{", 1);
+    if (event->type == KF_EVENT_START)
+        kf_buffer_printf(out, "\"format\":\"%s\",\"version\":%d", KF_FORMAT_NAME,
+                         KF_FORMAT_VERSION);
+    kf_json_key(out, "type");
+    kf_json_string(out, TYPES[event->type].name);
+    write_columns(COMMON_COLUMNS, event, out);
+    write_columns(TYPES[event->type].columns, event, out);
+    if (event->type == KF_EVENT_CALL)
+        kf_call_to_json(event, out);
+    kf_buffer_add(out, "}\n", 2);
+}
+
+static bool read_columns(const struct column *columns, const json_t *json, struct kf_arena *arena,
+                         void *record, struct kf_error *error);
+
+static bool read_list(const struct column *column, const json_t *json, struct kf_arena *arena,
+                      struct kf_list *list, struct kf_error *error)
+{
+    list->count = json_array_size(json);
+    char *items = kf_arena_alloc(arena, list->count * column->item_size);
+    list->items = items;
+    for (size_t i = 0; i < list->count; i++)
+        if (!read_columns(column->item_columns, json_array_get(json, i), arena,
+                          items + i * column->item_size, error))
+            return false;
+    return true;
+}
+
+static bool read_columns(const struct column *columns, const json_t *json, struct kf_arena *arena,
+                         void *record, struct kf_error *error)
+{
+    static const json_type expected[] = {
+        [NUMBER] = JSON_INTEGER, [COUNT] = JSON_INTEGER, [TEXT] = JSON_STRING,
+        [OBJECT] = JSON_OBJECT,  [LIST] = JSON_ARRAY,
+    };
+    for (const struct column *column = columns; column->key; column++) {
+        void *slot = (char *)record + column->offset;
+        json_t *value = json_object_get(json, column->key);
+        if (value && json_typeof(value) != expected[column->kind])
+            return KF_FAIL(error, "\"%s\" has the wrong type", column->key);
+        if (column->kind == TEXT)
+            *(const char **)slot = json_string_value(value);
+        else if (column->kind == OBJECT)
+            *(json_t **)slot = value;
+        else if (column->kind != LIST)
+            *(int64_t *)slot =
+                value || column->kind == COUNT ? json_integer_value(value) : KF_UNKNOWN;
+        else if (!read_list(column, value, arena, slot, error))
+            return false;
+        bool is_time = strstr(column->key, "_ms");
+        if (value && is_time && (*(int64_t *)slot < 0 || *(int64_t *)slot > KF_LATEST_MS))
+            return KF_FAIL(error, "\"%s\" is not a time", column->key);
+    }
+    return true;
+}
+
+bool kf_line_read(const json_t *json, struct kf_arena *arena, struct kf_event *event,
+                  struct kf_error *error)
+{
+    const char *name = json_string_value(json_object_get(json, "type"));
+    if (!name || !json_object_get(json, "at_ms"))
+        return KF_FAIL(error, "an event needs \"type\" and \"at_ms\"");
+    memset(event, 0, sizeof *event);
+    while (event->type < KF_EVENT_TYPES && strcmp(TYPES[event->type].name, name) != 0)
+        event->type++;
+    if (event->type == KF_EVENT_TYPES)
+        return true;
+    return read_columns(COMMON_COLUMNS, json, arena, event, error) &&
+           read_columns(TYPES[event->type].columns, json, arena, event, error) &&
+           (event->type != KF_EVENT_CALL || kf_call_from_json(json, arena, event, error));
+}

@@ -1,0 +1,19 @@
+/* One event as one line of a recording. docs/recording.md describes the format. */
+#ifndef KF_RECORD_LINE_H
+#define KF_RECORD_LINE_H
+
+#include "event/event.h"
+
+#define KF_FORMAT_NAME "kafault-recording"
+enum { KF_FORMAT_VERSION = 1 };
+
+/* Ends with a newline. */
+void kf_line_write(const struct kf_event *event, struct kf_buffer *out);
+/*
+ * The event borrows from `json` and `arena`. A type of event that this release does not know gives
+ * true, and the type KF_EVENT_TYPES.
+ */
+KF_MUST_USE bool kf_line_read(const json_t *json, struct kf_arena *arena, struct kf_event *event,
+                              struct kf_error *error);
+
+#endif

@@ -1,0 +1,212 @@
+#include "wire/failure.h"
+
+#include "base/text.h"
+
+struct failure {
+    struct kf_message *response;
+    const struct kf_scope *scope;
+    int16_t code;
+};
+
+static const struct kf_scope EVERYTHING = {.partition = KF_WHOLE_TOPIC};
+
+static bool names_something(const struct kf_value *value)
+{
+    return value->field->role != KF_ROLE_NONE && value->field->role != KF_ROLE_ERROR;
+}
+
+/* Leaves a struct with only its name and the error. */
+static void fail_entry(const struct kf_message *response, struct kf_value *entry, int16_t code)
+{
+    /* Brokers send -1 for these, though their schemas default to 0. */
+    static const char *const unknown_numbers[] = {
+        "BaseOffset", "HighWatermark", "CommittedOffset", "NodeId", "Port", "ProducerEpoch",
+    };
+    const struct kf_value *before = entry->items;
+    kf_set_empty(response, entry);
+    for (size_t i = 0; i < entry->field->child_count; i++)
+        if (names_something(&before[i]))
+            entry->items[i] = before[i];
+    for (size_t i = 0; i < KF_COUNT(unknown_numbers); i++)
+        kf_set_number(kf_get(entry, unknown_numbers[i]), -1);
+    kf_set_number(kf_get_role(entry, KF_ROLE_ERROR), code);
+}
+
+/* A partition without a leader still has its replicas listed. */
+static void fail_partition_metadata(struct kf_value *entry, int16_t code)
+{
+    kf_set_number(kf_get_role(entry, KF_ROLE_ERROR), code);
+    if (code == KF_ERR_LEADER_NOT_AVAILABLE || code == KF_ERR_LISTENER_NOT_FOUND)
+        kf_set_number(kf_get(entry, "LeaderId"), -1);
+}
+
+static void fail_place(const struct kf_place *place, void *context)
+{
+    const struct failure *failure = context;
+    if (!kf_get_role(place->entry, KF_ROLE_ERROR))
+        return;
+    if (place->partition == KF_WHOLE_TOPIC) {
+        if (failure->scope->partition == KF_WHOLE_TOPIC &&
+            kf_scope_holds_topic(failure->scope, place))
+            fail_entry(failure->response, place->entry, failure->code);
+    } else if (kf_scope_holds_partition(failure->scope, place)) {
+        if (failure->response->api->key == KF_API_METADATA)
+            fail_partition_metadata(place->entry, failure->code);
+        else
+            fail_entry(failure->response, place->entry, failure->code);
+    }
+}
+
+static void mirror_place(const struct kf_place *place, void *context)
+{
+    const struct failure *failure = context;
+    bool whole_topic = place->partition == KF_WHOLE_TOPIC &&
+                       kf_scope_holds_topic(failure->scope, place) &&
+                       failure->scope->partition == KF_WHOLE_TOPIC;
+    /* The partitions that a fetch session forgets are bare numbers, and get no answer. */
+    bool forgotten = kf_api_is(failure->response->api, KF_FETCHES) &&
+                     (whole_topic || place->entry->field->type != KF_STRUCT);
+    if (!forgotten && (whole_topic || kf_scope_holds_partition(failure->scope, place)))
+        kf_places_entry(failure->response, place);
+}
+
+static void fail_places(struct failure *failure, const struct kf_message *request)
+{
+    kf_places_visit(request, mirror_place, failure);
+    kf_places_visit(failure->response, fail_place, failure);
+}
+
+/* The response's list of one result per group, or NULL. */
+static struct kf_value *group_results(const struct kf_message *response)
+{
+    struct kf_value *list = kf_list_with_role(response, &response->root, KF_ROLE_GROUP);
+    return list && kf_field_child(list->field, "ErrorCode") ? list : NULL;
+}
+
+static void fail_groups(const struct failure *failure, const struct kf_message *request)
+{
+    struct kf_message *response = failure->response;
+    struct kf_value *results = group_results(response);
+    if (!kf_length(results)) {
+        const char *group;
+        for (size_t i = 0; (group = kf_request_group(request, i)); i++)
+            kf_set_text(response, kf_get_role(kf_append(response, results), KF_ROLE_GROUP), group);
+    }
+    KF_EACH (result, results) {
+        const char *group = kf_text(kf_get_role(result, KF_ROLE_GROUP));
+        if (!failure->scope->group || kf_text_equal(group, failure->scope->group))
+            fail_entry(response, result, failure->code);
+    }
+}
+
+static bool is_fetch_session_error(int16_t code)
+{
+    return code == KF_ERR_FETCH_SESSION_ID_NOT_FOUND ||
+           code == KF_ERR_INVALID_FETCH_SESSION_EPOCH ||
+           code == KF_ERR_FETCH_SESSION_TOPIC_ID_ERROR;
+}
+
+/* Tells a client which ApiVersions versions to retry with, in the one layout that all can read. */
+static void refuse_api_versions(struct kf_message *response)
+{
+    *response = *kf_message_new(response->arena, response->api, 0, true);
+    struct kf_value *own = kf_append(response, kf_get(&response->root, "ApiKeys"));
+    kf_set_number(kf_get(&response->root, "ErrorCode"), KF_ERR_UNSUPPORTED_VERSION);
+    kf_set_number(kf_get(own, "ApiKey"), KF_API_API_VERSIONS);
+    kf_set_number(kf_get(own, "MaxVersion"), response->api->versions.last);
+}
+
+static void fail_top_level(struct failure *failure, const struct kf_message *request)
+{
+    struct kf_message *response = failure->response;
+    struct kf_value *root = &response->root;
+    if (response->api->key == KF_API_METADATA) {
+        kf_set_number(kf_get_role(root, KF_ROLE_ERROR), failure->code);
+        fail_places(failure, request);
+        return;
+    }
+    fail_entry(response, root, failure->code);
+    if (response->api->key == KF_API_JOIN_GROUP) {
+        kf_set_bytes(response, kf_get(root, "MemberId"),
+                     kf_bytes_of(kf_get(&request->root, "MemberId")));
+        if (kf_versions_hold(kf_get(root, "ProtocolName")->field->nullable, response->version))
+            kf_set_null(kf_get(root, "ProtocolName"));
+    } else if (response->api->key == KF_API_FETCH && !is_fetch_session_error(failure->code)) {
+        /* Clients without fetch sessions look only at the partitions. */
+        fail_places(failure, request);
+    } else if (response->api->key == KF_API_API_VERSIONS &&
+               failure->code == KF_ERR_UNSUPPORTED_VERSION) {
+        refuse_api_versions(response);
+    }
+}
+
+void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
+                      const struct kf_scope *scope)
+{
+    struct failure failure = {response, scope, code};
+    bool narrow =
+        kf_scope_is_narrow(scope) && kf_field_holds_role(response->root.field, KF_ROLE_PARTITION);
+    if (!narrow && group_results(response))
+        fail_groups(&failure, request);
+    else if (!narrow && kf_get_role(&response->root, KF_ROLE_ERROR))
+        fail_top_level(&failure, request);
+    else
+        fail_places(&failure, request);
+}
+
+void kf_fail_partition(struct kf_message *response, const struct kf_place *place, int16_t code)
+{
+    struct kf_value *entry = kf_places_entry(response, place);
+    if (entry)
+        fail_entry(response, entry, code);
+}
+
+struct kf_message *kf_failed_response(const struct kf_message *request, int16_t code)
+{
+    struct kf_message *response =
+        kf_message_new(request->arena, request->api, request->version, true);
+    kf_fail_response(response, request, code, &EVERYTHING);
+    return response;
+}
+
+bool kf_api_can_fail(const struct kf_api *api)
+{
+    struct kf_arena arena = {0};
+    bool can = kf_field_holds_role(&api->response, KF_ROLE_ERROR);
+    for (int version = (int)api->versions.first; can && version <= api->versions.last; version++) {
+        const struct kf_message *response = kf_message_new(&arena, api, version, true);
+        const struct kf_value *root = &response->root;
+        can = kf_get_role(root, KF_ROLE_ERROR) || group_results(response) ||
+              kf_list_with_role(response, root, KF_ROLE_TOPIC) ||
+              kf_list_with_role(response, root, KF_ROLE_TOPIC_ID);
+    }
+    kf_arena_free(&arena);
+    return can;
+}
+
+static void remove_records_at(const struct kf_place *place, void *context)
+{
+    const struct failure *failure = context;
+    if (!kf_scope_holds_partition(failure->scope, place))
+        return;
+    kf_set_empty(failure->response, kf_get(place->entry, "Records"));
+    kf_set_empty(failure->response, kf_get(place->entry, "AbortedTransactions"));
+    kf_set_empty(failure->response, kf_get(place->entry, "AcquiredRecords"));
+}
+
+void kf_remove_records(struct kf_message *response, const struct kf_scope *scope)
+{
+    kf_places_visit(response, remove_records_at, &(struct failure){response, scope, 0});
+}
+
+int64_t kf_record_bytes(const struct kf_message *response)
+{
+    int64_t total = 0;
+    const struct kf_value *topics = kf_get(&response->root, "Responses");
+    KF_EACH (topic, topics) {
+        const struct kf_value *partitions = kf_get(topic, "Partitions");
+        KF_EACH (partition, partitions)
+            total += (int64_t)kf_bytes_of(kf_get(partition, "Records")).size;
+    }
+    return total;
+}

@@ -1,0 +1,26 @@
+/* Errors and empty fetches, in the shape that a broker gives them. */
+#ifndef KF_WIRE_FAILURE_H
+#define KF_WIRE_FAILURE_H
+
+#include "wire/places.h"
+
+/* Whether every version of the API has somewhere that kf_fail_response can put an error. */
+bool kf_api_can_fail(const struct kf_api *api);
+
+/*
+ * Puts the error into a response, be it the broker's or a new one. A narrow scope fails its
+ * partitions and leaves the rest. Otherwise the error goes to the group or the top level where
+ * the version has such a field, and to every partition where it has not.
+ */
+void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
+                      const struct kf_scope *scope);
+/* Fails one partition, which an incremental Fetch response may not have listed. */
+void kf_fail_partition(struct kf_message *response, const struct kf_place *place, int16_t code);
+/* A response, in the request's arena, that fails the whole request. */
+struct kf_message *kf_failed_response(const struct kf_message *request, int16_t code);
+
+/* Takes the records in scope out of a fetch response. */
+void kf_remove_records(struct kf_message *response, const struct kf_scope *scope);
+int64_t kf_record_bytes(const struct kf_message *response);
+
+#endif

@@ -1,0 +1,39 @@
+-- Delay one member's heartbeats.
+--
+-- Short of the session timeout nothing happens. Past it the member is expelled, and rejoins once
+-- its heartbeats flow again. The gap that the coordinator sees is the delay plus one heartbeat
+-- interval.
+
+local kf = require "kafault"
+local scenario = require "kafault.scenario"
+
+local args = scenario.args {
+    delay = { type = "time", help = "by default the session timeout and two seconds" },
+    duration = { type = "time", help = "by default until it is expelled, or two session timeouts" },
+}
+
+local victim, group = scenario.victim(args)
+local member_id = victim.member_id
+local session_ms = victim.session_timeout_ms or kf.ms "45s"
+local delay = args.delay or session_ms + 2000 .. "ms"
+
+kf.log("delaying the heartbeats of", victim, "by", delay)
+local rule = kf.rule { api = "heartbeat", member = victim, delay = delay, duration = args.duration }
+rule:await_hit { within = args.within }
+
+if args.duration then
+    rule:await_end()
+    -- The last delayed heartbeat is still on its way.
+    victim:await_removal { member_id = member_id, within = delay, optional = true }
+elseif kf.ms(delay) > session_ms then
+    victim:await_removal { member_id = member_id, within = args.within }
+else
+    victim:await_removal { member_id = member_id, within = 2 * session_ms .. "ms", optional = true }
+end
+if victim.member_id ~= member_id and #group:members() > 0 then
+    group:await_stable { within = args.within }
+end
+rule:remove()
+
+victim:await_return { within = args.within }
+kf.log(victim, victim.member_id == member_id and "kept its place" or "was expelled, and has rejoined")

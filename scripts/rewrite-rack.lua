@@ -1,0 +1,40 @@
+-- Tell clients that brokers have moved to another rack.
+--
+-- Consumers notice within a fetch or two. A classic group rebalances if its leader sets client.rack
+-- and the racks of one of its partitions change. The brokers' own view stays as it is.
+
+local kf = require "kafault"
+local scenario = require "kafault.scenario"
+
+local args = scenario.group_args {
+    broker = { type = "number", help = "the id of the broker to move; by default all of them" },
+    rack = { default = "az-9", help = "the new rack" },
+    duration = { type = "time", help = "move them back after this long; by default never" },
+}
+
+-- A group has to form under the true racks first. Other clients need no such wait.
+kf.await_client()
+local has_group = args.group or args.members or kf.group():await_seen { within = "5s", optional = true }
+local group = has_group and scenario.group(args)
+local rebalances = group and #group:rebalances()
+
+local moves = {}
+for index, broker in ipairs(args.broker and { args.broker } or kf.brokers()) do
+    kf.log("moving broker", broker, "to rack", args.rack)
+    moves[index] = kf.rack { broker = broker, rack = args.rack, duration = args.duration }
+end
+for _, move in ipairs(moves) do
+    move:await_hit { within = args.within }
+end
+
+local leader = group and group:leader()
+if leader and leader.has_rack then
+    local rebalanced = group:await_rebalance { after = rebalances, within = "15s", optional = true }
+    kf.log(rebalanced and "the group has rebalanced" or "the group has not rebalanced")
+elseif group then
+    kf.log("the group's leader sets no client.rack, so no rebalance is due")
+end
+
+for _, move in ipairs(args.duration and moves or {}) do
+    move:await_end()
+end

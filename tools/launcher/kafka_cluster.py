@@ -1,0 +1,228 @@
+"""A throwaway Apache Kafka cluster in KRaft mode, on free loopback ports."""
+
+from __future__ import annotations
+
+import base64
+import ctypes
+import random
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafka_artifacts import LaunchError, broker_libraries, find_java
+
+HOST = "127.0.0.1"
+CONTROLLER_ID = 1
+START_SECONDS = 180
+POLL_SECONDS = 0.1
+# Below the kernel's ephemeral range, so that no outgoing connection takes a port
+# between our choosing it and the broker's binding it.
+PORT_RANGE = (20000, 32000)
+QUICK_START_FLAGS = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+PR_SET_PDEATHSIG = 1
+
+SETTINGS = {
+    "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
+    "group.consumer.min.session.timeout.ms": "2000",
+    "group.consumer.session.timeout.ms": "6000",
+    "group.consumer.min.heartbeat.interval.ms": "200",
+    "group.consumer.heartbeat.interval.ms": "500",
+    "offsets.topic.num.partitions": "3",
+    "transaction.state.log.num.partitions": "3",
+    "transaction.state.log.min.isr": "1",
+    "share.coordinator.state.topic.num.partitions": "3",
+    "share.coordinator.state.topic.min.isr": "1",
+    "replica.selector.class": "org.apache.kafka.common.replica.RackAwareReplicaSelector",
+    "log.cleaner.dedupe.buffer.size": str(8 << 20),
+    "num.network.threads": "2",
+    "num.io.threads": "4",
+}
+REPLICATED_TOPICS = ("offsets.topic", "transaction.state.log", "share.coordinator.state.topic")
+
+
+def free_ports(count: int) -> list[int]:
+    ports: list[int] = []
+    for port in random.SystemRandom().sample(range(*PORT_RANGE), 1000):
+        with socket.socket() as probe:
+            try:
+                probe.bind((HOST, port))
+            except OSError:
+                continue
+        ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise LaunchError(f"found no {count} free ports between {PORT_RANGE[0]} and {PORT_RANGE[1]}")
+
+
+def die_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def ask(port: int, api_key: int, version: int, body: bytes) -> bytes:
+    """One Kafka call. Returns the response's body, or nothing if the broker does not answer."""
+    request = struct.pack(">hhih", api_key, version, 0, -1) + body
+    try:
+        with socket.create_connection((HOST, port), timeout=5) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            with connection.makefile("rb") as reply:
+                return reply.read(int.from_bytes(reply.read(4), "big"))[4:]
+    except OSError:
+        return b""
+
+
+def brokers_listed_by(port: int) -> int:
+    metadata_for_no_topics = ask(port, 3, 1, struct.pack(">i", 0))
+    return int.from_bytes(metadata_for_no_topics[:4], "big")
+
+
+def coordinates_groups(port: int) -> bool:
+    """The first FindCoordinator creates the offsets topic, which clients would wait for."""
+    return ask(port, 10, 0, struct.pack(">h", 7) + b"kafault")[:2] == b"\0\0"
+
+
+@dataclass
+class Broker:
+    id: int
+    port: int
+    rack: str
+    directory: Path
+    process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def config(self) -> Path:
+        return self.directory / "server.properties"
+
+    @property
+    def log(self) -> Path:
+        return self.directory / "server.log"
+
+    def failure(self) -> LaunchError:
+        lines = self.log.read_text(errors="replace").splitlines()
+        telling = [line for line in lines if "Exception" in line or "Error" in line] or lines
+        cause = telling[-1].strip() if telling else "it printed nothing"
+        return LaunchError(f"local broker {self.id} did not start: {cause}")
+
+
+class Cluster:
+    """Use as a context manager: leaving it ends the brokers and removes their data."""
+
+    def __init__(
+        self,
+        size: int,
+        settings: Mapping[str, str] | None = None,
+        jvm_flags: Sequence[str] = QUICK_START_FLAGS,
+        libraries: Path | None = None,
+    ) -> None:
+        java = find_java()
+        self.libraries = libraries or broker_libraries()
+        self.java = [java, *jvm_flags, "-cp", f"{self.libraries}/*"]
+        self.size = size
+        self.settings = dict(settings or {})
+        self.brokers: list[Broker] = []
+        self.directory = Path()
+
+    @property
+    def bootstrap(self) -> str:
+        return ",".join(f"{HOST}:{broker.port}" for broker in self.brokers)
+
+    def __enter__(self) -> Cluster:
+        self.directory = Path(tempfile.mkdtemp(prefix="kafault-cluster-"))
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for broker in self.brokers:
+            self.stop_broker(broker, signal.SIGKILL)
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def stop_broker(self, broker: Broker, how: signal.Signals = signal.SIGTERM) -> None:
+        if broker.process is not None:
+            broker.process.send_signal(how)
+            broker.process.wait()
+            broker.process = None
+
+    def start_broker(self, broker: Broker) -> None:
+        self._spawn(broker, "kafka.Kafka", str(broker.config))
+
+    def await_ready(self) -> None:
+        self._await(
+            lambda: (
+                all(brokers_listed_by(broker.port) == self.size for broker in self.brokers)
+                and coordinates_groups(self.brokers[0].port)
+            )
+        )
+
+    def _start(self) -> None:
+        controller_port, *ports = free_ports(self.size + 1)
+        # An id that began with "-" would be read as an option.
+        cluster_id = "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
+        for node, port in enumerate(ports, start=1):
+            broker = Broker(node, port, f"az-{(node - 1) % 3 + 1}", self.directory / str(node))
+            self.brokers.append(broker)
+            self._configure(broker, controller_port)
+            arguments = ("format", "-t", cluster_id, "-c", str(broker.config))
+            self._spawn(broker, "kafka.tools.StorageTool", *arguments)
+        for broker in self.brokers:
+            if broker.process is None or broker.process.wait() != 0:
+                raise broker.failure()
+            self.start_broker(broker)
+        self.await_ready()
+
+    def _configure(self, broker: Broker, controller_port: int) -> None:
+        address = f"PLAINTEXT://{HOST}:{broker.port}"
+        controls = broker.id == CONTROLLER_ID
+        controller = f",CONTROLLER://{HOST}:{controller_port}" if controls else ""
+        settings = {
+            "node.id": str(broker.id),
+            "process.roles": "broker,controller" if controls else "broker",
+            "controller.quorum.voters": f"{CONTROLLER_ID}@{HOST}:{controller_port}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": address + controller,
+            "advertised.listeners": address,
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "broker.rack": broker.rack,
+            "log.dirs": "data",
+            **{f"{name}.replication.factor": str(min(self.size, 3)) for name in REPLICATED_TOPICS},
+            **SETTINGS,
+            **self.settings,
+        }
+        broker.directory.mkdir()
+        broker.config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+
+    def _spawn(self, broker: Broker, *arguments: str) -> None:
+        # Compression libraries unpack themselves into java.io.tmpdir and stay there when killed.
+        memory_and_scratch = ["-Xmx1g", f"-Djava.io.tmpdir={broker.directory}"]
+        with broker.log.open("ab") as log:
+            broker.process = subprocess.Popen(
+                [*self.java, *memory_and_scratch, *arguments],
+                cwd=broker.directory,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                preexec_fn=die_with_parent,
+            )
+
+    def _await(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not ready():
+            for broker in self.brokers:
+                if broker.process is None or broker.process.poll() is not None:
+                    raise broker.failure()
+            if time.monotonic() > deadline:
+                raise LaunchError(f"the local cluster was not ready after {START_SECONDS}s")
+            time.sleep(POLL_SECONDS)

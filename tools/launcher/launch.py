@@ -1,0 +1,59 @@
+"""Runs a local cluster for as long as standard input stays open.
+
+Prints the bootstrap addresses on one line once the cluster is ready. Tying its life to a pipe
+removes the cluster even when the program that asked for it is killed outright.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+
+from kafka_artifacts import LaunchError, say
+from kafka_cluster import Cluster
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def stop(*_: object) -> None:
+    # A second signal must not cut the clean-up short.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise SystemExit(0)
+
+
+def stop_when_input_closes(main_thread: int) -> None:
+    with contextlib.suppress(OSError):
+        while os.read(sys.stdin.fileno(), 4096):
+            pass
+    signal.pthread_kill(main_thread, signal.SIGTERM)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("brokers", type=int)
+    size = parser.parse_args().brokers
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
+    threading.Thread(
+        target=stop_when_input_closes, args=(threading.get_ident(),), daemon=True
+    ).start()
+    try:
+        cluster = Cluster(size)
+        say(f"starting {size} local Kafka broker{'' if size == 1 else 's'}")
+        with cluster:
+            print(cluster.bootstrap, flush=True)
+            while True:
+                time.sleep(3600)
+    except (LaunchError, OSError) as error:
+        say(str(error))
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

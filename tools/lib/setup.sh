@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# What tools/build, tools/demo and tools/test share. Source it; it sets $root.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+missing=()
+
+say() {
+    echo "$(basename "$0"): $*" >&2
+}
+
+# need PACKAGE COMMAND...: the Debian package is missing unless the command succeeds.
+need() {
+    local package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing+=("$package")
+}
+
+need_program() {
+    need "$1" command -v "${2:-$1}"
+}
+
+need_library() {
+    local package=$1 name
+    shift
+    for name in "$@"; do
+        pkg-config --exists "$name" 2>/dev/null && return
+    done
+    # Without pkg-config, the package manager still knows.
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] ||
+        missing+=("$package")
+}
+
+need_build_tools() {
+    need gcc sh -c "echo '#include <stdio.h>' | ${CC:-cc} -E -"
+    need libc6-dev sh -c "echo '#include <stdio.h>' | ${CC:-cc} -E -"
+    need_program make
+    need_program autoconf
+    need_program automake
+    need_program pkg-config
+    need_library libevent-dev libevent
+    need_library libssl-dev openssl
+    need_library libjansson-dev jansson
+    need_library liblua5.4-dev lua5.4 lua-5.4 lua54
+}
+
+need_cluster_tools() {
+    need_program python3
+    need_program default-jre-headless "${JAVA_HOME:+$JAVA_HOME/bin/}java"
+    [[ -n ${KAFKA_HOME:-} ]] || need_program maven mvn
+}
+
+install_missing() {
+    ((${#missing[@]})) || return 0
+    if ! command -v apt-get >/dev/null; then
+        say "install your system's equivalent of these Debian packages: ${missing[*]}"
+        exit 2
+    elif ((EUID != 0)); then
+        say "some packages are missing. Install them, then run this again:"
+        echo "  sudo apt-get update && sudo apt-get install ${missing[*]}" >&2
+        exit 2
+    fi
+    say "installing ${missing[*]}"
+    quietly apt-get update
+    DEBIAN_FRONTEND=noninteractive quietly apt-get install -y --no-install-recommends "${missing[@]}"
+    missing=()
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    if ! output=$("$@" 2>&1 </dev/null); then
+        echo "$output" >&2
+        say "failed: $*"
+        exit 1
+    fi
+}
+
+# build_in DIRECTORY [CONFIGURE_OPTION...]
+build_in() {
+    local directory=$root/$1
+    shift
+    say "building ${directory#"$root"/}/kafault"
+    [[ -f $root/configure && -f $root/Makefile.in ]] || (cd "$root" && quietly autoreconf --install)
+    mkdir -p "$directory"
+    [[ -f $directory/Makefile ]] || (cd "$directory" && quietly "$root/configure" "$@")
+    quietly make -C "$directory" -j"$(getconf _NPROCESSORS_ONLN)"
+}
