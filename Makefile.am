@@ -76,3 +76,18 @@ clean-local:
 	rm -rf share
 
 EXTRA_DIST = README.md docs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
+
+if HAVE_CMOCKA
+TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording
+# transcode is for the tests that hold the codec to other implementations.
+check_PROGRAMS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model \
+	tests/unit/recording tests/unit/transcode
+LDADD += $(CMOCKA_LIBS)
+tests_unit_model_SOURCES = tests/unit/model.c tests/unit/stage.c tests/unit/stage.h tests/unit/unit.h
+tests_unit_rules_SOURCES = tests/unit/rules.c tests/unit/stage.c
+tests_unit_recording_SOURCES = tests/unit/recording.c tests/unit/stage.c
+endif
+
+.PHONY: bench
+bench: all
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

@@ -1,7 +1,7 @@
 AC_INIT([kafault], [0.1.0])
 AC_CONFIG_SRCDIR([proxy/cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects serial-tests -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC

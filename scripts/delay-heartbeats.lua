@@ -18,7 +18,9 @@ local session_ms = victim.session_timeout_ms or kf.ms "45s"
 local delay = args.delay or session_ms + 2000 .. "ms"
 
 kf.log("delaying the heartbeats of", victim, "by", delay)
-local rule = kf.rule { api = "heartbeat", member = victim, delay = delay, duration = args.duration }
+-- A commit keeps a session alive too, and a client that gives up on its connection sends one on the next.
+local apis = kf.ms(delay) > session_ms and "heartbeat,OffsetCommit" or "heartbeat"
+local rule = kf.rule { api = apis, member = victim, delay = delay, duration = args.duration }
 rule:await_hit { within = args.within }
 
 if args.duration then

@@ -29,6 +29,11 @@ end
 
 local leader = group and group:leader()
 if leader and leader.has_rack then
+    -- librdkafka has the new racks now, but compares them with the old only at its periodic refresh,
+    -- minutes away. This brings forward the rejoin that would follow.
+    if (leader.software or ""):find "rdkafka" and group:is_stable() and #group:rebalances() == rebalances then
+        kf.rule { api = "Heartbeat", member = leader, error = "REBALANCE_IN_PROGRESS", times = 1, optional = true }
+    end
     local rebalanced = group:await_rebalance { after = rebalances, within = "15s", optional = true }
     kf.log(rebalanced and "the group has rebalanced" or "the group has not rebalanced")
 elseif group then

@@ -232,7 +232,8 @@ def source_lines(messages: dict[str, Message], errors: dict[str, int]) -> Iterat
     yield "\nconst struct kf_api kf_apis[KF_API_COUNT] = {"
     for name, key in api_keys(messages).items():
         request, response = messages[f"{name}Request"], messages[f"{name}Response"]
-        yield f'    [{key}] = {{"{name}", {key}, {span(request.versions)}, {span(request.flexible)},'
+        versions = f"{span(request.versions)}, {span(request.flexible)}"
+        yield f'    [{key}] = {{"{name}", {key}, {versions},'
         yield f"        {field_row(request.root, request.root.name)},"
         yield f"        {field_row(response.root, response.root.name)}}},"
     yield "};\n"

@@ -69,12 +69,12 @@ static struct kf_cause cause_of_join(const struct turn *turn, const struct kf_me
         cause.kind = KF_CAUSE_JOINED;
     } else if (subscription_changed) {
         cause.kind = KF_CAUSE_SUBSCRIPTION;
-    } else if (member->faked_error_fault) {
-        cause.fault = member->faked_error_fault;
     } else if (says_metadata || (saw_new_racks && member->has_rack && !reason)) {
         cause.kind = KF_CAUSE_METADATA;
         cause.inferred = !says_metadata;
         cause.fault = saw_new_racks ? model->rack_fault : KF_UNKNOWN;
+    } else if (member->faked_error_fault) {
+        cause.fault = member->faked_error_fault;
     }
     return cause;
 }
@@ -134,6 +134,8 @@ static void forwarded_join(const struct turn *turn, struct kf_open_call *join)
         turn->call->version >= JOIN_NEEDS_MEMBER_ID)
         return;
     set_parked(join, true);
+    if (turn->group->rebalance)
+        return;
     struct kf_cause cause = join->cause;
     cause.at_ms = time_of(turn, KF_FORWARDED);
     if (cause.kind != KF_CAUSE_JOINED)

@@ -32,7 +32,7 @@ enum kf_cause_kind { KF_CAUSES(KF_CAUSE_CONSTANT) };
 
 /* One source address, client id and process. */
 struct kf_client {
-    char *key, *client_id;
+    char *key, *client_id, *software;
     int64_t pid;
     size_t connections;
     KF_VEC(struct kf_member *) members;

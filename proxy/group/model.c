@@ -42,6 +42,7 @@ static void free_client(void *memory)
     struct kf_client *client = memory;
     free(client->members.items);
     free(client->client_id);
+    free(client->software);
     free(client->key);
     free(client);
 }
@@ -96,6 +97,8 @@ static void hear_client(struct kf_model *model, struct kf_connection *connection
         kf_map_put(&model->clients, kf_text_key(key), client);
     }
     free(key);
+    if (event->client.software)
+        kf_replace(&client->software, event->client.software);
     if (client != connection->client) {
         leave_client(model, connection);
         connection->client = client;
@@ -165,8 +168,10 @@ static void hear_fault(struct kf_model *model, const struct kf_event *event)
 {
     bool is_hit = event->type == KF_EVENT_HIT;
     if (is_hit && kf_text_equal(event->fault.action, KF_ACTION_RACK)) {
-        model->rack_fault = event->fault.id;
-        model->rack_fault_ms = event->at_ms;
+        if (event->fault.id > model->rack_fault) {
+            model->rack_fault = event->fault.id;
+            model->rack_fault_ms = event->at_ms;
+        }
         return;
     }
     struct kf_member *member = member_of_fault(model, event);

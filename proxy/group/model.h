@@ -29,7 +29,7 @@ struct kf_model {
     struct kf_map connections, clients, groups_by_id;
     KF_VEC(struct kf_group *) groups; /* in the order first seen */
     KF_VEC(int64_t) broker_ids;
-    int64_t rack_fault, rack_fault_ms; /* the latest to change what clients were told */
+    int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
 };
 
 /* A kf_listener whose context is the model. */

@@ -18,9 +18,10 @@ json_t *kf_member_json(const struct kf_member *member)
     json_t *ids = json_array();
     for (size_t i = 0; i < member->seats.count; i++)
         json_array_append_new(ids, json_string(member->seats.items[i]->id));
-    return json_pack("{s:s, s:s?, s:s?, s:o, s:o}", "name", member->name, "client_id",
+    return json_pack("{s:s, s:s?, s:s?, s:o, s:o, s:s?}", "name", member->name, "client_id",
                      client ? client->client_id : NULL, "instance_id", member->instance_id, "pid",
-                     kf_known_number(client ? client->pid : KF_UNKNOWN), "member_ids", ids);
+                     kf_known_number(client ? client->pid : KF_UNKNOWN), "member_ids", ids,
+                     "software", client ? client->software : NULL);
 }
 
 json_t *kf_partition_json(const struct kf_partition *partition)

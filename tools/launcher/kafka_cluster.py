@@ -91,13 +91,27 @@ def coordinates_groups(port: int) -> bool:
     return ask(port, 10, 0, struct.pack(">h", 7) + b"kafault")[:2] == b"\0\0"
 
 
+@dataclass(frozen=True)
+class Listener:
+    name: str
+    protocol: str = "PLAINTEXT"
+    advertised_host: str = HOST
+
+
+PLAINTEXT = Listener("PLAINTEXT")
+
+
 @dataclass
 class Broker:
     id: int
-    port: int
+    ports: dict[str, int]  # by listener
     rack: str
     directory: Path
     process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def port(self) -> int:
+        return self.ports[PLAINTEXT.name]
 
     @property
     def config(self) -> Path:
@@ -123,12 +137,14 @@ class Cluster:
         settings: Mapping[str, str] | None = None,
         jvm_flags: Sequence[str] = QUICK_START_FLAGS,
         libraries: Path | None = None,
+        more_listeners: Sequence[Listener] = (),
     ) -> None:
         java = find_java()
         self.libraries = libraries or broker_libraries()
         self.java = [java, *jvm_flags, "-cp", f"{self.libraries}/*"]
         self.size = size
         self.settings = dict(settings or {})
+        self.listeners = [PLAINTEXT, *more_listeners]
         self.brokers: list[Broker] = []
         self.directory = Path()
 
@@ -168,11 +184,12 @@ class Cluster:
         )
 
     def _start(self) -> None:
-        controller_port, *ports = free_ports(self.size + 1)
+        controller_port, *ports = free_ports(self.size * len(self.listeners) + 1)
         # An id that began with "-" would be read as an option.
         cluster_id = "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
-        for node, port in enumerate(ports, start=1):
-            broker = Broker(node, port, f"az-{(node - 1) % 3 + 1}", self.directory / str(node))
+        for node in range(1, self.size + 1):
+            own_ports = {listener.name: ports.pop() for listener in self.listeners}
+            broker = Broker(node, own_ports, f"az-{(node - 1) % 3 + 1}", self.directory / str(node))
             self.brokers.append(broker)
             self._configure(broker, controller_port)
             arguments = ("format", "-t", cluster_id, "-c", str(broker.config))
@@ -184,7 +201,12 @@ class Cluster:
         self.await_ready()
 
     def _configure(self, broker: Broker, controller_port: int) -> None:
-        address = f"PLAINTEXT://{HOST}:{broker.port}"
+        bound = [f"{each.name}://{HOST}:{broker.ports[each.name]}" for each in self.listeners]
+        advertised = [
+            f"{each.name}://{each.advertised_host}:{broker.ports[each.name]}"
+            for each in self.listeners
+        ]
+        protocols = [f"{each.name}:{each.protocol}" for each in self.listeners]
         controls = broker.id == CONTROLLER_ID
         controller = f",CONTROLLER://{HOST}:{controller_port}" if controls else ""
         settings = {
@@ -192,9 +214,9 @@ class Cluster:
             "process.roles": "broker,controller" if controls else "broker",
             "controller.quorum.voters": f"{CONTROLLER_ID}@{HOST}:{controller_port}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": address + controller,
-            "advertised.listeners": address,
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "listeners": ",".join(bound) + controller,
+            "advertised.listeners": ",".join(advertised),
+            "listener.security.protocol.map": ",".join([*protocols, "CONTROLLER:PLAINTEXT"]),
             "broker.rack": broker.rack,
             "log.dirs": "data",
             **{f"{name}.replication.factor": str(min(self.size, 3)) for name in REPLICATED_TOPICS},

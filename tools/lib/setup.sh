@@ -85,3 +85,19 @@ build_in() {
     [[ -f $directory/Makefile ]] || (cd "$directory" && quietly "$root/configure" "$@")
     quietly make -C "$directory" -j"$(getconf _NPROCESSORS_ONLN)"
 }
+
+need_test_tools() {
+    need_library libcmocka-dev cmocka
+    need_program default-jdk-headless javac
+    need_program maven mvn
+    need python3-venv python3 -c 'import ensurepip, venv'
+}
+
+make_python_environment() {
+    local wanted=$root/tests/requirements.txt environment=$root/build/venv
+    cmp -s "$wanted" "$environment/requirements.txt" && return
+    say "installing the tests' Python packages into build/venv"
+    quietly python3 -m venv "$environment"
+    quietly "$environment/bin/pip" install --requirement "$wanted"
+    cp "$wanted" "$environment/requirements.txt"
+}

@@ -11,6 +11,7 @@ local wait = require "kafault.wait"
 ---@field client_id string?
 ---@field instance_id string?
 ---@field pid integer?
+---@field software string? The client library, in its own words.
 ---@field member_id string? The id that the coordinator counts it under now.
 ---@field member_ids string[]
 ---@field session_timeout_ms integer?
@@ -25,6 +26,7 @@ local FIELDS = {
     client_id = true,
     instance_id = true,
     pid = true,
+    software = true,
     member_id = true,
     member_ids = true,
     session_timeout_ms = true,

@@ -1,0 +1,132 @@
+import itertools
+import select
+import socket
+
+import pytest
+
+from kafka_cluster import Cluster, Listener
+from support.clients import SESSION_MS, Client, Consumer
+from support.kafault import SANITIZER_REPORT, Kafault
+from support.topics import Feeder, Topic, unique
+from support.wire import FakeBroker
+
+# The brokers advertise this listener on an address where only a trap listens. The proxy reaches
+# them with --dial, so any client that learns a real address is caught.
+HIDDEN = Listener("HIDDEN", advertised_host="127.0.0.2")
+DETOUR = ("--dial", f"{HIDDEN.advertised_host}=127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster(3, more_listeners=[HIDDEN]) as running:
+        yield running
+
+
+@pytest.fixture
+def upstream(cluster):
+    """The options that put kafault in front of the cluster."""
+    ports = [broker.ports[HIDDEN.name] for broker in cluster.brokers]
+    traps = [socket.create_server((HIDDEN.advertised_host, port)) for port in ports]
+    yield ("-b", ",".join(f"{HIDDEN.advertised_host}:{port}" for port in ports), *DETOUR)
+    escaped, _, _ = select.select(traps, [], [], 0)
+    for trap in traps:
+        trap.close()
+    assert not escaped, "a client went around the proxy"
+
+
+@pytest.fixture
+def fake():
+    with FakeBroker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def processes():
+    started = []
+    yield started
+    for process in reversed(started):
+        process.kill()
+        print(f"--- {process.command}\n{process.said[-6000:]}")
+        assert not SANITIZER_REPORT.search(process.said)
+
+
+@pytest.fixture
+def launch(processes, tmp_path):
+    numbers = itertools.count()
+
+    def start(command, *arguments, **options):
+        directory = tmp_path / f"kafault-{next(numbers)}"
+        processes.append(Kafault(command, directory, arguments, **options))
+        return processes[-1]
+
+    return start
+
+
+@pytest.fixture
+def serve(launch):
+    def start(*arguments, **options):
+        listen = () if "-l" in arguments else ("-l", "127.0.0.1:0")
+        return launch("proxy", *listen, *arguments, **options).await_serving()
+
+    return start
+
+
+@pytest.fixture
+def proxy(upstream, serve):
+    return lambda *arguments: serve(*upstream, *arguments)
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(text, name="script.lua"):
+        path = tmp_path / name
+        path.write_text('local kf = require "kafault"\n' + text)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def topic(cluster):
+    return Topic.create(cluster, partitions=6)
+
+
+@pytest.fixture
+def busy_topic(topic):
+    feeder = Feeder(topic)
+    yield topic
+    feeder.stop()
+
+
+@pytest.fixture
+def group():
+    return unique("billing")
+
+
+@pytest.fixture
+def client(processes):
+    def start(library, role, **options):
+        processes.append(Client(library, role, **options))
+        return processes[-1]
+
+    return start
+
+
+@pytest.fixture
+def consumers(client, busy_topic, group):
+    """Starts a process for each name, or one with several consumers and default client ids."""
+
+    def start(through, library, names=("c0", "c1", "c2"), in_one_process=0, settings=(), **more):
+        options = {"bootstrap": through.bootstrap, "topic": busy_topic.name, "group": group}
+        options |= {"session_ms": SESSION_MS, "settings": dict(settings), **more}
+        options = {key: value for key, value in options.items() if value is not None}
+        if in_one_process:
+            process = client(library, "consume", consumers=in_one_process, **options)
+            return [Consumer(process, index) for index in range(in_one_process)]
+        named = ({"client.id": name} if name else {} for name in names)
+        return [
+            Consumer(client(library, "consume", **options | {"settings": dict(settings) | each}))
+            for each in named
+        ]
+
+    return start

@@ -1,0 +1,156 @@
+/* Orders of events that real brokers give only by chance. */
+#include "stage.h"
+#include "unit.h"
+
+#define STORY(name) static void name(void **state)
+#define STAGED(name) cmocka_unit_test_setup_teardown(name, form_group, stage_tear_down)
+
+/* Member a leads and has partition 0; b has partition 1. */
+static int form_group(void **state)
+{
+    stage_set_up(state);
+    struct stage *stage = *state;
+    stage_connect(stage, 1, "c", 101);
+    stage_connect(stage, 2, "c", 102);
+    stage_join(stage, 1, "a");
+    stage_join(stage, 2, "b");
+    stage_joined(stage, 1, "a", 1, "ab");
+    stage_joined(stage, 2, "b", 1, NULL);
+    stage_sync(stage, 1, "a", 1, "0");
+    assert_false(kf_group_is_stable(stage_group(stage)));
+    stage_sync(stage, 2, "b", 1, "1");
+    assert_true(kf_group_is_stable(stage_group(stage)));
+    return 0;
+}
+
+static const struct kf_rebalance *second_rebalance(const struct stage *stage)
+{
+    assert_int_equal(stage_group(stage)->rebalances.count, 2);
+    return stage_group(stage)->rebalances.items[1];
+}
+
+static void rejoin_alone(struct stage *stage)
+{
+    stage_join(stage, 1, "a");
+    stage_joined(stage, 1, "a", 2, "a");
+    stage_sync(stage, 1, "a", 2, "01");
+}
+
+STORY(members_with_one_client_id_get_names_of_their_own)
+{
+    assert_string_equal(stage_group(*state)->members.items[0]->name, "c");
+    assert_string_equal(stage_group(*state)->members.items[1]->name, "c#2");
+}
+
+STORY(a_follower_that_rejoins_unchanged_is_no_rebalance)
+{
+    stage_join(*state, 2, "b");
+    assert_false(kf_group_is_stable(stage_group(*state)));
+    stage_joined(*state, 2, "b", 1, NULL);
+    stage_sync(*state, 2, "b", 1, "1");
+    assert_true(kf_group_is_stable(stage_group(*state)));
+    assert_int_equal(stage_group(*state)->rebalances.count, 1);
+}
+
+STORY(an_expiry_is_dated_from_the_last_request)
+{
+    int64_t last_heard_ms = stage_now_ms;
+    stage_now_ms += STAGE_SESSION_MS + 700;
+    stage_heartbeat(*state, 1, "a", KF_ERR_REBALANCE_IN_PROGRESS);
+    rejoin_alone(*state);
+    const struct kf_rebalance *rebalance = second_rebalance(*state);
+    assert_int_equal(rebalance->cause.kind, KF_CAUSE_SESSION_EXPIRED);
+    assert_string_equal(rebalance->cause.member->name, "c#2");
+    assert_true(rebalance->cause.inferred);
+    assert_int_equal(rebalance->start_ms, last_heard_ms + STAGE_SESSION_MS);
+}
+
+STORY(a_member_gone_before_its_timeout_is_not_called_expired)
+{
+    stage_now_ms += 1000;
+    stage_heartbeat(*state, 1, "a", KF_ERR_REBALANCE_IN_PROGRESS);
+    rejoin_alone(*state);
+    assert_int_equal(second_rebalance(*state)->cause.kind, KF_CAUSE_UNKNOWN);
+}
+
+STORY(a_closed_socket_is_not_a_leave)
+{
+    stage_close(*state, 2);
+    stage_tick(*state);
+    assert_true(kf_group_is_stable(stage_group(*state)));
+    assert_non_null(kf_group_partition(stage_group(*state), "t", 1)->owner);
+}
+
+STORY(a_leave_quotes_its_reason)
+{
+    stage_now_ms += 1000;
+    stage_call(*state, 2, KF_API_LEAVE_GROUP,
+               "{'GroupId':'g','Members':[{'MemberId':'b','Reason':'consumer poll timeout has "
+               "expired.'}]}",
+               "{'Members':[{'MemberId':'b'}]}");
+    rejoin_alone(*state);
+    assert_int_equal(second_rebalance(*state)->cause.kind, KF_CAUSE_POLL_INTERVAL);
+    assert_contains(second_rebalance(*state)->cause.reason, "poll timeout");
+}
+
+STORY(silence_of_all_is_taken_back_if_the_coordinator_was_away)
+{
+    stage_now_ms += 3 * STAGE_SESSION_MS;
+    stage_tick(*state);
+    assert_int_equal(second_rebalance(*state)->cause.kind, KF_CAUSE_SESSION_EXPIRED);
+    assert_int_equal(stage_group(*state)->counted.count, 0);
+    stage_heartbeat(*state, 1, "a", 0);
+    stage_heartbeat(*state, 2, "b", 0);
+    assert_int_equal(stage_group(*state)->rebalances.count, 1);
+    assert_int_equal(stage_group(*state)->counted.count, 2);
+    assert_int_equal(stage_group(*state)->tenures.items[1].to_ms, KF_UNKNOWN);
+}
+
+STORY(a_new_id_continues_the_member_but_a_new_process_does_not)
+{
+    stage_heartbeat(*state, 2, "b", KF_ERR_UNKNOWN_MEMBER_ID);
+    stage_close(*state, 2);
+    stage_connect(*state, 3, "c", 102);
+    stage_join(*state, 3, "x");
+    assert_string_equal(kf_group_seat(stage_group(*state), "x")->member->name, "c#2");
+    stage_connect(*state, 4, "c", 103);
+    stage_join(*state, 4, "y");
+    assert_string_equal(kf_group_seat(stage_group(*state), "y")->member->name, "c#3");
+}
+
+STORY(a_second_consumer_in_a_process_is_a_member_of_its_own)
+{
+    stage_connect(*state, 3, "c", 102);
+    stage_join(*state, 3, "x");
+    assert_string_equal(kf_group_seat(stage_group(*state), "x")->member->name, "c#3");
+}
+
+STORY(an_assignment_delivered_after_removal_grants_nothing)
+{
+    stage_join(*state, 1, "a");
+    stage_join(*state, 2, "b");
+    stage_joined(*state, 2, "b", 2, NULL);
+    stage_joined(*state, 1, "a", 2, "ab");
+    stage_join(*state, 1, "a");
+    stage_joined(*state, 1, "a", 3, "a");
+    stage_sync(*state, 1, "a", 3, "01");
+    stage_sync(*state, 2, "b", 2, "1");
+    assert_string_equal(kf_group_partition(stage_group(*state), "t", 1)->owner->name, "c");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(members_with_one_client_id_get_names_of_their_own),
+        STAGED(a_follower_that_rejoins_unchanged_is_no_rebalance),
+        STAGED(an_expiry_is_dated_from_the_last_request),
+        STAGED(a_member_gone_before_its_timeout_is_not_called_expired),
+        STAGED(a_closed_socket_is_not_a_leave),
+        STAGED(a_leave_quotes_its_reason),
+        STAGED(silence_of_all_is_taken_back_if_the_coordinator_was_away),
+        STAGED(a_new_id_continues_the_member_but_a_new_process_does_not),
+        STAGED(a_second_consumer_in_a_process_is_a_member_of_its_own),
+        STAGED(an_assignment_delivered_after_removal_grants_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

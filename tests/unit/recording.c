@@ -1,0 +1,107 @@
+#include "stage.h"
+#include "unit.h"
+
+#include <stdlib.h>
+
+#include "record/reader.h"
+#include "report/json.h"
+
+#define STAGED(name) cmocka_unit_test_setup_teardown(name, record_a_group, stage_tear_down)
+
+static int record_a_group(void **state)
+{
+    stage_set_up(state);
+    stage_connect(*state, 1, "quote \" slash \\ newline \n", 101);
+    stage_join(*state, 1, "a");
+    stage_now_ms += 20;
+    stage_joined(*state, 1, "a", 1, "a");
+    stage_sync(*state, 1, "a", 1, "012");
+    return 0;
+}
+
+static enum kf_reading read_text(char *text, size_t size, struct kf_story *story,
+                                 struct kf_error *error)
+{
+    FILE *file = kf_must(fmemopen(text, size, "r"));
+    enum kf_reading reading = kf_read_recording(file, "f", kf_story_hear, story, error);
+    fclose(file);
+    return reading;
+}
+
+static void assert_tells_the_same(struct stage *stage, struct kf_buffer *recording)
+{
+    struct kf_story story = {0};
+    struct kf_error error;
+    assert_int_equal(read_text(kf_buffer_text(recording), recording->size, &story, &error),
+                     KF_READ_WHOLE);
+    json_t *live = kf_report_json(&stage->story);
+    json_t *recorded = kf_report_json(&story);
+    assert_true(json_equal(live, recorded));
+    assert_int_equal(story.model.groups.items[0]->tenures.count, 3);
+    json_decref(live);
+    json_decref(recorded);
+    kf_story_free(&story);
+}
+
+static void a_recording_tells_what_the_live_run_did(void **state)
+{
+    struct stage *stage = *state;
+    assert_tells_the_same(stage, &stage->recording);
+}
+
+static void editors_and_later_releases_may_add_to_it(void **state)
+{
+    struct stage *stage = *state;
+    struct kf_buffer changed = {0};
+    kf_buffer_puts(&changed, "\xef\xbb\xbf");
+    for (const char *at = kf_buffer_text(&stage->recording); *at; at++)
+        kf_buffer_puts(&changed, *at == '\n' ? "\r\n\r\n" : (char[]){*at, 0});
+    kf_buffer_puts(&changed, "{\"type\":\"of-the-future\",\"at_ms\":1}");
+    assert_tells_the_same(stage, &changed);
+    kf_buffer_free(&changed);
+}
+
+static void a_cut_anywhere_past_the_first_line_is_readable(void **state)
+{
+    struct stage *stage = *state;
+    char *text = kf_buffer_text(&stage->recording);
+    for (size_t size = strcspn(text, "\n"); size < stage->recording.size; size++) {
+        struct kf_story story = {0};
+        struct kf_error error;
+        assert_int_not_equal(read_text(text, size, &story, &error), KF_READ_FAILED);
+        kf_story_free(&story);
+    }
+}
+
+TEST(a_bad_recording_is_refused_with_its_line)
+{
+#define HEADER "{\"format\":\"kafault-recording\",\"version\":1,\"type\":\"start\",\"at_ms\":5}\n"
+    const char *cases[][2] = {
+        {"hello\n", "line 1: this is not how"},
+        {"{\"format\":\"kafault-recording\",\"version\":2}\n", "format version 2"},
+        {HEADER "{\"type\":\n{}\n", "line 2: the line is damaged"},
+        {HEADER "\n{\"type\":\"hit\",\"at_ms\":\"now\"}\n", "line 3: \"at_ms\""},
+        {HEADER HEADER, "line 2: a second recording"},
+        {"\n", "it is empty"},
+    };
+    for (size_t i = 0; i < KF_COUNT(cases); i++) {
+        struct kf_story story = {0};
+        struct kf_error error;
+        char *text = kf_strdup(cases[i][0]);
+        assert_int_equal(read_text(text, strlen(text), &story, &error), KF_READ_FAILED);
+        assert_contains(error.message, cases[i][1]);
+        kf_story_free(&story);
+        free(text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(a_recording_tells_what_the_live_run_did),
+        STAGED(editors_and_later_releases_may_add_to_it),
+        STAGED(a_cut_anywhere_past_the_first_line_is_readable),
+        cmocka_unit_test(a_bad_recording_is_refused_with_its_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
