@@ -88,6 +88,20 @@ tests_unit_rules_SOURCES = tests/unit/rules.c tests/unit/stage.c
 tests_unit_recording_SOURCES = tests/unit/recording.c tests/unit/stage.c
 endif
 
-.PHONY: bench
+if FUZZERS
+noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/frames tests/fuzz/recording tests/fuzz/rules
+tests_fuzz_codec_SOURCES = tests/fuzz/codec.c tests/fuzz/fuzz.h
+tests_fuzz_codec_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_frames_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
+endif
+
+.PHONY: bench fuzz matrix
+FUZZ_SECONDS = 600
+fuzz:
+	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
+matrix:
+	$(srcdir)/tools/test --matrix tests/cluster/test_clients.py
 bench: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

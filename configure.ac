@@ -28,6 +28,9 @@ AC_SUBST([WERROR])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
 AS_IF([test "$enable_sanitizers" = yes],
   [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets (clang)])])
+AS_IF([test "$enable_fuzzers" = yes], [SANITIZERS="$SANITIZERS -fsanitize=fuzzer-no-link"])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AC_SUBST([SANITIZERS])
 
 AC_CONFIG_FILES([Makefile])

@@ -42,7 +42,7 @@ struct kf_verdict {
 };
 
 /* A kf_listener whose context is the outcome. */
-void kf_outcome_hear(void *outcome, const struct kf_event *event);
+void kf_outcome_hear(void *context, const struct kf_event *event);
 void kf_outcome_free(struct kf_outcome *outcome);
 
 struct kf_verdict kf_judge(const struct kf_outcome *outcome);

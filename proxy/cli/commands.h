@@ -2,12 +2,13 @@
 #ifndef KF_CLI_COMMANDS_H
 #define KF_CLI_COMMANDS_H
 
+#include "check/outcome.h"
 #include "cli/options.h"
 
-int kf_command_run(struct kf_options *options);
-int kf_command_proxy(struct kf_options *options);
-int kf_command_report(struct kf_options *options);
-int kf_command_scenarios(struct kf_options *options);
-int kf_command_demo(struct kf_options *options);
+enum kf_exit kf_command_run(struct kf_options *options);
+enum kf_exit kf_command_proxy(struct kf_options *options);
+enum kf_exit kf_command_report(struct kf_options *options);
+enum kf_exit kf_command_scenarios(struct kf_options *options);
+enum kf_exit kf_command_demo(struct kf_options *options);
 
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "check/outcome.h"
 
 void kf_say(const char *format, ...)
 {
@@ -30,7 +29,7 @@ void kf_say_lines(const char *text)
     free(copy);
 }
 
-int kf_give_up(const struct kf_error *error)
+enum kf_exit kf_give_up(const struct kf_error *error)
 {
     kf_say("%s", error->message);
     return KF_EXIT_UNABLE;

@@ -2,14 +2,14 @@
 #ifndef KF_CLI_CONSOLE_H
 #define KF_CLI_CONSOLE_H
 
-#include "event/event.h"
+#include "check/outcome.h"
 
 /* One line, whatever the arguments hold. */
 KF_PRINTF(1) void kf_say(const char *format, ...);
 /* For a script's error, whose traceback has several lines. */
 void kf_say_lines(const char *text);
-/* Says the error, and returns the exit status for "could not do its job". */
-int kf_give_up(const struct kf_error *error);
+/* Says the error, and returns KF_EXIT_UNABLE. */
+enum kf_exit kf_give_up(const struct kf_error *error);
 /* A kf_listener that prints notes. It has no context. */
 void kf_console_hear(void *unused, const struct kf_event *event);
 

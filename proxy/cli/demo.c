@@ -1,12 +1,11 @@
 /* kafault demo: an ordinary `kafault run`, with Kafka's own tools as the application. */
 #include <stdlib.h>
 
-#include "check/outcome.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/paths.h"
 
-int kf_command_demo(struct kf_options *options)
+enum kf_exit kf_command_demo(struct kf_options *options)
 {
     struct kf_error error;
     if (options->operands.count) {
@@ -32,7 +31,7 @@ int kf_command_demo(struct kf_options *options)
         .record = options->record ? options->record : "kafault-demo.jsonl",
         .force = options->force || !options->record,
     };
-    int status =
+    enum kf_exit status =
         kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_give_up(&error);
     if (status != KF_EXIT_UNABLE)
         kf_say("the recording is %s; \"kafault report\" explains it again", run.record);

@@ -4,14 +4,13 @@
 #include <unistd.h>
 
 #include "base/nearest.h"
-#include "check/outcome.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
 static const struct command {
     const char *name, *operands, *summary;
     enum kf_command bit;
-    int (*run)(struct kf_options *options);
+    enum kf_exit (*run)(struct kf_options *options);
 } COMMANDS[] = {
     {"run", "[options] -- COMMAND...", "Run a command through the proxy, and exit with the verdict",
      KF_COMMAND_RUN, kf_command_run},
@@ -33,11 +32,11 @@ static void describe_commands(FILE *out)
     fputs("\n\"kafault COMMAND --help\" lists a command's options.\n", out);
 }
 
-static int dispatch(const struct command *command, char **argv)
+static enum kf_exit dispatch(const struct command *command, char **argv)
 {
     struct kf_options options = {argv[0], command->name, command->bit};
     struct kf_error error;
-    int status = 0;
+    enum kf_exit status = KF_EXIT_HELD;
     if (!kf_options_parse(&options, argv + 2, &error)) {
         status = kf_give_up(&error);
     } else if (options.help) {
@@ -83,5 +82,5 @@ int main(int argc, char **argv)
         names[i] = COMMANDS[i].name;
     struct kf_error error;
     int index = kf_choose(argv[1], names, KF_COUNT(names), "command", &error);
-    return index < 0 ? kf_give_up(&error) : dispatch(&COMMANDS[index], argv);
+    return (int)(index < 0 ? kf_give_up(&error) : dispatch(&COMMANDS[index], argv));
 }

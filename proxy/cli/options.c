@@ -168,8 +168,8 @@ enum { SERVERS = KF_COMMAND_RUN | KF_COMMAND_PROXY, EVERY_COMMAND = 0xff };
 struct option {
     const char *name;
     char letter;
-    const char *value; /* in brackets, if it is optional */
     unsigned commands;
+    const char *value; /* in brackets, if it is optional */
     reader *read;
     size_t offset;
     const char *help;
@@ -178,32 +178,32 @@ struct option {
 #define AT(field) NULL, offsetof(struct kf_options, field)
 /* clang-format off */
 static const struct option OPTIONS[] = {
-    {"--bootstrap", 'b', "HOST:PORT[,...]", SERVERS, kf_options_add_bootstrap, 0, "the real cluster"},
-    {"--local-cluster", 0, "[=N]", SERVERS, read_local_cluster, 0,
+    {"--bootstrap", 'b', SERVERS, "HOST:PORT[,...]", kf_options_add_bootstrap, 0, "the real cluster"},
+    {"--local-cluster", 0, SERVERS, "[=N]", read_local_cluster, 0,
      "instead, start N throwaway Kafka brokers (default 1)"},
-    {"--listen", 'l', "HOST:PORT[=HOST]", SERVERS, read_listen, 0,
+    {"--listen", 'l', SERVERS, "HOST:PORT[=HOST]", read_listen, 0,
      "where clients bootstrap, and the host they are told; repeatable"},
-    {"--ports", 0, "LOW-HIGH", SERVERS, read_ports, 0, "ports for brokers (default: any free)"},
-    {"--dial", 0, "ADVERTISED=ACTUAL", SERVERS, read_dial, 0,
+    {"--ports", 0, SERVERS, "LOW-HIGH", read_ports, 0, "ports for brokers (default: any free)"},
+    {"--dial", 0, SERVERS, "ADVERTISED=ACTUAL", read_dial, 0,
      "reach a broker at another address; repeatable"},
-    {"--ready-file", 0, "FILE", SERVERS, AT(ready_file), "written, as JSON, once serving"},
-    {"--record", 'r', "FILE", SERVERS | KF_COMMAND_DEMO, AT(record), "write the recording"},
-    {"--force", 0, NULL, SERVERS | KF_COMMAND_DEMO, AT(force), "overwrite an existing recording"},
-    {"--report", 0, "FILE", SERVERS, AT(report), "write the JSON report at the end"},
-    {"--fault", 'f', "'KEY=VALUE ...'", SERVERS, read_fault, 0, "arm a rule; repeatable"},
-    {"--script", 's', "FILE|NAME", SERVERS, read_script, 0, "run a Lua file or a scenario"},
-    {"--arg", 'a', "KEY=VALUE", SERVERS, read_argument, 0, "an argument for the script; repeatable"},
-    {"--trust-script", 0, NULL, SERVERS, AT(trust_script),
+    {"--ready-file", 0, SERVERS, "FILE", AT(ready_file), "written, as JSON, once serving"},
+    {"--record", 'r', SERVERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
+    {"--force", 0, SERVERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
+    {"--report", 0, SERVERS, "FILE", AT(report), "write the JSON report at the end"},
+    {"--fault", 'f', SERVERS, "'KEY=VALUE ...'", read_fault, 0, "arm a rule; repeatable"},
+    {"--script", 's', SERVERS, "FILE|NAME", read_script, 0, "run a Lua file or a scenario"},
+    {"--arg", 'a', SERVERS, "KEY=VALUE", read_argument, 0, "an argument for the script; repeatable"},
+    {"--trust-script", 0, SERVERS, NULL, AT(trust_script),
      "let the script use files, processes and native modules"},
-    {"--seed", 0, "N", SERVERS, read_seed, 0, "seeds all chance (default: random)"},
-    {"--session-timeout", 0, "TIME", SERVERS, read_session_timeout, 0,
+    {"--seed", 0, SERVERS, "N", read_seed, 0, "seeds all chance (default: random)"},
+    {"--session-timeout", 0, SERVERS, "TIME", read_session_timeout, 0,
      "shorten classic session timeouts on the wire"},
-    {"--instances", 0, "N", KF_COMMAND_RUN, read_instances, 0, "run N copies of the command"},
-    {"--stop-after-script", 0, NULL, KF_COMMAND_RUN, AT(stop_after_script),
+    {"--instances", 0, KF_COMMAND_RUN, "N", read_instances, 0, "run N copies of the command"},
+    {"--stop-after-script", 0, KF_COMMAND_RUN, NULL, AT(stop_after_script),
      "end the command once the script is done"},
-    {"--format", 0, "text|json", KF_COMMAND_REPORT, read_format, 0, "(default: text)"},
-    {"--output", 'o', "FILE", KF_COMMAND_REPORT, AT(output), "(default: standard output)"},
-    {"--help", 'h', NULL, EVERY_COMMAND, AT(help), "show this"},
+    {"--format", 0, KF_COMMAND_REPORT, "text|json", read_format, 0, "(default: text)"},
+    {"--output", 'o', KF_COMMAND_REPORT, "FILE", AT(output), "(default: standard output)"},
+    {"--help", 'h', EVERY_COMMAND, NULL, AT(help), "show this"},
 };
 /* clang-format on */
 

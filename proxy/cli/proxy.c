@@ -15,7 +15,7 @@ static bool is_stopped(void *stopped)
     return *(bool *)stopped;
 }
 
-int kf_command_proxy(struct kf_options *options)
+enum kf_exit kf_command_proxy(struct kf_options *options)
 {
     bool stopped = false;
     struct kf_session session = {options, .on_signal = on_signal, .context = &stopped};
@@ -25,5 +25,5 @@ int kf_command_proxy(struct kf_options *options)
         status = kf_session_finish(&session, NULL);
     }
     kf_session_free(&session);
-    return (int)status;
+    return status;
 }

@@ -21,7 +21,7 @@ static bool read_story(const char *path, struct kf_story *story, struct kf_error
     return reading != KF_READ_FAILED;
 }
 
-int kf_command_report(struct kf_options *options)
+enum kf_exit kf_command_report(struct kf_options *options)
 {
     struct kf_error error;
     struct kf_story story = {0};
@@ -35,5 +35,5 @@ int kf_command_report(struct kf_options *options)
         done = read_story(path, &story, &error) &&
                kf_write_report(&story, options->format, options->output, stdout, &error);
     kf_story_free(&story);
-    return done ? 0 : kf_give_up(&error);
+    return done ? KF_EXIT_HELD : kf_give_up(&error);
 }

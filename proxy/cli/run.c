@@ -195,7 +195,7 @@ static enum kf_exit supervise(struct run *run)
     return kf_session_finish(session, started ? NULL : error.message);
 }
 
-int kf_command_run(struct kf_options *options)
+enum kf_exit kf_command_run(struct kf_options *options)
 {
     struct kf_error error;
     char *program = kf_find_program(options->operands.items[0], &error);
@@ -207,5 +207,5 @@ int kf_command_run(struct kf_options *options)
     enum kf_exit status = kf_session_start(&run.session) ? supervise(&run) : KF_EXIT_UNABLE;
     kf_session_free(&run.session);
     free(run.instances.items);
-    return (int)status;
+    return status;
 }

@@ -62,7 +62,7 @@ static bool print_scenario(const char *program, const char *name, bool in_full,
     return printed;
 }
 
-int kf_command_scenarios(struct kf_options *options)
+enum kf_exit kf_command_scenarios(struct kf_options *options)
 {
     struct kf_error error;
     kf_names names = kf_scenario_names(options->program);
@@ -74,5 +74,5 @@ int kf_command_scenarios(struct kf_options *options)
     for (size_t i = 0; printed && !options->operands.count && i < names.count; i++)
         printed = print_scenario(options->program, names.items[i], false, &error);
     kf_names_free(&names);
-    return printed ? 0 : kf_give_up(&error);
+    return printed ? KF_EXIT_HELD : kf_give_up(&error);
 }

@@ -1,38 +1,45 @@
 #include "event/fetch_session.h"
 
-static bool comes_before(const struct kf_fetched *entry, const struct kf_topic *topic,
-                         int32_t partition)
+#include <stdlib.h>
+
+static int compare_entries(const void *left, const void *right)
 {
-    return entry->topic == topic ? entry->partition < partition
-                                 : entry->topic->serial < topic->serial;
+    const struct kf_fetched *a = left;
+    const struct kf_fetched *b = right;
+    if (a->topic != b->topic)
+        return a->topic->serial < b->topic->serial ? -1 : 1;
+    return (a->partition > b->partition) - (a->partition < b->partition);
 }
 
-static struct kf_fetched *entry_for(struct kf_fetch_session *session, const struct kf_topic *topic,
-                                    int32_t partition)
+/* Searches the first `sorted` entries. A new one goes to the end, until sort_in_new_entries. */
+static struct kf_fetched *entry_for(struct kf_fetch_session *session, size_t sorted,
+                                    const struct kf_topic *topic, int64_t partition)
 {
-    size_t low = 0;
-    for (size_t high = session->entries.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (comes_before(&session->entries.items[middle], topic, partition))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < session->entries.count && session->entries.items[low].topic == topic &&
-        session->entries.items[low].partition == partition)
-        return &session->entries.items[low];
+    struct kf_fetched wanted = {topic, (int32_t)partition, .summarised_offset = KF_UNKNOWN};
+    struct kf_fetched *found =
+        sorted ? bsearch(&wanted, session->entries.items, sorted, sizeof wanted, compare_entries)
+               : NULL;
+    if (found)
+        return found;
+    KF_PUSH(&session->entries, wanted);
+    return &session->entries.items[session->entries.count - 1];
+}
 
-    struct kf_fetched added = {topic, partition, .summarised_offset = KF_UNKNOWN};
-    KF_PUSH(&session->entries, added);
-    struct kf_fetched *entry = &session->entries.items[low];
-    memmove(entry + 1, entry, (session->entries.count - 1 - low) * sizeof *entry);
-    *entry = added;
-    return entry;
+static void sort_in_new_entries(struct kf_fetch_session *session)
+{
+    struct kf_fetched *entries = session->entries.items;
+    size_t kept = 1;
+    qsort(entries, session->entries.count, sizeof *entries, compare_entries);
+    for (size_t i = 1; i < session->entries.count; i++)
+        if (compare_entries(&entries[kept - 1], &entries[i]) != 0)
+            entries[kept++] = entries[i];
+    session->entries.count = kept;
 }
 
 void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog *catalog,
                              const struct kf_message *fetch)
 {
+    size_t sorted = session->entries.count;
     bool incremental = kf_get_number(&fetch->root, "SessionEpoch") > 0;
     for (size_t i = 0; !incremental && i < session->entries.count; i++)
         session->entries.items[i].active = false;
@@ -42,7 +49,7 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog
         const struct kf_topic *topic = kf_catalog_topic(catalog, each);
         const struct kf_value *numbers = kf_get(each, "Partitions");
         KF_EACH (number, numbers)
-            entry_for(session, topic, (int32_t)number->number)->active = false;
+            entry_for(session, sorted, topic, number->number)->active = false;
     }
 
     const struct kf_value *topics = kf_get(&fetch->root, "Topics");
@@ -51,7 +58,7 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog
         const struct kf_value *partitions = kf_get(each, "Partitions");
         KF_EACH (partition, partitions) {
             struct kf_fetched *entry =
-                entry_for(session, topic, (int32_t)kf_get_number(partition, "Partition"));
+                entry_for(session, sorted, topic, kf_get_number(partition, "Partition"));
             int64_t offset = kf_get_number(partition, "FetchOffset");
             entry->announced &= offset >= entry->offset;
             entry->offset = offset;
@@ -59,6 +66,8 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog
             session->has_news |= !entry->announced;
         }
     }
+    if (session->entries.count > sorted)
+        sort_in_new_entries(session);
 }
 
 void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,

@@ -19,7 +19,7 @@ static bool offers_eager_assignor(const struct kf_value *protocols)
 static void claim(const struct kf_place *place, void *context)
 {
     struct kf_member *member = context;
-    if (place->partition == KF_WHOLE_TOPIC)
+    if (place->partition == KF_WHOLE_TOPIC || !place->topic)
         return;
     struct kf_partition *partition =
         kf_group_add_partition(member->group, place->topic, place->partition);
@@ -71,14 +71,12 @@ static void grant_partition(const struct kf_place *place, void *context)
 {
     const struct grant *grant = context;
     struct kf_member *member = grant->member;
-    if (place->partition == KF_WHOLE_TOPIC)
+    if (place->partition == KF_WHOLE_TOPIC || !place->topic)
         return;
     struct kf_partition *partition =
         kf_group_add_partition(member->group, place->topic, place->partition);
     kf_own_grant(member, partition, grant->at_ms);
-    for (size_t i = member->claimed.count; i-- > 0;)
-        if (member->claimed.items[i] == partition)
-            KF_SWAP_REMOVE(&member->claimed, i);
+    partition->marked = false;
 }
 
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms)
@@ -88,8 +86,14 @@ void kf_read_assignment(struct kf_member *member, const struct kf_value *assignm
     struct kf_arena arena = {0};
     const struct kf_message *decoded =
         kf_decode_embedded(&arena, &kf_assignment_schema, kf_bytes_of(assignment));
+    for (size_t i = 0; i < member->claimed.count; i++)
+        member->claimed.items[i]->marked = true;
     if (decoded)
         kf_places_visit(decoded, grant_partition, &(struct grant){member, at_ms});
     kf_arena_free(&arena);
-    member->revoking = member->claimed.count > 0;
+    member->revoking = false;
+    for (size_t i = 0; i < member->claimed.count; i++) {
+        member->revoking |= member->claimed.items[i]->marked;
+        member->claimed.items[i]->marked = false;
+    }
 }

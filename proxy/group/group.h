@@ -85,6 +85,7 @@ struct kf_member {
 struct kf_partition {
     char *topic;
     int32_t index;
+    bool marked; /* scratch, for comparing two lists of partitions; false between uses */
     struct kf_member *owner, *last_owner;
     size_t tenure;                /* the latest, as an index into the group's */
     int64_t paused_since_ms;      /* 0 while it is not paused */

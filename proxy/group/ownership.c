@@ -49,19 +49,19 @@ void kf_own_grant(struct kf_member *member, struct kf_partition *partition, int6
     partition->last_owner = member;
 }
 
-static bool claims(const struct kf_member *member, const struct kf_partition *partition)
+static void mark_claims(const struct kf_member *member, bool marked)
 {
     for (size_t i = 0; i < member->claimed.count; i++)
-        if (member->claimed.items[i] == partition)
-            return true;
-    return false;
+        member->claimed.items[i]->marked = marked;
 }
 
 void kf_own_release(struct kf_member *member, bool keep_claimed, int64_t at_ms)
 {
+    mark_claims(member, keep_claimed);
     for (size_t i = member->owned.count; i-- > 0;)
-        if (!keep_claimed || !claims(member, member->owned.items[i]))
+        if (!member->owned.items[i]->marked)
             end_tenure(member->owned.items[i], at_ms);
+    mark_claims(member, false);
 }
 
 void kf_own_restore(struct kf_member *member, int64_t at_ms)

@@ -1,10 +1,14 @@
 /* The message that an `edit` function gets: a view that reads and writes fields by their names. */
 #include <lauxlib.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lua/state.h"
 #include "wire/assign.h"
 #include "wire/uuid.h"
+
+/* luaL_error never returns, which its declaration does not say. */
+#define RAISE(...) (luaL_error(__VA_ARGS__), abort())
 
 #define VIEW "kafault message"
 #define EDIT "kafault edit"
@@ -35,11 +39,11 @@ static struct kf_value *viewed_value(lua_State *lua, int index)
     const struct view *view = luaL_checkudata(lua, index, VIEW);
     const struct edit *edit = edit_of(lua);
     if (!edit->message || view->serial != edit->serial)
-        luaL_error(lua, "a message can be used only inside the edit function that got it");
+        RAISE(lua, "a message can be used only inside the edit function that got it");
     struct kf_value *value = &edit->message->root;
     for (size_t i = 0; i < view->depth; i++) {
         if (value->is_array ? view->steps[i] >= kf_length(value) : !value->items)
-            luaL_error(lua, "this part of %s has been removed", value->field->name);
+            RAISE(lua, "this part of %s has been removed", value->field->name);
         value = &value->items[view->steps[i]];
     }
     return value;
@@ -90,24 +94,23 @@ static struct kf_value *field_named(lua_State *lua, const struct kf_value *paren
                                     bool for_reading)
 {
     if (lua_type(lua, key) != LUA_TSTRING)
-        luaL_error(lua, "%s has named fields, and is not a list", parent->field->name);
+        RAISE(lua, "%s has named fields, and is not a list", parent->field->name);
     const char *name = lua_tostring(lua, key);
     int version = edit_of(lua)->message->version;
     struct kf_value *value = kf_get(parent, name);
     if (value || (for_reading && kf_field_child(parent->field, name)))
         return value;
     if (kf_field_child(parent->field, name))
-        luaL_error(lua, "%s is not in version %d of %s", name, version, parent->field->name);
+        RAISE(lua, "%s is not in version %d of %s", name, version, parent->field->name);
     struct kf_error error;
     kf_explain_unknown_field(parent->field, version, name, &error);
-    luaL_error(lua, "%s", error.message);
-    return NULL;
+    RAISE(lua, "%s", error.message);
 }
 
 static lua_Integer list_index(lua_State *lua, const struct kf_value *list)
 {
     if (!lua_isinteger(lua, 2))
-        luaL_error(lua, "%s is a list; index it with a number", list->field->name);
+        RAISE(lua, "%s is a list; index it with a number", list->field->name);
     return lua_tointeger(lua, 2);
 }
 
@@ -150,8 +153,8 @@ static void assign_scalar(lua_State *lua, struct kf_value *value, int from)
     int given = lua_type(lua, from);
     int wanted = type == KF_BOOL ? LUA_TBOOLEAN : kf_type_width(type) ? LUA_TNUMBER : LUA_TSTRING;
     if (given != wanted && !(value->field->role == KF_ROLE_ERROR && given == LUA_TSTRING))
-        luaL_error(lua, "%s takes a %s, not a %s", value->field->name, lua_typename(lua, wanted),
-                   lua_typename(lua, given));
+        RAISE(lua, "%s takes a %s, not a %s", value->field->name, lua_typename(lua, wanted),
+              lua_typename(lua, given));
     int is_whole = 0;
     lua_Integer whole = given == LUA_TNUMBER ? lua_tointegerx(lua, from, &is_whole) : 0;
     if (is_whole)
@@ -162,7 +165,7 @@ static void assign_scalar(lua_State *lua, struct kf_value *value, int from)
     struct kf_error error;
     text.data = (const uint8_t *)luaL_tolstring(lua, -1, &text.size);
     if (!kf_assign_text(edit_of(lua)->message, value, text, &error))
-        luaL_error(lua, "%s", error.message);
+        RAISE(lua, "%s", error.message);
     lua_pop(lua, 2);
 }
 
@@ -172,10 +175,10 @@ static void assign(lua_State *lua, struct kf_value *value, int from)
     const struct kf_field *field = value->field;
     bool nests = value->is_array || field->type == KF_STRUCT;
     if (field->type == KF_RECORDS) {
-        luaL_error(lua, "records cannot be changed; drop = \"empty\" takes them out of a fetch");
+        RAISE(lua, "records cannot be changed; drop = \"empty\" takes them out of a fetch");
     } else if (lua_isnil(lua, from)) {
         if (!kf_versions_hold(field->nullable, message->version))
-            luaL_error(lua, "%s cannot be null in version %d", field->name, message->version);
+            RAISE(lua, "%s cannot be null in version %d", field->name, message->version);
         kf_set_null(value);
     } else if (!nests) {
         assign_scalar(lua, value, from);
@@ -187,7 +190,7 @@ static void assign(lua_State *lua, struct kf_value *value, int from)
         if (other && other->field == field && other->is_array == value->is_array)
             kf_set_copy(message, value, other);
         else
-            luaL_error(lua, "%s takes a table, not a %s", field->name, luaL_typename(lua, from));
+            RAISE(lua, "%s takes a table, not a %s", field->name, luaL_typename(lua, from));
     }
 }
 
@@ -201,8 +204,8 @@ static int view_newindex(lua_State *lua)
     lua_Integer index = list_index(lua, parent);
     bool removes = lua_isnil(lua, 3);
     if (index < 1 || index > parent->length + 1)
-        return luaL_error(lua, "%s has %d elements, and no place %I", parent->field->name,
-                          (int)parent->length, index);
+        RAISE(lua, "%s has %d elements, and no place %I", parent->field->name, (int)parent->length,
+              index);
     if (removes && index <= parent->length) {
         kf_remove(parent, (size_t)index - 1);
     } else if (!removes) {

@@ -30,7 +30,7 @@ static inline struct kf_script *kf_script_of(lua_State *lua)
 }
 
 /* A kf_editor whose context is the script. */
-void kf_script_edit(void *script, int reference, struct kf_message *message);
+void kf_script_edit(void *context, int reference, struct kf_message *message);
 
 /* The module kafault.native. Its functions can raise Lua errors. */
 int kf_lua_open_native(lua_State *lua);

@@ -114,7 +114,8 @@ static void resolve_next_address(struct kf_dial *dial)
     char port[16];
     snprintf(port, sizeof port, "%d", address->port);
     if (evutil_getaddrinfo(address->host, port, &hints, &candidates) == 0) {
-        on_resolved(0, candidates, dial);
+        dial->candidates = dial->next_candidate = candidates;
+        schedule_step(dial, 0);
         return;
     }
     hints.ai_flags = 0;

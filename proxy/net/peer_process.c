@@ -34,13 +34,15 @@ struct end {
 
 static struct end end_of(const struct sockaddr_storage *storage)
 {
-    const struct sockaddr_in *v4 = (const struct sockaddr_in *)storage;
-    const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)storage;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    memcpy(&v4, storage, sizeof v4);
+    memcpy(&v6, storage, sizeof v6);
     if (storage->ss_family == AF_INET)
-        return (struct end){AF_INET, v4->sin_port, {v4->sin_addr.s_addr}};
-    struct end end = {AF_INET6, v6->sin6_port};
-    memcpy(end.address, &v6->sin6_addr, sizeof end.address);
-    if (IN6_IS_ADDR_V4MAPPED(&v6->sin6_addr))
+        return (struct end){AF_INET, v4.sin_port, {v4.sin_addr.s_addr}};
+    struct end end = {AF_INET6, v6.sin6_port};
+    memcpy(end.address, &v6.sin6_addr, sizeof end.address);
+    if (IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr))
         return (struct end){AF_INET, end.port, {end.address[3]}};
     return end;
 }

@@ -32,7 +32,7 @@ static void ask(struct attempt *attempt, enum kf_api_key key, int version)
     struct kf_buffer frame = {0};
     attempt->asked = &kf_apis[key];
     attempt->version = version;
-    kf_request_write(&frame, key, "kafault",
+    kf_request_write(&frame, attempt->asked->key, "kafault",
                      kf_message_new(&arena, attempt->asked, version, false));
     kf_socket_write(&attempt->socket, kf_buffer_bytes(&frame));
     kf_buffer_free(&frame);

@@ -35,7 +35,7 @@ static bool rewrite_endpoint(const struct kf_endpoint *endpoint, void *context)
 static bool rewrite_addresses(struct kf_link *link, struct kf_call *call, struct kf_error *error)
 {
     const struct kf_message *response = call->messages[KF_ANSWERED];
-    if (!kf_may_hold_endpoints(call->api, call->version))
+    if (!call->api || !kf_may_hold_endpoints(call->api, call->version))
         return true;
     if (!response)
         return KF_FAIL(error, "its %s v%d response does not decode, and may name a broker",
@@ -61,7 +61,7 @@ static bool rewrite_addresses(struct kf_link *link, struct kf_call *call, struct
 static void cap_versions(struct kf_link *link, struct kf_call *call)
 {
     const struct kf_message *response = call->messages[KF_ANSWERED];
-    if (!response && call->version > call->api->versions.last) {
+    if (!response && call->version > kf_apis[KF_API_API_VERSIONS].versions.last) {
         /* The broker knows a newer ApiVersions than the table; the client will ask again. */
         const struct kf_message *request = kf_message_new(&call->arena, call->api, 0, false);
         call->messages[KF_DELIVERED] = kf_failed_response(request, KF_ERR_UNSUPPORTED_VERSION);

@@ -50,7 +50,7 @@ static size_t make_room(struct kf_socket *socket)
         kf_buffer_free(&small);
     }
     size_t frame_size;
-    kf_frame_peek(kf_buffer_bytes(input), &frame_size);
+    kf_frame_peek(kf_buffer_bytes(input), KF_DEFAULT_LARGEST_FRAME, &frame_size);
     size_t wanted = KF_MAX(frame_size, input->size + READ_SIZE / 4);
     if (input->capacity - input->size < READ_SIZE / 4 && input->capacity < frame_size) {
         input->capacity = KF_MIN(wanted, input->capacity * 4);
@@ -90,7 +90,7 @@ static void refuse_bytes(struct kf_socket *socket, const uint8_t *start)
         snprintf(detail, sizeof detail, "it speaks %s", is_tls ? "TLS" : "HTTP or some other text");
     else
         snprintf(detail, sizeof detail, "it sent a frame size that is negative or over %d MiB",
-                 KF_LARGEST_FRAME >> 20);
+                 KF_DEFAULT_LARGEST_FRAME >> 20);
     end(socket, KF_END_NOT_KAFKA, detail);
 }
 
@@ -98,12 +98,12 @@ static void dispatch_frames(struct kf_socket *socket)
 {
     struct kf_bytes rest = kf_buffer_bytes(&socket->input);
     size_t size;
-    enum kf_frame_status status = kf_frame_peek(rest, &size);
+    enum kf_frame_status status = kf_frame_peek(rest, KF_DEFAULT_LARGEST_FRAME, &size);
     socket->dispatching = true;
     while (socket->open && status == KF_FRAME_WHOLE) {
         struct kf_bytes frame = {rest.data, size};
         rest = (struct kf_bytes){rest.data + size, rest.size - size};
-        status = kf_frame_peek(rest, &size);
+        status = kf_frame_peek(rest, KF_DEFAULT_LARGEST_FRAME, &size);
         socket->handlers->frame(socket->context, frame, status == KF_FRAME_WHOLE);
     }
     if (socket->open && status == KF_FRAME_BAD_SIZE)

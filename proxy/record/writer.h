@@ -20,7 +20,7 @@ struct kf_writer {
 KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
                                 struct kf_error *error);
 /* A kf_listener whose context is the writer. */
-void kf_writer_hear(void *writer, const struct kf_event *event);
+void kf_writer_hear(void *context, const struct kf_event *event);
 /* Until this call events are only buffered, so that a run that cannot start spoils no file. */
 void kf_writer_begin(struct kf_writer *writer);
 /* Removes a file that it created and never wrote to. */

@@ -12,7 +12,7 @@ struct kf_story {
 };
 
 /* A kf_listener whose context is the story. */
-void kf_story_hear(void *story, const struct kf_event *event);
+void kf_story_hear(void *context, const struct kf_event *event);
 void kf_story_free(struct kf_story *story);
 
 /* Whether the rebalance is more than a JoinGroup that may yet come to nothing. */

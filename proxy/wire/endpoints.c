@@ -14,7 +14,7 @@ static const char *const list_names[KF_API_COUNT] = {
 
 bool kf_may_hold_endpoints(const struct kf_api *api, int version)
 {
-    if (!api || !list_names[api->key])
+    if (!list_names[api->key])
         return false;
     return api->key == KF_API_FIND_COORDINATOR ||
            version >= kf_field_child(&api->response, list_names[api->key])->versions.first;

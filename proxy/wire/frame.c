@@ -5,13 +5,13 @@
 #include "wire/codec.h"
 #include "wire/cursor.h"
 
-enum kf_frame_status kf_frame_peek(struct kf_bytes in, size_t *size)
+enum kf_frame_status kf_frame_peek(struct kf_bytes in, size_t largest, size_t *size)
 {
     int64_t claimed;
     *size = KF_SIZE_WIDTH;
     if (!kf_read_number(&in, KF_SIZE_WIDTH, &claimed))
         return KF_FRAME_PARTIAL;
-    if (claimed < 0 || claimed > KF_LARGEST_FRAME)
+    if (claimed < 0 || (size_t)claimed > largest)
         return KF_FRAME_BAD_SIZE;
     *size += (size_t)claimed;
     return (size_t)claimed <= in.size ? KF_FRAME_WHOLE : KF_FRAME_PARTIAL;

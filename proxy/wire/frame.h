@@ -4,12 +4,12 @@
 
 #include "wire/message.h"
 
-enum { KF_SIZE_WIDTH = 4, KF_LARGEST_FRAME = 128 << 20 };
+enum { KF_SIZE_WIDTH = 4, KF_DEFAULT_LARGEST_FRAME = 128 << 20 };
 
 enum kf_frame_status { KF_FRAME_WHOLE, KF_FRAME_PARTIAL, KF_FRAME_BAD_SIZE };
 
 /* Sets `size` to that of the frame that `in` starts with, as far as it is known. */
-enum kf_frame_status kf_frame_peek(struct kf_bytes in, size_t *size);
+enum kf_frame_status kf_frame_peek(struct kf_bytes in, size_t largest, size_t *size);
 
 /* Its bytes are borrowed from the frame. */
 struct kf_request {

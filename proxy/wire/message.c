@@ -148,11 +148,6 @@ struct kf_bytes kf_bytes_of(const struct kf_value *value)
     return (struct kf_bytes){value->bytes, (size_t)value->length};
 }
 
-size_t kf_length(const struct kf_value *array)
-{
-    return array && array->is_array ? (size_t)array->length : 0;
-}
-
 void kf_set_number(struct kf_value *value, int64_t number)
 {
     if (value) {
@@ -211,8 +206,7 @@ void kf_set_empty(const struct kf_message *message, struct kf_value *value)
     if (!is_struct(value))
         return;
     kf_value_open(message, value);
-    for (size_t i = 0; i < value->field->child_count; i++) {
-        struct kf_value *child = &value->items[i];
+    for (struct kf_value *child = value->items; child->field; child++) {
         if (is_struct(child) && !child->absent && !child->unsent && !child->is_null)
             kf_set_empty(message, child);
     }

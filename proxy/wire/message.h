@@ -57,7 +57,6 @@ int64_t kf_number(const struct kf_value *value, int64_t fallback);
 /* Clean UTF-8; NULL for null. */
 const char *kf_text(const struct kf_value *value);
 struct kf_bytes kf_bytes_of(const struct kf_value *value);
-size_t kf_length(const struct kf_value *array);
 
 static inline int64_t kf_get_number(const struct kf_value *parent, const char *name)
 {
@@ -69,15 +68,25 @@ static inline const char *kf_get_text(const struct kf_value *parent, const char 
     return kf_text(kf_get(parent, name));
 }
 
-#define KF_EACH(element, array)                                                        \
-    for (struct kf_value *element = kf_first(array),                                   \
-                         *element##_end = element ? element + kf_length(array) : NULL; \
-         element != element##_end; element++) /* NOLINT(bugprone-macro-parentheses) */
+static inline size_t kf_length(const struct kf_value *array)
+{
+    return array && array->is_array ? (size_t)array->length : 0;
+}
 
 static inline struct kf_value *kf_first(const struct kf_value *array)
 {
     return kf_length(array) ? array->items : NULL;
 }
+
+static inline struct kf_value *kf_next(const struct kf_value *array, struct kf_value *element)
+{
+    return element + 1 < array->items + array->length ? element + 1 : NULL;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define KF_EACH(element, array) \
+    for (struct kf_value *element = kf_first(array); element; element = kf_next(array, element))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Writers do nothing to NULL, which stands for a field that this version lacks. */
 

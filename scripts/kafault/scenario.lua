@@ -43,7 +43,8 @@ end
 function scenario.victim(args)
     local group = scenario.group(args)
     if args.member then
-        return kf.expect(group:member(args.member), "there is a member " .. args.member .. "; " .. group:describe()), group
+        local expectation = ("there is a member %s; %s"):format(args.member, group:describe())
+        return kf.expect(group:member(args.member), expectation), group
     end
     local victim
     for _, member in ipairs(group:members()) do

@@ -5,8 +5,8 @@ import json
 import subprocess
 
 from support.clients import await_reading
-from support.kafault import kafault, report_of
-from support.reports import only_group, owned_by
+from support.kafault import ROOT, kafault, report_of
+from support.reports import causes, fault_began_ms, only_group, owned_by, rebalances_after
 from support.routes import coordinator_address, node_address
 from support.waiting import now_ms, until
 from support.wire import Wire, call
@@ -128,3 +128,10 @@ def test_a_report_goes_to_a_file_and_a_cut_line_is_a_warning(serve, fake, tmp_pa
     assert (result.returncode, result.stdout) == (0, "")
     assert "warning" in result.stderr
     assert not json.loads((tmp_path / "out").read_text())["complete"]
+
+
+def test_a_recording_of_format_1_still_opens():
+    report = report_of(ROOT / "tests/recordings/format-1-evict.jsonl")
+    loss, comeback = rebalances_after(only_group(report), fault_began_ms(report))
+    assert [kind for kind, _ in causes([loss, comeback])] == ["evicted", "joined"]
+    assert len(loss["paused"]) == 6

@@ -41,12 +41,17 @@ TEST(a_count_larger_than_the_frame_allocates_nothing)
 TEST(frame_sizes_are_bounded)
 {
     size_t size;
-    assert_int_equal(kf_frame_peek(BYTES("\0\0"), &size), KF_FRAME_PARTIAL);
-    assert_int_equal(kf_frame_peek(BYTES("\0\0\0\2a"), &size), KF_FRAME_PARTIAL);
-    assert_int_equal(kf_frame_peek(BYTES("\0\0\0\2abc"), &size), KF_FRAME_WHOLE);
+    assert_int_equal(kf_frame_peek(BYTES("\0\0"), KF_DEFAULT_LARGEST_FRAME, &size),
+                     KF_FRAME_PARTIAL);
+    assert_int_equal(kf_frame_peek(BYTES("\0\0\0\2a"), KF_DEFAULT_LARGEST_FRAME, &size),
+                     KF_FRAME_PARTIAL);
+    assert_int_equal(kf_frame_peek(BYTES("\0\0\0\2abc"), KF_DEFAULT_LARGEST_FRAME, &size),
+                     KF_FRAME_WHOLE);
     assert_int_equal(size, 6);
-    assert_int_equal(kf_frame_peek(BYTES("\xff\xff\xff\xff"), &size), KF_FRAME_BAD_SIZE);
-    assert_int_equal(kf_frame_peek(BYTES("GET /"), &size), KF_FRAME_BAD_SIZE);
+    assert_int_equal(kf_frame_peek(BYTES("\xff\xff\xff\xff"), KF_DEFAULT_LARGEST_FRAME, &size),
+                     KF_FRAME_BAD_SIZE);
+    assert_int_equal(kf_frame_peek(BYTES("GET /"), KF_DEFAULT_LARGEST_FRAME, &size),
+                     KF_FRAME_BAD_SIZE);
 }
 
 TEST(a_subscription_may_end_early_or_be_newer)

@@ -30,7 +30,7 @@ if not setup.trusted then
     for _, name in ipairs { "dofile", "loadfile" } do
         _G[name] = forbidden(name)
     end
-    package.loadlib = forbidden "package.loadlib"
+    rawset(package, "loadlib", forbidden "package.loadlib")
     package.searchers[3], package.searchers[4] = nil, nil
 end
 

@@ -1,0 +1,51 @@
+"""Writes each fuzzer's first inputs, from the material of the other tests, into a directory."""
+
+import random
+import re
+import struct
+import sys
+from pathlib import Path
+
+from support import codec, wire
+from support.kafault import ROOT
+from support.random_messages import random_struct
+
+# Left out of the whole recording, since small inputs fuzz faster.
+BULK = re.compile(rb'"(Offset\w+|ListOffsets|FindCoordinator|progress)"')
+
+
+def messages():
+    chance = random.Random(1)
+    for api in codec.api_names():
+        for version in codec.releases_by_version(api):
+            layouts = [codec.Layout(api, version, side) for side in ("request", "response")]
+            yield (
+                api,
+                version,
+                *((each, random_struct(each, each.schema, chance)) for each in layouts),
+            )
+
+
+def seeds():
+    for number, (api, version, request, response) in enumerate(messages()):
+        bodies = [layout.encode(values) for layout, values in (request, response)]
+        for side, body in enumerate(bodies):
+            yield "codec", bytes([codec.api_key(api), version, side]) + body
+        header = struct.pack(">i", number).ljust(wire.response_header_size(api, version), b"\0")
+        yield (
+            "frames",
+            wire.request_frame(api, version, request[1], number) + wire.framed(header + bodies[1]),
+        )
+    for source in (ROOT / "tests/unit/rules.c", *ROOT.glob("tests/cluster/*.py")):
+        for rule in re.findall(r'"([^"\n]*\b(?:api|kill|rack)=[^"\n]*)"', source.read_text()):
+            yield "rules", rule.encode()
+    for recording in ROOT.glob("tests/recordings/*.jsonl"):
+        header, *lines = recording.read_bytes().splitlines(keepends=True)
+        yield "recording", header + b"".join(each for each in lines if not BULK.search(each))
+        yield from (("recording", header + each) for each in lines[::4])
+
+
+for index, (target, content) in enumerate(seeds()):
+    directory = Path(sys.argv[1], target)
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / f"seed-{index}").write_bytes(content)
