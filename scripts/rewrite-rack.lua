@@ -37,7 +37,7 @@ if leader and leader.has_rack then
     local rebalanced = group:await_rebalance { after = rebalances, within = "15s", optional = true }
     kf.log(rebalanced and "the group has rebalanced" or "the group has not rebalanced")
 elseif group then
-    kf.log("the group's leader sets no client.rack, so no rebalance is due")
+    kf.log("the group has no leader that sets client.rack, so no rebalance is due")
 end
 
 for _, move in ipairs(args.duration and moves or {}) do

@@ -44,6 +44,9 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
     case KF_EVENT_CLIENT:
         outcome->clients++;
         break;
+    case KF_EVENT_CALL:
+        outcome->undecodable += KF_MIN(KF_MAX(event->call.undecodable, 0), 2);
+        break;
     case KF_EVENT_FAULT:
     case KF_EVENT_HIT:
         hear_fault(outcome, event);

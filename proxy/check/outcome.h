@@ -31,6 +31,7 @@ struct kf_outcome {
     bool ended;
     char *failure;
     size_t clients;
+    int64_t undecodable; /* messages that did not fit the table */
     KF_VEC(struct kf_fault_tally) faults;
     KF_VEC(struct kf_command_end) commands;
     char *script_name, *script_state, *script_message;

@@ -3,12 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/duration.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "wire/frame.h"
 
-enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, MOST_INSTANCES = 1000, HELP_COLUMN = 34 };
+enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, MOST_INSTANCES = 1000, HELP_COLUMN = 40 };
+enum {
+    DEFAULT_MOST_HELD = 1 << 30,
+    DEFAULT_MOST_CONNECTIONS = 16384,
+    DEFAULT_HANDSHAKE_MS = 10000
+};
 /* Larger integers lose digits in many JSON readers. */
 static const int64_t LARGEST_SEED = (INT64_C(1) << 53) - 1;
 
@@ -142,11 +149,71 @@ static bool read_seed(struct kf_options *options, const char *value, struct kf_e
     return read_count(value, 0, LARGEST_SEED, &options->seed, error);
 }
 
+static bool read_time(const char *value, int64_t *ms, struct kf_error *error)
+{
+    return kf_duration_parse(value, ms, error) &&
+           (*ms > 0 || KF_FAIL(error, "it must be more than 0"));
+}
+
 static bool read_session_timeout(struct kf_options *options, const char *value,
                                  struct kf_error *error)
 {
-    return kf_duration_parse(value, &options->net.session_timeout_ms, error) &&
-           (options->net.session_timeout_ms > 0 || KF_FAIL(error, "it must be more than 0"));
+    return read_time(value, &options->net.session_timeout_ms, error);
+}
+
+static bool read_allow_from(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    char *copy = kf_strdup(value);
+    bool valid = true;
+    for (char *rest = copy, *each; valid && (each = strsep(&rest, ","));) {
+        struct kf_subnet subnet;
+        valid = kf_subnet_parse(each, &subnet, error);
+        if (valid)
+            KF_PUSH(&options->net.allowed, subnet);
+    }
+    free(copy);
+    return valid;
+}
+
+static bool read_size(const char *value, int64_t most, int64_t *bytes, struct kf_error *error)
+{
+    static const char *const units[][3] = {
+        {"", "B", "B"}, {"K", "KB", "KiB"}, {"M", "MB", "MiB"}, {"G", "GB", "GiB"}};
+    char *unit;
+    long long number = strtoll(value, &unit, 10);
+    for (size_t power = 0; power < KF_COUNT(units); power++) {
+        for (size_t i = 0; i < KF_COUNT(units[0]); i++) {
+            if (strcasecmp(unit, units[power][i]) == 0 && number > 0 &&
+                number <= most >> 10 * power) {
+                *bytes = number << 10 * power;
+                return true;
+            }
+        }
+    }
+    return KF_FAIL(error, "\"%s\" is not a size like 128MiB, of at most %" PRId64 " bytes", value,
+                   most);
+}
+
+static bool read_max_frame(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_size(value, INT32_MAX, &options->net.largest_frame, error);
+}
+
+static bool read_max_held(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_size(value, INT64_C(1) << 50, &options->net.most_held, error);
+}
+
+static bool read_max_connections(struct kf_options *options, const char *value,
+                                 struct kf_error *error)
+{
+    return read_count(value, 1, INT32_MAX, &options->net.most_connections, error);
+}
+
+static bool read_handshake_timeout(struct kf_options *options, const char *value,
+                                   struct kf_error *error)
+{
+    return read_time(value, &options->net.handshake_ms, error);
 }
 
 static bool read_instances(struct kf_options *options, const char *value, struct kf_error *error)
@@ -201,6 +268,35 @@ static const struct option OPTIONS[] = {
     {"--instances", 0, KF_COMMAND_RUN, "N", read_instances, 0, "run N copies of the command"},
     {"--stop-after-script", 0, KF_COMMAND_RUN, NULL, AT(stop_after_script),
      "end the command once the script is done"},
+    {"--tls-cert", 0, SERVERS, "FILE", AT(net.tls.clients.certificate),
+     "serve TLS with this PEM chain or PKCS#12 store"},
+    {"--tls-key", 0, SERVERS, "FILE", AT(net.tls.clients.key), "its key, if in another file"},
+    {"--tls-password-file", 0, SERVERS, "FILE", AT(net.tls.clients.password_file),
+     "its password; or set KAFAULT_TLS_PASSWORD"},
+    {"--tls-client-ca", 0, SERVERS, "FILE", AT(net.tls.clients.authorities),
+     "demand client certificates from these CAs"},
+    {"--tls-client-ca-password-file", 0, SERVERS, "FILE",
+     AT(net.tls.clients.authorities_password_file), "that store's password, if it has its own"},
+    {"--upstream-tls", 0, SERVERS, NULL, AT(net.tls.upstream_tls),
+     "use TLS to the brokers, and verify them"},
+    {"--upstream-ca", 0, SERVERS, "FILE", AT(net.tls.upstream.authorities),
+     "trust these CAs instead of the system's"},
+    {"--upstream-ca-password-file", 0, SERVERS, "FILE",
+     AT(net.tls.upstream.authorities_password_file), "that store's password, if it has its own"},
+    {"--upstream-cert", 0, SERVERS, "FILE", AT(net.tls.upstream.certificate),
+     "the client certificate to show the brokers"},
+    {"--upstream-key", 0, SERVERS, "FILE", AT(net.tls.upstream.key), "its key, if in another file"},
+    {"--upstream-password-file", 0, SERVERS, "FILE", AT(net.tls.upstream.password_file),
+     "its password; or set KAFAULT_UPSTREAM_PASSWORD"},
+    {"--upstream-insecure", 0, SERVERS, NULL, AT(net.tls.upstream_insecure),
+     "use TLS to the brokers, and do not verify them"},
+    {"--allow-from", 0, SERVERS, "CIDR[,...]", read_allow_from, 0,
+     "accept clients from these addresses only; repeatable"},
+    {"--max-frame", 0, SERVERS, "SIZE", read_max_frame, 0, "the largest message (default: 128MiB)"},
+    {"--max-held", 0, SERVERS, "SIZE", read_max_held, 0,
+     "bytes waiting in all connections (default: 1GiB)"},
+    {"--max-connections", 0, SERVERS, "N", read_max_connections, 0, "(default: 16384)"},
+    {"--handshake-timeout", 0, SERVERS, "TIME", read_handshake_timeout, 0, "for TLS (default: 10s)"},
     {"--format", 0, KF_COMMAND_REPORT, "text|json", read_format, 0, "(default: text)"},
     {"--output", 'o', KF_COMMAND_REPORT, "FILE", AT(output), "(default: standard output)"},
     {"--help", 'h', EVERY_COMMAND, NULL, AT(help), "show this"},
@@ -291,6 +387,10 @@ bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_er
     options->arguments = json_object();
     options->seed = -1;
     options->instances = 1;
+    options->net.largest_frame = KF_DEFAULT_LARGEST_FRAME;
+    options->net.most_held = DEFAULT_MOST_HELD;
+    options->net.most_connections = DEFAULT_MOST_CONNECTIONS;
+    options->net.handshake_ms = DEFAULT_HANDSHAKE_MS;
     bool takes_options = true;
     while (*arguments) {
         if (takes_options && strcmp(*arguments, "--") == 0) {
@@ -331,5 +431,6 @@ void kf_options_free(struct kf_options *options)
     free(options->net.bootstrap.items);
     free(options->net.fronts.items);
     free(options->net.detours.items);
+    free(options->net.allowed.items);
     json_decref(options->arguments);
 }

@@ -157,7 +157,8 @@ static bool start(struct kf_session *session, struct kf_error *error)
         return false;
     if (session->records)
         kf_writer_begin(&session->writer);
-    if (session->writer.failed)
+    /* A proxy goes on relaying without its recording; a run would only end in exit 2. */
+    if (session->writer.failed && options->command == KF_COMMAND_RUN)
         return KF_FAIL(error, "%s", session->writer.failure.message);
 
     session->serving = true;

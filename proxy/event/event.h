@@ -48,8 +48,8 @@ struct kf_call_event {
     int64_t stage_ms[KF_STAGES]; /* 0 where not reached */
     int64_t first_new_stage;     /* earlier events told of the stages before it */
     int64_t error;               /* the first error code in what the client got, or will */
-    int64_t undecodable;         /* how many of its request and response did not fit the table */
-    struct kf_list faults;       /* of int64_t ids */
+    int64_t undecodable;   /* its messages that did not fit the table, and were not told yet */
+    struct kf_list faults; /* of int64_t ids */
     /* What each side sent and got at each stage. NULL where not reached, or not recordable. */
     const struct kf_message *messages[KF_STAGES];
 };
@@ -139,9 +139,11 @@ struct kf_event {
 #define KF_ACTION_RACK "rack"
 #define KF_ACTION_COUNT "count"
 
-static inline bool kf_call_reaches(const struct kf_call_event *call, enum kf_stage stage)
+/* Whether the event is the first to tell of the stage, and has the messages to make sense of it. */
+static inline bool kf_call_shows(const struct kf_call_event *call, enum kf_stage stage)
 {
-    return (int64_t)stage >= call->first_new_stage && call->stage_ms[stage];
+    return (int64_t)stage >= call->first_new_stage && call->stage_ms[stage] &&
+           call->messages[stage] && (stage != KF_ANSWERED || call->messages[KF_FORWARDED]);
 }
 
 /* The first fault that touched the call, or KF_UNKNOWN. */

@@ -38,14 +38,23 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
         return sender == victim;
     /* An unknown joiner from the victim's client may be the victim under a new id. */
     return victim->client == client &&
-           (subject->api->key == KF_API_JOIN_GROUP || kf_request_member_id(subject->request));
+           (subject->api->key == KF_API_JOIN_GROUP || kf_api_is(subject->api, KF_BEATS) ||
+            kf_request_member_id(subject->request));
+}
+
+/* Not one that joins or leaves. */
+static bool is_members_heartbeat(const struct kf_message *request)
+{
+    return request->api->key == KF_API_HEARTBEAT ||
+           (request->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT &&
+            kf_get_number(&request->root, "MemberEpoch") > 0);
 }
 
 static enum kf_blow_kind blow_to_request(const struct kf_faults *faults, struct kf_fault *fault,
                                          const struct kf_subject *subject)
 {
     /* A victim that beats again has missed the answer, and is told again. */
-    if (fault->by_heartbeat && subject->api->key == KF_API_HEARTBEAT &&
+    if (fault->by_heartbeat && is_members_heartbeat(subject->request) &&
         kf_subject_member(subject, faults->model) == fault->member) {
         bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_counted(fault->member);
         fault->landed = true;
@@ -85,6 +94,11 @@ struct kf_blow kf_kill_judge_connection(struct kf_faults *faults, int64_t connec
 struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int version,
                                          const char *reason)
 {
+    if (heartbeat->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT) {
+        struct kf_message *last = kf_message_copy(heartbeat);
+        kf_set_number(kf_get(&last->root, "MemberEpoch"), -1);
+        return last;
+    }
     struct kf_message *leave =
         kf_message_new(heartbeat->arena, &kf_apis[KF_API_LEAVE_GROUP], version, false);
     struct kf_value *members = kf_get(&leave->root, "Members");

@@ -16,7 +16,7 @@ enum kf_blow_kind {
     KF_BLOW_RESET,
     KF_BLOW_SILENCE,
     KF_BLOW_DISOWN, /* answer this heartbeat UNKNOWN_MEMBER_ID */
-    KF_BLOW_EVICT,  /* the same, and send the broker a LeaveGroup in its place */
+    KF_BLOW_EVICT,  /* the same, and send the broker a leave in its place */
 };
 
 struct kf_blow {
@@ -29,7 +29,7 @@ struct kf_blow kf_kill_judge_request(struct kf_faults *faults, const struct kf_s
 /* For an open connection that has consumed, and never produced. */
 struct kf_blow kf_kill_judge_connection(struct kf_faults *faults, int64_t connection);
 
-/* The LeaveGroup that stands in for an evicted member's heartbeat, in the heartbeat's arena. */
+/* The leave that stands in for an evicted member's heartbeat, in the heartbeat's arena. */
 struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int version,
                                          const char *reason);
 

@@ -49,12 +49,6 @@ static void set_parked(struct kf_open_call *call, bool parked)
     call->parked = parked;
 }
 
-static void hear_from(struct kf_seat *seat, int64_t at_ms)
-{
-    if (seat)
-        seat->heard_ms = KF_MAX(seat->heard_ms, at_ms);
-}
-
 /* What the client sent. */
 
 static struct kf_cause cause_of_join(const struct turn *turn, const struct kf_member *member,
@@ -212,14 +206,9 @@ static void drop_seats_behind(struct kf_group *group, bool spare_parked, int64_t
 
 static void enrol(struct kf_seat *seat, int64_t at_ms)
 {
-    const struct kf_member *member = seat->member;
-    for (size_t i = 0; member->instance_id && i < member->seats.count; i++)
-        if (member->seats.items[i] != seat && member->seats.items[i]->counted)
-            kf_seat_replace(member->seats.items[i], at_ms);
-    kf_seat_count(seat);
-    hear_from(seat, at_ms);
+    kf_seat_enrol(seat, at_ms);
     seat->synced = false;
-    seat->generation = member->group->generation;
+    seat->generation = seat->member->group->generation;
 }
 
 static bool awaits_member_id(const struct kf_group *group)
@@ -401,13 +390,6 @@ static void delivered(const struct turn *turn)
         delivered_to(turn, turn->seat);
 }
 
-static bool reaches(const struct turn *turn, enum kf_stage stage)
-{
-    const struct kf_message *const *messages = turn->call->messages;
-    return kf_call_reaches(turn->call, stage) && messages[stage] &&
-           (stage != KF_ANSWERED || messages[KF_FORWARDED]);
-}
-
 static bool shows_a_group(const struct kf_call_event *call)
 {
     const struct kf_message *answer = call->messages[KF_ANSWERED];
@@ -425,19 +407,18 @@ void kf_classic_hear(struct kf_model *model, struct kf_connection *connection, c
         .group = shows_a_group(&event->call) ? kf_model_add_group(model, group_id)
                                              : kf_model_group(model, group_id),
         .call = &event->call,
-        .caller = {connection->client, connection->hung_up ? 0 : connection->id,
-                   kf_request_member_id(request), kf_request_instance_id(request)},
+        .caller = kf_caller_of(connection, request),
     };
     if (!turn.group)
         return;
     turn.seat = kf_group_seat(turn.group, turn.caller.member_id);
-    if (reaches(&turn, KF_RECEIVED))
+    if (kf_call_shows(turn.call, KF_RECEIVED))
         received(&turn);
-    if (reaches(&turn, KF_FORWARDED))
+    if (kf_call_shows(turn.call, KF_FORWARDED))
         forwarded(&turn);
-    if (reaches(&turn, KF_ANSWERED))
+    if (kf_call_shows(turn.call, KF_ANSWERED))
         answered(&turn);
-    if (reaches(&turn, KF_DELIVERED))
+    if (kf_call_shows(turn.call, KF_DELIVERED))
         delivered(&turn);
     kf_rebalance_settle(turn.group, event->at_ms);
 }

@@ -88,8 +88,7 @@ const char *kf_cause_phrase(enum kf_cause_kind kind)
 
 bool kf_group_is_followed(const struct kf_group *group)
 {
-    return group->protocol == KF_PROTOCOL_EAGER || group->protocol == KF_PROTOCOL_COOPERATIVE ||
-           group->protocol == KF_PROTOCOL_OTHER;
+    return group->protocol != KF_PROTOCOL_SHARE && group->protocol != KF_PROTOCOL_STREAMS;
 }
 
 bool kf_group_is_stable(const struct kf_group *group)
@@ -149,6 +148,19 @@ struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *
     kf_map_put(&group->partitions_by_key, make_key(&key, topic, index), partition);
     KF_PUSH(&group->partitions, partition);
     return partition;
+}
+
+void kf_group_name_topic(struct kf_group *group, const char *id, const char *name)
+{
+    struct partition_key key;
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        struct kf_partition *partition = group->partitions.items[i];
+        if (strcmp(partition->topic, id) != 0)
+            continue;
+        kf_map_remove(&group->partitions_by_key, make_key(&key, id, partition->index));
+        kf_replace(&partition->topic, name);
+        kf_map_put(&group->partitions_by_key, make_key(&key, name, partition->index), partition);
+    }
 }
 
 struct kf_seat *kf_group_seat(const struct kf_group *group, const char *member_id)

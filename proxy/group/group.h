@@ -75,8 +75,9 @@ struct kf_member {
     int64_t session_timeout_ms, rebalance_timeout_ms;
     uint64_t subscription; /* a hash of its topics */
     KF_VEC(struct kf_partition *) owned;
-    KF_VEC(struct kf_partition *) claimed; /* in its last JoinGroup */
-    int64_t kill;                          /* the fault that has it killed now, or 0 */
+    KF_VEC(struct kf_partition *)
+    claimed;      /* in its last JoinGroup, or its last KIP-848 assignment */
+    int64_t kill; /* the fault that has it killed now, or 0 */
     bool kill_landed;
     int64_t last_fault, last_fault_ms; /* the latest to touch it; 0 if none has */
     int64_t faked_error_fault;         /* that gave it an error since its last assignment, or 0 */
@@ -127,6 +128,10 @@ struct kf_group {
     bool roster_known;     /* for this generation */
     struct kf_member *leader;
     int64_t calm_since_ms;
+    /* For KIP-848 groups. */
+    bool awaits_owners;
+    int64_t heartbeat_interval_ms, last_change_ms;
+
     struct kf_map seats_by_id, members_by_name, partitions_by_key;
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_seat *) counted;
@@ -159,6 +164,8 @@ struct kf_partition *kf_group_partition(const struct kf_group *group, const char
 /* As kf_group_partition, added if need be. */
 struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
                                             int32_t index);
+/* Partitions that were assigned before their topic had a name go by its id until this. */
+void kf_group_name_topic(struct kf_group *group, const char *id, const char *name);
 struct kf_seat *kf_group_seat(const struct kf_group *group, const char *member_id);
 
 /* NULL before it has a member id. */

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "group/classic.h"
-#include "group/identity.h"
+#include "group/consumer.h"
 #include "group/ownership.h"
 #include "group/rebalance.h"
 #include "wire/places.h"
@@ -35,6 +35,13 @@ struct kf_group *kf_model_add_group(struct kf_model *model, const char *id)
         KF_PUSH(&model->groups, group);
     }
     return group;
+}
+
+struct kf_caller kf_caller_of(const struct kf_connection *connection,
+                              const struct kf_message *request)
+{
+    return (struct kf_caller){connection->client, connection->hung_up ? 0 : connection->id,
+                              kf_request_member_id(request), kf_request_instance_id(request)};
 }
 
 static void free_client(void *memory)
@@ -118,7 +125,6 @@ static void hear_call(struct kf_model *model, struct kf_connection *connection,
                       const struct kf_event *event)
 {
     static const enum kf_protocol protocol_of[KF_API_COUNT] = {
-        [KF_API_CONSUMER_GROUP_HEARTBEAT] = KF_PROTOCOL_CONSUMER,
         [KF_API_SHARE_GROUP_HEARTBEAT] = KF_PROTOCOL_SHARE,
         [KF_API_STREAMS_GROUP_HEARTBEAT] = KF_PROTOCOL_STREAMS,
     };
@@ -127,9 +133,17 @@ static void hear_call(struct kf_model *model, struct kf_connection *connection,
         return;
     const char *group_id = kf_request_group(request, 0);
     enum kf_protocol protocol = protocol_of[request->api->key];
-    if (group_id && protocol)
+    const struct kf_group *group = kf_model_group(model, group_id);
+    bool commits =
+        request->api->key == KF_API_OFFSET_COMMIT || request->api->key == KF_API_OFFSET_FETCH;
+    /* Outside classic groups a commit says nothing about membership. */
+    if (!group_id || (commits && group && group->protocol == KF_PROTOCOL_CONSUMER))
+        return;
+    if (request->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT)
+        kf_consumer_hear(model, connection, group_id, &event->call, event->at_ms);
+    else if (protocol)
         kf_model_add_group(model, group_id)->protocol = protocol;
-    else if (group_id)
+    else
         kf_classic_hear(model, connection, group_id, event);
 }
 
@@ -151,8 +165,11 @@ static void hear_progress(const struct kf_model *model, const struct kf_event *e
         if (connection && connection->beating && activities[i].heartbeats > 0)
             kf_seat_alive(connection->beating, activities[i].heartbeat_ms);
     }
-    for (size_t i = 0; i < model->groups.count; i++)
+    for (size_t i = 0; i < model->groups.count; i++) {
+        if (model->groups.items[i]->protocol == KF_PROTOCOL_CONSUMER)
+            kf_consumer_tick(model->groups.items[i], event->at_ms);
         kf_group_presume_expiry(model->groups.items[i], event->at_ms);
+    }
 }
 
 static struct kf_member *member_of_fault(const struct kf_model *model, const struct kf_event *event)
@@ -227,6 +244,17 @@ static void hear_broker(struct kf_model *model, const struct kf_event *event)
     KF_PUSH(&model->broker_ids, event->broker.id);
 }
 
+static void hear_topic(struct kf_model *model, const struct kf_event *event)
+{
+    const char *id = event->topic.id;
+    if (!event->topic.name || !id || kf_map_get(&model->topic_names, kf_text_key(id)))
+        return;
+    kf_map_put(&model->topic_names, kf_text_key(id), kf_strdup(event->topic.name));
+    for (size_t i = 0; i < model->groups.count; i++)
+        if (model->groups.items[i]->protocol == KF_PROTOCOL_CONSUMER)
+            kf_group_name_topic(model->groups.items[i], id, event->topic.name);
+}
+
 void kf_model_hear(void *model, const struct kf_event *event)
 {
     struct kf_connection *connection = find_connection(model, event->connection);
@@ -237,6 +265,8 @@ void kf_model_hear(void *model, const struct kf_event *event)
         hear_fault(model, event);
     else if (event->type == KF_EVENT_BROKER)
         hear_broker(model, event);
+    else if (event->type == KF_EVENT_TOPIC)
+        hear_topic(model, event);
     else if (connection)
         hear_on_connection(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)
@@ -250,6 +280,7 @@ void kf_model_free(struct kf_model *model)
     free(model->groups.items);
     free(model->broker_ids.items);
     kf_map_free(&model->groups_by_id, NULL);
+    kf_map_free(&model->topic_names, free);
     kf_map_free(&model->connections, free_connection);
     kf_map_free(&model->clients, free_client);
 }

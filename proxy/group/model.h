@@ -5,7 +5,7 @@
 #ifndef KF_GROUP_MODEL_H
 #define KF_GROUP_MODEL_H
 
-#include "group/group.h"
+#include "group/identity.h"
 
 /* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
 struct kf_open_call {
@@ -27,6 +27,7 @@ struct kf_connection {
 /* Zeroed is empty. */
 struct kf_model {
     struct kf_map connections, clients, groups_by_id;
+    struct kf_map topic_names;        /* by the topic's id, as text */
     KF_VEC(struct kf_group *) groups; /* in the order first seen */
     KF_VEC(int64_t) broker_ids;
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
@@ -40,6 +41,8 @@ void kf_model_free(struct kf_model *model);
 struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
 struct kf_client *kf_model_client(const struct kf_model *model, int64_t connection);
 
+struct kf_caller kf_caller_of(const struct kf_connection *connection,
+                              const struct kf_message *request);
 struct kf_group *kf_model_add_group(struct kf_model *model, const char *id);
 
 #endif

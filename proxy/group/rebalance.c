@@ -4,6 +4,8 @@
 
 /* How long past its session timeout a member must be silent for that alone to count. */
 enum { PRESUMPTION_MARGIN_MS = 1000 };
+/* The most that a broker allows a KIP-848 group, by default. The true value is not on the wire. */
+enum { LONGEST_BROKER_SESSION_MS = 60000 };
 
 static bool says_nothing(const struct kf_cause *cause)
 {
@@ -54,7 +56,7 @@ void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, i
 
 static bool is_pending(const struct kf_group *group)
 {
-    if (group->needs_generation && group->counted.count)
+    if ((group->needs_generation || group->awaits_owners) && group->counted.count)
         return true;
     for (size_t i = 0; i < group->counted.count; i++) {
         const struct kf_seat *seat = group->counted.items[i];
@@ -110,6 +112,25 @@ void kf_seat_replace(struct kf_seat *seat, int64_t at_ms)
     seat->removed_ms = at_ms;
 }
 
+void kf_seat_enrol(struct kf_seat *seat, int64_t heard_ms)
+{
+    const struct kf_member *member = seat->member;
+    for (size_t i = 0; member->instance_id && i < member->seats.count; i++)
+        if (member->seats.items[i] != seat && member->seats.items[i]->counted)
+            kf_seat_replace(member->seats.items[i], heard_ms);
+    kf_seat_count(seat);
+    seat->heard_ms = KF_MAX(seat->heard_ms, heard_ms);
+}
+
+int64_t kf_fault_behind_silence(const struct kf_seat *seat)
+{
+    const struct kf_member *member = seat->member;
+    if (member->kill)
+        return member->kill;
+    return member->last_fault && member->last_fault_ms >= seat->heard_ms ? member->last_fault
+                                                                         : KF_UNKNOWN;
+}
+
 void kf_seat_remove(struct kf_seat *seat, const struct kf_cause *cause)
 {
     struct kf_member *member = seat->member;
@@ -128,7 +149,8 @@ void kf_seat_remove(struct kf_seat *seat, const struct kf_cause *cause)
 /* INT64_MAX if the seat's timer is not known. */
 static int64_t expiry_of(const struct kf_seat *seat)
 {
-    int64_t timeout = seat->member->session_timeout_ms;
+    bool set_by_broker = seat->member->group->protocol == KF_PROTOCOL_CONSUMER;
+    int64_t timeout = set_by_broker ? LONGEST_BROKER_SESSION_MS : seat->member->session_timeout_ms;
     return timeout > 0 && seat->heard_ms ? seat->heard_ms + timeout : INT64_MAX;
 }
 
@@ -141,10 +163,7 @@ void kf_seat_missing(struct kf_seat *seat, int64_t at_ms)
     } else if (expiry_of(seat) <= at_ms) {
         cause.kind = KF_CAUSE_SESSION_EXPIRED;
         cause.at_ms = expiry_of(seat);
-        if (member->kill)
-            cause.fault = member->kill;
-        else if (member->last_fault && member->last_fault_ms >= seat->heard_ms)
-            cause.fault = member->last_fault;
+        cause.fault = kf_fault_behind_silence(seat);
     }
     kf_seat_remove(seat, &cause);
 }

@@ -21,6 +21,10 @@ void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, i
 void kf_rebalance_settle(struct kf_group *group, int64_t at_ms);
 
 void kf_seat_count(struct kf_seat *seat);
+/* Counts the seat, in place of any older one of a static member. */
+void kf_seat_enrol(struct kf_seat *seat, int64_t heard_ms);
+/* The fault that may have kept the seat from being heard, or KF_UNKNOWN. */
+int64_t kf_fault_behind_silence(const struct kf_seat *seat);
 /* For a static member's old id, which goes without a rebalance. */
 void kf_seat_replace(struct kf_seat *seat, int64_t at_ms);
 /* The coordinator no longer counts the seat. */

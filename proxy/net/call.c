@@ -64,6 +64,7 @@ void kf_call_tell(struct kf_call *call, const struct kf_stream *stream, int64_t 
     }
     if (call->stages_told > event.call.first_new_stage && call->reply != KF_REPLY_TOKEN)
         kf_stream_emit(stream, &event);
+    call->undecodable = 0;
 }
 
 bool kf_call_is_remarkable(const struct kf_call *call)

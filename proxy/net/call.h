@@ -17,6 +17,7 @@ enum kf_reply {
     KF_REPLY_NONE,    /* Produce with acks=0 */
     KF_REPLY_PERHAPS, /* a Produce that did not decode */
     KF_REPLY_TOKEN,   /* a bare SASL token, with no header either way */
+    KF_REPLY_DISOWNS, /* a heartbeat that went as a leave; it is answered UNKNOWN_MEMBER_ID */
     KF_REPLY_FROM_US, /* the request is not forwarded */
 };
 
@@ -34,6 +35,7 @@ struct kf_call {
     int64_t stage_ms[KF_STAGES];
     int stages_told;
     int undecodable;
+    size_t counted_size;  /* of the arena, in its queue's total */
     uint64_t fingerprint; /* of a heartbeat and its answer */
     KF_VEC(int64_t) faults;
 

@@ -137,7 +137,8 @@ static bool connect_next_candidate(struct kf_dial *dial)
         schedule_step(dial, is_last ? WAIT_FOR_LAST_MS : WAIT_WITH_OTHERS_LEFT_MS);
         return true;
     }
-    dial->last_error = strerror(errno);
+    dial->last_error =
+        errno == EMFILE ? "out of file descriptors; raise ulimit -n" : strerror(errno);
     if (fd >= 0)
         close(fd);
     return false;

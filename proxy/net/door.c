@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "net/socket.h"
+#include "net/transport.h"
 
 enum { ACCEPTS_PER_TURN = 64, TRIES_FOR_A_SHARED_PORT = 8 };
 
@@ -35,7 +35,7 @@ static void turn_away(const struct kf_door *door, int listening_fd)
     spare_fd = -1;
     int fd = accept(listening_fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
     if (fd >= 0) {
-        kf_reset_descriptor(fd);
+        kf_transport_close(&(struct kf_transport){fd}, true);
         door->visitor(door->context, -1, &peer);
     }
     reserve_spare();

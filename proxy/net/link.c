@@ -1,5 +1,6 @@
 #include "net/link.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "fault/kill.h"
@@ -48,6 +49,9 @@ void kf_link_close(struct kf_link *link, enum kf_close_reason reason, const char
     if (link->closed)
         return;
     link->closed = true;
+    link->proxy->open_links--;
+    link->proxy->held -= link->held;
+    link->held = 0;
     give_reason(link, reason, detail);
     if (link->dial)
         kf_dial_cancel(link->dial);
@@ -118,13 +122,35 @@ static int64_t linger(struct kf_link *link)
 static void apply_backpressure(struct kf_link *link)
 {
     const struct kf_call_queue *calls = &link->calls;
-    kf_socket_set_reading(&link->client, !link->client_done && !link->dial &&
+    kf_socket_set_reading(&link->client, !link->client_done && kf_socket_is_ready(&link->broker) &&
                                              calls->count < MOST_CALLS &&
                                              calls->held_requests < MOST_HELD &&
                                              kf_socket_unsent(&link->broker) < MOST_UNSENT &&
                                              kf_socket_unsent(&link->client) < MOST_HELD);
     kf_socket_set_reading(&link->broker, !link->broker_done && calls->held_responses < MOST_HELD &&
                                              kf_socket_unsent(&link->client) < MOST_UNSENT);
+}
+
+/* Past the limit, the connection that holds the most goes, which need not be this one. */
+static void account_for_memory(struct kf_link *link)
+{
+    struct kf_proxy *proxy = link->proxy;
+    const struct kf_call_queue *calls = &link->calls;
+    int64_t held = (int64_t)(calls->held_requests + calls->held_responses + calls->decoded +
+                             kf_socket_held(&link->client) + kf_socket_held(&link->broker));
+    proxy->held += held - link->held;
+    link->held = held;
+    if (proxy->held <= proxy->options->most_held)
+        return;
+    struct kf_link *largest = link;
+    for (struct kf_link *each = proxy->links; each; each = each->next)
+        if (each->held > largest->held)
+            largest = each;
+    kf_proxy_complain(proxy,
+                      "closed a connection from %s: it held the most when all held over %" PRId64
+                      " bytes; see --max-held",
+                      largest->peer_host, proxy->options->most_held);
+    kf_link_close(largest, KF_CLOSE_OVER_LIMIT, NULL);
 }
 
 /* Every callback ends here: moves what can move, and then decides what to wait for. */
@@ -149,6 +175,7 @@ static void proceed(struct kf_link *link, bool more_follows)
     apply_backpressure(link);
     if (wake_us != INT64_MAX)
         kf_timer_set_us(link->timer, wake_us - kf_now_us());
+    account_for_memory(link);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -162,9 +189,31 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
         proceed(link, false);
 }
 
-static void on_drained(void *context)
+static void on_dialled(void *context, int fd, size_t reached, const char *failure);
+
+static void on_progress(void *context)
 {
-    proceed(context, false);
+    struct kf_link *link = context;
+    struct kf_proxy *proxy = link->proxy;
+    const struct kf_net_options *options = proxy->options;
+    if (link->dialled || !kf_socket_is_ready(&link->client)) {
+        proceed(link, false);
+        return;
+    }
+    link->dialled = true;
+    if (link->route->broker)
+        link->dial =
+            kf_dial_start(&proxy->dialer, &link->route->broker->address, 1, 0, on_dialled, link);
+    else
+        link->dial =
+            kf_dial_start(&proxy->dialer, options->bootstrap.items, options->bootstrap.count,
+                          proxy->preferred_bootstrap, on_dialled, link);
+}
+
+static const struct kf_address *broker_address(const struct kf_link *link)
+{
+    return link->route->broker ? &link->route->broker->address
+                               : &link->proxy->options->bootstrap.items[link->bootstrap_index];
 }
 
 static void on_request(void *context, struct kf_bytes frame, bool more)
@@ -189,21 +238,27 @@ static void on_response(void *context, struct kf_bytes frame, bool more)
 static void on_client_ended(void *context, enum kf_socket_end how, const char *detail)
 {
     struct kf_link *link = context;
-    if (how == KF_END_NOT_KAFKA)
+    if (how == KF_END_MISTAKE)
         kf_proxy_complain(link->proxy, "closed a connection from %s: %s", link->peer_host, detail);
-    give_reason(link, how == KF_END_NOT_KAFKA ? KF_CLOSE_BAD_CLIENT : KF_CLOSE_CLIENT, detail);
+    give_reason(link, how == KF_END_MISTAKE ? KF_CLOSE_BAD_CLIENT : KF_CLOSE_CLIENT, detail);
     link->client_done = true;
     if (how != KF_END_OF_INPUT)
         kf_socket_close(&link->client, false);
     proceed(link, false);
 }
 
+void kf_link_complain_of_broker(const struct kf_link *link, const char *detail)
+{
+    kf_proxy_complain(link->proxy, "closed a connection to the broker at %s: %s",
+                      kf_address_show(broker_address(link)).text, detail);
+}
+
 static void on_broker_ended(void *context, enum kf_socket_end how, const char *detail)
 {
     struct kf_link *link = context;
-    if (how == KF_END_NOT_KAFKA)
-        kf_proxy_complain(link->proxy, "closed a connection to a broker: %s", detail);
-    give_reason(link, how == KF_END_NOT_KAFKA ? KF_CLOSE_BAD_BROKER : KF_CLOSE_BROKER, detail);
+    if (how == KF_END_MISTAKE)
+        kf_link_complain_of_broker(link, detail);
+    give_reason(link, how == KF_END_MISTAKE ? KF_CLOSE_BAD_BROKER : KF_CLOSE_BROKER, detail);
     link->broker_done = true;
     link->broker_broke = how != KF_END_OF_INPUT;
     kf_socket_close(&link->broker, false);
@@ -212,7 +267,8 @@ static void on_broker_ended(void *context, enum kf_socket_end how, const char *d
 
 static void on_dialled(void *context, int fd, size_t reached, const char *failure)
 {
-    static const struct kf_socket_handlers handlers = {on_response, on_drained, on_broker_ended};
+    static const struct kf_socket_handlers handlers = {on_response, on_progress, on_broker_ended,
+                                                       KF_CURE_FOR_TLS_BROKER};
     struct kf_link *link = context;
     struct kf_proxy *proxy = link->proxy;
     link->dial = NULL;
@@ -225,25 +281,24 @@ static void on_dialled(void *context, int fd, size_t reached, const char *failur
     }
     if (!link->route->broker) {
         proxy->preferred_bootstrap = link->bootstrap_index = reached;
-        link->broker_id = (int32_t)kf_directory_broker_at(
-            &proxy->directory, &proxy->options->bootstrap.items[reached]);
+        link->broker_id = (int32_t)kf_directory_broker_at(&proxy->directory, broker_address(link));
     }
-    kf_socket_open(&link->broker, proxy->base, fd, &proxy->pool, &handlers, link);
+    SSL *tls = kf_tls_connect(&proxy->tls, broker_address(link)->host);
+    kf_socket_open(&link->broker, &proxy->sockets, kf_transport_of(fd, tls), &handlers, link);
     proceed(link, false);
 }
 
 void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
-                  const struct sockaddr_storage *peer)
+                  const struct kf_address *from)
 {
-    static const struct kf_socket_handlers handlers = {on_request, on_drained, on_client_ended};
-    const struct kf_net_options *options = proxy->options;
-    struct kf_address from = kf_address_from_socket(peer);
+    static const struct kf_socket_handlers handlers = {on_request, on_progress, on_client_ended,
+                                                       KF_CURE_FOR_TLS_CLIENT};
     struct kf_link *link = kf_alloc(sizeof *link);
     link->proxy = proxy;
     link->route = route;
     link->id = link->digest.activity.connection = ++proxy->last_connection;
     link->broker_id = route->broker ? (int32_t)route->broker->id : KF_UNKNOWN;
-    link->peer_host = kf_strdup(from.host);
+    link->peer_host = kf_strdup(from->host);
     link->closing_fault = KF_UNKNOWN;
     link->rack_changes_seen = proxy->faults->rack_changes;
     link->timer = kf_must(evtimer_new(proxy->base, on_timer, link));
@@ -251,17 +306,14 @@ void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
     if (link->next)
         link->next->previous = link;
     proxy->links = link;
+    proxy->open_links++;
 
     struct kf_event event = {KF_EVENT_CONNECT, .connection = link->id,
-                             .connect = {from.host, from.port, link->broker_id}};
+                             .connect = {from->host, from->port, link->broker_id}};
     kf_stream_emit(proxy->stream, &event);
-    kf_socket_open(&link->client, proxy->base, fd, &proxy->pool, &handlers, link);
-    if (route->broker)
-        link->dial = kf_dial_start(&proxy->dialer, &route->broker->address, 1, 0, on_dialled, link);
-    else
-        link->dial =
-            kf_dial_start(&proxy->dialer, options->bootstrap.items, options->bootstrap.count,
-                          proxy->preferred_bootstrap, on_dialled, link);
+    kf_socket_open(&link->client, &proxy->sockets, kf_transport_of(fd, kf_tls_accept(&proxy->tls)),
+                   &handlers, link);
+    on_progress(link);
 }
 
 static void thaw(struct kf_link *link)
@@ -274,7 +326,7 @@ static void thaw(struct kf_link *link)
 
 void kf_link_review(struct kf_link *link)
 {
-    if (link->closed || link->dial)
+    if (link->closed)
         return;
     if (link->frozen_by && link->frozen_by->ended)
         thaw(link);

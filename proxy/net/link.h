@@ -1,10 +1,13 @@
 /*
  * One client connection and its own broker connection.
  *
- *   dialling --> relaying --client closes or is reset--> lingering --nothing left open--> closed
+ *   opening ---> relaying --client closes or is reset--> lingering --nothing left open--> closed
  *                 |    ^                                 (delayed and held requests still go)
  *                 v    | a silence ends; a stall ends in a reset
  *                 frozen
+ *
+ * Opening is the client's TLS handshake, then the dial, then the broker's handshake: a client that
+ * cannot prove itself costs the broker nothing.
  *
  * When the broker closes, the client first gets what had been answered. Reading from one side stops
  * while too much waits for the other. A closed link is freed on a later turn of the loop.
@@ -22,6 +25,7 @@
     X(FAULT, "fault")                    \
     X(BAD_CLIENT, "bad-request")         \
     X(BAD_BROKER, "bad-response")        \
+    X(OVER_LIMIT, "over-limit")          \
     X(SHUTDOWN, "shutdown")
 
 #define KF_CLOSE_CONSTANT(constant, name) KF_CLOSE_##constant,
@@ -34,7 +38,7 @@ struct kf_call_queue {
     struct kf_call *unanswered; /* no call before it is SENT */
     struct kf_call *borrower;   /* whose frame is still the socket's */
     size_t count;
-    size_t held_requests, held_responses; /* in bytes */
+    size_t held_requests, held_responses, decoded; /* in bytes */
 };
 
 struct kf_link {
@@ -48,6 +52,8 @@ struct kf_link {
 
     struct kf_socket client, broker;
     struct kf_dial *dial;
+    bool dialled;
+    int64_t held; /* its share of the proxy's */
     struct event *timer;
     struct kf_call_queue calls;
     struct kf_digest digest;
@@ -76,13 +82,14 @@ struct kf_link {
 
 /* Takes `fd`. */
 void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
-                  const struct sockaddr_storage *peer);
+                  const struct kf_address *from);
 /* Applies what has changed among the faults. */
 void kf_link_review(struct kf_link *link);
 /* Resets the client. The broker's side stays until what it was sent is answered. */
 void kf_link_cut(struct kf_link *link, const struct kf_fault *fault);
 /* Closes both sides now. Repeatable. */
 void kf_link_close(struct kf_link *link, enum kf_close_reason reason, const char *detail);
+void kf_link_complain_of_broker(const struct kf_link *link, const char *detail);
 /* Not from inside one of its own callbacks. */
 void kf_link_free(struct kf_link *link);
 

@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #include "net/dial.h"
+#include "net/subnet.h"
+#include "net/tls.h"
 
 /* Where one population of clients bootstraps, and the host that it is told. */
 struct kf_front {
@@ -17,6 +19,9 @@ struct kf_net_options {
     KF_VEC(struct kf_detour) detours;
     int lowest_port, highest_port; /* for brokers; 0 for any free */
     int64_t session_timeout_ms;    /* 0 leaves them alone */
+    struct kf_tls_options tls;
+    KF_VEC(struct kf_subnet) allowed; /* empty lets everyone in */
+    int64_t largest_frame, most_connections, most_held, handshake_ms;
 };
 
 #endif

@@ -12,6 +12,8 @@ static size_t *held_bytes(struct kf_call_queue *queue, const struct kf_call *cal
 static void hold_frame(struct kf_call_queue *queue, struct kf_call *call)
 {
     *held_bytes(queue, call) += call->frame.size;
+    queue->decoded += call->arena.total - call->counted_size;
+    call->counted_size = call->arena.total;
     queue->borrower = call;
 }
 
@@ -47,6 +49,12 @@ static void tell(struct kf_link *link, struct kf_call *call)
     kf_call_tell(call, link->proxy->stream, link->id);
 }
 
+static bool assigns(const struct kf_message *response)
+{
+    const struct kf_value *assignment = response ? kf_get(&response->root, "Assignment") : NULL;
+    return assignment && !assignment->is_null;
+}
+
 static void finish(struct kf_link *link, struct kf_call *call)
 {
     struct kf_digests *digests = &link->proxy->digests;
@@ -60,7 +68,7 @@ static void finish(struct kf_link *link, struct kf_call *call)
         kf_digest_other_call(digests, &link->digest);
     if (remarkable)
         tell(link, call);
-    if (call->key == KF_API_SYNC_GROUP)
+    if (remarkable && assigns(call->messages[KF_DELIVERED]))
         kf_digest_assigned(digests, &link->digest);
 }
 
@@ -84,7 +92,7 @@ struct kf_call *kf_order_match(struct kf_link *link, struct kf_bytes frame)
         if (call->reply == KF_REPLY_TOKEN ? !(has_id && answers_later_call(call, id))
                                           : has_id && call->correlation_id == id)
             return call;
-        if (call->reply == KF_REPLY_EXPECTED)
+        if (call->reply != KF_REPLY_PERHAPS && call->reply != KF_REPLY_TOKEN)
             return NULL;
         finish(link, call);
     }
@@ -153,6 +161,7 @@ static void pop(struct kf_call_queue *queue)
     struct kf_call *call = queue->head;
     queue->head = call->next;
     queue->count--;
+    queue->decoded -= call->counted_size;
     if (!queue->head)
         queue->tail = NULL;
     if (queue->unanswered == call)
@@ -178,7 +187,7 @@ int64_t kf_order_advance(struct kf_link *link)
 {
     struct kf_call_queue *queue = &link->calls;
     int64_t wake_us = INT64_MAX;
-    while (queue->unsent && !link->frozen_by && link->broker.open &&
+    while (queue->unsent && !link->frozen_by && kf_socket_is_ready(&link->broker) &&
            is_released(link, queue->unsent, &wake_us))
         forward(link, queue->unsent);
     while (queue->head && !link->frozen_by) {

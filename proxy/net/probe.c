@@ -80,19 +80,29 @@ static void on_frame(void *context, struct kf_bytes frame, bool more)
     kf_arena_free(&arena);
 }
 
-static void on_drained(void *context)
+static void on_progress(void *context)
 {
-    (void)context;
+    struct attempt *attempt = context;
+    if (attempt->asked || !kf_socket_is_ready(&attempt->socket))
+        return;
+    kf_socket_set_reading(&attempt->socket, true);
+    ask(attempt, KF_API_API_VERSIONS, 0);
 }
 
 static void on_ended(void *context, enum kf_socket_end how, const char *detail)
 {
-    give_up_because(context, how == KF_END_NOT_KAFKA ? detail : "it hung up without an answer");
+    struct attempt *attempt = context;
+    const char *hint = attempt->probe->proxy->tls.upstream
+                           ? "it hung up without an answer; if it demands a client certificate, "
+                             "give --upstream-cert"
+                           : "it hung up without an answer; if it speaks TLS, add --upstream-tls";
+    give_up_because(attempt, how == KF_END_MISTAKE ? detail : hint);
 }
 
 static void on_dialled(void *context, int fd, size_t reached, const char *failure)
 {
-    static const struct kf_socket_handlers handlers = {on_frame, on_drained, on_ended};
+    static const struct kf_socket_handlers handlers = {on_frame, on_progress, on_ended,
+                                                       KF_CURE_FOR_TLS_BROKER};
     (void)reached;
     struct attempt *attempt = context;
     struct kf_proxy *proxy = attempt->probe->proxy;
@@ -101,9 +111,9 @@ static void on_dialled(void *context, int fd, size_t reached, const char *failur
         give_up(attempt, kf_strdup(failure));
         return;
     }
-    kf_socket_open(&attempt->socket, proxy->base, fd, &proxy->pool, &handlers, attempt);
-    kf_socket_set_reading(&attempt->socket, true);
-    ask(attempt, KF_API_API_VERSIONS, 0);
+    SSL *tls = kf_tls_connect(&proxy->tls, proxy->options->bootstrap.items[attempt->index].host);
+    kf_socket_open(&attempt->socket, &proxy->sockets, kf_transport_of(fd, tls), &handlers, attempt);
+    on_progress(attempt);
 }
 
 static void on_deadline(evutil_socket_t fd, short what, void *context)

@@ -45,14 +45,64 @@ static void hear(void *context, const struct kf_event *event)
         schedule_review(context);
 }
 
+static bool is_allowed(const struct kf_net_options *options, const char *host)
+{
+    for (size_t i = 0; i < options->allowed.count; i++)
+        if (kf_subnet_holds(&options->allowed.items[i], host))
+            return true;
+    return !options->allowed.count;
+}
+
 static void on_client(void *context, const struct kf_route *route, int fd,
                       const struct sockaddr_storage *peer)
 {
-    if (fd >= 0)
-        kf_link_open(context, route, fd, peer);
+    struct kf_proxy *proxy = context;
+    struct kf_address from = kf_address_from_socket(peer);
+    const char *refusal = NULL;
+    if (fd < 0)
+        refusal = "out of file descriptors; raise ulimit -n";
+    else if (!is_allowed(proxy->options, from.host))
+        refusal = "it is outside --allow-from";
+    else if (proxy->open_links >= proxy->options->most_connections)
+        refusal = "too many connections are open; see --max-connections";
     else
-        kf_proxy_complain(context,
-                          "turned a client away: out of file descriptors; raise ulimit -n");
+        kf_link_open(proxy, route, fd, &from);
+    if (refusal)
+        kf_proxy_complain(proxy, "refused a connection from %s: %s", from.host, refusal);
+    if (refusal && fd >= 0)
+        kf_transport_close(&(struct kf_transport){fd}, true);
+}
+
+/* Whoever can connect would act with the identity of the proxy's own client certificate. */
+static bool check_no_open_door(const struct kf_net_options *options, struct kf_error *error)
+{
+    if (!options->tls.upstream.certificate || options->tls.clients.authorities ||
+        options->allowed.count)
+        return true;
+    for (size_t i = 0; i < options->fronts.count; i++) {
+        const struct kf_address *listen = &options->fronts.items[i].listen;
+        if (!kf_host_is_loopback(listen->host))
+            return KF_FAIL(
+                error,
+                "listening on %s would lend --upstream-cert to anyone who connects; listen on "
+                "loopback, demand client certificates with --tls-client-ca, or give --allow-from "
+                "CIDR",
+                kf_address_show(listen).text);
+    }
+    return true;
+}
+
+static void warn_of_misnamed_certificate(struct kf_proxy *proxy)
+{
+    for (size_t i = 0; i < proxy->options->fronts.count; i++) {
+        const char *host = kf_front_host(&proxy->options->fronts.items[i]);
+        if (host && !kf_tls_covers(&proxy->tls, host))
+            kf_proxy_complain(
+                proxy,
+                "--tls-cert does not name %s, the host that clients are told, so they will refuse "
+                "it; add that name, or advertise another with --listen HOST:PORT=NAME",
+                host);
+    }
 }
 
 bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
@@ -67,10 +117,12 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
         .directory = {base, options, stream, on_client, proxy},
         .dialer = {base, options->detours.items, options->detours.count},
         .digests = {.stream = stream},
+        .sockets = {base, (size_t)options->largest_frame, options->handshake_ms},
         .tick = kf_must(evtimer_new(base, on_tick, proxy)),
         .review = kf_must(evtimer_new(base, on_review, proxy)),
     };
-    return kf_directory_open(&proxy->directory, error);
+    return check_no_open_door(options, error) && kf_tls_open(&proxy->tls, &options->tls, error) &&
+           kf_directory_open(&proxy->directory, error);
 }
 
 void kf_proxy_serve(struct kf_proxy *proxy)
@@ -79,6 +131,7 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     proxy->faults->on_change = schedule_review;
     proxy->faults->context = proxy;
     kf_stream_subscribe(proxy->stream, hear, proxy);
+    warn_of_misnamed_certificate(proxy);
     kf_directory_serve(&proxy->directory);
     kf_timer_set(proxy->tick, TICK_MS);
 }
@@ -99,7 +152,10 @@ bool kf_proxy_is_busy(const struct kf_proxy *proxy)
 
 struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy)
 {
-    const char *host = proxy->options->fronts.items[0].listen.host;
+    const struct kf_front *front = &proxy->options->fronts.items[0];
+    /* Under TLS the name must be one that the certificate holds. */
+    const char *host =
+        proxy->tls.clients && front->advertised[0] ? front->advertised : front->listen.host;
     if (kf_host_is_wildcard(host))
         host = strchr(host, ':') ? "::1" : "127.0.0.1";
     return kf_address_of(host, kf_door_port(proxy->directory.bootstrap_routes[0].door));
@@ -139,7 +195,8 @@ void kf_proxy_free(struct kf_proxy *proxy)
     kf_directory_free(&proxy->directory);
     kf_dialer_free(&proxy->dialer);
     kf_digests_free(&proxy->digests);
-    kf_buffer_pool_free(&proxy->pool);
+    kf_sockets_free(&proxy->sockets);
+    kf_tls_free(&proxy->tls);
     kf_map_free(&proxy->complaints, NULL);
     *proxy = (struct kf_proxy){0};
 }

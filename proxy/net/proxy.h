@@ -17,10 +17,12 @@ struct kf_proxy {
     struct kf_directory directory;
     struct kf_dialer dialer;
     struct kf_digests digests;
-    struct kf_buffer_pool pool;
+    struct kf_sockets sockets;
+    struct kf_tls tls;
     struct kf_peer_finder peers;
     struct kf_link *links;
-    int64_t last_connection;
+    int64_t last_connection, open_links;
+    int64_t held; /* bytes, by all links */
     size_t preferred_bootstrap;
     struct event *tick, *review;
     bool serving, review_is_due;
@@ -28,7 +30,7 @@ struct kf_proxy {
     int64_t complaints_since_ms;
 };
 
-/* Takes the bootstrap ports. Free the proxy even if this fails. */
+/* Loads the certificates and takes the bootstrap ports. Free the proxy even if this fails. */
 KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
                                const struct kf_net_options *options, struct kf_stream *stream,
                                struct kf_faults *faults, struct kf_error *error);

@@ -36,7 +36,7 @@ static void identify_client(struct kf_link *link, const struct kf_request *heade
     if (link->identified && (!has_id || hash == link->client_id_hash))
         return;
     if (!link->identified)
-        link->pid = kf_peer_process(&link->proxy->peers, link->client.fd);
+        link->pid = kf_peer_process(&link->proxy->peers, link->client.transport.fd);
     link->identified = true;
     link->client_id_hash = hash;
     free(link->client_id);
@@ -52,6 +52,17 @@ static void identify_client(struct kf_link *link, const struct kf_request *heade
                              .client = {link->client_id, software, link->pid}};
     kf_stream_emit(link->proxy->stream, &event);
     free(software);
+}
+
+static void warn_of_mechanism(struct kf_link *link, const struct kf_message *handshake)
+{
+    const char *mechanism = kf_get_text(&handshake->root, "Mechanism");
+    if (kf_text_equal(mechanism, "GSSAPI") || kf_text_equal(mechanism, "AWS_MSK_IAM"))
+        kf_proxy_complain(
+            link->proxy,
+            "SASL %s signs the broker's host name, and clients are told the proxy's, so it "
+            "fails through a proxy; use SCRAM, PLAIN or a client certificate (--upstream-cert)",
+            mechanism);
 }
 
 static void read_request(struct kf_link *link, struct kf_call *call,
@@ -75,6 +86,8 @@ static void read_request(struct kf_link *link, struct kf_call *call,
         call->reply = request ? KF_REPLY_NONE : KF_REPLY_PERHAPS;
     if (kf_api_is(call->api, KF_BEATS))
         call->fingerprint = kf_hash(header->body);
+    if (call->key == KF_API_SASL_HANDSHAKE && request)
+        warn_of_mechanism(link, request);
     link->expects_tokens = call->key == KF_API_SASL_HANDSHAKE && call->version == 0;
     link->produces |= kf_api_is(call->api, KF_PRODUCES);
     link->consumes |= kf_api_is(call->api, KF_COORDINATES | KF_FETCHES);
@@ -96,6 +109,7 @@ static void disown(struct kf_link *link, struct kf_call *call, const struct kf_b
         answer_ourselves(call, kf_failed_response(heartbeat, KF_ERR_UNKNOWN_MEMBER_ID));
         return;
     }
+    call->reply = KF_REPLY_DISOWNS;
     call->messages[KF_FORWARDED] =
         kf_kill_leave_request(heartbeat, link->leave_version, blow->fault->rule.reason);
     kf_request_write(&call->owned, call->correlation_id, link->client_id,

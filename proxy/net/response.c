@@ -51,7 +51,8 @@ static bool rewrite_addresses(struct kf_link *link, struct kf_call *call, struct
     if (!rewrite.host) {
         struct sockaddr_storage local = {.ss_family = AF_INET};
         if (link->client.open)
-            getsockname(link->client.fd, (struct sockaddr *)&local, &(socklen_t){sizeof local});
+            getsockname(link->client.transport.fd, (struct sockaddr *)&local,
+                        &(socklen_t){sizeof local});
         came_to = kf_address_from_socket(&local);
         rewrite.host = came_to.host;
     }
@@ -173,7 +174,7 @@ static bool read_response(struct kf_link *link, struct kf_call *call, struct kf_
     struct kf_response response = kf_response_parse(&call->arena, frame, api, version);
     call->messages[KF_ANSWERED] = call->messages[KF_DELIVERED] = response.message;
     call->undecodable += !response.message && api && kf_versions_hold(api->versions, version);
-    if (api != call->api) {
+    if (call->reply == KF_REPLY_DISOWNS) {
         call->messages[KF_DELIVERED] =
             kf_failed_response(call->messages[KF_RECEIVED], KF_ERR_UNKNOWN_MEMBER_ID);
         kf_response_write(&call->owned, call->correlation_id, call->messages[KF_DELIVERED]);
@@ -204,7 +205,7 @@ void kf_response_take(struct kf_link *link, struct kf_bytes frame)
         kf_error_set(&error, "it sent a response with a correlation id that was not next");
     }
     if (!call || (call->reply != KF_REPLY_TOKEN && !read_response(link, call, frame, &error))) {
-        kf_proxy_complain(link->proxy, "closed a connection to a broker: %s", error.message);
+        kf_link_complain_of_broker(link, error.message);
         kf_link_close(link, KF_CLOSE_BAD_BROKER, error.message);
         return;
     }

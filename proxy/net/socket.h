@@ -9,62 +9,72 @@
 #define KF_NET_SOCKET_H
 
 #include <event2/event.h>
-#include <stdbool.h>
 
-#include "base/buffer.h"
+#include "net/transport.h"
 
 enum { KF_POOLED_BUFFERS = 8 };
 
-/* Buffers that have been touched already, so that reading into them faults no page. */
-struct kf_buffer_pool {
-    struct kf_buffer buffers[KF_POOLED_BUFFERS];
-    size_t count;
+/* What all sockets share. Set the first three fields, and zero the rest. */
+struct kf_sockets {
+    struct event_base *base;
+    size_t largest_frame;
+    int64_t handshake_ms;
+    /* Buffers that have been touched already, so that reading into them faults no page. */
+    struct kf_buffer pool[KF_POOLED_BUFFERS];
+    size_t pooled;
 };
 
 enum kf_socket_end {
     KF_END_OF_INPUT, /* the peer may still be reading */
     KF_END_BROKEN,
-    KF_END_NOT_KAFKA,
+    KF_END_MISTAKE, /* the detail names a cause that the user can cure */
 };
 
 /* A handler may close the socket, but must not free it. */
 struct kf_socket_handlers {
     /* The frame is borrowed. `more` tells that another whole one follows at once. */
     void (*frame)(void *context, struct kf_bytes frame, bool more);
-    void (*drained)(void *context);
+    /* The handshake is over, all that was written has gone, or part of a frame has come. */
+    void (*progress)(void *context);
     void (*ended)(void *context, enum kf_socket_end how, const char *detail);
+    /* What to tell the user when a plaintext socket meets TLS. */
+    const char *cure_for_tls;
 };
 
 /* Zeroed is closed. */
 struct kf_socket {
-    bool open, reading, corked, dispatching, shut;
-    int fd;
-    int write_error;
-    struct event *readable, *writable;
+    bool open, handshaking, reading, corked, dispatching, shut;
+    struct kf_transport transport;
+    char *write_failure;
+    struct event *readable, *writable, *handshake_timer;
     struct kf_buffer input;
     struct evbuffer *output;
-    struct kf_buffer_pool *pool;
+    struct kf_sockets *shared;
     const struct kf_socket_handlers *handlers;
     void *context;
 };
 
-/* Takes `fd`. Reading starts with kf_socket_set_reading. */
-void kf_socket_open(struct kf_socket *socket, struct event_base *base, int fd,
-                    struct kf_buffer_pool *pool, const struct kf_socket_handlers *handlers,
+/* Takes the transport, and starts any handshake. Reading starts with kf_socket_set_reading. */
+void kf_socket_open(struct kf_socket *socket, struct kf_sockets *shared,
+                    struct kf_transport transport, const struct kf_socket_handlers *handlers,
                     void *context);
 void kf_socket_set_reading(struct kf_socket *socket, bool reading);
-/* Copies what cannot be sent at once. A failure comes later, through `ended`. */
+/* Not before it is ready. Copies what cannot be sent at once. A failure comes through `ended`. */
 void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes);
 /* While corked, small writes are gathered into one. */
 void kf_socket_cork(struct kf_socket *socket, bool corked);
 size_t kf_socket_unsent(const struct kf_socket *socket);
+/* The bytes that wait in it, both ways. */
+size_t kf_socket_held(const struct kf_socket *socket);
 /* Half-closes. Nothing may be unsent. */
 void kf_socket_shut(struct kf_socket *socket);
 /* Repeatable. Drops whatever is unsent. */
 void kf_socket_close(struct kf_socket *socket, bool reset);
+void kf_sockets_free(struct kf_sockets *shared);
 
-void kf_buffer_pool_free(struct kf_buffer_pool *pool);
-/* Closes a bare descriptor so that its peer sees a reset. */
-void kf_reset_descriptor(int fd);
+static inline bool kf_socket_is_ready(const struct kf_socket *socket)
+{
+    return socket->open && !socket->handshaking;
+}
 
 #endif

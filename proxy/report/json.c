@@ -112,12 +112,12 @@ json_t *kf_report_json(const struct kf_story *story)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i]));
     for (size_t i = 0; i < story->model.groups.count; i++)
         json_array_append_new(groups, group_json(story->model.groups.items[i]));
-    json_t *report =
-        json_pack("{s:s, s:o, s:I, s:I, s:b, s:O?, s:o, s:o, s:[]}", "verdict",
-                  kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
-                  (json_int_t)outcome->start_ms, "end_ms", (json_int_t)outcome->last_ms, "complete",
-                  outcome->ended, "seed", json_object_get(outcome->options, "seed"), "groups",
-                  groups, "faults", faults_json(outcome), "checks");
+    json_t *report = json_pack(
+        "{s:s, s:o, s:I, s:I, s:b, s:O?, s:o, s:o, s:I, s:[]}", "verdict",
+        kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
+        (json_int_t)outcome->start_ms, "end_ms", (json_int_t)outcome->last_ms, "complete",
+        outcome->ended, "seed", json_object_get(outcome->options, "seed"), "groups", groups,
+        "faults", faults_json(outcome), "undecodable", (json_int_t)outcome->undecodable, "checks");
     kf_verdict_free(&verdict);
     return kf_must(report);
 }

@@ -70,6 +70,9 @@ static void write_verdict(const struct page *page, const struct kf_outcome *outc
         for (char *rest = verdict.reasons.items[i], *part; (part = strsep(&rest, "\n")); indent = 4)
             line(page, indent, "%s", kf_text_trim(part));
     }
+    if (outcome->undecodable)
+        line(page, 2, "%" PRId64 " message%s did not decode", outcome->undecodable,
+             kf_plural(outcome->undecodable));
     if (!outcome->ended)
         line(page, 2, "the recording stops before the end of its run");
     free(name);
@@ -213,7 +216,8 @@ static void write_group(const struct page *page, const struct kf_group *group)
     blank_line(page);
     write_heading(page, group);
     if (!kf_group_is_followed(group))
-        line(page, 2, "its calls are relayed and recorded; only classic groups are explained");
+        line(page, 2,
+             "its calls are relayed and recorded; share and streams groups are not explained");
     size_t count = group->rebalances.count;
     size_t first = count > MOST_REBALANCES ? count - MOST_REBALANCES : 0;
     if (first)

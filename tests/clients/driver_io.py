@@ -25,3 +25,11 @@ def emit_partitions(event, partitions, **fields):
 def values():
     for number in range(options["count"]):
         yield number % options["partitions"], f"value-{number}".encode()
+
+
+def emit_record(event, place, value):
+    emit(event, partition=place.partition, offset=place.offset, value=value.decode())
+
+
+def emit_error(error):
+    emit("error", text=repr(error))

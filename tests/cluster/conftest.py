@@ -1,37 +1,34 @@
 import itertools
-import select
-import socket
 
 import pytest
 
-from kafka_cluster import Cluster, Listener
 from support.clients import SESSION_MS, Client, Consumer
+from support.clusters import Pki, behind_traps, start_cluster
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.topics import Feeder, Topic, unique
 from support.wire import FakeBroker
 
-# The brokers advertise this listener on an address where only a trap listens. The proxy reaches
-# them with --dial, so any client that learns a real address is caught.
-HIDDEN = Listener("HIDDEN", advertised_host="127.0.0.2")
-DETOUR = ("--dial", f"{HIDDEN.advertised_host}=127.0.0.1")
+
+def pytest_addoption(parser):
+    parser.addoption("--matrix", action="store_true", help="run every client on every release")
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    with Cluster(3, more_listeners=[HIDDEN]) as running:
+def pki(tmp_path_factory):
+    return Pki(tmp_path_factory.mktemp("pki"))
+
+
+@pytest.fixture(scope="session")
+def cluster(pki):
+    with start_cluster(pki) as running:
         yield running
 
 
 @pytest.fixture
 def upstream(cluster):
     """The options that put kafault in front of the cluster."""
-    ports = [broker.ports[HIDDEN.name] for broker in cluster.brokers]
-    traps = [socket.create_server((HIDDEN.advertised_host, port)) for port in ports]
-    yield ("-b", ",".join(f"{HIDDEN.advertised_host}:{port}" for port in ports), *DETOUR)
-    escaped, _, _ = select.select(traps, [], [], 0)
-    for trap in traps:
-        trap.close()
-    assert not escaped, "a client went around the proxy"
+    with behind_traps(cluster) as options:
+        yield options
 
 
 @pytest.fixture

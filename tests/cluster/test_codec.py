@@ -1,12 +1,16 @@
-"""The codec against the schema files, by way of a second implementation."""
+"""The codec against two others: one that reads the schema files, and Kafka's own."""
 
 import base64
 import json
+import os
 import random
 import subprocess
 import sys
 
+import pytest
+
 from support import codec
+from support.clients import java, java_classes
 from support.kafault import PROGRAM, ROOT
 from support.random_messages import random_struct
 
@@ -29,6 +33,21 @@ def as_recorded(layout, field, kind, value):
     return len(value) if kind == "records" else value
 
 
+def assert_transcodes(cases):
+    """Each case is a line for the transcode program, and the values that it holds."""
+    result = subprocess.run(
+        [PROGRAM.parent / "tests/unit/transcode"],
+        input="".join(f"{line}\n" for line, _ in cases),
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    for (line, values), answer in zip(cases, result.stdout.split("\n")[:-1], strict=True):
+        encoded, _, decoded = answer.partition(" ")
+        assert encoded == line.split(" ")[3], line[:40]
+        assert json.loads(decoded, object_hook=by_position) == values, line[:40]
+
+
 def test_every_version_of_every_api_decodes_to_its_values_and_encodes_to_its_bytes():
     chance = random.Random(20)
     cases = []
@@ -42,19 +61,33 @@ def test_every_version_of_every_api_decodes_to_its_values_and_encodes_to_its_byt
                     cases.append((line, as_recorded(layout, layout.schema, side, values)))
     assert len({line.split()[0] for line, _ in cases}) == 95
 
-    result = subprocess.run(
-        [PROGRAM.parent / "tests/unit/transcode"],
-        input="".join(f"{line}\n" for line, _ in cases),
-        capture_output=True,
-        encoding="utf-8",
-        check=True,
+    assert_transcodes(cases)
+
+
+def by_position(fields):
+    return list(fields.values())
+
+
+@pytest.mark.parametrize("release", [codec.KAFKA_VERSION, codec.OLDER_VERSION])
+def test_messages_made_by_kafkas_own_classes_transcode_too(release):
+    seed = os.environ.get("KAFAULT_TEST_SEED", "20")
+    command = [*java("RandomMessages", java_classes(), release=release), seed, "8"]
+    command.insert(1, "-Dfile.encoding=UTF-8")
+    command.insert(1, "-Dstdout.encoding=UTF-8")
+    made = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    assert made.returncode == 0, made.stderr
+    wanted = {
+        (str(codec.api_key(api)), str(version))
+        for api in codec.api_names()
+        for version, described_by in codec.releases_by_version(api).items()
+        if described_by == release
+    }
+    lines = [line.split(" ", 4) for line in made.stdout.splitlines()]
+    lines = [line for line in lines if tuple(line[:2]) in wanted]
+    assert {tuple(line[:2]) for line in lines} == wanted
+    assert_transcodes(
+        [(" ".join(line[:4]), json.loads(line[4], object_hook=by_position)) for line in lines]
     )
-    for (line, values), answer in zip(cases, result.stdout.split("\n")[:-1], strict=True):
-        encoded, _, decoded = answer.partition(" ")
-        assert encoded == line.split(" ")[3], line[:40]
-        assert json.loads(decoded, object_hook=lambda each: list(each.values())) == values, line[
-            :40
-        ]
 
 
 def test_the_committed_table_is_what_the_generator_writes(tmp_path):

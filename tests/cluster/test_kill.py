@@ -84,6 +84,9 @@ def kill_and_revive(through, members):
         ("confluent", "range", "disconnect", "one process"),
         ("confluent", "cooperative", "silence", "one process"),
         ("confluent", "range", "evict", "one process"),
+        ("java", "server", "evict", "one process"),
+        ("confluent", "server", "silence", "named"),
+        ("confluent", "server", "disconnect", "one process"),
     ],
 )
 def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
@@ -103,7 +106,8 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
     report = through.stop()
     assert report["verdict"] == "pass"
     group = only_group(report)
-    assert group["protocol"] == f"classic-{'cooperative' if assignor == 'cooperative' else 'eager'}"
+    protocols = {"cooperative": "classic-cooperative", "server": "consumer"}
+    assert group["protocol"] == protocols.get(assignor, "classic-eager")
     assert len(group["members"]) == 3
 
     killed_ms = report["faults"][0]["first_hit_ms"]
@@ -133,7 +137,7 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
         assert len(moves) == 2
 
     pauses = {each["partition"]: each["ms"] for each in loss["paused"]}
-    assert set(pauses) == (victim.owned(killed_ms) if assignor == "cooperative" else set(range(6)))
+    assert set(pauses) == (victim.owned(killed_ms) if assignor in protocols else set(range(6)))
     shares_client = library == "confluent" and layout == "one process"
     for partition in victim.owned(killed_ms):
         (heir,) = (each for each in survivors if partition in each.owned(dead_ms))

@@ -179,14 +179,8 @@ def test_clients_follow_a_moved_leader_and_a_restarted_broker(
     await_fresh_records()
 
     writer.stop()
-    written = {(e["partition"], e["offset"], e["value"]) for e in writer.of_kind("produced")}
     assert not writer.of_kind("error")
-    until(
-        lambda: (
-            {(e["partition"], e["offset"], e["value"]) for e in reader.of_kind("record")} == written
-        ),
-        "every record",
-    )
+    until(lambda: reader.client.records() == writer.records("produced"), "every record")
     (member,) = only_group(through.stop())["members"]
     assert member["pid"] == reader.client.pid
 

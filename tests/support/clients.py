@@ -2,9 +2,13 @@
 
 import functools
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
+
+import pytest
 
 from kafka_artifacts import KAFKA_VERSION, find_java, release_libraries
 from kafka_cluster import QUICK_START_FLAGS
@@ -16,8 +20,8 @@ BUILT = ROOT / "build" / "clients"
 SESSION_MS = 4000
 
 
-def java(main_class, *more_classpath):
-    classpath = ":".join([*map(str, more_classpath), f"{release_libraries(KAFKA_VERSION)}/*"])
+def java(main_class, *more_classpath, release=KAFKA_VERSION):
+    classpath = ":".join([*map(str, more_classpath), f"{release_libraries(release)}/*"])
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
     return [find_java(), *QUICK_START_FLAGS, quiet, "-cp", classpath, main_class]
 
@@ -31,9 +35,51 @@ def java_classes():
     return BUILT / "java"
 
 
+def toolchain(library, command, **options):
+    """Builds or finds what a client needs. Without it the client is skipped, but never in CI."""
+    try:
+        subprocess.run(command, check=True, capture_output=True, text=True, **options)
+    except (OSError, subprocess.CalledProcessError) as error:
+        cause = getattr(error, "stderr", None) or error
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{library} needs {command[0]}: {cause}"
+        )
+
+
+@functools.cache
+def go(library):
+    toolchain(
+        library, ["go", "build", "-buildvcs=false", "-o", BUILT / "go-driver"], cwd=DRIVERS / "go"
+    )
+    return [BUILT / "go-driver", library]
+
+
+@functools.cache
+def kafkajs():
+    shutil.copytree(DRIVERS / "node", BUILT / "node", dirs_exist_ok=True)
+    toolchain("kafkajs", ["npm", "install", "--no-audit", "--no-fund"], cwd=BUILT / "node")
+    return ["node", BUILT / "node/driver.js"]
+
+
+def kcat():
+    toolchain("kcat", ["kcat", "-V"])
+    return ["env", f"PYTHONPATH={ROOT}/tools/launcher", *python("kcat")]
+
+
+def python(name):
+    return [sys.executable, DRIVERS / f"{name}_driver.py"]
+
+
 COMMANDS = {
     "java": lambda: java("Driver", java_classes()),
-    "confluent": lambda: [sys.executable, DRIVERS / "confluent_driver.py"],
+    "confluent": lambda: python("confluent"),
+    "kcat": kcat,
+    "kafka-python": lambda: python("kafka_python"),
+    "aiokafka": lambda: python("aiokafka"),
+    "franz-go": lambda: go("franz-go"),
+    "sarama": lambda: go("sarama"),
+    "kafka-go": lambda: go("kafka-go"),
+    "kafkajs": kafkajs,
 }
 
 
@@ -50,6 +96,9 @@ class Client(Process):
 
     def of_kind(self, *kinds):
         return [event for event in self.events if event["event"] in kinds]
+
+    def records(self, kind="record"):
+        return {(each["partition"], each["offset"], each["value"]) for each in self.of_kind(kind)}
 
     def stop(self):
         self.popen.send_signal(signal.SIGTERM)
@@ -86,6 +135,23 @@ class Consumer:
         return bool(self.owned()) and self.owned() <= read
 
 
+def await_sharing(consumers, partitions):
+    """Waits until the consumers own each partition once, and each has some."""
+
+    def settled():
+        owned = sorted(each for consumer in consumers for each in consumer.owned())
+        return owned == list(range(partitions)) and all(each.owned() for each in consumers)
+
+    until(settled, lambda: f"sharing by {describe(consumers)}")
+
+
+def describe(consumers):
+    return "".join(
+        f"\n{each.owned()} {each.of_kind('error')[-2:]} {each.client.said[-1500:]}"
+        for each in consumers
+    )
+
+
 def await_reading(consumers, partitions, after_ms=0):
     """Waits until the consumers share all the partitions, and each reads its own."""
 
@@ -95,7 +161,4 @@ def await_reading(consumers, partitions, after_ms=0):
             consumer.reads_all_it_owns(after_ms) for consumer in consumers
         )
 
-    def state():
-        return "reading by " + "".join(f"\n{c.owned()} {c.client.said[-1500:]}" for c in consumers)
-
-    until(settled, state)
+    until(settled, lambda: f"reading by {describe(consumers)}")

@@ -49,6 +49,10 @@ need_cluster_tools() {
     [[ -n ${KAFKA_HOME:-} ]] || need_program maven mvn
 }
 
+can_install() {
+    ((EUID == 0)) && command -v apt-get >/dev/null
+}
+
 install_missing() {
     ((${#missing[@]})) || return 0
     if ! command -v apt-get >/dev/null; then
@@ -90,6 +94,7 @@ need_test_tools() {
     need_library libcmocka-dev cmocka
     need_program default-jdk-headless javac
     need_program maven mvn
+    need_program openssl
     need python3-venv python3 -c 'import ensurepip, venv'
 }
 

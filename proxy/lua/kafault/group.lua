@@ -130,7 +130,7 @@ function Group:describe()
         end
         return native.explain_unknown("group", self.id, seen)
     elseif not state.followed then
-        return ("group %s uses the %s protocol; scripts follow only classic groups"):format(self.id, state.protocol)
+        return ("group %s uses the %s protocol; scripts cannot follow it"):format(self.id, state.protocol)
     end
     local members = {}
     for index, member in ipairs(self:members()) do

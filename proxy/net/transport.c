@@ -1,0 +1,101 @@
+#include "net/transport.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "net/tls.h"
+
+struct kf_transport kf_transport_of(int fd, SSL *tls)
+{
+    int on = 1;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    if (tls && !SSL_set_fd(tls, fd))
+        kf_must(NULL);
+    return (struct kf_transport){fd, tls, false};
+}
+
+static enum kf_io broken(int cause, struct kf_error *error)
+{
+    kf_error_set(error, "%s", cause ? strerror(cause) : "the connection was closed");
+    return KF_IO_BROKEN;
+}
+
+static enum kf_io plain_result(ssize_t result, enum kf_io wait, size_t *count,
+                               struct kf_error *error)
+{
+    *count = result > 0 ? (size_t)result : 0;
+    if (result >= 0)
+        return result ? KF_IO_DONE : KF_IO_END;
+    return errno == EAGAIN || errno == EINTR ? wait : broken(errno, error);
+}
+
+static enum kf_io tls_result(struct kf_transport *transport, int result, struct kf_error *error)
+{
+    int cause = errno;
+    int kind = result > 0 ? SSL_ERROR_NONE : SSL_get_error(transport->tls, result);
+    if (kind == SSL_ERROR_NONE)
+        return KF_IO_DONE;
+    if (kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE)
+        return kind == SSL_ERROR_WANT_READ ? KF_IO_WAIT_TO_READ : KF_IO_WAIT_TO_WRITE;
+    if (kind == SSL_ERROR_ZERO_RETURN && SSL_is_init_finished(transport->tls))
+        return KF_IO_END;
+    transport->broken = true;
+    return kf_tls_explain(transport->tls, error) ? KF_IO_MISTAKE : broken(cause, error);
+}
+
+enum kf_io kf_transport_handshake(struct kf_transport *transport, struct kf_error *error)
+{
+    ERR_clear_error();
+    errno = 0;
+    return tls_result(transport, SSL_do_handshake(transport->tls), error);
+}
+
+enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size_t room,
+                             size_t *count, struct kf_error *error)
+{
+    if (!transport->tls)
+        return plain_result(recv(transport->fd, into, room, 0), KF_IO_WAIT_TO_READ, count, error);
+    *count = 0;
+    ERR_clear_error();
+    return tls_result(transport, SSL_read_ex(transport->tls, into, room, count), error);
+}
+
+enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes, size_t *count,
+                              struct kf_error *error)
+{
+    if (!transport->tls)
+        return plain_result(send(transport->fd, bytes.data, bytes.size, 0), KF_IO_WAIT_TO_WRITE,
+                            count, error);
+    enum kf_io result = KF_IO_DONE;
+    ERR_clear_error();
+    for (*count = 0; result == KF_IO_DONE && *count < bytes.size;) {
+        size_t size = KF_MIN(bytes.size - *count, KF_TLS_RECORD);
+        result =
+            tls_result(transport, SSL_write(transport->tls, bytes.data + *count, (int)size), error);
+        *count += result == KF_IO_DONE ? size : 0;
+    }
+    return result == KF_IO_END ? broken(errno, error) : result;
+}
+
+bool kf_transport_has_unread(const struct kf_transport *transport)
+{
+    return transport->tls && SSL_has_pending(transport->tls);
+}
+
+void kf_transport_close(struct kf_transport *transport, bool reset)
+{
+    if (transport->tls && !reset && !transport->broken && SSL_is_init_finished(transport->tls))
+        SSL_shutdown(transport->tls);
+    SSL_free(transport->tls);
+    if (reset)
+        setsockopt(transport->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+    close(transport->fd);
+    *transport = (struct kf_transport){.fd = -1};
+}

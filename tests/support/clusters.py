@@ -1,0 +1,85 @@
+"""The tests' clusters: the launcher's, with listeners for every way to connect."""
+
+import contextlib
+import select
+import socket
+import subprocess
+
+from kafka_cluster import Cluster, Listener
+from support.kafault import ROOT
+
+# The brokers advertise this address, where only a trap listens. The proxy reaches them with
+# --dial, so any client that learns a real address is caught.
+TRAP_HOST = "127.0.0.2"
+HIDDEN = Listener("HIDDEN", advertised_host=TRAP_HOST)
+TLS = Listener("TLS", "SSL", TRAP_HOST)
+MUTUAL_TLS = Listener("MUTUAL", "SSL", TRAP_HOST)
+SASL = Listener("SASL", "SASL_PLAINTEXT", TRAP_HOST)
+SASL_TLS = Listener("MANAGED", "SASL_SSL", TRAP_HOST)
+
+USER, PASSWORD = "alice", "correct-horse-battery"
+REAUTHENTICATE_MS = 1500
+SECURITY = "org.apache.kafka.common.security"
+LOGIN_MODULES = {
+    "PLAIN": f"{SECURITY}.plain.PlainLoginModule",
+    "SCRAM-SHA-256": f"{SECURITY}.scram.ScramLoginModule",
+    "SCRAM-SHA-512": f"{SECURITY}.scram.ScramLoginModule",
+    "OAUTHBEARER": f"{SECURITY}.oauthbearer.OAuthBearerLoginModule",
+}
+
+
+class Pki:
+    """What certs/make-certs makes. `pki / "ca.pem"` is a file's path."""
+
+    def __init__(self, directory, hosts=("localhost", "127.0.0.1", TRAP_HOST), **options):
+        self.directory = directory
+        command = [ROOT / "certs/make-certs", directory, *hosts]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+        self.password = (directory / "password").read_text().strip()
+
+    def __truediv__(self, name):
+        return str(self.directory / name)
+
+
+def security_settings(pki):
+    settings = {
+        "ssl.keystore.type": "PKCS12",
+        "ssl.keystore.location": pki / "broker.p12",
+        "ssl.keystore.password": pki.password,
+        "ssl.truststore.type": "PKCS12",
+        "ssl.truststore.location": pki / "ca.p12",
+        "ssl.truststore.password": pki.password,
+        "listener.name.mutual.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": ",".join(LOGIN_MODULES),
+    }
+    server_options = {
+        "PLAIN": f'user_{USER}="{PASSWORD}"',
+        "OAUTHBEARER": 'unsecuredLoginStringClaim_sub="broker"',
+    }
+    for listener in (SASL, SASL_TLS):
+        for mechanism, module in LOGIN_MODULES.items():
+            prefix = f"listener.name.{listener.name}.{mechanism}".lower()
+            settings[f"{prefix}.sasl.jaas.config"] = (
+                f"{module} required {server_options.get(mechanism, '')};"
+            )
+            if listener is SASL_TLS:
+                settings[f"{prefix}.connections.max.reauth.ms"] = str(REAUTHENTICATE_MS)
+    return settings
+
+
+def start_cluster(pki):
+    return Cluster(
+        3, security_settings(pki), more_listeners=[HIDDEN, TLS, MUTUAL_TLS, SASL, SASL_TLS]
+    )
+
+
+@contextlib.contextmanager
+def behind_traps(cluster, listener=HIDDEN):
+    """Gives the options that put kafault in front of a listener."""
+    ports = [broker.ports[listener.name] for broker in cluster.brokers]
+    with contextlib.ExitStack() as stack:
+        traps = [stack.enter_context(socket.create_server((TRAP_HOST, port))) for port in ports]
+        bootstrap = ",".join(f"{TRAP_HOST}:{port}" for port in ports)
+        yield ("-b", bootstrap, "--dial", f"{TRAP_HOST}=127.0.0.1")
+        escaped, _, _ = select.select(traps, [], [], 0)
+    assert not escaped, "a client went around the proxy"
