@@ -41,7 +41,8 @@ static void schedule_review(void *context)
 static void hear(void *context, const struct kf_event *event)
 {
     const struct kf_proxy *proxy = context;
-    if (event->type == KF_EVENT_CALL && kf_faults_await_victim(proxy->faults))
+    if ((event->type == KF_EVENT_CALL || event->type == KF_EVENT_PROGRESS) &&
+        kf_faults_await_victim(proxy->faults))
         schedule_review(context);
 }
 

@@ -139,6 +139,22 @@ static struct row row_for(const struct kf_handover *handover)
     };
 }
 
+static struct kf_buffer pause_text(const struct kf_handover *handover)
+{
+    struct kf_buffer text = {0};
+    if (handover->awaits_fetch)
+        kf_buffer_puts(&text, "paused, and not fetched since");
+    else
+        kf_buffer_printf(&text, "paused %s%s", kf_duration_show(handover->pause_ms).text,
+                         handover->pause_inferred ? " (inferred)" : "");
+    return text;
+}
+
+static int padding(const char *text, size_t width)
+{
+    return (int)(width - kf_text_width(text));
+}
+
 static void write_rows(const struct page *page, const struct row *rows, size_t count)
 {
     size_t partition_width = 0;
@@ -147,18 +163,19 @@ static void write_rows(const struct page *page, const struct row *rows, size_t c
         partition_width = KF_MAX(partition_width, kf_text_width(rows[i].partition));
         owners_width = KF_MAX(owners_width, kf_text_width(rows[i].owners));
     }
+    bool fits = strlen("    moved      paused 10.0s (inferred)") + partition_width + owners_width <=
+                COLUMNS;
     for (size_t i = 0; i < count; i++) {
-        const struct kf_handover *handover = rows[i].handover;
-        line(page, 4, "%-5s  %s%*s  %s%*s  paused%s %s%s",
-             kf_handover_moves(handover) ? "moved" : "kept", rows[i].partition,
-             (int)(partition_width - kf_text_width(rows[i].partition)), "", rows[i].owners,
-             (int)(owners_width - kf_text_width(rows[i].owners)), "",
-             handover->awaits_fetch ? "," : "",
-             handover->awaits_fetch ? "and not fetched since"
-                                    : kf_duration_show(handover->pause_ms).text,
-             handover->pause_inferred ? " (inferred)" : "");
-        free(rows[i].partition);
-        free(rows[i].owners);
+        const struct row *row = &rows[i];
+        struct kf_buffer pause = pause_text(row->handover);
+        line(page, 4, "%-5s  %s%*s  %s%*s%s", kf_handover_moves(row->handover) ? "moved" : "kept",
+             row->partition, padding(row->partition, partition_width), "", fits ? row->owners : "",
+             fits ? padding(row->owners, owners_width) + 2 : 0, "", kf_buffer_text(&pause));
+        if (!fits)
+            line(page, (int)strlen("    moved  "), "%s", row->owners);
+        kf_buffer_free(&pause);
+        free(row->partition);
+        free(row->owners);
     }
 }
 

@@ -1,9 +1,11 @@
 """The other scenarios, and groups left alone, judged by what the consumers saw."""
 
+import re
+
 import pytest
 
 from support.clients import SESSION_MS, await_reading
-from support.kafault import kafault
+from support.kafault import ROOT, kafault
 from support.reports import (
     causes,
     fault_began_ms,
@@ -252,3 +254,15 @@ def test_scenarios_are_listed_with_their_arguments():
     ]
     assert all("within=2m" in kafault("scenarios", name).stdout for name in listed)
     assert "mode=disconnect" in kafault("scenarios", "kill-member").stdout
+
+
+def test_the_manuals_script_runs(proxy, consumers, busy_topic, group, tmp_path):
+    path = tmp_path / "manual.lua"
+    path.write_text(
+        re.search(r"```lua\n(.*?)```", (ROOT / "docs/lua.md").read_text(), re.DOTALL)[1]
+    )
+    through = proxy("-s", path, "-a", f"group={group}", "-a", f"topic={busy_topic.name}")
+    members = consumers(through, "confluent", assignor="cooperative")
+    through.await_line("manual.lua: done")
+    await_reading(members, 6, after_ms=now_ms())
+    assert through.stop()["verdict"] == "pass"

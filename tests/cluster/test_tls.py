@@ -37,21 +37,12 @@ def openssl(*arguments):
 
 
 def expired(pki, name, directory):
-    path = directory / "expired.pem"
-    openssl(
-        "x509",
-        "-in",
-        pki / f"{name}.pem",
-        "-CA",
-        pki / "ca.pem",
-        "-CAkey",
-        pki / "ca.key",
-        "-days",
-        "0",
-        "-out",
-        path,
-    )
-    return path, pki / f"{name}.key"
+    key, request, path = pki / f"{name}.key", directory / "request", directory / "expired.pem"
+    names = ("-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost")
+    openssl("req", "-new", "-key", key, *names, "-out", request)
+    authority = ("-CA", pki / "ca.pem", "-CAkey", pki / "ca.key", "-copy_extensions", "copy")
+    openssl("x509", "-req", "-in", request, *authority, "-days", "0", "-out", path)
+    return path, key
 
 
 @pytest.fixture(scope="module")

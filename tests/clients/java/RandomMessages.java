@@ -81,7 +81,9 @@ public final class RandomMessages {
             throws ReflectiveOperationException {
         for (Field field : message.getClass().getDeclaredFields()) {
             if (field.getName().equalsIgnoreCase(definition.name.replace("_", ""))) {
-                boolean isNull = definition.type.isNullable() && random.nextInt(5) == 0;
+                // Older releases call these records nullable, and then cannot write a null.
+                boolean isNull = definition.type.isNullable() && random.nextInt(5) == 0
+                        && !definition.name.equals("unaligned_records");
                 boolean unsigned = definition.type.toString().equals("UINT16");
                 field.setAccessible(true);
                 field.set(message, isNull ? null : value(field.getGenericType(), unsigned));
