@@ -31,29 +31,29 @@ libkafault_a_SOURCES = \
 	proxy/event/fetch_session.c proxy/event/fetch_session.h proxy/event/stream.c \
 	proxy/event/stream.h proxy/group/classic.c proxy/group/classic.h proxy/group/consumer.c \
 	proxy/group/consumer.h proxy/group/consumer_protocol.c proxy/group/consumer_protocol.h \
-	proxy/group/group.c proxy/group/group.h proxy/group/identity.c proxy/group/identity.h \
-	proxy/group/model.c proxy/group/model.h proxy/group/ownership.c proxy/group/ownership.h \
-	proxy/group/rebalance.c proxy/group/rebalance.h proxy/check/outcome.c \
-	proxy/check/outcome.h proxy/fault/faults.c proxy/fault/faults.h proxy/fault/kill.c \
-	proxy/fault/kill.h proxy/fault/rule.c proxy/fault/rule.h proxy/fault/rule_text.c \
-	proxy/fault/ruling.c proxy/fault/ruling.h proxy/fault/selector.c proxy/fault/selector.h \
-	proxy/fault/subject.c proxy/fault/subject.h proxy/record/call_json.c \
-	proxy/record/call_json.h proxy/record/json_out.c proxy/record/json_out.h \
-	proxy/record/line.c proxy/record/line.h proxy/record/message_json.c \
-	proxy/record/message_json.h proxy/record/reader.c proxy/record/reader.h \
-	proxy/record/writer.c proxy/record/writer.h proxy/report/json.c proxy/report/json.h \
-	proxy/report/story.c proxy/report/story.h proxy/report/text.c proxy/report/text.h \
-	proxy/net/address.c proxy/net/address.h proxy/net/call.c proxy/net/call.h \
-	proxy/net/clock.c proxy/net/clock.h proxy/net/credentials.c proxy/net/credentials.h \
-	proxy/net/dial.c proxy/net/dial.h proxy/net/directory.c proxy/net/directory.h \
-	proxy/net/door.c proxy/net/door.h proxy/net/link.c proxy/net/link.h proxy/net/options.h \
-	proxy/net/order.c proxy/net/order.h proxy/net/peer_process.c proxy/net/peer_process.h \
-	proxy/net/probe.c proxy/net/probe.h proxy/net/proxy.c proxy/net/proxy.h \
-	proxy/net/request.c proxy/net/request.h proxy/net/response.c proxy/net/response.h \
-	proxy/net/socket.c proxy/net/socket.h proxy/net/subnet.c proxy/net/subnet.h \
-	proxy/net/tls.c proxy/net/tls.h proxy/net/transport.c proxy/net/transport.h \
-	proxy/lua/message.c proxy/lua/native.c proxy/lua/script.c proxy/lua/script.h \
-	proxy/lua/state.h
+	proxy/group/group.c proxy/group/group.h proxy/group/hearing.c proxy/group/hearing.h \
+	proxy/group/identity.c proxy/group/identity.h proxy/group/model.c proxy/group/model.h \
+	proxy/group/ownership.c proxy/group/ownership.h proxy/group/rebalance.c \
+	proxy/group/rebalance.h proxy/check/outcome.c proxy/check/outcome.h proxy/fault/faults.c \
+	proxy/fault/faults.h proxy/fault/kill.c proxy/fault/kill.h proxy/fault/rule.c \
+	proxy/fault/rule.h proxy/fault/rule_text.c proxy/fault/ruling.c proxy/fault/ruling.h \
+	proxy/fault/selector.c proxy/fault/selector.h proxy/fault/subject.c \
+	proxy/fault/subject.h proxy/record/call_json.c proxy/record/call_json.h \
+	proxy/record/json_out.c proxy/record/json_out.h proxy/record/line.c proxy/record/line.h \
+	proxy/record/message_json.c proxy/record/message_json.h proxy/record/reader.c \
+	proxy/record/reader.h proxy/record/writer.c proxy/record/writer.h proxy/report/json.c \
+	proxy/report/json.h proxy/report/story.c proxy/report/story.h proxy/report/text.c \
+	proxy/report/text.h proxy/net/address.c proxy/net/address.h proxy/net/call.c \
+	proxy/net/call.h proxy/net/clock.c proxy/net/clock.h proxy/net/credentials.c \
+	proxy/net/credentials.h proxy/net/dial.c proxy/net/dial.h proxy/net/directory.c \
+	proxy/net/directory.h proxy/net/door.c proxy/net/door.h proxy/net/link.c \
+	proxy/net/link.h proxy/net/options.h proxy/net/order.c proxy/net/order.h \
+	proxy/net/peer_process.c proxy/net/peer_process.h proxy/net/probe.c proxy/net/probe.h \
+	proxy/net/proxy.c proxy/net/proxy.h proxy/net/request.c proxy/net/request.h \
+	proxy/net/response.c proxy/net/response.h proxy/net/socket.c proxy/net/socket.h \
+	proxy/net/subnet.c proxy/net/subnet.h proxy/net/tls.c proxy/net/tls.h \
+	proxy/net/transport.c proxy/net/transport.h proxy/lua/message.c proxy/lua/native.c \
+	proxy/lua/script.c proxy/lua/script.h proxy/lua/state.h
 
 # The Lua half of the scripting interface is compiled in.
 lua_modules = kafault.lua kafault/arguments.lua kafault/fault.lua kafault/group.lua \

@@ -1,7 +1,4 @@
-/*
- * Events in; members, ownership and rebalances out. The model reads nothing but events and has no
- * clock but theirs, so that a live run and its recording tell the same story.
- */
+/* The connections, clients and groups seen so far. hearing.h feeds it. */
 #ifndef KF_GROUP_MODEL_H
 #define KF_GROUP_MODEL_H
 
@@ -33,16 +30,22 @@ struct kf_model {
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
 };
 
-/* A kf_listener whose context is the model. */
-void kf_model_hear(void *model, const struct kf_event *event);
 void kf_model_free(struct kf_model *model);
 
 /* Each gives NULL for one that is not known. */
 struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
+struct kf_connection *kf_model_connection(const struct kf_model *model, int64_t id);
 struct kf_client *kf_model_client(const struct kf_model *model, int64_t connection);
 
 struct kf_caller kf_caller_of(const struct kf_connection *connection,
                               const struct kf_message *request);
 struct kf_group *kf_model_add_group(struct kf_model *model, const char *id);
+/* These two take a connect event and a client event. */
+void kf_model_connect(struct kf_model *model, const struct kf_event *event);
+void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
+                       const struct kf_event *event);
+void kf_connection_hang_up(struct kf_connection *connection);
+/* Frees the connection. */
+void kf_model_disconnect(struct kf_model *model, struct kf_connection *connection);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "group/hearing.h"
+
 void kf_story_hear(void *context, const struct kf_event *event)
 {
     struct kf_story *story = context;

@@ -160,15 +160,7 @@ struct kf_message *kf_decode(struct kf_arena *arena, const struct kf_api *api, i
 {
     if (!api || !kf_versions_hold(api->versions, version))
         return NULL;
-    struct kf_message blank = {
-        .api = api,
-        .version = (int16_t)version,
-        .is_response = is_response,
-        .flexible = kf_versions_hold(api->flexible, version),
-        .arena = arena,
-        .root = {.field = is_response ? &api->response : &api->request},
-    };
-    return read_message(blank, body);
+    return read_message(kf_message_unfilled(arena, api, version, is_response), body);
 }
 
 struct kf_message *kf_decode_embedded(struct kf_arena *arena, const struct kf_field *schema,

@@ -53,11 +53,10 @@ void kf_value_open(const struct kf_message *message, struct kf_value *value)
     value->items[count] = (struct kf_value){0};
 }
 
-struct kf_message *kf_message_new(struct kf_arena *arena, const struct kf_api *api, int version,
-                                  bool is_response)
+struct kf_message kf_message_unfilled(struct kf_arena *arena, const struct kf_api *api, int version,
+                                      bool is_response)
 {
-    struct kf_message *message = kf_arena_alloc(arena, sizeof *message);
-    *message = (struct kf_message){
+    return (struct kf_message){
         .api = api,
         .version = (int16_t)version,
         .is_response = is_response,
@@ -65,6 +64,13 @@ struct kf_message *kf_message_new(struct kf_arena *arena, const struct kf_api *a
         .arena = arena,
         .root = {.field = is_response ? &api->response : &api->request},
     };
+}
+
+struct kf_message *kf_message_new(struct kf_arena *arena, const struct kf_api *api, int version,
+                                  bool is_response)
+{
+    struct kf_message *message = kf_arena_alloc(arena, sizeof *message);
+    *message = kf_message_unfilled(arena, api, version, is_response);
     kf_set_empty(message, &message->root);
     return message;
 }

@@ -75,7 +75,7 @@ static inline size_t kf_length(const struct kf_value *array)
 
 static inline struct kf_value *kf_first(const struct kf_value *array)
 {
-    return kf_length(array) ? array->items : NULL;
+    return array && kf_length(array) ? array->items : NULL;
 }
 
 static inline struct kf_value *kf_next(const struct kf_value *array, struct kf_value *element)
@@ -105,6 +105,9 @@ void kf_remove(struct kf_value *array, size_t index);
 void kf_set_copy(const struct kf_message *message, struct kf_value *to,
                  const struct kf_value *from);
 
+/* For the decoder: a message whose root has no items yet. */
+struct kf_message kf_message_unfilled(struct kf_arena *arena, const struct kf_api *api, int version,
+                                      bool is_response);
 /* For the decoder: a field as it is before any byte is read. */
 void kf_value_init(const struct kf_message *message, struct kf_value *value,
                    const struct kf_field *field);
