@@ -77,7 +77,7 @@ all-local:
 clean-local:
 	rm -rf share
 
-EXTRA_DIST = README.md docs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
+EXTRA_DIST = README.md docs certs/make-certs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 
 if HAVE_CMOCKA
 TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording

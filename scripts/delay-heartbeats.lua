@@ -9,7 +9,7 @@ local scenario = require "kafault.scenario"
 
 local args = scenario.args {
     delay = { type = "time", help = "by default the session timeout and two seconds" },
-    duration = { type = "time", help = "by default until it is expelled, or two session timeouts" },
+    duration = { type = "time", help = "by default until it is expelled, or could have been" },
 }
 
 local victim, group = scenario.victim(args)
@@ -30,7 +30,7 @@ if args.duration then
 elseif kf.ms(delay) > session_ms then
     victim:await_removal { member_id = member_id, within = args.within }
 else
-    victim:await_removal { member_id = member_id, within = 2 * session_ms .. "ms", optional = true }
+    victim:await_removal { member_id = member_id, within = session_ms + kf.ms(delay) .. "ms", optional = true }
 end
 if victim.member_id ~= member_id and #group:members() > 0 then
     group:await_stable { within = args.within }

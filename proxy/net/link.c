@@ -122,7 +122,8 @@ static int64_t linger(struct kf_link *link)
 static void apply_backpressure(struct kf_link *link)
 {
     const struct kf_call_queue *calls = &link->calls;
-    kf_socket_set_reading(&link->client, !link->client_done && kf_socket_is_ready(&link->broker) &&
+    bool is_opening = !kf_socket_is_ready(&link->broker) && !link->broker_done;
+    kf_socket_set_reading(&link->client, !link->client_done && !is_opening &&
                                              calls->count < MOST_CALLS &&
                                              calls->held_requests < MOST_HELD &&
                                              kf_socket_unsent(&link->broker) < MOST_UNSENT &&

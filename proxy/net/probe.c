@@ -64,13 +64,13 @@ static void on_frame(void *context, struct kf_bytes frame, bool more)
     struct kf_arena arena = {0};
     const struct kf_message *response =
         kf_response_parse(&arena, frame, attempt->asked, attempt->version).message;
-    if (!response) {
-        give_up_because(attempt, "its answer is not Kafka's");
-    } else if (attempt->asked->key == KF_API_METADATA) {
-        probe->out_of_ports = !kf_directory_learn(&probe->proxy->directory, response, probe->error);
+    if (attempt->asked->key == KF_API_METADATA) {
+        probe->out_of_ports =
+            response && !kf_directory_learn(&probe->proxy->directory, response, probe->error);
         probe->done = true;
     } else if (!probe->reached) {
-        int version = kf_versions_newest(response, &kf_apis[KF_API_METADATA]);
+        /* What speaks in frames is there; whether it suits them is for the clients to say. */
+        int version = response ? kf_versions_newest(response, &kf_apis[KF_API_METADATA]) : -1;
         probe->reached = true;
         probe->proxy->preferred_bootstrap = attempt->index;
         probe->done = version < 1;

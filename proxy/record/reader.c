@@ -24,10 +24,15 @@ static bool check_header(const char *line, const json_t *json, struct kf_error *
         return KF_FAIL(error, "this is gzipped; pipe it through zcat to \"kafault report -\"");
     if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
         return KF_FAIL(error, "this is UTF-16; save it as UTF-8");
+    if (!json && strstr(line, KF_FORMAT_NAME))
+        return KF_FAIL(error,
+                       "the line is damaged, or is not one JSON object ended by a line feed");
     if (!kf_text_equal(json_string_value(json_object_get(json, "format")), KF_FORMAT_NAME))
         return KF_FAIL(error, "this is not how a kafault recording starts");
     json_int_t version = json_integer_value(json_object_get(json, "version"));
-    if (version < 1 || version > KF_FORMAT_VERSION)
+    if (version < 1)
+        return KF_FAIL(error, "\"version\" is not a whole number of 1 or more");
+    if (version > KF_FORMAT_VERSION)
         return KF_FAIL(error,
                        "the recording has format version %" JSON_INTEGER_FORMAT
                        ", and this kafault reads up to %d; use a newer kafault",

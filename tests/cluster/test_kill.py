@@ -23,8 +23,9 @@ KILL_ON_CUE = """
     local args = kf.args { mode = "disconnect", topic = "" }
     local cue = kf.rule { api = "ListGroups" }
     local group = kf.group()
-    cue:await_hit()
     group:await_stable { members = 3 }
+    kf.log "formed"
+    cue:await_hit()
     local victim = group:owner(args.topic, 0)
     victim:kill { mode = args.mode }
     local rebalance = group:await_stable { members = 2, within = "40s" }
@@ -40,7 +41,6 @@ KILL_ON_CUE = """
 
 def cue(through):
     call(through.bootstrap, "ListGroups", 0)
-    return now_ms()
 
 
 def names_by_consumer(group, members, at_ms):
@@ -56,9 +56,12 @@ def names_by_consumer(group, members, at_ms):
 
 
 def kill_and_revive(through, members):
+    through.await_line("formed")
     await_reading(members, 6)
-    before_ms = cue(through)
-    (victim,) = (each for each in members if 0 in each.owned(before_ms))
+    calm_ms = now_ms()
+    await_reading(members, 6, after_ms=calm_ms)
+    (victim,) = (each for each in members if 0 in each.owned())
+    cue(through)
     survivors = [each for each in members if each is not victim]
     through.await_line("settled without")
     settled_ms = now_ms()
@@ -69,7 +72,7 @@ def kill_and_revive(through, members):
     cue(through)
     through.await_line("revived")
     await_reading(members, 6, after_ms=now_ms())
-    return victim, survivors, dead_ms
+    return victim, survivors, calm_ms, dead_ms
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,7 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
         "one process": {"in_one_process": 3},
     }
     members = consumers(through, library, assignor=assignor, **layouts[layout])
-    victim, survivors, dead_ms = kill_and_revive(through, members)
+    victim, survivors, calm_ms, dead_ms = kill_and_revive(through, members)
     stopped_ms = now_ms()
     report = through.stop()
     assert report["verdict"] == "pass"
@@ -110,12 +113,11 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
     assert group["protocol"] == protocols.get(assignor, "classic-eager")
     assert len(group["members"]) == 3
 
-    killed_ms = report["faults"][0]["first_hit_ms"]
-    names = names_by_consumer(group, members, killed_ms)
+    names = names_by_consumer(group, members, calm_ms)
     assert names_by_consumer(group, survivors, dead_ms) == {each: names[each] for each in survivors}
     assert names_by_consumer(group, members, report["end_ms"]) == names
 
-    loss, *returns = rebalances_after(group, killed_ms)
+    loss, *returns = rebalances_after(group, calm_ms)
     kind = "evicted" if mode == "evict" else "session-expired"
     assert loss["cause"] == {
         "kind": kind,
@@ -129,7 +131,7 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
         (partition, names[old], names[new])
         for old in members
         for new in survivors
-        for partition in old.owned(killed_ms) & new.owned(dead_ms)
+        for partition in old.owned(calm_ms) & new.owned(dead_ms)
         if old is not new
     }
     assert {(each["partition"], each["from"], each["to"]) for each in loss["moved"]} == moves
@@ -137,13 +139,13 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
         assert len(moves) == 2
 
     pauses = {each["partition"]: each["ms"] for each in loss["paused"]}
-    assert set(pauses) == (victim.owned(killed_ms) if assignor in protocols else set(range(6)))
+    assert set(pauses) == (victim.owned(calm_ms) if assignor in protocols else set(range(6)))
     shares_client = library == "confluent" and layout == "one process"
-    for partition in victim.owned(killed_ms):
+    for partition in victim.owned(calm_ms):
         (heir,) = (each for each in survivors if partition in each.owned(dead_ms))
         granted_ms = next(
             e["at_ms"]
-            for e in heir.of_kind("assigned", after_ms=killed_ms)
+            for e in heir.of_kind("assigned", after_ms=calm_ms)
             if partition in e["partitions"]
         )
         read_ms = next(

@@ -129,3 +129,10 @@ def test_a_failed_script_releases_what_it_held(serve, fake, script):
         reason
         == f"the script failed: {path}:4: expectation not met: arithmetic\ncalled from {path}:5"
     )
+
+
+def test_a_script_saved_on_windows_runs_or_says_why_not(tmp_path):
+    path = tmp_path / "script.lua"
+    for encoding, said in (("utf-8-sig", "hello"), ("utf-16", "save it as UTF-8")):
+        path.write_text('-- a comment\nprint "hello"\n', encoding=encoding, newline="\r\n")
+        assert said in kafault("run", *UNREACHABLE, "-s", path, "--", "true").stderr

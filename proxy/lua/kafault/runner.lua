@@ -8,7 +8,7 @@ local problem = require "kafault.problem"
 local wait = require "kafault.wait"
 
 local setup = native.setup()
-local load_file = loadfile
+local load_file, open_file = loadfile, io.open
 
 -- Standard output is the command's.
 _G.print = kf.log
@@ -34,11 +34,20 @@ if not setup.trusted then
     package.searchers[3], package.searchers[4] = nil, nil
 end
 
+---As PowerShell's ">" writes it.
+---@return boolean
+local function is_utf16()
+    local file <close> = open_file(setup.path, "rb")
+    local mark = file and file:read(2)
+    return mark == "\xff\xfe" or mark == "\xfe\xff"
+end
+
 ---@return kafault.Problem?
 local function run()
     local chunk, syntax_error = load_file(setup.path, "t")
     if not chunk then
-        return { state = "error", message = syntax_error }
+        local message = is_utf16() and setup.path .. " is UTF-16; save it as UTF-8" or syntax_error
+        return { state = "error", message = message }
     end
     local ran, raised = xpcall(chunk, problem.describe)
     return not ran and raised or nil
