@@ -12,7 +12,7 @@ say() {
 need() {
     local package=$1
     shift
-    "$@" >/dev/null 2>&1 || missing+=("$package")
+    "$@" >/dev/null 2>&1 || [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
 }
 
 need_program() {
@@ -96,6 +96,11 @@ need_test_tools() {
     need_program maven mvn
     need_program openssl
     need python3-venv python3 -c 'import ensurepip, venv'
+}
+
+need_fuzz_tools() {
+    need_program clang
+    need libclang-rt-dev sh -c "ls \"\$(clang -print-runtime-dir)\" | grep -q fuzzer"
 }
 
 make_python_environment() {
