@@ -47,7 +47,7 @@ char *kf_find_program(const char *name, struct kf_error *error)
     return found;
 }
 
-char *kf_own_path(const char *program)
+static char *find_own_path(const char *program)
 {
     char *path = realpath("/proc/self/exe", NULL);
     struct kf_error unused;
@@ -61,7 +61,7 @@ char *kf_own_path(const char *program)
 char *kf_data_path(const char *program, const char *relative)
 {
     static const char *const beside_program[] = {"share/kafault", "../share/kafault"};
-    char *own_path = kf_own_path(program);
+    char *own_path = find_own_path(program);
     const char *own_directory = dirname(own_path);
     char *path = NULL;
     for (size_t i = 0; !path && i < KF_COUNT(beside_program); i++) {

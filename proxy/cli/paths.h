@@ -8,9 +8,8 @@ typedef KF_VEC(char *) kf_names;
 
 /* The file that running `name` would execute. NULL, with the cause, if there is none. */
 char *kf_find_program(const char *name, struct kf_error *error);
-/* `program` is the process's first argument. */
-char *kf_own_path(const char *program);
-/* A path below kafault's data directory, be that in the build tree or installed. */
+/* A path below the data directory, built or installed. `program` is the process's first argument.
+ */
 char *kf_data_path(const char *program, const char *relative);
 /* The file of --script: a path, or an installed scenario's name. NULL if it is neither. */
 char *kf_find_script(const char *program, const char *name, struct kf_error *error);

@@ -35,9 +35,7 @@ static void tell_of_trouble(void *context, const struct kf_event *event)
     if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
         kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED))
         return;
-    char *text = kf_format("%s; the script's faults are undone", event->script.message);
-    kf_say_lines(strchr(event->script.message, '\n') ? event->script.message : text);
-    free(text);
+    kf_say_lines(event->script.message);
 }
 
 /* Rules from the command line get the first ids. An empty error has been said already. */

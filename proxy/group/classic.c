@@ -123,7 +123,6 @@ static void forwarded_join(const struct turn *turn, struct kf_open_call *join)
 {
     const struct kf_value *request = body(turn, KF_FORWARDED);
     join->member->session_timeout_ms = kf_get_number(request, "SessionTimeoutMs");
-    join->member->rebalance_timeout_ms = kf_get_number(request, "RebalanceTimeoutMs");
     if (!turn->caller.member_id && !turn->caller.instance_id &&
         turn->call->version >= JOIN_NEEDS_MEMBER_ID)
         return;

@@ -85,7 +85,7 @@ static bool read_subscription(const struct beat *beat)
     const struct kf_value *topics =
         kf_get(&beat->call->messages[KF_FORWARDED]->root, "SubscribedTopicNames");
     uint64_t before = beat->member->subscription;
-    if (topics->is_null)
+    if (!topics || topics->is_null)
         return false;
     beat->member->subscription = 0;
     KF_EACH (topic, topics)
@@ -93,18 +93,37 @@ static bool read_subscription(const struct beat *beat)
     return before && beat->member->subscription != before;
 }
 
+/* Answers on different connections race, so the epoch that a cause brought may be here before it.
+ */
+static void weigh(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
+{
+    group->needs_generation &= group->last_epoch_ms < cause->at_ms;
+    group->last_change_ms = now_ms;
+}
+
 static void expel(struct kf_seat *seat, int64_t at_ms)
 {
-    const struct kf_member *member = seat->member;
-    struct kf_group *group = member->group;
+    struct kf_group *group = seat->member->group;
     bool was_silent = at_ms - seat->heard_ms > 2 * group->heartbeat_interval_ms;
-    bool explains_last_epoch = seat->generation != group->generation && !group->needs_generation;
-    struct kf_cause cause = {was_silent ? KF_CAUSE_SESSION_EXPIRED : KF_CAUSE_UNKNOWN, member,
+    struct kf_cause cause = {was_silent ? KF_CAUSE_SESSION_EXPIRED : KF_CAUSE_UNKNOWN, seat->member,
                              at_ms, true, kf_fault_behind_silence(seat)};
-    if (group->rebalance && !group->rebalance->cause.member)
+    if (seat->leaving.at_ms)
+        cause = seat->leaving;
+    else if (group->rebalance && !group->rebalance->cause.member)
         cause.at_ms = group->rebalance->start_ms;
     kf_seat_remove(seat, &cause);
-    group->needs_generation &= !explains_last_epoch;
+    weigh(group, &cause, at_ms);
+}
+
+static void forwarded(const struct beat *beat)
+{
+    if (!beat->seat || kf_get_number(body(beat), "MemberEpoch") != EPOCH_TO_LEAVE)
+        return;
+    bool faked =
+        kf_get_number(&beat->call->messages[KF_RECEIVED]->root, "MemberEpoch") != EPOCH_TO_LEAVE;
+    beat->seat->leaving =
+        (struct kf_cause){faked ? KF_CAUSE_EVICTED : KF_CAUSE_LEFT, beat->member, time_of(beat),
+                          .fault = faked ? kf_call_fault(beat->call) : KF_UNKNOWN};
 }
 
 /* The coordinator gives away only what has been released, or whose owner it has removed. */
@@ -122,11 +141,11 @@ static void accepted(struct beat *beat, int64_t asked_epoch)
     struct kf_cause cause = {KF_CAUSE_JOINED, member, beat->call->stage_ms[KF_FORWARDED],
                              .fault = KF_UNKNOWN};
     bool subscription_changed = read_subscription(beat);
-    if (asked_epoch == EPOCH_TO_JOIN && !kf_member_is_counted(member)) {
+    bool joins = asked_epoch == EPOCH_TO_JOIN && !kf_member_is_counted(member);
+    if (joins || subscription_changed) {
+        cause.kind = joins ? KF_CAUSE_JOINED : KF_CAUSE_SUBSCRIPTION;
         kf_rebalance_confirm(group, &cause);
-    } else if (subscription_changed) {
-        cause.kind = KF_CAUSE_SUBSCRIPTION;
-        kf_rebalance_confirm(group, &cause);
+        weigh(group, &cause, time_of(beat));
     }
     if (asked_epoch != EPOCH_TO_JOIN)
         kf_seat_alive(beat->seat, cause.at_ms);
@@ -137,6 +156,8 @@ static void accepted(struct beat *beat, int64_t asked_epoch)
     group->heartbeat_interval_ms = kf_get_number(body(beat), "HeartbeatIntervalMs");
     beat->seat->synced = !assignment;
     visit_partitions(beat, assignment, expel_previous_owner);
+    if (epoch > group->generation)
+        group->last_epoch_ms = time_of(beat);
     if (epoch > group->generation && group->generation == KF_UNKNOWN && !group->rebalance)
         group->generation = epoch;
     else if (epoch > group->generation)
@@ -155,18 +176,12 @@ static void answered(struct beat *beat)
         beat->seat = kf_take_seat(beat->member, given_id);
     if (!beat->seat)
         return;
-    if (code == KF_ERR_UNKNOWN_MEMBER_ID && beat->seat->counted) {
+    bool is_gone = code ? code == KF_ERR_UNKNOWN_MEMBER_ID : asked_epoch == EPOCH_TO_LEAVE;
+    if (is_gone && beat->seat->counted)
         expel(beat->seat, time_of(beat));
-    } else if (!code && asked_epoch == EPOCH_TO_LEAVE) {
-        bool faked =
-            kf_get_number(&call->messages[KF_RECEIVED]->root, "MemberEpoch") != EPOCH_TO_LEAVE;
-        struct kf_cause cause = {faked ? KF_CAUSE_EVICTED : KF_CAUSE_LEFT, beat->member,
-                                 call->stage_ms[KF_FORWARDED],
-                                 .fault = faked ? kf_call_fault(call) : KF_UNKNOWN};
-        kf_seat_remove(beat->seat, &cause);
-    } else if (!code && asked_epoch >= EPOCH_TO_JOIN) {
+    else if (!code && asked_epoch >= EPOCH_TO_JOIN)
         accepted(beat, asked_epoch);
-    }
+    beat->seat->leaving.at_ms = 0;
 }
 
 static void grant(const struct beat *beat, struct kf_partition *partition)
@@ -191,24 +206,29 @@ static void delivered(const struct beat *beat)
     }
 }
 
-/*
- * Members reach the new epoch before all partitions have been handed on. A partition may also stay
- * without an owner for good, which shows once everyone has been heard again with nothing changed.
- */
-static bool awaits_owners(const struct kf_group *group)
+/* Whether every member has been heard again, well after the last change, with nothing new. */
+static bool is_quiet(const struct kf_group *group)
 {
-    bool some_unowned = false;
-    for (size_t i = 0; i < group->partitions.count; i++)
-        some_unowned |= !group->partitions.items[i]->owner;
-    for (size_t i = 0; (some_unowned || !group->partitions.count) && i < group->counted.count; i++)
+    for (size_t i = 0; i < group->counted.count; i++)
         if (group->counted.items[i]->heard_ms < group->last_change_ms + ASSIGNMENT_SPACING_MS)
-            return true;
-    return false;
+            return false;
+    return true;
 }
 
+/*
+ * Members reach the new epoch before all partitions have been handed on. But a partition may stay
+ * without an owner for good, and a rejoin may bring no epoch, which only quiet shows.
+ */
 static void settle(struct kf_group *group, int64_t at_ms)
 {
-    group->awaits_owners = group->rebalance && awaits_owners(group);
+    if (!group->rebalance)
+        return;
+    bool some_unowned = !group->partitions.count;
+    for (size_t i = 0; i < group->partitions.count; i++)
+        some_unowned |= !group->partitions.items[i]->owner;
+    bool quiet = is_quiet(group);
+    group->awaits_owners = some_unowned && !quiet;
+    group->needs_generation &= !quiet;
     kf_rebalance_settle(group, at_ms);
 }
 
@@ -226,6 +246,8 @@ void kf_consumer_hear(struct kf_model *model, struct kf_connection *connection,
             continue;
         if (beat.stage == KF_RECEIVED)
             received(&beat);
+        else if (beat.stage == KF_FORWARDED)
+            forwarded(&beat);
         else if (beat.stage == KF_ANSWERED)
             answered(&beat);
         else if (beat.stage == KF_DELIVERED && !connection->hung_up)

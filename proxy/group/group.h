@@ -72,7 +72,7 @@ struct kf_member {
     bool has_rack;
     bool revoking;    /* it must give up partitions and join again */
     int parked_calls; /* JoinGroups and SyncGroups that the coordinator holds */
-    int64_t session_timeout_ms, rebalance_timeout_ms;
+    int64_t session_timeout_ms;
     uint64_t subscription; /* a hash of its topics */
     KF_VEC(struct kf_partition *) owned;
     KF_VEC(struct kf_partition *)
@@ -130,7 +130,7 @@ struct kf_group {
     int64_t calm_since_ms;
     /* For KIP-848 groups. */
     bool awaits_owners;
-    int64_t heartbeat_interval_ms, last_change_ms;
+    int64_t heartbeat_interval_ms, last_change_ms, last_epoch_ms;
 
     struct kf_map seats_by_id, members_by_name, partitions_by_key;
     KF_VEC(struct kf_member *) members;

@@ -87,7 +87,7 @@ struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *calle
         member->group = group;
         member->name = unique_name(group, caller);
         member->instance_id = kf_strdup(caller->instance_id);
-        member->session_timeout_ms = member->rebalance_timeout_ms = KF_UNKNOWN;
+        member->session_timeout_ms = KF_UNKNOWN;
         kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
         KF_PUSH(&group->members, member);
     }

@@ -34,6 +34,7 @@ struct kf_call {
     struct kf_message *messages[KF_STAGES];
     int64_t stage_ms[KF_STAGES];
     int stages_told;
+    bool stirs_group; /* other members may feel it before it is answered */
     int undecodable;
     size_t counted_size;  /* of the arena, in its queue's total */
     uint64_t fingerprint; /* of a heartbeat and its answer */

@@ -59,7 +59,7 @@ struct kf_link {
     struct kf_digest digest;
 
     char *client_id;
-    uint64_t client_id_hash;
+    uint64_t client_id_hash, last_heartbeat_hash;
     int64_t pid;
     bool identified;
     bool consumes, produces;

@@ -143,7 +143,7 @@ static void forward(struct kf_link *link, struct kf_call *call)
     call->state = KF_CALL_SENT;
     if (call->reply == KF_REPLY_NONE)
         finish(link, call);
-    else if (call->stages_told || call->faults.count || kf_api_is(call->api, KF_STIRS_GROUP))
+    else if (call->stages_told || call->faults.count || call->stirs_group)
         tell(link, call);
 }
 

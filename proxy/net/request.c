@@ -86,6 +86,12 @@ static void read_request(struct kf_link *link, struct kf_call *call,
         call->reply = request ? KF_REPLY_NONE : KF_REPLY_PERHAPS;
     if (kf_api_is(call->api, KF_BEATS))
         call->fingerprint = kf_hash(header->body);
+    call->stirs_group = kf_api_is(call->api, KF_STIRS_GROUP);
+    /* Under KIP-848 a heartbeat that is not a repeat may join, leave or release partitions. */
+    if (call->key == KF_API_CONSUMER_GROUP_HEARTBEAT) {
+        call->stirs_group = call->fingerprint != link->last_heartbeat_hash;
+        link->last_heartbeat_hash = call->fingerprint;
+    }
     if (call->key == KF_API_SASL_HANDSHAKE && request)
         warn_of_mechanism(link, request);
     link->expects_tokens = call->key == KF_API_SASL_HANDSHAKE && call->version == 0;

@@ -30,8 +30,8 @@ static void init_scalar(struct kf_value *value)
     }
 }
 
-void kf_value_init(const struct kf_message *message, struct kf_value *value,
-                   const struct kf_field *field)
+static void init_field(const struct kf_message *message, struct kf_value *value,
+                       const struct kf_field *field)
 {
     *value = (struct kf_value){
         .field = field,
@@ -49,7 +49,7 @@ void kf_value_open(const struct kf_message *message, struct kf_value *value)
     size_t count = value->field->child_count;
     value->items = kf_arena_alloc(message->arena, (count + 1) * sizeof *value->items);
     for (size_t i = 0; i < count; i++)
-        kf_value_init(message, &value->items[i], &value->field->children[i]);
+        init_field(message, &value->items[i], &value->field->children[i]);
     value->items[count] = (struct kf_value){0};
 }
 

@@ -108,9 +108,6 @@ void kf_set_copy(const struct kf_message *message, struct kf_value *to,
 /* For the decoder: a message whose root has no items yet. */
 struct kf_message kf_message_unfilled(struct kf_arena *arena, const struct kf_api *api, int version,
                                       bool is_response);
-/* For the decoder: a field as it is before any byte is read. */
-void kf_value_init(const struct kf_message *message, struct kf_value *value,
-                   const struct kf_field *field);
 /* For the decoder: gives a struct its items, each initialised but not filled. */
 void kf_value_open(const struct kf_message *message, struct kf_value *value);
 

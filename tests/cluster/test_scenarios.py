@@ -266,3 +266,16 @@ def test_the_manuals_script_runs(proxy, consumers, busy_topic, group, tmp_path):
     through.await_line("manual.lua: done")
     await_reading(members, 6, after_ms=now_ms())
     assert through.stop()["verdict"] == "pass"
+
+
+def test_a_member_that_bypasses_the_proxy_is_seen_through_the_leader(proxy, consumers, cluster):
+    through = proxy()
+    members = consumers(through, "confluent", names=["inside"])
+    await_reading(members, 6)
+    members += consumers(cluster, "confluent", names=["outside"])
+    await_reading(members, 6)
+    owned = [each.owned() for each in members]
+    group = only_group(through.stop())
+    assert [owned_by(group, name) for name in ("inside", "outside")] == owned
+    assert causes(group["rebalances"])[-1] == ("unknown", None)
+    assert "outside (bypasses the proxy)" in through.said

@@ -138,6 +138,33 @@ STORY(an_assignment_delivered_after_removal_grants_nothing)
     assert_string_equal(kf_group_partition(stage_group(*state), "t", 1)->owner->name, "c");
 }
 
+#define BEAT(id, epoch) "{'GroupId':'g','MemberId':'" id "','MemberEpoch':" #epoch "}"
+#define GIVEN(epoch, partitions) \
+    "{'MemberEpoch':" #epoch     \
+    ",'HeartbeatIntervalMs':500,'Assignment':{'TopicPartitions':[{'Partitions':" partitions "}]}}"
+
+STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
+{
+    const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
+    stage_connect(*state, 1, "a", 101);
+    stage_connect(*state, 2, "b", 102);
+    stage_call(*state, 1, key, BEAT("a", 0), GIVEN(1, "[0]"));
+    stage_now_ms += 10;
+    stage_call(*state, 2, key, BEAT("b", 0), GIVEN(2, "[1]"));
+    stage_call(*state, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
+    assert_true(kf_group_is_stable(stage_group(*state)));
+
+    int64_t asked_ms = stage_now_ms += 100;
+    stage_request(*state, 2, key, BEAT("b", -1));
+    stage_now_ms += 2;
+    stage_call(*state, 1, key, BEAT("a", 2), GIVEN(3, "[0, 1]"));
+    stage_answer(*state, 2, key, BEAT("b", -1), "{'MemberEpoch':-1}", asked_ms);
+    const struct kf_group *group = stage_group(*state);
+    assert_true(kf_group_is_stable(group));
+    assert_int_equal(group->rebalances.count, 3);
+    assert_int_equal(group->rebalances.items[2]->cause.kind, KF_CAUSE_LEFT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +178,8 @@ int main(void)
         STAGED(a_new_id_continues_the_member_but_a_new_process_does_not),
         STAGED(a_second_consumer_in_a_process_is_a_member_of_its_own),
         STAGED(an_assignment_delivered_after_removal_grants_nothing),
+        cmocka_unit_test_setup_teardown(a_kip_848_epoch_may_overtake_the_leave_that_caused_it,
+                                        stage_set_up, stage_tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,7 +78,8 @@ void stage_close(struct stage *stage, int64_t connection)
 }
 
 static void emit_call(struct stage *stage, int64_t connection, const struct kf_message *request,
-                      const struct kf_message *response, enum kf_stage first_new_stage)
+                      const struct kf_message *response, enum kf_stage first_new_stage,
+                      int64_t asked_ms)
 {
     int64_t answered_ms = response ? stage_now_ms : 0;
     struct kf_event event = {
@@ -87,7 +88,7 @@ static void emit_call(struct stage *stage, int64_t connection, const struct kf_m
         .call = {request->api->key,
                  request->version,
                  request->api->key,
-                 {stage_now_ms, stage_now_ms, answered_ms, answered_ms},
+                 {asked_ms, asked_ms, answered_ms, answered_ms},
                  first_new_stage,
                  .messages = {request, request, response, response}},
     };
@@ -99,7 +100,25 @@ void stage_call(struct stage *stage, int64_t connection, enum kf_api_key key, co
 {
     struct kf_arena arena = {0};
     emit_call(stage, connection, newest(&arena, key, false, kf_strdup(request)),
-              newest(&arena, key, true, kf_strdup(response)), KF_RECEIVED);
+              newest(&arena, key, true, kf_strdup(response)), KF_RECEIVED, stage_now_ms);
+    kf_arena_free(&arena);
+}
+
+void stage_request(struct stage *stage, int64_t connection, enum kf_api_key key,
+                   const char *request)
+{
+    struct kf_arena arena = {0};
+    emit_call(stage, connection, newest(&arena, key, false, kf_strdup(request)), NULL, KF_RECEIVED,
+              stage_now_ms);
+    kf_arena_free(&arena);
+}
+
+void stage_answer(struct stage *stage, int64_t connection, enum kf_api_key key, const char *request,
+                  const char *response, int64_t asked_ms)
+{
+    struct kf_arena arena = {0};
+    emit_call(stage, connection, newest(&arena, key, false, kf_strdup(request)),
+              newest(&arena, key, true, kf_strdup(response)), KF_ANSWERED, asked_ms);
     kf_arena_free(&arena);
 }
 
@@ -115,7 +134,7 @@ static struct kf_message *join_request(struct kf_arena *arena, const char *membe
 void stage_join(struct stage *stage, int64_t connection, const char *member_id)
 {
     struct kf_arena arena = {0};
-    emit_call(stage, connection, join_request(&arena, member_id), NULL, KF_RECEIVED);
+    emit_call(stage, connection, join_request(&arena, member_id), NULL, KF_RECEIVED, stage_now_ms);
     kf_arena_free(&arena);
 }
 
@@ -130,7 +149,8 @@ void stage_joined(struct stage *stage, int64_t connection, const char *member_id
         struct kf_value *entry = kf_append(response, kf_get(&response->root, "Members"));
         kf_set_text(response, kf_get(entry, "MemberId"), (char[]){*roster, 0});
     }
-    emit_call(stage, connection, join_request(&arena, member_id), response, KF_ANSWERED);
+    emit_call(stage, connection, join_request(&arena, member_id), response, KF_ANSWERED,
+              stage_now_ms);
     kf_arena_free(&arena);
 }
 
@@ -148,7 +168,7 @@ void stage_sync(struct stage *stage, int64_t connection, const char *member_id, 
     char *request =
         kf_format("{'GroupId':'g','MemberId':'%s','GenerationId':%d}", member_id, generation);
     emit_call(stage, connection, newest(&arena, KF_API_SYNC_GROUP, false, request), response,
-              KF_RECEIVED);
+              KF_RECEIVED, stage_now_ms);
     kf_buffer_free(&assignment);
     kf_arena_free(&arena);
 }

@@ -27,6 +27,11 @@ void stage_close(struct stage *stage, int64_t connection);
 /* A whole call at one instant, at the API's newest version. */
 void stage_call(struct stage *stage, int64_t connection, enum kf_api_key key, const char *request,
                 const char *response);
+/* The two halves of one. */
+void stage_request(struct stage *stage, int64_t connection, enum kf_api_key key,
+                   const char *request);
+void stage_answer(struct stage *stage, int64_t connection, enum kf_api_key key, const char *request,
+                  const char *response, int64_t asked_ms);
 /* The request of a JoinGroup to the group "g". */
 void stage_join(struct stage *stage, int64_t connection, const char *member_id);
 /* Its response. `roster` is NULL for a follower, and else member ids of one letter each. */
