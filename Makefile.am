@@ -1,59 +1,108 @@
 AM_CPPFLAGS = -I$(srcdir)/proxy -D_GNU_SOURCE -DKF_DATA_DIRECTORY='"$(pkgdatadir)"' \
-	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(LUA_CFLAGS) $(CMOCKA_CFLAGS)
+	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(ZLIB_CFLAGS) $(LUA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
-LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(LUA_LIBS)
+LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(LUA_LIBS)
 
 bin_PROGRAMS = kafault
 kafault_SOURCES = \
-	proxy/cli/commands.h proxy/cli/console.c proxy/cli/console.h proxy/cli/demo.c \
-	proxy/cli/local_cluster.c proxy/cli/local_cluster.h proxy/cli/main.c proxy/cli/options.c \
-	proxy/cli/options.h proxy/cli/output.c proxy/cli/output.h proxy/cli/paths.c \
-	proxy/cli/paths.h proxy/cli/process.c proxy/cli/process.h proxy/cli/proxy.c \
-	proxy/cli/report.c proxy/cli/run.c proxy/cli/scenarios.c proxy/cli/session.c \
-	proxy/cli/session.h proxy/cli/signals.c proxy/cli/signals.h
+	proxy/cli/commands.h \
+	proxy/cli/console.c proxy/cli/console.h \
+	proxy/cli/demo.c \
+	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
+	proxy/cli/main.c \
+	proxy/cli/options.c proxy/cli/options.h \
+	proxy/cli/output.c proxy/cli/output.h \
+	proxy/cli/paths.c proxy/cli/paths.h \
+	proxy/cli/process.c proxy/cli/process.h \
+	proxy/cli/proxy.c \
+	proxy/cli/report.c \
+	proxy/cli/run.c \
+	proxy/cli/scenarios.c \
+	proxy/cli/session.c proxy/cli/session.h \
+	proxy/cli/signals.c proxy/cli/signals.h
 
 noinst_LIBRARIES = libkafault.a
 libkafault_a_SOURCES = \
-	proxy/base/arena.c proxy/base/arena.h proxy/base/buffer.c proxy/base/buffer.h \
-	proxy/base/duration.c proxy/base/duration.h proxy/base/error.c proxy/base/error.h \
-	proxy/base/map.c proxy/base/map.h proxy/base/memory.c proxy/base/memory.h \
-	proxy/base/nearest.c proxy/base/nearest.h proxy/base/random.h proxy/base/text.c \
-	proxy/base/text.h proxy/wire/api.c proxy/wire/api.h proxy/wire/assign.c \
-	proxy/wire/assign.h proxy/wire/codec.h proxy/wire/cursor.h proxy/wire/decode.c \
-	proxy/wire/encode.c proxy/wire/endpoints.c proxy/wire/endpoints.h proxy/wire/failure.c \
-	proxy/wire/failure.h proxy/wire/frame.c proxy/wire/frame.h proxy/wire/message.c \
-	proxy/wire/message.h proxy/wire/places.c proxy/wire/places.h proxy/wire/schema.h \
-	proxy/wire/table.c proxy/wire/table.h proxy/wire/uuid.c proxy/wire/uuid.h \
-	proxy/wire/versions.c proxy/wire/versions.h proxy/event/catalog.c proxy/event/catalog.h \
-	proxy/event/digest.c proxy/event/digest.h proxy/event/event.h \
-	proxy/event/fetch_session.c proxy/event/fetch_session.h proxy/event/stream.c \
-	proxy/event/stream.h proxy/group/classic.c proxy/group/classic.h proxy/group/consumer.c \
-	proxy/group/consumer.h proxy/group/consumer_protocol.c proxy/group/consumer_protocol.h \
-	proxy/group/group.c proxy/group/group.h proxy/group/hearing.c proxy/group/hearing.h \
-	proxy/group/identity.c proxy/group/identity.h proxy/group/model.c proxy/group/model.h \
-	proxy/group/ownership.c proxy/group/ownership.h proxy/group/rebalance.c \
-	proxy/group/rebalance.h proxy/check/outcome.c proxy/check/outcome.h proxy/fault/faults.c \
-	proxy/fault/faults.h proxy/fault/kill.c proxy/fault/kill.h proxy/fault/rule.c \
-	proxy/fault/rule.h proxy/fault/rule_text.c proxy/fault/ruling.c proxy/fault/ruling.h \
-	proxy/fault/selector.c proxy/fault/selector.h proxy/fault/subject.c \
-	proxy/fault/subject.h proxy/record/call_json.c proxy/record/call_json.h \
-	proxy/record/json_out.c proxy/record/json_out.h proxy/record/line.c proxy/record/line.h \
-	proxy/record/message_json.c proxy/record/message_json.h proxy/record/reader.c \
-	proxy/record/reader.h proxy/record/writer.c proxy/record/writer.h proxy/report/json.c \
-	proxy/report/json.h proxy/report/story.c proxy/report/story.h proxy/report/text.c \
-	proxy/report/text.h proxy/net/address.c proxy/net/address.h proxy/net/call.c \
-	proxy/net/call.h proxy/net/clock.c proxy/net/clock.h proxy/net/credentials.c \
-	proxy/net/credentials.h proxy/net/dial.c proxy/net/dial.h proxy/net/directory.c \
-	proxy/net/directory.h proxy/net/door.c proxy/net/door.h proxy/net/link.c \
-	proxy/net/link.h proxy/net/options.h proxy/net/order.c proxy/net/order.h \
-	proxy/net/peer_process.c proxy/net/peer_process.h proxy/net/probe.c proxy/net/probe.h \
-	proxy/net/proxy.c proxy/net/proxy.h proxy/net/request.c proxy/net/request.h \
-	proxy/net/response.c proxy/net/response.h proxy/net/socket.c proxy/net/socket.h \
-	proxy/net/subnet.c proxy/net/subnet.h proxy/net/tls.c proxy/net/tls.h \
-	proxy/net/transport.c proxy/net/transport.h proxy/lua/message.c proxy/lua/native.c \
-	proxy/lua/script.c proxy/lua/script.h proxy/lua/state.h
+	proxy/base/arena.c proxy/base/arena.h \
+	proxy/base/buffer.c proxy/base/buffer.h \
+	proxy/base/duration.c proxy/base/duration.h \
+	proxy/base/error.c proxy/base/error.h \
+	proxy/base/map.c proxy/base/map.h \
+	proxy/base/memory.c proxy/base/memory.h \
+	proxy/base/nearest.c proxy/base/nearest.h \
+	proxy/base/random.h \
+	proxy/base/text.c proxy/base/text.h \
+	proxy/wire/api.c proxy/wire/api.h \
+	proxy/wire/assign.c proxy/wire/assign.h \
+	proxy/wire/codec.h \
+	proxy/wire/cursor.h \
+	proxy/wire/decode.c \
+	proxy/wire/encode.c \
+	proxy/wire/endpoints.c proxy/wire/endpoints.h \
+	proxy/wire/failure.c proxy/wire/failure.h \
+	proxy/wire/frame.c proxy/wire/frame.h \
+	proxy/wire/message.c proxy/wire/message.h \
+	proxy/wire/places.c proxy/wire/places.h \
+	proxy/wire/schema.h \
+	proxy/wire/table.c proxy/wire/table.h \
+	proxy/wire/uuid.c proxy/wire/uuid.h \
+	proxy/wire/versions.c proxy/wire/versions.h \
+	proxy/event/catalog.c proxy/event/catalog.h \
+	proxy/event/digest.c proxy/event/digest.h \
+	proxy/event/event.h \
+	proxy/event/fetch_session.c proxy/event/fetch_session.h \
+	proxy/event/stream.c proxy/event/stream.h \
+	proxy/group/classic.c proxy/group/classic.h \
+	proxy/group/consumer.c proxy/group/consumer.h \
+	proxy/group/consumer_protocol.c proxy/group/consumer_protocol.h \
+	proxy/group/group.c proxy/group/group.h \
+	proxy/group/hearing.c proxy/group/hearing.h \
+	proxy/group/identity.c proxy/group/identity.h \
+	proxy/group/model.c proxy/group/model.h \
+	proxy/group/ownership.c proxy/group/ownership.h \
+	proxy/group/rebalance.c proxy/group/rebalance.h \
+	proxy/check/outcome.c proxy/check/outcome.h \
+	proxy/fault/faults.c proxy/fault/faults.h \
+	proxy/fault/kill.c proxy/fault/kill.h \
+	proxy/fault/rule.c proxy/fault/rule.h \
+	proxy/fault/rule_text.c \
+	proxy/fault/ruling.c proxy/fault/ruling.h \
+	proxy/fault/selector.c proxy/fault/selector.h \
+	proxy/fault/subject.c proxy/fault/subject.h \
+	proxy/record/call_json.c proxy/record/call_json.h \
+	proxy/record/json_out.c proxy/record/json_out.h \
+	proxy/record/line.c proxy/record/line.h \
+	proxy/record/message_json.c proxy/record/message_json.h \
+	proxy/record/reader.c proxy/record/reader.h \
+	proxy/record/writer.c proxy/record/writer.h \
+	proxy/report/json.c proxy/report/json.h \
+	proxy/report/story.c proxy/report/story.h \
+	proxy/report/text.c proxy/report/text.h \
+	proxy/net/address.c proxy/net/address.h \
+	proxy/net/call.c proxy/net/call.h \
+	proxy/net/clock.c proxy/net/clock.h \
+	proxy/net/credentials.c proxy/net/credentials.h \
+	proxy/net/dial.c proxy/net/dial.h \
+	proxy/net/directory.c proxy/net/directory.h \
+	proxy/net/door.c proxy/net/door.h \
+	proxy/net/link.c proxy/net/link.h \
+	proxy/net/options.h \
+	proxy/net/order.c proxy/net/order.h \
+	proxy/net/peer_process.c proxy/net/peer_process.h \
+	proxy/net/probe.c proxy/net/probe.h \
+	proxy/net/proxy.c proxy/net/proxy.h \
+	proxy/net/request.c proxy/net/request.h \
+	proxy/net/response.c proxy/net/response.h \
+	proxy/net/socket.c proxy/net/socket.h \
+	proxy/net/subnet.c proxy/net/subnet.h \
+	proxy/net/tls.c proxy/net/tls.h \
+	proxy/net/transport.c proxy/net/transport.h \
+	proxy/lua/message.c \
+	proxy/lua/native.c \
+	proxy/lua/script.c proxy/lua/script.h \
+	proxy/lua/state.h
 
 # The Lua half of the scripting interface is compiled in.
 lua_modules = kafault.lua kafault/arguments.lua kafault/fault.lua kafault/group.lua \

@@ -13,6 +13,7 @@ PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([EVENT], [libevent >= 2.1])
 PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([ZLIB], [zlib])
 dnl Every system has its own name for Lua 5.4, and plain "lua" may be another version.
 PKG_CHECK_MODULES([LUA], [lua5.4], [],
   [PKG_CHECK_MODULES([LUA], [lua-5.4], [],

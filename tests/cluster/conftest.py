@@ -1,9 +1,11 @@
+import contextlib
 import itertools
 
 import pytest
 
+from kafka_cluster import Cluster
 from support.clients import SESSION_MS, Client, Consumer
-from support.clusters import Pki, behind_traps, start_cluster
+from support.clusters import HIDDEN, behind_traps, shared_cluster
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.topics import Feeder, Topic, unique
 from support.wire import FakeBroker
@@ -13,15 +15,42 @@ def pytest_addoption(parser):
     parser.addoption("--matrix", action="store_true", help="run every client on every release")
 
 
-@pytest.fixture(scope="session")
-def pki(tmp_path_factory):
-    return Pki(tmp_path_factory.mktemp("pki"))
+def pytest_xdist_setupnodes(config):
+    """Workers inherit the environment, and so the one cluster."""
+    stack = contextlib.ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(shared_cluster())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("disrupts"):
+            item.add_marker(pytest.mark.xdist_group("disrupts"))
 
 
 @pytest.fixture(scope="session")
-def cluster(pki):
-    with start_cluster(pki) as running:
+def cluster_and_pki():
+    with shared_cluster() as both:
+        yield both
+
+
+@pytest.fixture(scope="session")
+def pki(cluster_and_pki):
+    return cluster_and_pki[1]
+
+
+@pytest.fixture(scope="session")
+def cluster_to_disrupt():
+    with Cluster(3, more_listeners=[HIDDEN]) as running:
         yield running
+
+
+@pytest.fixture
+def cluster(request):
+    if request.node.get_closest_marker("disrupts"):
+        return request.getfixturevalue("cluster_to_disrupt")
+    return request.getfixturevalue("cluster_and_pki")[0]
 
 
 @pytest.fixture

@@ -43,7 +43,9 @@ def pytest_generate_tests(metafunc):
         for each in OLDER_RELEASES
         for name in (CLIENTS if everything else SAMPLE[each])
     ]
-    metafunc.parametrize(("release", "name"), pairs)
+    older = pytest.mark.xdist_group("older releases")
+    cases = [pytest.param(*each, marks=() if each[0] == KAFKA_VERSION else older) for each in pairs]
+    metafunc.parametrize(("release", "name"), cases)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +55,7 @@ def cluster_of(request):
 
     def get(release):
         if release == KAFKA_VERSION:
-            return request.getfixturevalue("cluster")
+            return request.getfixturevalue("cluster_and_pki")[0]
         if release not in running:
             stop()
             settings = PREVIEW_SETTINGS if release.startswith("3.") else {}

@@ -72,6 +72,7 @@ def test_kafkas_admin_tools_work(proxy, consumers, group, busy_topic):
     assert through.stop()["undecodable"] == 0
 
 
+@pytest.mark.disrupts
 def test_a_rolling_restart_moves_leaders_and_the_coordinator_and_loses_nothing(
     proxy, client, cluster, group
 ):

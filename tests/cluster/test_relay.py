@@ -141,6 +141,7 @@ def is_free(port):
 
 
 @pytest.mark.parametrize(("library", "listen"), [("java", "[::1]:0"), ("confluent", "localhost:0")])
+@pytest.mark.disrupts
 def test_clients_follow_a_moved_leader_and_a_restarted_broker(
     proxy, client, cluster, library, listen
 ):

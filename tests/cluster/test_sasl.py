@@ -29,7 +29,8 @@ def salted(digest):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def scram_user(cluster):
+def scram_user(cluster_and_pki):
+    cluster, _ = cluster_and_pki
     for number, digest in enumerate(("sha256", "sha512"), start=1):
         credential = {
             "Name": USER,

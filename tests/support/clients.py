@@ -1,6 +1,8 @@
 """Starts the drivers in tests/clients, and keeps what their own callbacks said."""
 
+import fcntl
 import functools
+import hashlib
 import json
 import os
 import shutil
@@ -26,12 +28,26 @@ def java(main_class, *more_classpath, release=KAFKA_VERSION):
     return [find_java(), *QUICK_START_FLAGS, quiet, "-cp", classpath, main_class]
 
 
+def build_once(name, sources, build):
+    """Tests run side by side, and none may rebuild what another is running."""
+    BUILT.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256(b"".join(each.read_bytes() for each in sorted(sources))).hexdigest()
+    with (BUILT / f"{name}.built").open("a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        if stamp.read() != digest:
+            build()
+            stamp.truncate(0)
+            stamp.write(digest)
+
+
 @functools.cache
 def java_classes():
     classpath = f"{release_libraries(KAFKA_VERSION)}/*"
     options = ["-Xlint:all,-path,-classfile,-try", "-Werror", "-proc:none", "-cp", classpath]
-    sources = DRIVERS.glob("java/*.java")
-    subprocess.run(["javac", *options, "-d", BUILT / "java", *sources], check=True)
+    sources = list(DRIVERS.glob("java/*.java"))
+    command = ["javac", *options, "-d", BUILT / "java", *sources]
+    build_once("java", sources, lambda: subprocess.run(command, check=True))
     return BUILT / "java"
 
 
@@ -48,16 +64,18 @@ def toolchain(library, command, **options):
 
 @functools.cache
 def go(library):
-    toolchain(
-        library, ["go", "build", "-buildvcs=false", "-o", BUILT / "go-driver"], cwd=DRIVERS / "go"
-    )
+    command = ["go", "build", "-buildvcs=false", "-o", BUILT / "go-driver"]
+    build_once("go", DRIVERS.glob("go/*"), lambda: toolchain(library, command, cwd=DRIVERS / "go"))
     return [BUILT / "go-driver", library]
 
 
 @functools.cache
 def kafkajs():
-    shutil.copytree(DRIVERS / "node", BUILT / "node", dirs_exist_ok=True)
-    toolchain("kafkajs", ["npm", "install", "--no-audit", "--no-fund"], cwd=BUILT / "node")
+    def install():
+        shutil.copytree(DRIVERS / "node", BUILT / "node", dirs_exist_ok=True)
+        toolchain("kafkajs", ["npm", "install", "--no-audit", "--no-fund"], cwd=BUILT / "node")
+
+    build_once("node", DRIVERS.glob("node/*"), install)
     return ["node", BUILT / "node/driver.js"]
 
 

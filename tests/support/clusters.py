@@ -1,9 +1,15 @@
 """The tests' clusters: the launcher's, with listeners for every way to connect."""
 
 import contextlib
+import copy
+import dataclasses
+import os
+import pickle
 import select
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 from kafka_cluster import Cluster, Listener
 from support.kafault import ROOT
@@ -16,6 +22,8 @@ TLS = Listener("TLS", "SSL", TRAP_HOST)
 MUTUAL_TLS = Listener("MUTUAL", "SSL", TRAP_HOST)
 SASL = Listener("SASL", "SASL_PLAINTEXT", TRAP_HOST)
 SASL_TLS = Listener("MANAGED", "SASL_SSL", TRAP_HOST)
+
+SHARED_CLUSTER = "KAFAULT_TEST_CLUSTER"
 
 USER, PASSWORD = "alice", "correct-horse-battery"
 REAUTHENTICATE_MS = 1500
@@ -67,10 +75,23 @@ def security_settings(pki):
     return settings
 
 
-def start_cluster(pki):
-    return Cluster(
-        3, security_settings(pki), more_listeners=[HIDDEN, TLS, MUTUAL_TLS, SASL, SASL_TLS]
-    )
+@contextlib.contextmanager
+def shared_cluster():
+    """Starts the cluster that tests share, unless the environment names one that is running."""
+    if SHARED_CLUSTER in os.environ:
+        yield pickle.loads(Path(os.environ[SHARED_CLUSTER]).read_bytes())
+        return
+    listeners = [HIDDEN, TLS, MUTUAL_TLS, SASL, SASL_TLS]
+    with tempfile.TemporaryDirectory(prefix="kafault-tests-") as directory:
+        pki = Pki(Path(directory, "pki"))
+        with Cluster(3, security_settings(pki), more_listeners=listeners) as cluster:
+            # Other processes get its addresses, and no means to stop a broker.
+            view = copy.copy(cluster)
+            view.brokers = [dataclasses.replace(each, process=None) for each in cluster.brokers]
+            description = Path(directory, "cluster.pickle")
+            description.write_bytes(pickle.dumps((view, pki)))
+            os.environ[SHARED_CLUSTER] = str(description)
+            yield view, pki
 
 
 @contextlib.contextmanager
@@ -78,7 +99,11 @@ def behind_traps(cluster, listener=HIDDEN):
     """Gives the options that put kafault in front of a listener."""
     ports = [broker.ports[listener.name] for broker in cluster.brokers]
     with contextlib.ExitStack() as stack:
-        traps = [stack.enter_context(socket.create_server((TRAP_HOST, port))) for port in ports]
+        # Tests that run side by side share the ports, and one of them catches any escape.
+        traps = [
+            stack.enter_context(socket.create_server((TRAP_HOST, port), reuse_port=True))
+            for port in ports
+        ]
         bootstrap = ",".join(f"{TRAP_HOST}:{port}" for port in ports)
         yield ("-b", bootstrap, "--dial", f"{TRAP_HOST}=127.0.0.1")
         escaped, _, _ = select.select(traps, [], [], 0)

@@ -33,10 +33,18 @@ PR_SET_PDEATHSIG = 1
 SETTINGS = {
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
-    "group.consumer.min.session.timeout.ms": "2000",
-    "group.consumer.session.timeout.ms": "6000",
-    "group.consumer.min.heartbeat.interval.ms": "200",
-    "group.consumer.heartbeat.interval.ms": "500",
+    **{
+        f"group.{protocol}.{name}": value
+        for protocol in ("consumer", "share", "streams")
+        for name, value in (
+            ("min.session.timeout.ms", "2000"),
+            ("session.timeout.ms", "6000"),
+            ("min.heartbeat.interval.ms", "200"),
+            ("heartbeat.interval.ms", "500"),
+        )
+    },
+    "group.streams.initial.rebalance.delay.ms": "0",
+    "group.share.min.record.lock.duration.ms": "1000",
     "offsets.topic.num.partitions": "3",
     "transaction.state.log.num.partitions": "3",
     "transaction.state.log.min.isr": "1",

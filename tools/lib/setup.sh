@@ -40,6 +40,7 @@ need_build_tools() {
     need_library libevent-dev libevent
     need_library libssl-dev openssl
     need_library libjansson-dev jansson
+    need_library zlib1g-dev zlib
     need_library liblua5.4-dev lua5.4 lua-5.4 lua54
 }
 
