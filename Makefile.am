@@ -7,9 +7,12 @@ LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) 
 
 bin_PROGRAMS = kafault
 kafault_SOURCES = \
+	proxy/cli/check.c \
+	proxy/cli/check_options.c proxy/cli/check_options.h \
 	proxy/cli/commands.h \
 	proxy/cli/console.c proxy/cli/console.h \
 	proxy/cli/demo.c \
+	proxy/cli/input.c proxy/cli/input.h \
 	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
 	proxy/cli/main.c \
 	proxy/cli/options.c proxy/cli/options.h \
@@ -54,16 +57,50 @@ libkafault_a_SOURCES = \
 	proxy/event/event.h \
 	proxy/event/fetch_session.c proxy/event/fetch_session.h \
 	proxy/event/stream.c proxy/event/stream.h \
+	proxy/group/cause.c proxy/group/cause.h \
 	proxy/group/classic.c proxy/group/classic.h \
-	proxy/group/consumer.c proxy/group/consumer.h \
+	proxy/group/classic_broker.c \
+	proxy/group/classic_client.c \
+	proxy/group/cluster.c proxy/group/cluster.h \
+	proxy/group/conduct.c proxy/group/conduct.h \
 	proxy/group/consumer_protocol.c proxy/group/consumer_protocol.h \
+	proxy/group/cost.c proxy/group/cost.h \
+	proxy/group/deed.h \
+	proxy/group/epoch.c proxy/group/epoch.h \
+	proxy/group/fetching.c proxy/group/fetching.h \
 	proxy/group/group.c proxy/group/group.h \
 	proxy/group/hearing.c proxy/group/hearing.h \
+	proxy/group/hindrance.c proxy/group/hindrance.h \
+	proxy/group/history.c proxy/group/history.h \
 	proxy/group/identity.c proxy/group/identity.h \
 	proxy/group/model.c proxy/group/model.h \
+	proxy/group/offer.c proxy/group/offer.h \
+	proxy/group/offsets.c proxy/group/offsets.h \
 	proxy/group/ownership.c proxy/group/ownership.h \
 	proxy/group/rebalance.c proxy/group/rebalance.h \
+	proxy/group/reconciliation.c proxy/group/reconciliation.h \
+	proxy/group/seat.c proxy/group/seat.h \
+	proxy/group/streams.c proxy/group/streams.h \
+	proxy/group/streams_user_data.c proxy/group/streams_user_data.h \
+	proxy/group/subscription.c proxy/group/subscription.h \
+	proxy/check/all_assigned.c \
+	proxy/check/check.c proxy/check/check.h \
+	proxy/check/checks.c proxy/check/checks.h \
+	proxy/check/commits_advance.c \
+	proxy/check/commits_owned.c \
+	proxy/check/converges.c \
+	proxy/check/keeps_fetching.c \
+	proxy/check/keeps_heartbeating.c \
+	proxy/check/keeps_membership.c \
+	proxy/check/max_pause.c \
+	proxy/check/max_rebalances.c \
+	proxy/check/no_rewinds.c \
+	proxy/check/no_skips.c \
+	proxy/check/no_storm.c \
 	proxy/check/outcome.c proxy/check/outcome.h \
+	proxy/check/rejoins.c \
+	proxy/check/single_owner.c \
+	proxy/check/stops_fetching.c \
 	proxy/fault/faults.c proxy/fault/faults.h \
 	proxy/fault/kill.c proxy/fault/kill.h \
 	proxy/fault/rule.c proxy/fault/rule.h \
@@ -74,12 +111,20 @@ libkafault_a_SOURCES = \
 	proxy/record/call_json.c proxy/record/call_json.h \
 	proxy/record/json_out.c proxy/record/json_out.h \
 	proxy/record/line.c proxy/record/line.h \
+	proxy/record/lines.c proxy/record/lines.h \
 	proxy/record/message_json.c proxy/record/message_json.h \
 	proxy/record/reader.c proxy/record/reader.h \
 	proxy/record/writer.c proxy/record/writer.h \
+	proxy/report/comparison.c proxy/report/comparison.h \
+	proxy/report/html.c proxy/report/html.h \
 	proxy/report/json.c proxy/report/json.h \
+	proxy/report/json_parts.c \
+	proxy/report/junit.c proxy/report/junit.h \
+	proxy/report/page.c proxy/report/page.h \
 	proxy/report/story.c proxy/report/story.h \
 	proxy/report/text.c proxy/report/text.h \
+	proxy/report/text_group.c \
+	proxy/report/totals.c proxy/report/totals.h \
 	proxy/net/address.c proxy/net/address.h \
 	proxy/net/call.c proxy/net/call.h \
 	proxy/net/clock.c proxy/net/clock.h \
@@ -99,6 +144,7 @@ libkafault_a_SOURCES = \
 	proxy/net/subnet.c proxy/net/subnet.h \
 	proxy/net/tls.c proxy/net/tls.h \
 	proxy/net/transport.c proxy/net/transport.h \
+	proxy/net/vigil.c proxy/net/vigil.h \
 	proxy/lua/message.c \
 	proxy/lua/native.c \
 	proxy/lua/script.c proxy/lua/script.h \

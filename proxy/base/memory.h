@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define KF_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define KF_VPRINTF(format_at) __attribute__((format(printf, format_at, 0)))
@@ -13,6 +14,12 @@
 #define KF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define KF_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define KF_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* For two counts that are not negative, and that a peer may have made huge. */
+static inline int64_t kf_saturated_sum(int64_t a, int64_t b)
+{
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
 
 /* Returns `pointer`, which a library has just allocated. */
 KF_NONNULL_RESULT void *kf_must(void *pointer);
@@ -38,6 +45,11 @@ KF_NONNULL_RESULT void *kf_grow(void *items, size_t count, size_t *capacity, siz
 #define KF_PUSH(vec, ...)                                                                        \
     ((vec)->items = kf_grow((vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items), \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
+
+/* Gives back the spare room of one that will not grow again. */
+#define KF_SHRINK(vec)               \
+    ((vec)->capacity = (vec)->count, \
+     (void)((vec)->items = kf_realloc((vec)->items, (vec)->count * sizeof *(vec)->items)))
 
 /* Does not keep the order. */
 #define KF_SWAP_REMOVE(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])

@@ -86,12 +86,51 @@ void kf_text_add_printable(struct kf_buffer *out, const char *text)
     }
 }
 
+/* The main East Asian and emoji blocks. wcwidth would make a report depend on the locale. */
+static bool is_wide(uint32_t character)
+{
+    static const uint32_t ranges[][2] = {
+        {0x1100, 0x115f}, {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},   {0xf900, 0xfaff},
+        {0xfe30, 0xfe6f}, {0xff00, 0xff60}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd},
+    };
+    for (size_t i = 0; character >= ranges[0][0] && i < KF_COUNT(ranges); i++)
+        if (character >= ranges[i][0] && character <= ranges[i][1])
+            return true;
+    return false;
+}
+
+static size_t measure(const char *text, size_t most_columns, size_t *columns)
+{
+    size_t length = strlen(text);
+    size_t at = 0;
+    for (*columns = 0; at < length;) {
+        uint32_t character;
+        size_t size = decode_character((const uint8_t *)text + at, length - at, &character);
+        size_t width = size && is_wide(character) ? 2 : 1;
+        if (width > most_columns - *columns)
+            break;
+        *columns += width;
+        at += KF_MAX(size, 1);
+    }
+    return at;
+}
+
 size_t kf_text_width(const char *text)
 {
-    size_t width = 0;
-    for (; *text; text++)
-        width += ((uint8_t)*text & 0xc0) != 0x80;
-    return width;
+    size_t columns;
+    measure(text, SIZE_MAX, &columns);
+    return columns;
+}
+
+size_t kf_text_fit(const char *text, size_t columns)
+{
+    size_t used;
+    return measure(text, columns, &used);
+}
+
+size_t kf_text_byte_order_mark(const char *text, size_t size)
+{
+    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 char *kf_text_trim(char *text)

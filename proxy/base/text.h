@@ -16,11 +16,21 @@ void kf_text_add_clean(struct kf_buffer *out, struct kf_bytes text);
 char *kf_text_clean_copy(const char *text);
 /* Appends the text with escapes in place of whatever could steer a terminal or start a line. */
 void kf_text_add_printable(struct kf_buffer *out, const char *text);
-/* The number of characters in clean text. */
+/* The columns that printable text takes in a terminal. */
 size_t kf_text_width(const char *text);
+/* How many of its bytes fit in so many columns. */
+size_t kf_text_fit(const char *text, size_t columns);
+/* The length of the UTF-8 byte-order mark that the bytes start with, or 0. */
+size_t kf_text_byte_order_mark(const char *text, size_t size);
 /* Cuts spaces from both ends, in place. */
 char *kf_text_trim(char *text);
 KF_MUST_USE bool kf_text_to_integer(const char *text, int64_t least, int64_t most, int64_t *number);
+
+/* NULL for empty text. */
+static inline const char *kf_nonempty(const char *text)
+{
+    return text && *text ? text : NULL;
+}
 
 static inline const char *kf_plural(int64_t count)
 {

@@ -18,9 +18,14 @@ static void hear_fault(struct kf_outcome *outcome, const struct kf_event *event)
     struct kf_fault_tally *tally = tally_of(outcome, event->fault.id);
     if (event->type == KF_EVENT_FAULT && !tally) {
         json_t *rule = event->fault.rule ? json_incref(event->fault.rule) : json_object();
-        KF_PUSH(&outcome->faults, (struct kf_fault_tally){event->fault.id, 0, KF_UNKNOWN, rule});
-    } else if (event->type == KF_EVENT_HIT && tally && tally->hits++ == 0) {
-        tally->first_hit_ms = event->at_ms;
+        KF_PUSH(&outcome->faults, (struct kf_fault_tally){event->fault.id, 0, KF_UNKNOWN,
+                                                          KF_UNKNOWN, KF_UNKNOWN, rule});
+    } else if (event->type == KF_EVENT_HIT && tally) {
+        tally->last_hit_ms = event->at_ms;
+        if (tally->hits++ == 0)
+            tally->first_hit_ms = event->at_ms;
+    } else if (event->type == KF_EVENT_FAULT_END && tally) {
+        tally->end_ms = event->at_ms;
     }
 }
 
@@ -49,7 +54,11 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
         break;
     case KF_EVENT_FAULT:
     case KF_EVENT_HIT:
+    case KF_EVENT_FAULT_END:
         hear_fault(outcome, event);
+        break;
+    case KF_EVENT_STOP:
+        outcome->stop_ms = event->at_ms;
         break;
     case KF_EVENT_SCRIPT:
         keep_text(&outcome->script_name, event->script.name ? event->script.name : "");
@@ -75,6 +84,7 @@ void kf_outcome_free(struct kf_outcome *outcome)
     for (size_t i = 0; i < outcome->faults.count; i++)
         json_decref(outcome->faults.items[i].rule);
     json_decref(outcome->options);
+    kf_checks_free(&outcome->checks);
     free(outcome->faults.items);
     free(outcome->commands.items);
     free(outcome->failure);
@@ -84,11 +94,12 @@ void kf_outcome_free(struct kf_outcome *outcome)
 }
 
 /* Reasons are added in order of precedence, so the first decides. Takes `reason`. */
-static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, char *reason)
+static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, enum kf_concern concern,
+                       char *reason)
 {
     if (!verdict->reasons.count)
         verdict->exit = exit;
-    KF_PUSH(&verdict->reasons, reason);
+    KF_PUSH(&verdict->reasons, (struct kf_reason){exit, concern, reason});
 }
 
 static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *verdict,
@@ -97,7 +108,7 @@ static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *ve
     const char *message = outcome->script_message;
     if (kf_text_equal(outcome->script_state, state))
         add_reason(
-            verdict, exit,
+            verdict, exit, KF_ABOUT_SCRIPT,
             kf_format("the script %s%s%s", phrase, message ? ": " : "", message ? message : ""));
 }
 
@@ -110,23 +121,38 @@ static void judge_commands(const struct kf_outcome *outcome, struct kf_verdict *
         char *who = outcome->commands.count > 1
                         ? kf_format("instance %" PRId64 " of the command", end->instance)
                         : kf_strdup("the command");
-        add_reason(verdict, KF_EXIT_FAILED,
+        add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_COMMAND,
                    end->signal > 0 ? kf_format("%s was ended by signal %" PRId64, who, end->signal)
                                    : kf_format("%s exited with status %" PRId64, who, end->status));
         free(who);
     }
 }
 
+static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *verdict)
+{
+    const struct kf_check *checks = outcome->checks.all;
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        if (kf_check_is_listed(&checks[i]) && kf_check_verdict(&checks[i]) == KF_CHECK_FAILS)
+            add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_CHECKS,
+                       kf_format("the check %s failed", checks[i].kind->name));
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        if (checks[i].is_required && kf_check_verdict(&checks[i]) == KF_CHECK_IS_SKIPPED)
+            add_reason(verdict, KF_EXIT_UNTESTED, KF_ABOUT_CHECKS,
+                       kf_format("the check %s was skipped: %s", checks[i].kind->name,
+                                 kf_check_skip_reason(&checks[i])));
+}
+
 struct kf_verdict kf_judge(const struct kf_outcome *outcome)
 {
     struct kf_verdict verdict = {0};
     if (outcome->failure)
-        add_reason(&verdict, KF_EXIT_UNABLE, kf_strdup(outcome->failure));
+        add_reason(&verdict, KF_EXIT_UNABLE, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
     judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_UNABLE, "has an error");
     judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
     judge_commands(outcome, &verdict);
+    judge_checks(outcome, &verdict);
     if (!outcome->clients)
-        add_reason(&verdict, KF_EXIT_UNTESTED,
+        add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
                    kf_strdup("no client came through the proxy; is the application's bootstrap "
                              "address the proxy's?"));
     judge_script(outcome, &verdict, KF_SCRIPT_RUNNING, KF_EXIT_UNTESTED, "never finished");
@@ -134,7 +160,7 @@ struct kf_verdict kf_judge(const struct kf_outcome *outcome)
     for (size_t i = 0; i < outcome->faults.count; i++) {
         const struct kf_fault_tally *fault = &outcome->faults.items[i];
         if (!fault->hits && !json_is_true(json_object_get(fault->rule, "optional")))
-            add_reason(&verdict, KF_EXIT_UNTESTED,
+            add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
                        kf_format("fault %" PRId64 " never fired", fault->id));
     }
     return verdict;
@@ -154,6 +180,6 @@ const char *kf_verdict_name(enum kf_exit exit)
 void kf_verdict_free(struct kf_verdict *verdict)
 {
     for (size_t i = 0; i < verdict->reasons.count; i++)
-        free(verdict->reasons.items[i]);
+        free(verdict->reasons.items[i].text);
     free(verdict->reasons.items);
 }

@@ -3,7 +3,7 @@
 #ifndef KF_CHECK_OUTCOME_H
 #define KF_CHECK_OUTCOME_H
 
-#include "event/event.h"
+#include "check/checks.h"
 
 /* In order of precedence: 2, then 1, then 3. */
 enum kf_exit {
@@ -15,7 +15,8 @@ enum kf_exit {
 
 struct kf_fault_tally {
     int64_t id, hits;
-    int64_t first_hit_ms; /* KF_UNKNOWN without a hit */
+    int64_t first_hit_ms, last_hit_ms; /* KF_UNKNOWN without a hit */
+    int64_t end_ms;                    /* KF_UNKNOWN while it lasts */
     json_t *rule;
 };
 
@@ -27,6 +28,7 @@ struct kf_command_end {
 /* Zeroed is empty. */
 struct kf_outcome {
     int64_t start_ms, last_ms;
+    int64_t stop_ms; /* when kafault began to end the command, or 0 */
     json_t *options;
     bool ended;
     char *failure;
@@ -35,11 +37,26 @@ struct kf_outcome {
     KF_VEC(struct kf_fault_tally) faults;
     KF_VEC(struct kf_command_end) commands;
     char *script_name, *script_state, *script_message;
+    struct kf_checks checks;
+};
+
+enum kf_concern {
+    KF_ABOUT_KAFAULT,
+    KF_ABOUT_SCRIPT,
+    KF_ABOUT_COMMAND,
+    KF_ABOUT_CHECKS,
+    KF_ABOUT_FAULTS,
+};
+
+struct kf_reason {
+    enum kf_exit exit;
+    enum kf_concern concern;
+    char *text;
 };
 
 struct kf_verdict {
     enum kf_exit exit;
-    KF_VEC(char *) reasons;
+    KF_VEC(struct kf_reason) reasons;
 };
 
 /* A kf_listener whose context is the outcome. */

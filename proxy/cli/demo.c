@@ -25,11 +25,9 @@ enum kf_exit kf_command_demo(struct kf_options *options)
         NULL,
     };
     struct kf_options run = {
-        options->program,
-        "run",
-        KF_COMMAND_RUN,
-        .record = options->record ? options->record : "kafault-demo.jsonl",
-        .force = options->force || !options->record,
+        options->program,      "run",
+        KF_COMMAND_RUN,        .record = options->record ? options->record : "kafault-demo.jsonl",
+        .html = options->html, .force = options->force || !options->record,
     };
     enum kf_exit status =
         kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_give_up(&error);

@@ -8,6 +8,7 @@
 #include "base/duration.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "cli/check_options.h"
 #include "wire/frame.h"
 
 enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, MOST_INSTANCES = 1000, HELP_COLUMN = 40 };
@@ -223,13 +224,22 @@ static bool read_instances(struct kf_options *options, const char *value, struct
 
 static bool read_format(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    static const char *const names[] = {[KF_FORMAT_TEXT] = "text", [KF_FORMAT_JSON] = "json"};
+    static const char *const names[] = {[KF_FORMAT_TEXT] = "text",
+                                        [KF_FORMAT_JSON] = "json",
+                                        [KF_FORMAT_HTML] = "html",
+                                        [KF_FORMAT_JUNIT] = "junit"};
     int index = kf_choose(value, names, KF_COUNT(names), "format", error);
+    options->has_format = true;
     options->format = index < 0 ? KF_FORMAT_TEXT : (enum kf_format)index;
     return index >= 0;
 }
 
-enum { SERVERS = KF_COMMAND_RUN | KF_COMMAND_PROXY, EVERY_COMMAND = 0xff };
+enum {
+    SERVERS = KF_COMMAND_RUN | KF_COMMAND_PROXY,
+    READERS = KF_COMMAND_REPORT | KF_COMMAND_CHECK,
+    JUDGES = SERVERS | READERS,
+    EVERY_COMMAND = 0xff,
+};
 
 /* Without a reader, a value is stored as text at `offset`, and a flag sets the bool there. */
 struct option {
@@ -257,6 +267,8 @@ static const struct option OPTIONS[] = {
     {"--record", 'r', SERVERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
     {"--force", 0, SERVERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
     {"--report", 0, SERVERS, "FILE", AT(report), "write the JSON report at the end"},
+    {"--html", 0, SERVERS | KF_COMMAND_DEMO, "FILE", AT(html), "write the HTML report at the end"},
+    {"--junit", 0, SERVERS | KF_COMMAND_CHECK, "FILE", AT(junit), "write the verdict as JUnit XML"},
     {"--fault", 'f', SERVERS, "'KEY=VALUE ...'", read_fault, 0, "arm a rule; repeatable"},
     {"--script", 's', SERVERS, "FILE|NAME", read_script, 0, "run a Lua file or a scenario"},
     {"--arg", 'a', SERVERS, "KEY=VALUE", read_argument, 0, "an argument for the script; repeatable"},
@@ -268,6 +280,12 @@ static const struct option OPTIONS[] = {
     {"--instances", 0, KF_COMMAND_RUN, "N", read_instances, 0, "run N copies of the command"},
     {"--stop-after-script", 0, KF_COMMAND_RUN, NULL, AT(stop_after_script),
      "end the command once the script is done"},
+    {"--strict", 0, JUDGES, NULL, kf_read_strict, 0, "fail on the checks that would only warn"},
+    {"--check", 0, JUDGES, "NAME[,...]", kf_read_check, 0, "this check must run and pass; repeatable"},
+    {"--no-check", 0, JUDGES, "NAME[,...]", kf_read_no_check, 0, "turn this check off; repeatable"},
+    {"--max-rebalances", 0, JUDGES, "N", kf_read_max_rebalances, 0, "fail if a group has more"},
+    {"--max-pause", 0, JUDGES, "TIME", kf_read_max_pause, 0, "fail if a partition stands still longer"},
+    {"--settle", 0, JUDGES, "TIME", kf_read_settle, 0, "how long a member has to react (default: 10s)"},
     {"--tls-cert", 0, SERVERS, "FILE", AT(net.tls.clients.certificate),
      "serve TLS with this PEM chain or PKCS#12 store"},
     {"--tls-key", 0, SERVERS, "FILE", AT(net.tls.clients.key), "its key, if in another file"},
@@ -297,8 +315,10 @@ static const struct option OPTIONS[] = {
      "bytes waiting in all connections (default: 1GiB)"},
     {"--max-connections", 0, SERVERS, "N", read_max_connections, 0, "(default: 16384)"},
     {"--handshake-timeout", 0, SERVERS, "TIME", read_handshake_timeout, 0, "for TLS (default: 10s)"},
-    {"--format", 0, KF_COMMAND_REPORT, "text|json", read_format, 0, "(default: text)"},
-    {"--output", 'o', KF_COMMAND_REPORT, "FILE", AT(output), "(default: standard output)"},
+    {"--compare", 0, KF_COMMAND_REPORT, NULL, AT(compare), "set separate runs side by side"},
+    {"--format", 0, READERS, "text|json|html|junit", read_format, 0,
+     "(default: by the output's extension, else text)"},
+    {"--output", 'o', READERS, "FILE", AT(output), "(default: standard output)"},
     {"--help", 'h', EVERY_COMMAND, NULL, AT(help), "show this"},
 };
 /* clang-format on */
@@ -385,6 +405,7 @@ static bool check_server(struct kf_options *options, struct kf_error *error)
 bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_error *error)
 {
     options->arguments = json_object();
+    options->checks = json_object();
     options->seed = -1;
     options->instances = 1;
     options->net.largest_frame = KF_DEFAULT_LARGEST_FRAME;
@@ -433,4 +454,5 @@ void kf_options_free(struct kf_options *options)
     free(options->net.detours.items);
     free(options->net.allowed.items);
     json_decref(options->arguments);
+    json_decref(options->checks);
 }

@@ -14,9 +14,17 @@ enum kf_command {
     KF_COMMAND_REPORT = 1 << 2,
     KF_COMMAND_SCENARIOS = 1 << 3,
     KF_COMMAND_DEMO = 1 << 4,
+    KF_COMMAND_CHECK = 1 << 5,
 };
 
-enum kf_format { KF_FORMAT_TEXT, KF_FORMAT_JSON };
+/* The last is what "kafault check" prints as text. */
+enum kf_format {
+    KF_FORMAT_TEXT,
+    KF_FORMAT_JSON,
+    KF_FORMAT_HTML,
+    KF_FORMAT_JUNIT,
+    KF_FORMAT_CHECKS
+};
 
 /* Texts are borrowed from the process's arguments. */
 struct kf_options {
@@ -26,7 +34,8 @@ struct kf_options {
 
     struct kf_net_options net;
     int64_t local_brokers;
-    const char *ready_file, *record, *report;
+    const char *ready_file, *record;
+    const char *report, *html, *junit;
     bool force;
 
     KF_VEC(struct kf_rule) rules;
@@ -38,7 +47,10 @@ struct kf_options {
     int64_t instances;
     bool stop_after_script;
 
+    json_t *checks; /* as struct kf_checks takes them */
+
     enum kf_format format;
+    bool has_format, compare;
     const char *output;
 
     /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */

@@ -3,10 +3,15 @@
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "report/comparison.h"
+#include "report/html.h"
 #include "report/json.h"
+#include "report/junit.h"
 #include "report/text.h"
 
 static bool cannot_write(const char *path, struct kf_error *error)
@@ -23,24 +28,76 @@ static bool write_file(const char *path, const char *text)
     return fclose(file) == 0 && written;
 }
 
+/* NULL on error. */
+static FILE *open_output(const char *path, FILE *stream, struct kf_error *error)
+{
+    FILE *file = path ? fopen(path, "we") : stream;
+    if (!file)
+        cannot_write(path, error);
+    return file;
+}
+
+static bool close_output(const char *path, FILE *file, struct kf_error *error)
+{
+    bool written = fflush(file) == 0 && !ferror(file);
+    int cause = errno;
+    if (path && fclose(file) != 0)
+        return cannot_write(path, error);
+    errno = cause;
+    return written || cannot_write(path ? path : "the report", error);
+}
+
+static bool wants_colour(FILE *file)
+{
+    return isatty(fileno(file)) && !kf_nonempty(getenv("NO_COLOR")) &&
+           !kf_text_equal(getenv("TERM"), "dumb");
+}
+
 bool kf_write_report(const struct kf_story *story, enum kf_format format, const char *path,
                      FILE *stream, struct kf_error *error)
 {
-    struct kf_buffer text = {0};
+    FILE *file = open_output(path, stream, error);
+    if (!file)
+        return false;
+    if (format == KF_FORMAT_JSON)
+        kf_report_json(story, file);
+    else if (format == KF_FORMAT_HTML)
+        kf_report_html(story, file);
+    else if (format == KF_FORMAT_JUNIT)
+        kf_report_junit(story, file);
+    else if (format == KF_FORMAT_CHECKS)
+        kf_report_checks(story, file, wants_colour(file));
+    else
+        kf_report_text(story, file, wants_colour(file));
+    return close_output(path, file, error);
+}
+
+bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *path,
+                         struct kf_error *error)
+{
+    FILE *file = open_output(path, stdout, error);
+    if (!file)
+        return false;
     if (format == KF_FORMAT_JSON) {
-        json_t *report = kf_report_json(story);
-        char *dumped = kf_must(json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
-        kf_buffer_printf(&text, "%s\n", dumped);
-        free(dumped);
-        json_decref(report);
+        json_t *whole = json_pack("{s:O}", "runs", runs);
+        json_dumpf(whole, file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+        fputc('\n', file);
+        json_decref(whole);
     } else {
-        kf_report_text(story, &text);
+        kf_comparison_text(runs, file, wants_colour(file));
     }
-    bool written = (path ? write_file(path, kf_buffer_text(&text))
-                         : fputs(kf_buffer_text(&text), stream) >= 0 && fflush(stream) == 0) ||
-                   cannot_write(path ? path : "the report", error);
-    kf_buffer_free(&text);
-    return written;
+    return close_output(path, file, error);
+}
+
+enum kf_format kf_chosen_format(const struct kf_options *options)
+{
+    static const char *const extensions[] = {
+        [KF_FORMAT_JSON] = ".json", [KF_FORMAT_HTML] = ".html", [KF_FORMAT_JUNIT] = ".xml"};
+    const char *extension = options->output ? strrchr(options->output, '.') : NULL;
+    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++)
+        if (!options->has_format && extension && strcasecmp(extension, extensions[format]) == 0)
+            return format;
+    return options->format;
 }
 
 bool kf_write_atomically(const char *path, const char *text, struct kf_error *error)

@@ -8,6 +8,10 @@
 /* To `path`, or to `stream` if that is NULL. */
 KF_MUST_USE bool kf_write_report(const struct kf_story *story, enum kf_format format,
                                  const char *path, FILE *stream, struct kf_error *error);
+KF_MUST_USE bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *path,
+                                     struct kf_error *error);
+/* The one that --format names, or else that the name of the output suggests. */
+enum kf_format kf_chosen_format(const struct kf_options *options);
 /* A reader finds the old file or the whole new one, never a part. */
 KF_MUST_USE bool kf_write_atomically(const char *path, const char *text, struct kf_error *error);
 /* So that a long run does not end in finding that its report has nowhere to go. */

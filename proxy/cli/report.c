@@ -1,39 +1,45 @@
-/* kafault report: feeds a recording to the same model that a live run uses. */
-#include <errno.h>
-
+/* kafault report: explains a recording, or sets several side by side. */
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/input.h"
 #include "cli/output.h"
-#include "record/reader.h"
+#include "report/comparison.h"
 
-static bool read_story(const char *path, struct kf_story *story, struct kf_error *error)
+static bool explain(const struct kf_options *options, struct kf_error *error)
 {
-    bool is_input = strcmp(path, "-") == 0;
-    FILE *file = is_input ? stdin : fopen(path, "re");
-    if (!file)
-        return KF_FAIL(error, "cannot read the recording %s: %s", path, strerror(errno));
-    enum kf_reading reading =
-        kf_read_recording(file, is_input ? "standard input" : path, kf_story_hear, story, error);
-    if (!is_input)
-        fclose(file);
-    if (reading == KF_READ_CUT)
-        kf_say("warning: %s", error->message);
-    return reading != KF_READ_FAILED;
+    if (options->operands.count > 1)
+        return KF_FAIL(error, "a report is of one recording; --compare sets several side by side");
+    struct kf_story story = {0};
+    bool done = kf_read_story(options, options->operands.items[0], &story, error) &&
+                kf_write_report(&story, kf_chosen_format(options), options->output, stdout, error);
+    kf_story_free(&story);
+    return done;
+}
+
+static bool compare(const struct kf_options *options, struct kf_error *error)
+{
+    enum kf_format format = kf_chosen_format(options);
+    if (options->operands.count < 2)
+        return KF_FAIL(error, "--compare needs two recordings or more");
+    if (format != KF_FORMAT_TEXT && format != KF_FORMAT_JSON)
+        return KF_FAIL(error, "--compare gives text or json");
+    json_t *runs = json_array();
+    bool done = true;
+    for (size_t i = 0; done && i < options->operands.count; i++) {
+        struct kf_story story = {0};
+        done = kf_read_story(options, options->operands.items[i], &story, error);
+        json_array_append_new(runs, kf_comparison_entry(options->operands.items[i], &story));
+        kf_story_free(&story);
+    }
+    done = done && kf_write_comparison(runs, format, options->output, error);
+    json_decref(runs);
+    return done;
 }
 
 enum kf_exit kf_command_report(struct kf_options *options)
 {
     struct kf_error error;
-    struct kf_story story = {0};
-    const char *path = options->operands.items[0];
-    bool done = false;
-    if (options->operands.count != 1)
-        kf_error_set(&error, "name one recording, or - for standard input");
-    else if (kf_same_file(path, options->output))
-        kf_error_set(&error, "the report would overwrite its recording, %s", path);
-    else
-        done = read_story(path, &story, &error) &&
-               kf_write_report(&story, options->format, options->output, stdout, &error);
-    kf_story_free(&story);
+    bool done = kf_check_inputs(options, &error) &&
+                (options->compare ? compare(options, &error) : explain(options, &error));
     return done ? KF_EXIT_HELD : kf_give_up(&error);
 }

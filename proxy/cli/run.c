@@ -162,6 +162,8 @@ static bool is_drained(void *context)
 static void end_family(struct run *run)
 {
     struct kf_session *session = &run->session;
+    if (run->running)
+        kf_session_stop(session);
     /* An interrupted command has had its signal, and gets the grace period first. */
     bool had_grace = run->interruptions && !kf_session_wait(session, instances_are_gone, GRACE_MS);
     run->stopping = !run->interruptions;

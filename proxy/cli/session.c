@@ -73,17 +73,19 @@ static bool arm(struct kf_session *session, struct kf_error *error)
 static bool open_files(struct kf_session *session, struct kf_error *error)
 {
     const struct kf_options *options = session->options;
-    if ((options->report && !kf_check_writable(options->report, error)) ||
-        (options->ready_file && !kf_check_writable(options->ready_file, error)))
-        return false;
+    const char *outputs[] = {options->report, options->html, options->junit, options->ready_file};
+    for (size_t i = 0; i < KF_COUNT(outputs); i++)
+        if (outputs[i] && !kf_check_writable(outputs[i], error))
+            return false;
     if (!options->record)
         return true;
     session->records = kf_writer_open(&session->writer, options->record, options->force, error);
     if (!session->records)
         return false;
-    if (kf_same_file(options->record, options->report) ||
-        kf_same_file(options->record, options->ready_file))
-        return KF_FAIL(error, "%s cannot be the recording and another output too", options->record);
+    for (size_t i = 0; i < KF_COUNT(outputs); i++)
+        if (kf_same_file(options->record, outputs[i]))
+            return KF_FAIL(error, "%s cannot be the recording and another output too",
+                           options->record);
     kf_stream_subscribe(&session->stream, kf_writer_hear, &session->writer);
     return true;
 }
@@ -111,6 +113,7 @@ static void emit_start(const struct kf_session *session)
                                  (json_int_t)options->instances, "stop_after_script",
                                  options->stop_after_script, "arguments", options->arguments);
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
+    json_object_set(recorded, "checks", options->checks);
     struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
                                                        kf_monotonic_ms(), recorded}};
     kf_stream_emit(&session->stream, &event);
@@ -215,23 +218,41 @@ bool kf_session_wait(struct kf_session *session, bool (*done)(void *context), in
     return is_done;
 }
 
+void kf_session_stop(struct kf_session *session)
+{
+    if (session->story.outcome.stop_ms)
+        return;
+    kf_proxy_catch_up(&session->proxy);
+    kf_stream_emit(&session->stream, &(struct kf_event){KF_EVENT_STOP});
+}
+
 enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
 {
     if (session->script)
         kf_script_end(session->script);
+    kf_session_stop(session);
     kf_proxy_free(&session->proxy);
     if (!failure && session->writer.failed)
         failure = session->writer.failure.message;
     kf_stream_emit(&session->stream, &(struct kf_event){KF_EVENT_END, .end = {failure}});
 
     struct kf_error error;
-    const char *report = session->options->report;
+    const char *paths[] = {[KF_FORMAT_JSON] = session->options->report,
+                           [KF_FORMAT_HTML] = session->options->html,
+                           [KF_FORMAT_JUNIT] = session->options->junit};
     fputc('\n', stderr);
     /* The verdict stands even if no one reads standard error. */
     bool printed = kf_write_report(&session->story, KF_FORMAT_TEXT, NULL, stderr, &error);
     (void)printed;
-    if (report && !kf_write_report(&session->story, KF_FORMAT_JSON, report, NULL, &error))
-        return kf_give_up(&error);
+    bool is_written = true;
+    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
+        if (!paths[format] || kf_write_report(&session->story, format, paths[format], NULL, &error))
+            continue;
+        kf_say("%s", error.message);
+        is_written = false;
+    }
+    if (!is_written)
+        return KF_EXIT_UNABLE;
     if (session->writer.failed && !failure)
         return kf_give_up(&session->writer.failure);
     struct kf_verdict verdict = kf_judge(&session->story.outcome);

@@ -31,6 +31,8 @@ KF_MUST_USE bool kf_session_start(struct kf_session *session);
 /* Runs the event loop until `done` holds or `limit_ms` has passed; 0 is no limit. Returns `done`.
  */
 bool kf_session_wait(struct kf_session *session, bool (*done)(void *context), int64_t limit_ms);
+/* What clients do from here on comes of kafault's ending them, and is not judged. Repeatable. */
+void kf_session_stop(struct kf_session *session);
 /*
  * Ends the recording, prints the report and returns the verdict. `failure`, unless NULL, is why
  * kafault could not do its job.

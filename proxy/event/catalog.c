@@ -1,7 +1,9 @@
 #include "event/catalog.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/random.h"
 #include "wire/uuid.h"
 
 static struct kf_topic *add_topic(struct kf_catalog *catalog, const char *name)
@@ -47,24 +49,68 @@ static bool learn_id(struct kf_catalog *catalog, struct kf_topic *topic, struct 
     return true;
 }
 
+/* Brokers list partitions in any order, and a replica's place in its list does not matter here. */
+static uint64_t hash_replicas(const struct kf_value *partitions)
+{
+    uint64_t hash = 0;
+    KF_EACH (partition, partitions) {
+        const struct kf_value *replicas = kf_get(partition, "ReplicaNodes");
+        uint64_t index = (uint64_t)kf_get_number(partition, "PartitionIndex");
+        KF_EACH (replica, replicas)
+            hash += kf_random_next(&(uint64_t){index << 32 ^ (uint64_t)replica->number});
+    }
+    return hash;
+}
+
+static struct kf_buffer show_replicas(const struct kf_value *partitions)
+{
+    size_t count = kf_length(partitions);
+    const struct kf_value **lists = kf_alloc(count * sizeof *lists);
+    KF_EACH (partition, partitions) {
+        size_t index = (size_t)kf_get_number(partition, "PartitionIndex");
+        if (index < count)
+            lists[index] = kf_get(partition, "ReplicaNodes");
+    }
+    struct kf_buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        kf_buffer_puts(&text, i ? ";" : "");
+        KF_EACH (replica, lists[i])
+            kf_buffer_printf(&text, "%s%" PRId64, replica == kf_first(lists[i]) ? "" : ",",
+                             replica->number);
+    }
+    free(lists);
+    return text;
+}
+
+static void learn_topic(struct kf_catalog *catalog, struct kf_topic *topic,
+                        const struct kf_value *entry, const struct kf_stream *stream)
+{
+    const struct kf_value *partitions = kf_get(entry, "Partitions");
+    int64_t count = (int64_t)kf_length(partitions);
+    uint64_t replicas = hash_replicas(partitions);
+    if (!learn_id(catalog, topic, kf_bytes_of(kf_get(entry, "TopicId"))) &&
+        count == topic->partitions && replicas == topic->replicas)
+        return;
+    topic->partitions = count;
+    topic->replicas = replicas;
+    struct kf_uuid_text id = kf_uuid_show(topic->id);
+    struct kf_buffer shown = show_replicas(partitions);
+    struct kf_event event = {KF_EVENT_TOPIC, .topic = {topic->name, topic->has_id ? id.text : NULL,
+                                                       count, kf_buffer_text(&shown)}};
+    kf_stream_emit(stream, &event);
+    kf_buffer_free(&shown);
+}
+
 void kf_catalog_learn(struct kf_catalog *catalog, const struct kf_message *metadata,
                       const struct kf_stream *stream)
 {
     const struct kf_value *entries = kf_get(&metadata->root, "Topics");
     KF_EACH (entry, entries) {
         const char *name = kf_get_text(entry, "Name");
-        if (!name || kf_get_number(entry, "ErrorCode"))
-            continue;
-        struct kf_topic *topic = topic_named(catalog, name);
-        int64_t partitions = (int64_t)kf_length(kf_get(entry, "Partitions"));
-        if (!learn_id(catalog, topic, kf_bytes_of(kf_get(entry, "TopicId"))) &&
-            partitions == topic->partitions)
-            continue;
-        topic->partitions = partitions;
-        struct kf_uuid_text id = kf_uuid_show(topic->id);
-        struct kf_event event = {KF_EVENT_TOPIC,
-                                 .topic = {name, topic->has_id ? id.text : NULL, partitions}};
-        kf_stream_emit(stream, &event);
+        int64_t code = kf_get_number(entry, "ErrorCode");
+        if (name && (!code || (code == KF_ERR_UNKNOWN_TOPIC_OR_PARTITION &&
+                               kf_map_get(&catalog->by_name, kf_text_key(name)))))
+            learn_topic(catalog, topic_named(catalog, name), entry, stream);
     }
 }
 

@@ -12,6 +12,7 @@ struct kf_topic {
     bool has_id;
     size_t serial;
     int64_t partitions;
+    uint64_t replicas; /* a hash of where they are */
 };
 
 struct kf_catalog {

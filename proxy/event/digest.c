@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Some clients work out each fetch's wait from a deadline, so that no two are equal. */
+enum { WAIT_TOLERANCE_MS = 500 };
+
 static void make_pending(struct kf_digests *digests, struct kf_digest *digest)
 {
     if (!digest->pending)
@@ -24,19 +27,19 @@ void kf_digest_assigned(struct kf_digests *digests, const struct kf_digest *dige
 
 static struct kf_position position_of(const struct kf_fetched *entry)
 {
-    return (struct kf_position){entry->topic->name, entry->partition,
-                                entry->active ? entry->offset : KF_UNKNOWN};
+    return (struct kf_position){entry->topic->name, entry->partition, entry->offset,
+                                !entry->active};
 }
 
-static void announce(const struct kf_digests *digests, struct kf_digest *digest)
+static void announce(struct kf_digests *digests, struct kf_digest *digest)
 {
     KF_VEC(struct kf_position) news = {0};
     for (size_t i = 0; i < digest->session.entries.count; i++) {
         struct kf_fetched *entry = &digest->session.entries.items[i];
         if (entry->active && !entry->announced) {
             KF_PUSH(&news, position_of(entry));
-            entry->announced = true;
-            entry->summarised_offset = entry->offset;
+            entry->announced = entry->summarised_active = true;
+            entry->changed = false;
         }
     }
     digest->session.has_news = false;
@@ -48,10 +51,13 @@ static void announce(const struct kf_digests *digests, struct kf_digest *digest)
 }
 
 void kf_digest_fetch_request(struct kf_digests *digests, struct kf_digest *digest,
-                             const struct kf_message *request)
+                             const struct kf_message *request, int64_t received_ms)
 {
     struct kf_fetch_session *session = &digest->session;
     if (digest->assignments_seen != digests->assignments[digest->client_slot]) {
+        /* How far the last owners had read must be told before where the next one starts. */
+        if (digests->pending.count)
+            kf_digests_flush(digests);
         digest->assignments_seen = digests->assignments[digest->client_slot];
         for (size_t i = 0; i < session->entries.count; i++)
             session->entries.items[i].announced = false;
@@ -61,7 +67,24 @@ void kf_digest_fetch_request(struct kf_digests *digests, struct kf_digest *diges
     if (session->has_news)
         announce(digests, digest);
     digest->activity.fetches++;
+    digest->activity.fetch_ms = received_ms;
     make_pending(digests, digest);
+}
+
+void kf_digest_fetcher(struct kf_digests *digests, struct kf_digest *digest,
+                       const struct kf_message *request, int64_t broker)
+{
+    const struct kf_value *rack = kf_get(&request->root, "RackId");
+    int64_t wait_ms = KF_MAX(kf_get_number(&request->root, "MaxWaitMs"), 0);
+    uint64_t hash = kf_hash(kf_bytes_of(rack)) | 1;
+    if (hash == digest->rack && wait_ms <= digest->wait_ms + WAIT_TOLERANCE_MS)
+        return;
+    digest->rack = hash;
+    digest->wait_ms = wait_ms;
+    struct kf_event event = {
+        KF_EVENT_FETCHER, .connection = digest->activity.connection,
+        .fetcher = {broker, wait_ms, kf_bytes_of(rack).size ? kf_text(rack) : NULL}};
+    kf_stream_emit(digests->stream, &event);
 }
 
 void kf_digest_fetch_response(struct kf_digests *digests, struct kf_digest *digest, int64_t bytes)
@@ -101,10 +124,10 @@ static struct kf_activity take_activity(struct kf_digest *digest, struct kf_aren
     activity.positions.items = positions;
     for (size_t i = 0; i < digest->session.entries.count; i++) {
         struct kf_fetched *entry = &digest->session.entries.items[i];
-        struct kf_position position = position_of(entry);
-        if (position.offset != entry->summarised_offset)
-            positions[activity.positions.count++] = position;
-        entry->summarised_offset = position.offset;
+        if (entry->changed || entry->active != entry->summarised_active)
+            positions[activity.positions.count++] = position_of(entry);
+        entry->changed = false;
+        entry->summarised_active = entry->active;
     }
     digest->activity = (struct kf_activity){.connection = activity.connection};
     digest->pending = false;

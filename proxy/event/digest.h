@@ -13,6 +13,8 @@ struct kf_digest {
     uint64_t last_heartbeat;
     size_t client_slot;
     uint32_t assignments_seen;
+    uint64_t rack;   /* a hash of the one in its last fetcher event; 0 before the first */
+    int64_t wait_ms; /* likewise */
     bool pending;
 };
 
@@ -29,7 +31,10 @@ void kf_digest_identify(struct kf_digest *digest, const char *address, const cha
 /* The client was given an assignment, so its next fetch of every partition is an event. */
 void kf_digest_assigned(struct kf_digests *digests, const struct kf_digest *digest);
 void kf_digest_fetch_request(struct kf_digests *digests, struct kf_digest *digest,
-                             const struct kf_message *request);
+                             const struct kf_message *request, int64_t received_ms);
+/* For the same request, as it goes to the broker. */
+void kf_digest_fetcher(struct kf_digests *digests, struct kf_digest *digest,
+                       const struct kf_message *request, int64_t broker);
 void kf_digest_fetch_response(struct kf_digests *digests, struct kf_digest *digest, int64_t bytes);
 /*
  * Whether a heartbeat and its answer, as `fingerprint` tells, only repeat the last. If so, it is

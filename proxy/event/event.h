@@ -21,7 +21,9 @@ enum kf_event_type {
     KF_EVENT_CLIENT,
     KF_EVENT_HANGUP,
     KF_EVENT_CLOSE,
+    KF_EVENT_GONE,
     KF_EVENT_CALL,
+    KF_EVENT_FETCHER,
     KF_EVENT_FETCH,
     KF_EVENT_PROGRESS,
     KF_EVENT_FAULT,
@@ -29,6 +31,7 @@ enum kf_event_type {
     KF_EVENT_FAULT_END,
     KF_EVENT_NOTE,
     KF_EVENT_SCRIPT,
+    KF_EVENT_STOP, /* kafault begins to end the run */
     KF_EVENT_EXIT,
     KF_EVENT_END,
     KF_EVENT_TYPES,
@@ -57,7 +60,8 @@ struct kf_call_event {
 struct kf_position {
     const char *topic;
     int64_t partition;
-    int64_t offset; /* KF_UNKNOWN once the connection no longer fetches the partition */
+    int64_t offset;  /* KF_UNKNOWN in a share group */
+    int64_t dropped; /* 1 if the connection's last fetch left the partition out */
 };
 
 /* One connection's steady traffic since the last progress event. */
@@ -65,7 +69,7 @@ struct kf_activity {
     int64_t connection;
     int64_t heartbeats,
         heartbeat_ms; /* repeats of its last heartbeat; when the last was forwarded */
-    int64_t fetches, fetched_bytes;
+    int64_t fetches, fetch_ms, fetched_bytes; /* fetch_ms is when the last was received */
     int64_t other_calls;
     struct kf_list positions; /* of kf_position; those that changed */
 };
@@ -86,7 +90,8 @@ struct kf_event {
         } broker;
         struct {
             const char *name, *id;
-            int64_t partitions;
+            int64_t partitions;   /* 0 once it is deleted */
+            const char *replicas; /* broker ids, as in "1,2;2,3" for two partitions */
         } topic;
         struct {
             const char *address;
@@ -101,7 +106,16 @@ struct kf_event {
             const char *reason, *detail;
             int64_t fault;
         } close;
+        /* A process that had a consumer, and no longer runs. */
+        struct {
+            int64_t pid;
+        } gone;
         struct kf_call_event call;
+        /* How a connection fetches, as the broker sees it. */
+        struct {
+            int64_t broker, wait_ms;
+            const char *rack;
+        } fetcher;
         /* Partitions that a connection starts to fetch, or fetches again after an assignment. */
         struct kf_list fetch;    /* of kf_position */
         struct kf_list progress; /* of kf_activity */

@@ -15,7 +15,7 @@ static int compare_entries(const void *left, const void *right)
 static struct kf_fetched *entry_for(struct kf_fetch_session *session, size_t sorted,
                                     const struct kf_topic *topic, int64_t partition)
 {
-    struct kf_fetched wanted = {topic, (int32_t)partition, .summarised_offset = KF_UNKNOWN};
+    struct kf_fetched wanted = {topic, (int32_t)partition, .offset = KF_UNKNOWN};
     struct kf_fetched *found =
         sorted ? bsearch(&wanted, session->entries.items, sorted, sizeof wanted, compare_entries)
                : NULL;
@@ -36,31 +36,21 @@ static void sort_in_new_entries(struct kf_fetch_session *session)
     session->entries.count = kept;
 }
 
-void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog *catalog,
-                             const struct kf_message *fetch)
+static void add_listed(struct kf_fetch_session *session, struct kf_catalog *catalog,
+                       const struct kf_message *fetch)
 {
     size_t sorted = session->entries.count;
-    bool incremental = kf_get_number(&fetch->root, "SessionEpoch") > 0;
-    for (size_t i = 0; !incremental && i < session->entries.count; i++)
-        session->entries.items[i].active = false;
-
-    const struct kf_value *forgotten = kf_get(&fetch->root, "ForgottenTopicsData");
-    KF_EACH (each, forgotten) {
-        const struct kf_topic *topic = kf_catalog_topic(catalog, each);
-        const struct kf_value *numbers = kf_get(each, "Partitions");
-        KF_EACH (number, numbers)
-            entry_for(session, sorted, topic, number->number)->active = false;
-    }
-
     const struct kf_value *topics = kf_get(&fetch->root, "Topics");
     KF_EACH (each, topics) {
         const struct kf_topic *topic = kf_catalog_topic(catalog, each);
         const struct kf_value *partitions = kf_get(each, "Partitions");
         KF_EACH (partition, partitions) {
             struct kf_fetched *entry =
-                entry_for(session, sorted, topic, kf_get_number(partition, "Partition"));
+                entry_for(session, sorted, topic,
+                          kf_number(kf_get_role(partition, KF_ROLE_PARTITION), KF_UNKNOWN));
             int64_t offset = kf_get_number(partition, "FetchOffset");
             entry->announced &= offset >= entry->offset;
+            entry->changed |= offset != entry->offset || !entry->summarised_active;
             entry->offset = offset;
             entry->active = true;
             session->has_news |= !entry->announced;
@@ -68,6 +58,33 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog
     }
     if (session->entries.count > sorted)
         sort_in_new_entries(session);
+}
+
+static void drop_forgotten(struct kf_fetch_session *session, struct kf_catalog *catalog,
+                           const struct kf_message *fetch)
+{
+    size_t sorted = session->entries.count;
+    const struct kf_value *forgotten = kf_get(&fetch->root, "ForgottenTopicsData");
+    KF_EACH (each, forgotten) {
+        const struct kf_topic *topic = kf_catalog_topic(catalog, each);
+        const struct kf_value *numbers = kf_get(each, "Partitions");
+        KF_EACH (number, numbers)
+            entry_for(session, sorted, topic, number->number)->active = false;
+    }
+    session->entries.count = sorted;
+}
+
+void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_catalog *catalog,
+                             const struct kf_message *fetch)
+{
+    bool shares = fetch->api->key == KF_API_SHARE_FETCH;
+    int64_t epoch = kf_get_number(&fetch->root, shares ? "ShareSessionEpoch" : "SessionEpoch");
+    for (size_t i = 0; epoch <= 0 && i < session->entries.count; i++)
+        session->entries.items[i].active = false;
+    /* A ShareFetch also lists partitions only to acknowledge their last records. */
+    if (!shares || epoch >= 0)
+        add_listed(session, catalog, fetch);
+    drop_forgotten(session, catalog, fetch);
 }
 
 void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,

@@ -1,6 +1,6 @@
 /*
- * The partitions that one connection is fetching. An incremental Fetch lists only what changed,
- * and an empty one still fetches everything in its session.
+ * The partitions that one connection is fetching. An incremental Fetch or ShareFetch lists only
+ * what changed, and an empty one still fetches everything in its session.
  */
 #ifndef KF_EVENT_FETCH_SESSION_H
 #define KF_EVENT_FETCH_SESSION_H
@@ -13,7 +13,9 @@ struct kf_fetched {
     int32_t partition;
     bool active;    /* in the session now */
     bool announced; /* a fetch event has told of it, and it has not gone back since */
-    int64_t offset, summarised_offset;
+    bool changed;   /* since the last progress event */
+    bool summarised_active;
+    int64_t offset;
 };
 
 /* Sorted by topic and partition. Zeroed is empty. */

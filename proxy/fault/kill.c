@@ -28,7 +28,10 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
                              const struct kf_subject *subject)
 {
     const struct kf_client *client = kf_model_client(faults->model, subject->connection);
-    if (!kf_api_is(subject->api, KF_COORDINATES))
+    /* A share consumer's fetches and acknowledgements name it, as group requests do. */
+    bool shares =
+        subject->api->key == KF_API_SHARE_FETCH || subject->api->key == KF_API_SHARE_ACKNOWLEDGE;
+    if (!kf_api_is(subject->api, KF_COORDINATES) && !shares)
         return reads_partitions(subject->api) && !subject->produces &&
                owns_connections_of(victim, client);
     if (!kf_text_equal(kf_request_group(subject->request, 0), victim->group->id))
@@ -46,8 +49,7 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
 static bool is_members_heartbeat(const struct kf_message *request)
 {
     return request->api->key == KF_API_HEARTBEAT ||
-           (request->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT &&
-            kf_get_number(&request->root, "MemberEpoch") > 0);
+           (kf_api_is(request->api, KF_BEATS) && kf_get_number(&request->root, "MemberEpoch") > 0);
 }
 
 static enum kf_blow_kind blow_to_request(const struct kf_faults *faults, struct kf_fault *fault,
@@ -94,7 +96,7 @@ struct kf_blow kf_kill_judge_connection(struct kf_faults *faults, int64_t connec
 struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int version,
                                          const char *reason)
 {
-    if (heartbeat->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT) {
+    if (heartbeat->api->key != KF_API_HEARTBEAT) {
         struct kf_message *last = kf_message_copy(heartbeat);
         kf_set_number(kf_get(&last->root, "MemberEpoch"), -1);
         return last;

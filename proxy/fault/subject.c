@@ -49,7 +49,7 @@ const struct kf_group *kf_subject_group(const struct kf_subject *subject,
 
 void kf_subject_visit(const struct kf_subject *subject, kf_place_visitor *visit, void *context)
 {
-    if (subject->request && subject->api->key == KF_API_FETCH)
+    if (subject->request && kf_api_is(subject->api, KF_FETCHES))
         kf_fetch_session_visit(subject->session, visit, context);
     else if (subject->request)
         kf_places_visit(subject->request, visit, context);

@@ -1,99 +1,175 @@
 #include "group/consumer_protocol.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
+#include "group/cluster.h"
+#include "group/offer.h"
 #include "group/ownership.h"
+#include "group/streams_user_data.h"
+#include "group/subscription.h"
 #include "wire/codec.h"
-#include "wire/places.h"
+
+/* A subscription or an assignment, with the partitions that it lists. */
+struct embedded {
+    struct kf_arena arena;
+    struct kf_group *group;
+    const struct kf_value *root; /* NULL if it does not decode */
+    kf_partitions partitions;
+};
+
+static void list_partition(const struct kf_place *place, void *context)
+{
+    struct embedded *embedded = context;
+    struct kf_partition *partition = kf_partition_at(embedded->group, place);
+    if (partition)
+        KF_PUSH(&embedded->partitions, partition);
+}
+
+static void open_embedded(struct embedded *embedded, struct kf_group *group,
+                          const struct kf_field *schema, const struct kf_value *bytes)
+{
+    *embedded = (struct embedded){.group = group};
+    const struct kf_message *message =
+        kf_decode_embedded(&embedded->arena, schema, kf_bytes_of(bytes));
+    if (message) {
+        embedded->root = &message->root;
+        kf_places_visit(message, list_partition, embedded);
+    }
+}
+
+static void close_embedded(struct embedded *embedded)
+{
+    kf_arena_free(&embedded->arena);
+    free(embedded->partitions.items);
+}
+
+static struct kf_bytes user_data(const struct embedded *embedded)
+{
+    return kf_bytes_of(kf_get(embedded->root, "UserData"));
+}
+
+static bool is_cooperative_name(const char *name)
+{
+    return name && (strstr(name, "cooperative") || strcmp(name, KF_STREAMS_ASSIGNOR) == 0);
+}
 
 /* Nothing on the wire says eager or cooperative, but one eager assignor makes a client eager. */
-static bool offers_eager_assignor(const struct kf_value *protocols)
+static enum kf_protocol protocol_of(const struct kf_member *member,
+                                    const struct kf_value *protocols, bool claims)
 {
     static const char *const eager[] = {"range", "roundrobin", "sticky"};
-    KF_EACH (protocol, protocols)
+    bool all_say_so = true;
+    KF_EACH (protocol, protocols) {
+        const char *name = kf_get_text(protocol, "Name");
+        all_say_so &= is_cooperative_name(name);
         for (size_t i = 0; i < KF_COUNT(eager); i++)
-            if (kf_text_equal(kf_get_text(protocol, "Name"), eager[i]))
-                return true;
-    return false;
-}
-
-static void claim(const struct kf_place *place, void *context)
-{
-    struct kf_member *member = context;
-    if (place->partition == KF_WHOLE_TOPIC || !place->topic)
-        return;
-    struct kf_partition *partition =
-        kf_group_add_partition(member->group, place->topic, place->partition);
-    KF_PUSH(&member->claimed, partition);
-}
-
-static void read_topics_and_claims(struct kf_member *member, const struct kf_value *protocols)
-{
-    struct kf_arena arena = {0};
-    struct kf_bytes bytes = kf_bytes_of(kf_get(kf_first(protocols), "Metadata"));
-    const struct kf_message *subscription =
-        kf_decode_embedded(&arena, &kf_subscription_schema, bytes);
-    if (subscription) {
-        const struct kf_value *topics = kf_get(&subscription->root, "Topics");
-        const char *rack = kf_get_text(&subscription->root, "RackId");
-        member->has_rack = rack && *rack;
-        member->subscription = 0;
-        KF_EACH (topic, topics)
-            member->subscription += kf_hash(kf_bytes_of(topic));
-        if (!offers_eager_assignor(protocols))
-            kf_places_visit(subscription, claim, member);
+            if (kf_text_equal(name, eager[i]))
+                return KF_PROTOCOL_EAGER;
     }
-    kf_arena_free(&arena);
+    return all_say_so || claims || member->conduct.has_claimed ? KF_PROTOCOL_COOPERATIVE
+                                                               : KF_PROTOCOL_EAGER;
 }
 
-void kf_read_subscription(struct kf_member *member, const struct kf_value *join)
+bool kf_read_join(struct kf_member *member, const struct kf_value *join)
 {
     struct kf_group *group = member->group;
     const struct kf_value *protocols = kf_get(join, "Protocols");
     member->claimed.count = 0;
-    if (!kf_text_equal(kf_get_text(join, "ProtocolType"), "consumer")) {
-        group->protocol = KF_PROTOCOL_OTHER;
-        return;
+    kf_replace(&group->protocol_type, kf_get_text(join, "ProtocolType"));
+    if (!kf_text_equal(group->protocol_type, "consumer")) {
+        member->protocol = KF_PROTOCOL_OTHER;
+        return false;
     }
-    read_topics_and_claims(member, protocols);
-    const char *preferred = kf_get_text(kf_first(protocols), "Name");
-    if (offers_eager_assignor(protocols))
-        group->protocol = KF_PROTOCOL_EAGER;
-    else if (member->claimed.count || (preferred && strstr(preferred, "cooperative")))
-        group->protocol = KF_PROTOCOL_COOPERATIVE;
+    struct embedded subscription;
+    open_embedded(&subscription, group, &kf_subscription_schema,
+                  kf_get(kf_first(protocols), "Metadata"));
+    member->protocol = protocol_of(member, protocols, subscription.partitions.count);
+    for (size_t i = 0;
+         member->protocol == KF_PROTOCOL_COOPERATIVE && i < subscription.partitions.count; i++)
+        KF_PUSH(&member->claimed, subscription.partitions.items[i]);
+    member->conduct.has_claimed |= member->claimed.count > 0;
+    bool changed =
+        subscription.root && kf_member_subscribe(member, kf_get(subscription.root, "Topics"));
+    close_embedded(&subscription);
+    return changed;
 }
 
-struct grant {
-    struct kf_member *member;
-    int64_t at_ms;
-};
-
-static void grant_partition(const struct kf_place *place, void *context)
+static void read_details(struct kf_member *member, const struct embedded *subscription,
+                         const char *assignor)
 {
-    const struct grant *grant = context;
-    struct kf_member *member = grant->member;
-    if (place->partition == KF_WHOLE_TOPIC || !place->topic)
+    const char *rack = kf_get_text(subscription->root, "RackId");
+    kf_member_set_rack(member, rack ? rack : "");
+    if (kf_text_equal(assignor, KF_STREAMS_ASSIGNOR))
+        kf_streams_read_subscription(member, user_data(subscription));
+}
+
+void kf_read_forwarded_join(struct kf_member *member, const struct kf_value *join)
+{
+    const struct kf_value *preferred = kf_first(kf_get(join, "Protocols"));
+    if (member->protocol == KF_PROTOCOL_OTHER)
         return;
-    struct kf_partition *partition =
-        kf_group_add_partition(member->group, place->topic, place->partition);
-    kf_own_grant(member, partition, grant->at_ms);
-    partition->marked = false;
+    struct embedded subscription;
+    open_embedded(&subscription, member->group, &kf_subscription_schema,
+                  kf_get(preferred, "Metadata"));
+    read_details(member, &subscription, kf_get_text(preferred, "Name"));
+    close_embedded(&subscription);
+}
+
+void kf_read_listed_subscription(struct kf_member *member, const struct kf_value *subscription)
+{
+    member->protocol = member->group->protocol;
+    if (member->protocol == KF_PROTOCOL_OTHER)
+        return;
+    struct embedded listed;
+    open_embedded(&listed, member->group, &kf_subscription_schema, subscription);
+    kf_member_subscribe(member, kf_get(listed.root, "Topics"));
+    read_details(member, &listed, member->group->assignor);
+    close_embedded(&listed);
+}
+
+void kf_read_decision(struct kf_group *group, const struct kf_value *assignments)
+{
+    if (kf_length(assignments))
+        group->decision = group->model->now;
+    if (!kf_length(assignments) || !kf_text_equal(group->assignor, KF_STREAMS_ASSIGNOR))
+        return;
+    group->warms_up = false;
+    KF_EACH (entry, assignments) {
+        struct embedded assignment;
+        open_embedded(&assignment, group, &kf_assignment_schema, kf_get(entry, "Assignment"));
+        group->warms_up |= kf_streams_schedules_probe(user_data(&assignment));
+        close_embedded(&assignment);
+    }
+}
+
+void kf_read_offer(const struct kf_member *member, const struct kf_value *assignment, int64_t at_ms)
+{
+    if (member->protocol == KF_PROTOCOL_OTHER)
+        return;
+    struct embedded offer;
+    open_embedded(&offer, member->group, &kf_assignment_schema, assignment);
+    kf_offer(member, &offer.partitions, at_ms);
+    close_embedded(&offer);
 }
 
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms)
 {
-    if (member->group->protocol == KF_PROTOCOL_OTHER)
+    if (member->protocol == KF_PROTOCOL_OTHER)
         return;
-    struct kf_arena arena = {0};
-    const struct kf_message *decoded =
-        kf_decode_embedded(&arena, &kf_assignment_schema, kf_bytes_of(assignment));
-    for (size_t i = 0; i < member->claimed.count; i++)
-        member->claimed.items[i]->marked = true;
-    if (decoded)
-        kf_places_visit(decoded, grant_partition, &(struct grant){member, at_ms});
-    kf_arena_free(&arena);
-    member->revoking = false;
-    for (size_t i = 0; i < member->claimed.count; i++) {
-        member->revoking |= member->claimed.items[i]->marked;
-        member->claimed.items[i]->marked = false;
-    }
+    struct embedded given;
+    open_embedded(&given, member->group, &kf_assignment_schema, assignment);
+    for (size_t i = 0; i < given.partitions.count; i++)
+        kf_own_grant(member, given.partitions.items[i], at_ms);
+    if (kf_text_equal(member->group->assignor, KF_STREAMS_ASSIGNOR))
+        kf_streams_read_assignment(member, user_data(&given), at_ms);
+
+    /* From here to its next JoinGroup, these are what it has been told to keep. */
+    kf_partitions claimed = member->claimed;
+    member->claimed = given.partitions;
+    given.partitions = claimed;
+    if (!member->client)
+        kf_own_release_unclaimed(member, at_ms);
+    member->revoking = kf_own_exceeds(member, &member->claimed);
+    close_embedded(&given);
 }

@@ -4,8 +4,20 @@
 
 #include "group/group.h"
 
-/* Sets the member's subscription and claims, and the group's protocol, from a JoinGroup request. */
-void kf_read_subscription(struct kf_member *member, const struct kf_value *join);
+/*
+ * Sets the member's protocol, subscription and claims from a JoinGroup request, as the client sent
+ * it. Returns whether the subscription has changed.
+ */
+bool kf_read_join(struct kf_member *member, const struct kf_value *join);
+/* Takes the rack and what Streams reports from the request as the broker got it. */
+void kf_read_forwarded_join(struct kf_member *member, const struct kf_value *join);
+/* For a member that bypasses the proxy, from the leader's list. */
+void kf_read_listed_subscription(struct kf_member *member, const struct kf_value *subscription);
+/* Looks through what the leader has decided, in its SyncGroup request. */
+void kf_read_decision(struct kf_group *group, const struct kf_value *assignments);
+/* The broker has answered the member with this assignment. */
+void kf_read_offer(const struct kf_member *member, const struct kf_value *assignment,
+                   int64_t at_ms);
 /* Grants the partitions, and notes whether the member must now give up others. */
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms);
 

@@ -2,14 +2,18 @@
 
 #include <stdlib.h>
 
+#include "group/cluster.h"
+
 /* Kafka's own limit on a topic's name is 249 bytes. */
 enum { LONGEST_TOPIC = 256 };
 
-struct kf_group *kf_group_new(const char *id)
+struct kf_group *kf_group_new(struct kf_model *model, const char *id)
 {
     struct kf_group *group = kf_alloc(sizeof *group);
+    group->model = model;
     group->id = kf_strdup(id);
     group->generation = KF_UNKNOWN;
+    group->first_seen_ms = model->now.at_ms;
     return group;
 }
 
@@ -19,76 +23,68 @@ static void free_member(struct kf_member *member)
         free(member->seats.items[i]->id);
         free(member->seats.items[i]);
     }
+    if (member->streams) {
+        free(member->streams->application_server);
+        free(member->streams->tasks.items);
+        free(member->streams->offsets.items);
+        free(member->streams);
+    }
     free(member->seats.items);
+    free(member->topics.items);
     free(member->owned.items);
     free(member->claimed.items);
+    free(member->taken_off.items);
     free(member->name);
     free(member->instance_id);
+    free(member->rack);
     free(member);
 }
 
-void kf_rebalance_free(struct kf_rebalance *rebalance)
+static void free_subtopology(void *memory)
 {
-    for (size_t i = 0; i < rebalance->handovers.count; i++) {
-        struct kf_handover *handover = rebalance->handovers.items[i];
-        if (handover->partition->handover == handover)
-            handover->partition->handover = NULL;
-        free(handover);
-    }
-    free(rebalance->handovers.items);
-    free(rebalance);
+    struct kf_subtopology *subtopology = memory;
+    free(subtopology->sources.items);
+    free(subtopology);
 }
 
 void kf_group_free(struct kf_group *group)
 {
+    kf_rebalance_free(group->takeover);
     for (size_t i = 0; i < group->rebalances.count; i++)
         kf_rebalance_free(group->rebalances.items[i]);
     for (size_t i = 0; i < group->members.count; i++)
         free_member(group->members.items[i]);
     for (size_t i = 0; i < group->partitions.count; i++) {
-        free(group->partitions.items[i]->topic);
+        free(group->partitions.items[i]->stakes.items);
         free(group->partitions.items[i]);
     }
     kf_map_free(&group->seats_by_id, NULL);
     kf_map_free(&group->members_by_name, NULL);
+    kf_map_free(&group->members_by_instance, NULL);
+    kf_map_free(&group->namesakes, free);
     kf_map_free(&group->partitions_by_key, NULL);
-    kf_arena_free(&group->texts);
+    kf_map_free(&group->subtopologies, free_subtopology);
+    kf_map_free(&group->texts, free);
     free(group->members.items);
+    free(group->watched.items);
     free(group->counted.items);
     free(group->partitions.items);
+    free(group->coordinators.items);
     free(group->tenures.items);
+    free(group->tasks.items);
     free(group->rebalances.items);
     free(group->assignor);
+    free(group->protocol_type);
     free(group->id);
     free(group);
 }
 
-const char *kf_protocol_name(enum kf_protocol protocol)
+const char *kf_group_keep_text(struct kf_group *group, const char *text)
 {
-#define NAME(constant, name) name,
-    static const char *const names[] = {KF_PROTOCOLS(NAME)};
-#undef NAME
-    return names[protocol];
-}
-
-#define WORDS(constant, name, phrase) {name, phrase},
-static const struct {
-    const char *name, *phrase;
-} cause_words[] = {KF_CAUSES(WORDS)};
-
-const char *kf_cause_name(enum kf_cause_kind kind)
-{
-    return cause_words[kind].name;
-}
-
-const char *kf_cause_phrase(enum kf_cause_kind kind)
-{
-    return cause_words[kind].phrase;
-}
-
-bool kf_group_is_followed(const struct kf_group *group)
-{
-    return group->protocol != KF_PROTOCOL_SHARE && group->protocol != KF_PROTOCOL_STREAMS;
+    char *kept = text ? kf_map_get(&group->texts, kf_text_key(text)) : NULL;
+    if (text && !kept)
+        kf_map_put(&group->texts, kf_text_key(text), kept = kf_strdup(text));
+    return kept;
 }
 
 bool kf_group_is_stable(const struct kf_group *group)
@@ -109,10 +105,16 @@ size_t kf_group_unfetched(const struct kf_group *group)
     size_t count = 0;
     for (size_t i = 0; i < group->partitions.count; i++) {
         const struct kf_partition *partition = group->partitions.items[i];
-        count += partition->owner && !partition->owner->kill && partition->handover &&
-                 partition->handover->awaits_fetch;
+        const struct kf_handover *handover = kf_partition_handover(partition);
+        count += partition->owner && partition->owner->client && !partition->owner->kill &&
+                 handover && handover->awaits_fetch;
     }
     return count;
+}
+
+struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group)
+{
+    return group->rebalances.count ? group->rebalances.items[group->rebalances.count - 1] : NULL;
 }
 
 struct partition_key {
@@ -142,8 +144,10 @@ struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *
     if (partition)
         return partition;
     partition = kf_alloc(sizeof *partition);
-    partition->topic = kf_strdup(topic);
+    partition->known = kf_cluster_topic(group->model, topic);
+    partition->topic = partition->known->name;
     partition->index = index;
+    partition->committed = partition->position = KF_UNKNOWN;
     struct partition_key key;
     kf_map_put(&group->partitions_by_key, make_key(&key, topic, index), partition);
     KF_PUSH(&group->partitions, partition);
@@ -158,7 +162,8 @@ void kf_group_name_topic(struct kf_group *group, const char *id, const char *nam
         if (strcmp(partition->topic, id) != 0)
             continue;
         kf_map_remove(&group->partitions_by_key, make_key(&key, id, partition->index));
-        kf_replace(&partition->topic, name);
+        partition->known = kf_cluster_topic(group->model, name);
+        partition->topic = partition->known->name;
         kf_map_put(&group->partitions_by_key, make_key(&key, name, partition->index), partition);
     }
 }
@@ -168,6 +173,21 @@ struct kf_seat *kf_group_seat(const struct kf_group *group, const char *member_i
     return member_id ? kf_map_get(&group->seats_by_id, kf_text_key(member_id)) : NULL;
 }
 
+struct kf_stake *kf_partition_stake(const struct kf_partition *partition,
+                                    const struct kf_member *member)
+{
+    for (size_t i = 0; i < partition->stakes.count; i++)
+        if (partition->stakes.items[i].member == member)
+            return &partition->stakes.items[i];
+    return NULL;
+}
+
+struct kf_handover *kf_partition_handover(const struct kf_partition *partition)
+{
+    return partition->rebalance ? &partition->rebalance->handovers.items[partition->handover]
+                                : NULL;
+}
+
 struct kf_seat *kf_member_seat(const struct kf_member *member)
 {
     return member->seats.count ? member->seats.items[member->seats.count - 1] : NULL;
@@ -175,8 +195,17 @@ struct kf_seat *kf_member_seat(const struct kf_member *member)
 
 bool kf_member_is_counted(const struct kf_member *member)
 {
-    for (size_t i = member->seats.count; i-- > 0;)
-        if (member->seats.items[i]->counted)
-            return true;
-    return false;
+    return member->counted_seats > 0;
+}
+
+bool kf_member_is_classic(const struct kf_member *member)
+{
+    return member->protocol == KF_PROTOCOL_EAGER || member->protocol == KF_PROTOCOL_COOPERATIVE ||
+           member->protocol == KF_PROTOCOL_OTHER;
+}
+
+void kf_partitions_mark(const kf_partitions *partitions, bool marked)
+{
+    for (size_t i = 0; i < partitions->count; i++)
+        partitions->items[i]->marked = marked;
 }

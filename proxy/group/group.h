@@ -1,50 +1,37 @@
-/* What the model knows of a group. Only this folder changes any of it. */
+/* What the model knows of a group now. Only this folder changes any of it. */
 #ifndef KF_GROUP_GROUP_H
 #define KF_GROUP_GROUP_H
 
 #include "base/map.h"
-#include "event/event.h"
+#include "group/history.h"
 
-#define KF_PROTOCOLS(X)                   \
-    X(EAGER, "classic-eager")             \
-    X(COOPERATIVE, "classic-cooperative") \
-    X(CONSUMER, "consumer")               \
-    X(SHARE, "share")                     \
-    X(STREAMS, "streams")                 \
-    X(OTHER, "other")
+/* Lives as long as the model. */
+struct kf_known_topic {
+    char *name;
+    int64_t partitions; /* KF_UNKNOWN until Metadata tells */
+    int64_t partitions_before, resized_ms;
+    uint64_t replicas; /* a hash */
+    int64_t replicas_moved_ms;
+};
 
-/* Each with its name in JSON, and how it reads after the name of the member behind it. */
-#define KF_CAUSES(X)                                                          \
-    X(UNKNOWN, "unknown", "is gone, for a reason not seen here")              \
-    X(JOINED, "joined", "joined")                                             \
-    X(LEFT, "left", "left")                                                   \
-    X(EVICTED, "evicted", "was evicted")                                      \
-    X(SESSION_EXPIRED, "session-expired", "was lost: its session expired")    \
-    X(POLL_INTERVAL, "poll-interval", "was lost: it left over a missed poll") \
-    X(SUBSCRIPTION, "subscription", "changed its subscription")               \
-    X(METADATA, "metadata", "rejoined because the topics' metadata changed")  \
-    X(REQUESTED, "requested", "asked to rejoin")
+typedef KF_VEC(struct kf_partition *) kf_partitions;
 
-#define KF_PROTOCOL_CONSTANT(constant, name) KF_PROTOCOL_##constant,
-enum kf_protocol { KF_PROTOCOLS(KF_PROTOCOL_CONSTANT) };
-#define KF_CAUSE_CONSTANT(constant, name, phrase) KF_CAUSE_##constant,
-enum kf_cause_kind { KF_CAUSES(KF_CAUSE_CONSTANT) };
+/* A call that a fault keeps from going on. */
+struct kf_withheld {
+    int64_t connection, correlation_id, since_ms;
+};
 
 /* One source address, client id and process. */
 struct kf_client {
     char *key, *client_id, *software;
     int64_t pid;
     size_t connections;
+    bool has_ended; /* its process */
     KF_VEC(struct kf_member *) members;
-};
-
-struct kf_cause {
-    enum kf_cause_kind kind;
-    const struct kf_member *member;
-    int64_t at_ms;
-    bool inferred;
-    int64_t fault;      /* or KF_UNKNOWN */
-    const char *reason; /* in the client's own words, or NULL */
+    KF_VEC(struct kf_group *) groups;
+    KF_VEC(struct kf_withheld) withheld;
+    int64_t hindered_until_ms;
+    int64_t first_cut_ms, last_cut_ms; /* of the latest run of connections lost through others */
 };
 
 /* One member id, which is all that the coordinator knows a member by. */
@@ -57,108 +44,187 @@ struct kf_seat {
     bool counted;            /* by the coordinator */
     bool synced;             /* its assignment for `generation` was delivered */
     bool presumed_gone;      /* on no evidence but silence */
-    struct kf_cause leaving; /* of a LeaveGroup on its way; at_ms is 0 without one */
+    struct kf_cause leaving; /* of a leave on its way; at_ms is 0 without one */
+    /* A partition that the broker gave away while this seat had it, which implied its removal. */
+    struct kf_partition *displaced_from;
+};
+
+struct kf_task_offset {
+    const char *subtopology;
+    int32_t partition;
+    int64_t offset, end_offset; /* summed over the task's changelogs, or KF_UNKNOWN */
+};
+
+/* What only a Kafka Streams member has. */
+struct kf_streams_member {
+    char *application_server;
+    KF_VEC(struct kf_task) tasks;          /* that it has now */
+    KF_VEC(struct kf_task_offset) offsets; /* as the broker last got them */
+};
+
+/* The client's side of a member: what it has said and been told, and so what it owes. */
+struct kf_conduct {
+    bool left;      /* by its own choice, and has not joined since */
+    bool dismissed; /* it was told that its id or generation is dead, and has no new assignment */
+    bool rejoining; /* from its JoinGroup to its assignment */
+    bool has_claimed;
+    bool timed_out;      /* it started over by itself, after a long wait for an answer */
+    bool was_redirected; /* the move at misdirected_ms was put to it as an error */
+    bool summoned_by_kill;
+    struct kf_sighting summons; /* what told it to rejoin, until it does */
+    struct kf_sighting spoke;   /* its last heartbeat, join or sync */
+    struct kf_sighting fetched; /* its last fetch of a partition that it believes its own */
+    int64_t joined_ms, answered_ms, assigned_ms;
+    int64_t committed_ms;               /* when one of its commits last moved an offset on */
+    int64_t strayed_ms, strayed_for_ms; /* its last fetch of one given up, and how long after */
+    int64_t stalled_ms;     /* how long it had stood still when it left, if about a poll interval */
+    int64_t fetch_wait_ms;  /* the longest that its fetches ask to wait */
+    int64_t misdirected_ms; /* when it last found that the coordinator had moved; 0 once heard */
+    int64_t coordinator;    /* the broker that it last took for that, or KF_UNKNOWN */
 };
 
 /* One consumer, across all its member ids. */
 struct kf_member {
     struct kf_group *group;
-    char *name, *instance_id;
+    char *name, *instance_id, *rack;
     struct kf_client *client;       /* NULL for one that bypasses the proxy */
     KF_VEC(struct kf_seat *) seats; /* the last is in use */
+    size_t counted_seats;
+    enum kf_protocol protocol;
     int64_t connection; /* that it talks to the coordinator on; 0 once that has closed */
     bool disowned;      /* it left, or was told that its id is dead */
     bool joins_without_id;
-    bool has_rack;
-    bool revoking;    /* it must give up partitions and join again */
-    int parked_calls; /* JoinGroups and SyncGroups that the coordinator holds */
-    int64_t session_timeout_ms;
-    uint64_t subscription; /* a hash of its topics */
-    KF_VEC(struct kf_partition *) owned;
-    KF_VEC(struct kf_partition *)
-    claimed;      /* in its last JoinGroup, or its last KIP-848 assignment */
-    int64_t kill; /* the fault that has it killed now, or 0 */
+    bool revoking;          /* it must give up partitions before the group is stable */
+    bool assignment_unseen; /* it joined before the proxy started, and has had none since */
+    bool is_watched;        /* in the group's list of that name */
+    int parked_calls;       /* JoinGroups and SyncGroups that the coordinator holds */
+    int64_t session_timeout_ms, rebalance_timeout_ms;
+    KF_VEC(const struct kf_known_topic *) topics;
+    uint64_t subscription, pattern; /* hashes of its topics, and of one that the broker matches */
+    kf_partitions owned;
+    kf_partitions claimed;   /* in its last JoinGroup, or its last assignment */
+    kf_partitions taken_off; /* by its removal, of which it has yet to hear */
+    struct kf_streams_member *streams;
+    struct kf_conduct conduct;
+
+    int64_t kill, killed_ms; /* the fault that has it killed now, or 0 */
     bool kill_landed;
     int64_t last_fault, last_fault_ms; /* the latest to touch it; 0 if none has */
     int64_t faked_error_fault;         /* that gave it an error since its last assignment, or 0 */
+    int64_t ousting_fault;             /* that was behind its removal, until it is back; or 0 */
+
+    int64_t awaited_ms, awaited_in; /* the second is the event that began that rebalance */
+    int64_t idle_ms, idle_since_ms; /* the second is 0 unless it is idle now */
+    int64_t tally;                  /* scratch, for counting; 0 between uses */
+};
+
+/* What one member has, or lately had, to do with one partition. */
+struct kf_stake {
+    struct kf_member *member;
+    bool held;
+    bool knows;                         /* that it no longer holds it */
+    bool acknowledged;                  /* the member has listed it as its own */
+    size_t tenure;                      /* the latest, as an index into the group's */
+    struct kf_sighting since;           /* its grant or release */
+    int64_t first_fetch_ms, fetched_ms; /* 0 before the first fetch since its grant */
+    int64_t first_offset, offset;       /* of its fetches, or KF_UNKNOWN */
+    int64_t told_offset; /* the committed one that it was given, or that held at its grant */
+    bool takes_over;     /* from another member, or from no one */
 };
 
 struct kf_partition {
-    char *topic;
+    const struct kf_known_topic *known;
+    const char *topic; /* its name */
     int32_t index;
     bool marked; /* scratch, for comparing two lists of partitions; false between uses */
-    struct kf_member *owner, *last_owner;
-    size_t tenure;                /* the latest, as an index into the group's */
-    int64_t paused_since_ms;      /* 0 while it is not paused */
-    struct kf_handover *handover; /* the latest */
+    bool was_owned;
+    KF_VEC(struct kf_stake) stakes;
+    size_t holders;                       /* more than one only in a share group */
+    struct kf_member *owner, *last_owner; /* owner is any one holder */
+    int64_t paused_since_ms;              /* 0 while it is not paused */
+    struct kf_sighting pause_began;
+    struct kf_rebalance *rebalance; /* with its latest handover, at the index `handover` */
+    size_t handover;
+
+    /* The broker's side, whatever was delivered. */
+    const struct kf_member *offered_to;
+    int64_t offered_round;
+    struct kf_sighting offer;
+    int64_t committed; /* or KF_UNKNOWN */
+    struct kf_sighting commit;
+
+    int64_t position; /* that its last reader has reached, or KF_UNKNOWN */
+    enum { KF_SERVED_UNKNOWN, KF_SERVED_LOCALLY, KF_SERVED_REMOTELY } served;
 };
 
-/* One member's time with one partition. */
-struct kf_tenure {
-    struct kf_partition *partition;
-    const struct kf_member *member;
-    int64_t from_ms, to_ms; /* to_ms is KF_UNKNOWN while it lasts */
+struct kf_coordinator {
+    int64_t broker, from_ms;
 };
 
-/* What one rebalance did to one partition. */
-struct kf_handover {
-    const struct kf_rebalance *rebalance;
-    struct kf_partition *partition;
-    const struct kf_member *from, *to; /* from is NULL in a first assignment */
-    bool paused;
-    bool awaits_fetch;
-    bool pause_inferred; /* its end is a fetch that another member of the client may have sent */
-    int64_t pause_ms;
-};
-
-struct kf_rebalance {
-    int64_t start_ms, end_ms; /* end_ms is KF_UNKNOWN while it lasts */
-    struct kf_cause cause;
-    bool confirmed; /* a JoinGroup alone may come to nothing */
-    bool reached_generation;
-    size_t members; /* at its end */
-    KF_VEC(struct kf_handover *) handovers;
+struct kf_subtopology {
+    KF_VEC(const struct kf_known_topic *) sources;
 };
 
 struct kf_group {
-    char *id, *assignor;
+    struct kf_model *model;
+    char *id, *assignor, *protocol_type;
     enum kf_protocol protocol;
+    bool broker_assigns; /* it has epochs, and no leader; classic members may still be in it */
     int64_t generation;
+    int64_t round;         /* counts generations, and never starts again */
     bool needs_generation; /* the coordinator is known to be preparing the next */
     bool roster_known;     /* for this generation */
+    bool had_roster;       /* for any */
+    bool warms_up;         /* a Streams leader has asked for a probing rebalance */
     struct kf_member *leader;
+    struct kf_sighting decision; /* the leader's last SyncGroup */
+    int parked_calls;
+    size_t owned_partitions;
     int64_t calm_since_ms;
-    /* For KIP-848 groups. */
+    int64_t stirred_ms; /* by the last fault or change of members */
+    /* Where the broker assigns. */
     bool awaits_owners;
     int64_t heartbeat_interval_ms, last_change_ms, last_epoch_ms;
 
-    struct kf_map seats_by_id, members_by_name, partitions_by_key;
+    /* What could not be seen. */
+    int64_t first_seen_ms;
+    bool formed_earlier, leader_bypasses, has_unseen_owners, topology_unseen;
+
+    struct kf_map seats_by_id, members_by_name, members_by_instance, namesakes, partitions_by_key;
+    struct kf_map subtopologies;
     KF_VEC(struct kf_member *) members;
+    KF_VEC(struct kf_member *)
+    watched; /* those that are in the group, or may yet owe it anything */
     KF_VEC(struct kf_seat *) counted;
-    KF_VEC(struct kf_partition *) partitions;
+    kf_partitions partitions;
+    KF_VEC(struct kf_coordinator) coordinators;
+    int64_t local_bytes, remote_bytes; /* fetched from the member's rack, and from others */
+
     KF_VEC(struct kf_tenure) tenures;
+    KF_VEC(struct kf_task) tasks; /* that have ended */
     KF_VEC(struct kf_rebalance *) rebalances;
+    size_t forgotten;               /* rebalances before the first of those */
+    size_t rebalance_bytes;         /* of those that have ended */
     struct kf_rebalance *rebalance; /* the one under way, which is also the last; or NULL */
-    struct kf_arena texts;          /* the reasons in causes */
+    /* A static member's return, which counts as a rebalance if it turns out to fence another. */
+    struct kf_rebalance *takeover;
+    struct kf_map texts;
 };
 
-struct kf_group *kf_group_new(const char *id);
+struct kf_group *kf_group_new(struct kf_model *model, const char *id);
 void kf_group_free(struct kf_group *group);
-void kf_rebalance_free(struct kf_rebalance *rebalance);
+/* A copy that lives as long as the group, and is shared by equal texts. NULL gives NULL. */
+const char *kf_group_keep_text(struct kf_group *group, const char *text);
 
-const char *kf_protocol_name(enum kf_protocol protocol);
-const char *kf_cause_name(enum kf_cause_kind kind);
-const char *kf_cause_phrase(enum kf_cause_kind kind);
-
-/* Whether the model follows the members of this group's protocol. */
-bool kf_group_is_followed(const struct kf_group *group);
 /* Every counted member has its assignment, and no revocation or cooperative round is pending. */
 bool kf_group_is_stable(const struct kf_group *group);
 /* Whether some member is killed, and the coordinator has yet to notice. */
 bool kf_group_awaits_removal(const struct kf_group *group);
 /* The partitions that have a new owner who has not fetched them yet. */
 size_t kf_group_unfetched(const struct kf_group *group);
-/* NULL if it was never assigned. */
+/* The latest, ended or not; NULL before the first. */
+struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group);
+/* NULL if the group has had nothing to do with it. */
 struct kf_partition *kf_group_partition(const struct kf_group *group, const char *topic,
                                         int32_t index);
 /* As kf_group_partition, added if need be. */
@@ -168,8 +234,17 @@ struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *
 void kf_group_name_topic(struct kf_group *group, const char *id, const char *name);
 struct kf_seat *kf_group_seat(const struct kf_group *group, const char *member_id);
 
+/* These two give NULL if there is none, and else a pointer that the next event may spoil. */
+struct kf_stake *kf_partition_stake(const struct kf_partition *partition,
+                                    const struct kf_member *member);
+struct kf_handover *kf_partition_handover(const struct kf_partition *partition);
+
 /* NULL before it has a member id. */
 struct kf_seat *kf_member_seat(const struct kf_member *member);
 bool kf_member_is_counted(const struct kf_member *member);
+/* Whether it uses JoinGroup, which it may in a group where the broker assigns. */
+bool kf_member_is_classic(const struct kf_member *member);
+
+void kf_partitions_mark(const kf_partitions *partitions, bool marked);
 
 #endif

@@ -1,62 +1,138 @@
 #include "group/hearing.h"
 
 #include "base/text.h"
+#include "group/cause.h"
 #include "group/classic.h"
-#include "group/consumer.h"
+#include "group/cluster.h"
+#include "group/conduct.h"
+#include "group/epoch.h"
+#include "group/fetching.h"
+#include "group/hindrance.h"
+#include "group/offsets.h"
 #include "group/ownership.h"
 #include "group/rebalance.h"
-#include "wire/places.h"
+#include "group/reconciliation.h"
+#include "group/seat.h"
+
+/* Progress events come much more often while a large group rebalances. */
+enum { TICK_MS = 250 };
+
+static bool reconciles(const struct kf_api *api)
+{
+    return kf_api_is(api, KF_BEATS) && api->key != KF_API_HEARTBEAT;
+}
+
+static bool is_accepted(const struct kf_call_event *call)
+{
+    if (!kf_call_shows(call, KF_ANSWERED))
+        return false;
+    int16_t code = kf_message_error(call->messages[KF_ANSWERED]);
+    return !code || code == KF_ERR_REBALANCE_IN_PROGRESS;
+}
+
+/* Commits alone make no group: assign() users and admin tools send them too. */
+static struct kf_group *group_of(struct kf_model *model, const struct kf_call_event *call)
+{
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const char *id = kf_request_group(request, 0);
+    bool shows_group = reconciles(request->api) || call->key == KF_API_JOIN_GROUP ||
+                       (call->key == KF_API_HEARTBEAT && is_accepted(call));
+    return id && shows_group ? kf_model_add_group(model, id) : kf_model_group(model, id);
+}
+
+static void note_coordinator(struct kf_group *group, int64_t broker, int64_t at_ms)
+{
+    size_t count = group->coordinators.count;
+    const struct kf_coordinator *last = count ? &group->coordinators.items[count - 1] : NULL;
+    if (broker != KF_UNKNOWN && (!last || (last->broker != broker && last->from_ms < at_ms)))
+        KF_PUSH(&group->coordinators, (struct kf_coordinator){broker, at_ms});
+}
+
+static bool is_step(const struct kf_call_event *call)
+{
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const struct kf_message *response = call->messages[KF_DELIVERED];
+    if (call->error || call->faults.count)
+        return true;
+    if (!reconciles(request->api))
+        return call->key != KF_API_HEARTBEAT && call->key != KF_API_OFFSET_COMMIT;
+    static const char *const news[] = {"TopicPartitions", "Assignment", "ActiveTasks"};
+    int64_t epoch = kf_get_number(&request->root, "MemberEpoch");
+    bool has_news =
+        epoch <= 0 || (response && kf_get_number(&response->root, "MemberEpoch") != epoch);
+    for (size_t i = 0; i < KF_COUNT(news); i++) {
+        const struct kf_value *asked = kf_get(&request->root, news[i]);
+        const struct kf_value *told = response ? kf_get(&response->root, news[i]) : NULL;
+        has_news |= (asked && !asked->is_null) || (told && !told->is_null);
+    }
+    return has_news;
+}
+
+static void hear_group_call(struct kf_model *model, struct kf_connection *connection,
+                            const struct kf_event *event)
+{
+    const struct kf_call_event *call = &event->call;
+    struct kf_group *group = group_of(model, call);
+    if (!group)
+        return;
+    if (is_accepted(call) && call->key != KF_API_OFFSET_FETCH)
+        note_coordinator(group, connection->broker, call->stage_ms[KF_FORWARDED]);
+    const struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
+                                         ? kf_reconciliation_hear(group, connection, call)
+                                         : kf_classic_hear(group, connection, call);
+    if (member && group->rebalance && is_step(call))
+        kf_history_add_step(member, event);
+    kf_rebalance_settle(group, event->at_ms);
+}
 
 static void hear_call(struct kf_model *model, struct kf_connection *connection,
                       const struct kf_event *event)
 {
-    static const enum kf_protocol protocol_of[KF_API_COUNT] = {
-        [KF_API_SHARE_GROUP_HEARTBEAT] = KF_PROTOCOL_SHARE,
-        [KF_API_STREAMS_GROUP_HEARTBEAT] = KF_PROTOCOL_STREAMS,
-    };
     const struct kf_message *request = event->call.messages[KF_RECEIVED];
-    if (!request || !connection->client || !kf_api_is(request->api, KF_COORDINATES))
+    if (!connection->client)
         return;
-    const char *group_id = kf_request_group(request, 0);
-    enum kf_protocol protocol = protocol_of[request->api->key];
-    const struct kf_group *group = kf_model_group(model, group_id);
-    bool commits =
-        request->api->key == KF_API_OFFSET_COMMIT || request->api->key == KF_API_OFFSET_FETCH;
-    /* Outside classic groups a commit says nothing about membership. */
-    if (!group_id || (commits && group && group->protocol == KF_PROTOCOL_CONSUMER))
+    kf_hindrance_hear_call(connection->client, event);
+    if (!request)
         return;
-    if (request->api->key == KF_API_CONSUMER_GROUP_HEARTBEAT)
-        kf_consumer_hear(model, connection, group_id, &event->call, event->at_ms);
-    else if (protocol)
-        kf_model_add_group(model, group_id)->protocol = protocol;
-    else
-        kf_classic_hear(model, connection, group_id, event);
+    model->now.what = request->api->name;
+    model->now.error = (int16_t)event->call.error;
+    kf_offsets_hear(model, connection, &event->call);
+    if (kf_api_is(request->api, KF_COORDINATES))
+        hear_group_call(model, connection, event);
 }
 
-static void hear_fetch(const struct kf_connection *connection, const struct kf_event *event)
+static void tick(struct kf_model *model, int64_t at_ms)
 {
-    const struct kf_client *client = connection->client;
-    const struct kf_position *positions = event->fetch.items;
-    for (size_t m = 0; client && m < client->members.count; m++)
-        for (size_t i = 0; i < event->fetch.count; i++)
-            if (positions[i].topic)
-                kf_own_fetched(client->members.items[m], &positions[i], event->at_ms);
+    model->ticked_ms = at_ms;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct kf_group *group = model->groups.items[i];
+        if (group->broker_assigns)
+            kf_epoch_expel_laggards(group, at_ms);
+        kf_group_presume_expiry(group, at_ms);
+        kf_rebalance_settle(group, at_ms);
+        kf_group_prune_watched(group, at_ms);
+    }
+    kf_history_bound(model);
 }
 
-static void hear_progress(const struct kf_model *model, const struct kf_event *event)
+static void hear_progress(struct kf_model *model, const struct kf_event *event)
 {
     const struct kf_activity *activities = event->progress.items;
+    model->now.what = "progress";
     for (size_t i = 0; i < event->progress.count; i++) {
-        const struct kf_connection *connection =
-            kf_model_connection(model, activities[i].connection);
-        if (connection && connection->beating && activities[i].heartbeats > 0)
-            kf_seat_alive(connection->beating, activities[i].heartbeat_ms);
+        const struct kf_activity *activity = &activities[i];
+        struct kf_connection *connection = kf_model_connection(model, activity->connection);
+        if (!connection)
+            continue;
+        if (connection->beating && activity->heartbeats > 0) {
+            kf_seat_alive(connection->beating, activity->heartbeat_ms);
+            kf_conduct_hear_heartbeats(connection->beating->member, connection,
+                                       activity->heartbeat_ms);
+        }
+        kf_fetching_hear_activity(model, connection, activity);
     }
-    for (size_t i = 0; i < model->groups.count; i++) {
-        if (model->groups.items[i]->protocol == KF_PROTOCOL_CONSUMER)
-            kf_consumer_tick(model->groups.items[i], event->at_ms);
-        kf_group_presume_expiry(model->groups.items[i], event->at_ms);
-    }
+    if (event->at_ms >= model->ticked_ms + TICK_MS)
+        tick(model, event->at_ms);
 }
 
 static struct kf_member *member_of_fault(const struct kf_model *model, const struct kf_event *event)
@@ -70,31 +146,29 @@ static struct kf_member *member_of_fault(const struct kf_model *model, const str
 /* A fault event that names a member is a kill taking aim; its first hit is when it lands. */
 static void hear_fault(struct kf_model *model, const struct kf_event *event)
 {
-    bool is_hit = event->type == KF_EVENT_HIT;
-    if (is_hit && kf_text_equal(event->fault.action, KF_ACTION_RACK)) {
-        if (event->fault.id > model->rack_fault) {
-            model->rack_fault = event->fault.id;
-            model->rack_fault_ms = event->at_ms;
-        }
-        return;
-    }
     struct kf_member *member = member_of_fault(model, event);
+    model->now.what = "fault";
+    if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
+        kf_cluster_hear_rack(model, event);
     if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
         return;
+    member->group->stirred_ms = event->at_ms;
     if (event->type == KF_EVENT_FAULT && kf_text_equal(event->fault.action, KF_ACTION_KILL)) {
         member->kill = event->fault.id;
+        member->killed_ms = event->at_ms;
         return;
     }
     member->last_fault = event->fault.id;
     member->last_fault_ms = event->at_ms;
     if (member->kill != event->fault.id)
         return;
-    member->kill_landed = is_hit;
-    if (is_hit) {
+    member->kill_landed = event->type == KF_EVENT_HIT;
+    if (member->kill_landed) {
         kf_own_freeze(member, event->at_ms);
     } else {
         member->kill = 0;
         kf_own_thaw(member);
+        kf_hindrance_end_kill(member, event->at_ms);
     }
 }
 
@@ -106,54 +180,56 @@ static void hear_on_connection(struct kf_model *model, struct kf_connection *con
         kf_model_identify(model, connection, event);
         break;
     case KF_EVENT_HANGUP:
+        kf_hindrance_hear_close(model, connection, event);
         kf_connection_hang_up(connection);
         break;
     case KF_EVENT_CLOSE:
+        kf_hindrance_hear_close(model, connection, event);
         kf_classic_abandon_calls(connection, event->at_ms);
         kf_model_disconnect(model, connection);
         break;
     case KF_EVENT_CALL:
         hear_call(model, connection, event);
         break;
+    case KF_EVENT_FETCHER:
+        kf_fetching_hear_fetcher(connection, event);
+        break;
     case KF_EVENT_FETCH:
-        hear_fetch(connection, event);
+        kf_fetching_hear_fetch(model, connection, event);
         break;
     default:
         break;
     }
 }
 
-static void hear_broker(struct kf_model *model, const struct kf_event *event)
-{
-    for (size_t i = 0; i < model->broker_ids.count; i++)
-        if (model->broker_ids.items[i] == event->broker.id)
-            return;
-    KF_PUSH(&model->broker_ids, event->broker.id);
-}
-
+/* Clients may ask for metadata only after the rebalance that its change has brought. */
 static void hear_topic(struct kf_model *model, const struct kf_event *event)
 {
-    const char *id = event->topic.id;
-    if (!event->topic.name || !id || kf_map_get(&model->topic_names, kf_text_key(id)))
-        return;
-    kf_map_put(&model->topic_names, kf_text_key(id), kf_strdup(event->topic.name));
-    for (size_t i = 0; i < model->groups.count; i++)
-        if (model->groups.items[i]->protocol == KF_PROTOCOL_CONSUMER)
-            kf_group_name_topic(model->groups.items[i], id, event->topic.name);
+    kf_cluster_hear_topic(model, event);
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct kf_rebalance *last = kf_group_last_rebalance(model->groups.items[i]);
+        if (last && last->end_ms != KF_UNKNOWN)
+            kf_cause_review(model->groups.items[i], last);
+    }
 }
 
-void kf_model_hear(void *model, const struct kf_event *event)
+void kf_model_hear(void *context, const struct kf_event *event)
 {
+    struct kf_model *model = context;
     struct kf_connection *connection = kf_model_connection(model, event->connection);
+    int64_t number = event->type == KF_EVENT_START ? 1 : model->now.number + 1;
+    model->now = (struct kf_sighting){number, event->at_ms, event->connection};
     if (event->type == KF_EVENT_PROGRESS)
         hear_progress(model, event);
     else if (event->type == KF_EVENT_FAULT || event->type == KF_EVENT_HIT ||
              event->type == KF_EVENT_FAULT_END)
         hear_fault(model, event);
     else if (event->type == KF_EVENT_BROKER)
-        hear_broker(model, event);
+        kf_cluster_hear_broker(model, event);
     else if (event->type == KF_EVENT_TOPIC)
         hear_topic(model, event);
+    else if (event->type == KF_EVENT_GONE)
+        kf_model_end_process(model, event->gone.pid);
     else if (connection)
         hear_on_connection(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)

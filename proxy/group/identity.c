@@ -4,15 +4,7 @@
 
 #include "base/text.h"
 
-enum { LONGEST_NAME = 48, UUID_SUFFIX = 37 };
-
-static struct kf_member *with_instance_id(const struct kf_group *group, const char *instance_id)
-{
-    for (size_t i = 0; i < group->members.count; i++)
-        if (kf_text_equal(group->members.items[i]->instance_id, instance_id))
-            return group->members.items[i];
-    return NULL;
-}
+enum { LONGEST_NAME = 48, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
 
 static struct kf_member *continued_member(const struct kf_group *group,
                                           const struct kf_caller *caller)
@@ -40,11 +32,11 @@ struct kf_member *kf_identify(const struct kf_group *group, const struct kf_call
     if (seat)
         return seat->member;
     if (caller->instance_id)
-        return with_instance_id(group, caller->instance_id);
+        return kf_map_get(&group->members_by_instance, kf_text_key(caller->instance_id));
     return caller->client ? continued_member(group, caller) : NULL;
 }
 
-static char *unique_name(const struct kf_group *group, const struct kf_caller *caller)
+static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
 {
     const char *stem = caller->instance_id;
     if (!stem && caller->client)
@@ -62,9 +54,12 @@ static char *unique_name(const struct kf_group *group, const struct kf_caller *c
         length--;
 
     char *name = kf_format("%.*s", (int)length, stem);
-    for (int n = 2; kf_map_get(&group->members_by_name, kf_text_key(name)); n++) {
+    size_t *namesakes = kf_map_get(&group->namesakes, kf_text_key(name));
+    if (!namesakes)
+        kf_map_put(&group->namesakes, kf_text_key(name), namesakes = kf_alloc(sizeof *namesakes));
+    while (kf_map_get(&group->members_by_name, kf_text_key(name))) {
         free(name);
-        name = kf_format("%.*s#%d", (int)length, stem, n);
+        name = kf_format("%.*s#%zu", (int)length, stem, ++*namesakes + 1);
     }
     return name;
 }
@@ -77,6 +72,17 @@ static void move_to_client(struct kf_member *member, struct kf_client *client)
             KF_SWAP_REMOVE(&old->members, i);
     member->client = client;
     KF_PUSH(&client->members, member);
+    for (size_t i = 0; i < client->groups.count; i++)
+        if (client->groups.items[i] == member->group)
+            return;
+    KF_PUSH(&client->groups, member->group);
+}
+
+void kf_member_watch(struct kf_member *member)
+{
+    if (!member->is_watched)
+        KF_PUSH(&member->group->watched, member);
+    member->is_watched = true;
 }
 
 struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller)
@@ -87,16 +93,36 @@ struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *calle
         member->group = group;
         member->name = unique_name(group, caller);
         member->instance_id = kf_strdup(caller->instance_id);
-        member->session_timeout_ms = KF_UNKNOWN;
+        member->protocol = group->protocol;
+        member->session_timeout_ms = member->rebalance_timeout_ms = KF_UNKNOWN;
+        member->conduct.coordinator = KF_UNKNOWN;
+        if (member->instance_id)
+            kf_map_put(&group->members_by_instance, kf_text_key(member->instance_id), member);
         kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
         KF_PUSH(&group->members, member);
     }
+    kf_member_watch(member);
     if (caller->client) {
         if (member->client != caller->client)
             move_to_client(member, caller->client);
         member->connection = caller->connection;
     }
     return member;
+}
+
+void kf_group_prune_watched(struct kf_group *group, int64_t at_ms)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < group->watched.count; i++) {
+        struct kf_member *member = group->watched.items[i];
+        const struct kf_conduct *conduct = &member->conduct;
+        bool may_owe =
+            conduct->summons.number || at_ms - conduct->fetched.at_ms < STILL_FETCHING_MS;
+        member->is_watched = kf_member_is_present(member) || (may_owe && kf_member_runs(member));
+        if (member->is_watched)
+            group->watched.items[kept++] = member;
+    }
+    group->watched.count = kept;
 }
 
 struct kf_seat *kf_take_seat(struct kf_member *member, const char *member_id)
@@ -116,6 +142,12 @@ struct kf_seat *kf_take_seat(struct kf_member *member, const char *member_id)
 bool kf_member_is_present(const struct kf_member *member)
 {
     return member->connection || member->kill || kf_member_is_counted(member);
+}
+
+bool kf_member_runs(const struct kf_member *member)
+{
+    const struct kf_client *client = member->client;
+    return client && !client->has_ended && (client->connections || client->pid > 0);
 }
 
 struct kf_member *kf_client_sole_member(const struct kf_client *client)

@@ -19,11 +19,16 @@ struct kf_caller {
 struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller);
 /* As kf_identify, but adds a newcomer, and ties the member to the caller's connection. */
 struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller);
+void kf_member_watch(struct kf_member *member);
+/* Drops from the group's watched members those that are out of it and owe it nothing. */
+void kf_group_prune_watched(struct kf_group *group, int64_t at_ms);
 /* The member's seat with that id, added if the group has none. */
 struct kf_seat *kf_take_seat(struct kf_member *member, const char *member_id);
 
 /* Whether it is in its group, trying to be, or kept out by a kill. */
 bool kf_member_is_present(const struct kf_member *member);
+/* Whether its application is known to run on. */
+bool kf_member_runs(const struct kf_member *member);
 /* The member that the client's fetches must belong to. NULL if it has none, or several. */
 struct kf_member *kf_client_sole_member(const struct kf_client *client);
 /* Whether the client holds other members too, so that its fetches cannot be told apart. */

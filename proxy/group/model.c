@@ -3,7 +3,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "wire/places.h"
+#include "group/cluster.h"
+#include "group/offsets.h"
+
+void kf_deed_tell(struct kf_deed deed)
+{
+    const struct kf_model *model = deed.group->model;
+    if (model->witness)
+        model->witness(model->witness_context, &deed);
+}
 
 struct kf_connection *kf_model_connection(const struct kf_model *model, int64_t id)
 {
@@ -25,7 +33,7 @@ struct kf_group *kf_model_add_group(struct kf_model *model, const char *id)
 {
     struct kf_group *group = kf_model_group(model, id);
     if (!group) {
-        group = kf_group_new(id);
+        group = kf_group_new(model, id);
         kf_map_put(&model->groups_by_id, kf_text_key(id), group);
         KF_PUSH(&model->groups, group);
     }
@@ -43,6 +51,8 @@ static void free_client(void *memory)
 {
     struct kf_client *client = memory;
     free(client->members.items);
+    free(client->groups.items);
+    free(client->withheld.items);
     free(client->client_id);
     free(client->software);
     free(client->key);
@@ -53,6 +63,9 @@ static void free_connection(void *memory)
 {
     struct kf_connection *connection = memory;
     free(connection->open_calls.items);
+    kf_map_free(&connection->places_by_key, free);
+    free(connection->places.items);
+    free(connection->rack);
     free(connection->address);
     free(connection);
 }
@@ -80,6 +93,7 @@ void kf_model_connect(struct kf_model *model, const struct kf_event *event)
 {
     struct kf_connection *connection = kf_alloc(sizeof *connection);
     connection->id = event->connection;
+    connection->broker = event->connect.broker;
     connection->address = kf_strdup(event->connect.address ? event->connect.address : "");
     kf_map_put(&model->connections, kf_number_key(&connection->id), connection);
 }
@@ -99,6 +113,7 @@ void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
         kf_map_put(&model->clients, kf_text_key(key), client);
     }
     free(key);
+    client->has_ended = false;
     if (event->client.software)
         kf_replace(&client->software, event->client.software);
     if (client != connection->client) {
@@ -121,14 +136,26 @@ void kf_model_disconnect(struct kf_model *model, struct kf_connection *connectio
     free_connection(connection);
 }
 
+void kf_model_end_process(const struct kf_model *model, int64_t pid)
+{
+    for (size_t g = 0; g < model->groups.count; g++) {
+        const struct kf_group *group = model->groups.items[g];
+        for (size_t i = 0; i < group->watched.count; i++) {
+            struct kf_client *client = group->watched.items[i]->client;
+            if (client && client->pid == pid)
+                client->has_ended = true;
+        }
+    }
+}
+
 void kf_model_free(struct kf_model *model)
 {
     for (size_t i = 0; i < model->groups.count; i++)
         kf_group_free(model->groups.items[i]);
     free(model->groups.items);
-    free(model->broker_ids.items);
     kf_map_free(&model->groups_by_id, NULL);
-    kf_map_free(&model->topic_names, free);
+    kf_offsets_free(model);
+    kf_cluster_free(model);
     kf_map_free(&model->connections, free_connection);
     kf_map_free(&model->clients, free_client);
 }

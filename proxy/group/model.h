@@ -1,7 +1,8 @@
-/* The connections, clients and groups seen so far. hearing.h feeds it. */
+/* The connections, clients, brokers, topics and groups seen so far. hearing.h feeds it. */
 #ifndef KF_GROUP_MODEL_H
 #define KF_GROUP_MODEL_H
 
+#include "group/deed.h"
 #include "group/identity.h"
 
 /* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
@@ -12,25 +13,66 @@ struct kf_open_call {
     bool parked;
 };
 
+/* One partition that a connection fetches, or did. */
+struct kf_reading_place {
+    const struct kf_known_topic *topic;
+    int32_t index;
+    int64_t offset;
+    bool active;
+};
+
 struct kf_connection {
-    int64_t id;
+    int64_t id, broker; /* broker is KF_UNKNOWN for a bootstrap connection */
     char *address;
     struct kf_client *client; /* NULL before its first request */
     struct kf_seat *beating;  /* that sent its last heartbeat */
     bool hung_up;
     KF_VEC(struct kf_open_call) open_calls;
+
+    char *rack; /* that its fetches name */
+    int64_t fetch_wait_ms;
+    struct kf_map places_by_key;
+    KF_VEC(struct kf_reading_place *) places;
+};
+
+/* A rack that clients are told in place of a broker's own. */
+struct kf_rack_fault {
+    int64_t id, broker;
+    char *rack;
+    bool has_hit;
+};
+
+struct kf_known_broker {
+    int64_t id;
+    char *rack;
 };
 
 /* Zeroed is empty. */
 struct kf_model {
+    struct kf_sighting now; /* the event being heard */
+    kf_witness *witness;
+    void *witness_context;
+
     struct kf_map connections, clients, groups_by_id;
-    struct kf_map topic_names;        /* by the topic's id, as text */
-    KF_VEC(struct kf_group *) groups; /* in the order first seen */
-    KF_VEC(int64_t) broker_ids;
+    struct kf_map topics, topics_by_id; /* the second by the id as text */
+    struct kf_map transactions;         /* their offsets, by transactional id */
+    KF_VEC(struct kf_group *) groups;   /* in the order first seen */
+    KF_VEC(struct kf_known_broker) brokers;
+    KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
+    int64_t first_outage_ms, last_outage_ms; /* of the latest run of failures to reach a broker */
+    int64_t ticked_ms;
 };
 
 void kf_model_free(struct kf_model *model);
+
+/* The event being heard, dated by one of the times in it. */
+static inline struct kf_sighting kf_sighting_at(const struct kf_group *group, int64_t at_ms)
+{
+    struct kf_sighting sighting = group->model->now;
+    sighting.at_ms = at_ms;
+    return sighting;
+}
 
 /* Each gives NULL for one that is not known. */
 struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
@@ -47,5 +89,6 @@ void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
 void kf_connection_hang_up(struct kf_connection *connection);
 /* Frees the connection. */
 void kf_model_disconnect(struct kf_model *model, struct kf_connection *connection);
+void kf_model_end_process(const struct kf_model *model, int64_t pid);
 
 #endif

@@ -1,42 +1,74 @@
 #include "group/rebalance.h"
 
-#include "group/ownership.h"
+#include "group/cause.h"
+#include "group/cost.h"
+#include "group/deed.h"
+#include "group/epoch.h"
+#include "group/model.h"
 
-/* How long past its session timeout a member must be silent for that alone to count. */
-enum { PRESUMPTION_MARGIN_MS = 1000 };
-/* The most that a broker allows a KIP-848 group, by default. The true value is not on the wire. */
-enum { LONGEST_BROKER_SESSION_MS = 60000 };
+enum { MOST_OTHER_CAUSES = 256 };
 
-static bool says_nothing(const struct kf_cause *cause)
+static struct kf_cause kept(struct kf_group *group, const struct kf_cause *cause)
 {
-    return cause->kind == KF_CAUSE_UNKNOWN && !cause->member;
+    struct kf_cause copy = *cause;
+    copy.reason = kf_group_keep_text(group, cause->reason);
+    return copy;
+}
+
+static bool tell_the_same(const struct kf_cause *a, const struct kf_cause *b)
+{
+    return a->kind == b->kind && a->member == b->member;
+}
+
+/* Once a rebalance is under way, every member rejoins; only comings and goings are news. */
+static void add_other_cause(struct kf_group *group, struct kf_cause cause)
+{
+    struct kf_rebalance *rebalance = group->rebalance;
+    bool is_news = cause.member && cause.kind != KF_CAUSE_REQUESTED &&
+                   cause.kind != KF_CAUSE_METADATA && !tell_the_same(&cause, &rebalance->cause);
+    for (size_t i = 0; i < rebalance->also.count; i++)
+        is_news &= !tell_the_same(&cause, &rebalance->also.items[i]);
+    if (is_news && rebalance->also.count < MOST_OTHER_CAUSES)
+        KF_PUSH(&rebalance->also, kept(group, &cause));
 }
 
 static void adopt_cause(struct kf_group *group, const struct kf_cause *cause)
 {
     struct kf_rebalance *rebalance = group->rebalance;
-    rebalance->cause = *cause;
+    struct kf_cause outdone = rebalance->cause;
+    rebalance->cause = kept(group, cause);
     rebalance->start_ms = KF_MAX(KF_MIN(rebalance->start_ms, cause->at_ms), group->calm_since_ms);
-    if (cause->reason)
-        rebalance->cause.reason =
-            kf_arena_copy(&group->texts, cause->reason, strlen(cause->reason));
+    add_other_cause(group, outdone);
+}
+
+static void start(struct kf_group *group, const struct kf_cause *cause)
+{
+    struct kf_rebalance *rebalance = group->rebalance = kf_alloc(sizeof *rebalance);
+    rebalance->start_ms = cause->at_ms;
+    rebalance->end_ms = rebalance->generation = rebalance->fewest_moves = KF_UNKNOWN;
+    rebalance->began = group->model->now;
+    rebalance->protocol = group->protocol;
+    rebalance->calm_before_ms = group->calm_since_ms;
+    KF_PUSH(&group->rebalances, rebalance);
+    adopt_cause(group, cause);
+    rebalance->last_step_ms = rebalance->start_ms;
+    kf_rebalance_free(group->takeover);
+    group->takeover = NULL;
 }
 
 void kf_rebalance_suspect(struct kf_group *group, const struct kf_cause *cause)
 {
     struct kf_rebalance *rebalance = group->rebalance;
     if (!rebalance) {
-        rebalance = group->rebalance = kf_alloc(sizeof *rebalance);
-        rebalance->start_ms = cause->at_ms;
-        rebalance->end_ms = KF_UNKNOWN;
-        KF_PUSH(&group->rebalances, rebalance);
-        adopt_cause(group, cause);
+        start(group, cause);
         return;
     }
     bool earlier = cause->at_ms < rebalance->start_ms;
-    bool as_early = cause->at_ms == rebalance->start_ms;
-    if (!says_nothing(cause) && (earlier || (as_early && says_nothing(&rebalance->cause))))
+    bool as_early = cause->at_ms == rebalance->start_ms || cause->kind == KF_CAUSE_UNKNOWN;
+    if (cause->member && (earlier || (as_early && kf_cause_says_nothing(&rebalance->cause))))
         adopt_cause(group, cause);
+    else
+        add_other_cause(group, *cause);
 }
 
 void kf_rebalance_confirm(struct kf_group *group, const struct kf_cause *cause)
@@ -49,160 +81,122 @@ void kf_rebalance_confirm(struct kf_group *group, const struct kf_cause *cause)
 void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, int64_t at_ms)
 {
     kf_rebalance_confirm(group, &(struct kf_cause){.at_ms = at_ms, .fault = KF_UNKNOWN});
-    group->rebalance->reached_generation = true;
+    struct kf_rebalance *rebalance = group->rebalance;
+    rebalance->reached_generation = true;
+    rebalance->vain_wait_ms = at_ms - rebalance->last_step_ms;
+    rebalance->last_step_ms = at_ms;
     group->generation = generation;
+    group->round++;
     group->needs_generation = group->roster_known = false;
+}
+
+void kf_rebalance_blame_wait(struct kf_member *member, int64_t ms)
+{
+    struct kf_rebalance *rebalance = member->group->rebalance;
+    if (!rebalance || ms <= 0)
+        return;
+    if (member->awaited_in != rebalance->began.number)
+        member->awaited_ms = 0;
+    member->awaited_in = rebalance->began.number;
+    member->awaited_ms = kf_saturated_sum(member->awaited_ms, ms);
+    if (member->awaited_ms > rebalance->slowest_ms) {
+        rebalance->slowest = member;
+        rebalance->slowest_ms = member->awaited_ms;
+    }
+}
+
+void kf_rebalance_step(struct kf_member *member, int64_t at_ms)
+{
+    struct kf_rebalance *rebalance = member->group->rebalance;
+    if (!rebalance || at_ms <= rebalance->last_step_ms)
+        return;
+    kf_rebalance_blame_wait(member, at_ms - rebalance->last_step_ms);
+    rebalance->last_step_ms = at_ms;
+}
+
+static void enter_in_history(struct kf_group *group, struct kf_rebalance *rebalance)
+{
+    KF_SHRINK(&rebalance->handovers);
+    KF_SHRINK(&rebalance->steps);
+    group->rebalance_bytes += kf_rebalance_bytes(rebalance);
+    kf_deed_tell((struct kf_deed){KF_DEED_SETTLED, group});
+}
+
+void kf_rebalance_confirm_takeover(const struct kf_member *member)
+{
+    struct kf_group *group = member->group;
+    struct kf_rebalance *rebalance =
+        group->takeover ? group->takeover : kf_group_last_rebalance(group);
+    if (!rebalance || rebalance->cause.member != member || rebalance->cause.kind != KF_CAUSE_JOINED)
+        return;
+    rebalance->cause.kind = KF_CAUSE_FENCED;
+    rebalance->confirmed = true;
+    if (group->takeover) {
+        group->takeover = NULL;
+        KF_PUSH(&group->rebalances, rebalance);
+        enter_in_history(group, rebalance);
+    }
 }
 
 static bool is_pending(const struct kf_group *group)
 {
     if ((group->needs_generation || group->awaits_owners) && group->counted.count)
         return true;
-    for (size_t i = 0; i < group->counted.count; i++) {
+    for (size_t i = 0; !group->parked_calls && i < group->counted.count; i++) {
         const struct kf_seat *seat = group->counted.items[i];
         if (!seat->synced || seat->generation != group->generation || seat->member->revoking)
             return true;
     }
-    for (size_t i = 0; i < group->members.count; i++)
-        if (group->members.items[i]->parked_calls)
-            return true;
-    return false;
+    return group->parked_calls;
 }
 
-static void forget_last_rebalance(struct kf_group *group)
+void kf_rebalance_forget_last(struct kf_group *group)
 {
-    kf_rebalance_free(group->rebalances.items[--group->rebalances.count]);
+    struct kf_rebalance *rebalance = group->rebalances.items[--group->rebalances.count];
+    if (!group->rebalance)
+        group->rebalance_bytes -= kf_rebalance_bytes(rebalance);
+    kf_rebalance_free(rebalance);
     group->rebalance = NULL;
     group->needs_generation = false;
+}
+
+static void end(struct kf_group *group, int64_t at_ms)
+{
+    struct kf_rebalance *rebalance = group->rebalance;
+    const struct kf_cause *cause = &rebalance->cause;
+    rebalance->end_ms = group->calm_since_ms = KF_MAX(at_ms, rebalance->start_ms);
+    rebalance->protocol = group->protocol;
+    rebalance->generation = group->generation;
+    kf_cost_weigh(group, rebalance);
+    kf_cause_review(group, rebalance);
+    bool everyone_left =
+        !group->counted.count && !rebalance->reached_generation && cause->kind == KF_CAUSE_LEFT;
+    bool may_fence = cause->kind == KF_CAUSE_JOINED && cause->member->instance_id;
+    if (everyone_left || (!rebalance->confirmed && !may_fence)) {
+        kf_rebalance_forget_last(group);
+        return;
+    }
+    group->rebalance = NULL;
+    group->needs_generation = false;
+    if (rebalance->confirmed)
+        enter_in_history(group, rebalance);
+    else
+        group->takeover = group->rebalances.items[--group->rebalances.count];
 }
 
 void kf_rebalance_settle(struct kf_group *group, int64_t at_ms)
 {
-    struct kf_rebalance *rebalance = group->rebalance;
-    if (!rebalance || is_pending(group))
+    if (!group->rebalance)
         return;
-    bool everyone_left = !group->counted.count && !rebalance->reached_generation &&
-                         rebalance->cause.kind == KF_CAUSE_LEFT;
-    rebalance->end_ms = group->calm_since_ms = at_ms;
-    rebalance->members = group->counted.count;
-    group->rebalance = NULL;
-    group->needs_generation = false;
-    if (!rebalance->confirmed || everyone_left)
-        forget_last_rebalance(group);
+    if (group->broker_assigns)
+        kf_epoch_review_pending(group);
+    if (is_pending(group))
+        return;
+    /* Where the broker assigns, the end may show only in the quiet that follows it. */
+    end(group, group->broker_assigns && group->counted.count ? group->last_change_ms : at_ms);
+    if (group->broker_assigns)
+        kf_epoch_look_for_unseen_owners(group);
     /* The coordinator may delete an empty group, and count its generations from 1 again. */
     if (!group->counted.count)
         group->generation = KF_UNKNOWN;
-}
-
-void kf_seat_count(struct kf_seat *seat)
-{
-    if (!seat->counted)
-        KF_PUSH(&seat->member->group->counted, seat);
-    seat->counted = true;
-    seat->presumed_gone = false;
-}
-
-void kf_seat_replace(struct kf_seat *seat, int64_t at_ms)
-{
-    struct kf_group *group = seat->member->group;
-    for (size_t i = 0; i < group->counted.count; i++)
-        if (group->counted.items[i] == seat)
-            KF_SWAP_REMOVE(&group->counted, i);
-    seat->counted = false;
-    seat->removed_ms = at_ms;
-}
-
-void kf_seat_enrol(struct kf_seat *seat, int64_t heard_ms)
-{
-    const struct kf_member *member = seat->member;
-    for (size_t i = 0; member->instance_id && i < member->seats.count; i++)
-        if (member->seats.items[i] != seat && member->seats.items[i]->counted)
-            kf_seat_replace(member->seats.items[i], heard_ms);
-    kf_seat_count(seat);
-    seat->heard_ms = KF_MAX(seat->heard_ms, heard_ms);
-}
-
-int64_t kf_fault_behind_silence(const struct kf_seat *seat)
-{
-    const struct kf_member *member = seat->member;
-    if (member->kill)
-        return member->kill;
-    return member->last_fault && member->last_fault_ms >= seat->heard_ms ? member->last_fault
-                                                                         : KF_UNKNOWN;
-}
-
-void kf_seat_remove(struct kf_seat *seat, const struct kf_cause *cause)
-{
-    struct kf_member *member = seat->member;
-    if (!seat->counted)
-        return;
-    kf_seat_replace(seat, cause->at_ms);
-    if (!kf_member_is_counted(member)) {
-        kf_own_release(member, false, cause->at_ms);
-        member->revoking = false;
-    }
-    if (member->group->leader == member && seat == kf_member_seat(member))
-        member->group->leader = NULL;
-    kf_rebalance_confirm(member->group, cause);
-}
-
-/* INT64_MAX if the seat's timer is not known. */
-static int64_t expiry_of(const struct kf_seat *seat)
-{
-    bool set_by_broker = seat->member->group->protocol == KF_PROTOCOL_CONSUMER;
-    int64_t timeout = set_by_broker ? LONGEST_BROKER_SESSION_MS : seat->member->session_timeout_ms;
-    return timeout > 0 && seat->heard_ms ? seat->heard_ms + timeout : INT64_MAX;
-}
-
-void kf_seat_missing(struct kf_seat *seat, int64_t at_ms)
-{
-    const struct kf_member *member = seat->member;
-    struct kf_cause cause = {KF_CAUSE_UNKNOWN, member, at_ms, true, KF_UNKNOWN, NULL};
-    if (seat->leaving.at_ms) {
-        cause = seat->leaving;
-    } else if (expiry_of(seat) <= at_ms) {
-        cause.kind = KF_CAUSE_SESSION_EXPIRED;
-        cause.at_ms = expiry_of(seat);
-        cause.fault = kf_fault_behind_silence(seat);
-    }
-    kf_seat_remove(seat, &cause);
-}
-
-/* A coordinator that was away starts every session timer afresh, so silence expelled no one. */
-static void reinstate(struct kf_seat *seat)
-{
-    struct kf_group *group = seat->member->group;
-    const struct kf_rebalance *last =
-        group->rebalances.count ? group->rebalances.items[group->rebalances.count - 1] : NULL;
-    if (last && !last->reached_generation && last->cause.kind == KF_CAUSE_SESSION_EXPIRED)
-        forget_last_rebalance(group);
-    if (group->generation == KF_UNKNOWN)
-        group->generation = seat->generation;
-    kf_seat_count(seat);
-    kf_own_restore(seat->member, seat->removed_ms);
-}
-
-void kf_seat_alive(struct kf_seat *seat, int64_t heard_ms)
-{
-    seat->heard_ms = KF_MAX(seat->heard_ms, heard_ms);
-    if (seat->presumed_gone)
-        reinstate(seat);
-}
-
-void kf_group_presume_expiry(struct kf_group *group, int64_t at_ms)
-{
-    for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_seat *seat = group->counted.items[i];
-        if (seat->member->client &&
-            (seat->member->parked_calls || expiry_of(seat) > at_ms - PRESUMPTION_MARGIN_MS))
-            return;
-    }
-    for (size_t i = group->counted.count; i-- > 0;) {
-        struct kf_seat *seat = group->counted.items[i];
-        if (seat->member->client) {
-            kf_seat_missing(seat, at_ms);
-            seat->presumed_gone = true;
-        }
-    }
-    kf_rebalance_settle(group, at_ms);
 }

@@ -144,8 +144,8 @@ static int native_seen(lua_State *lua)
     json_t *brokers = json_array();
     for (size_t i = 0; i < story->model.groups.count; i++)
         json_array_append_new(groups, json_string(story->model.groups.items[i]->id));
-    for (size_t i = 0; i < story->model.broker_ids.count; i++)
-        json_array_append_new(brokers, json_integer(story->model.broker_ids.items[i]));
+    for (size_t i = 0; i < story->model.brokers.count; i++)
+        json_array_append_new(brokers, json_integer(story->model.brokers.items[i].id));
     return return_json(lua, json_pack("{s:o, s:o, s:I}", "groups", groups, "brokers", brokers,
                                       "clients", (json_int_t)story->outcome.clients));
 }
@@ -155,14 +155,14 @@ static int native_group(lua_State *lua)
     const struct kf_group *group = group_at(lua, 1);
     if (!group)
         return 0;
-    return return_json(
-        lua,
-        json_pack("{s:s, s:b, s:b, s:b, s:I, s:I, s:I}", "protocol",
-                  kf_protocol_name(group->protocol), "followed", kf_group_is_followed(group),
-                  "rebalancing", group->rebalance != NULL, "awaits_removal",
-                  kf_group_awaits_removal(group), "size", (json_int_t)group->counted.count,
-                  "rebalances", (json_int_t)group->rebalances.count - (group->rebalance != NULL),
-                  "calm_ms", (json_int_t)(kf_now_ms() - group->calm_since_ms)));
+    return return_json(lua, json_pack("{s:s, s:b, s:b, s:I, s:I, s:I}", "protocol",
+                                      kf_protocol_name(group->protocol), "rebalancing",
+                                      group->rebalance != NULL, "awaits_removal",
+                                      kf_group_awaits_removal(group), "size",
+                                      (json_int_t)group->counted.count, "rebalances",
+                                      (json_int_t)(group->forgotten + group->rebalances.count) -
+                                          (group->rebalance != NULL),
+                                      "calm_ms", (json_int_t)(kf_now_ms() - group->calm_since_ms)));
 }
 
 static int native_unfetched(lua_State *lua)
@@ -211,7 +211,7 @@ static int native_member(lua_State *lua)
     json_object_update_new(
         json, json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
                         "session_timeout_ms", kf_known_number(member->session_timeout_ms),
-                        "partitions", partitions, "has_rack", member->has_rack, "shares_client",
+                        "partitions", partitions, "has_rack", member->rack != NULL, "shares_client",
                         kf_member_shares_client(member), "bypasses", !member->client, "killed_by",
                         kf_known_number(member->kill ? member->kill : KF_UNKNOWN)));
     return return_json(lua, json);
@@ -220,7 +220,7 @@ static int native_member(lua_State *lua)
 static int native_rebalance(lua_State *lua)
 {
     const struct kf_group *group = group_at(lua, 1);
-    lua_Integer number = luaL_checkinteger(lua, 2);
+    lua_Integer number = luaL_checkinteger(lua, 2) - (group ? (lua_Integer)group->forgotten : 0);
     if (!group || number < 1 || (size_t)number > group->rebalances.count)
         return 0;
     return return_json(lua, kf_rebalance_json(group->rebalances.items[number - 1]));

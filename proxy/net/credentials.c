@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 enum { LARGEST_FILE = 16 << 20 };
 
@@ -43,7 +44,6 @@ static bool read_file(const char *path, struct kf_buffer *content, struct kf_err
 static bool read_password(const struct kf_password_source *source, struct kf_buffer *password,
                           struct kf_error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     const char *from_environment = getenv(source->variable);
     if (!source->file && !from_environment && source->fallback)
         return read_password(source->fallback, password, error);
@@ -51,8 +51,7 @@ static bool read_password(const struct kf_password_source *source, struct kf_buf
     bool read = !source->file || read_file(source->file, &content, error);
     if (read && source->file) {
         const char *text = kf_buffer_text(&content);
-        text +=
-            strncmp(text, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark);
+        text += kf_text_byte_order_mark(text, content.size);
         kf_buffer_add(password, text, strcspn(text, "\r\n"));
     } else if (from_environment) {
         kf_buffer_puts(password, from_environment);

@@ -64,6 +64,8 @@ void kf_link_close(struct kf_link *link, enum kf_close_reason reason, const char
     kf_order_tell_unfinished(link);
     kf_digest_close(&link->proxy->digests, &link->digest);
     emit_close(link, KF_EVENT_CLOSE);
+    if (link->consumes)
+        kf_vigil_add(&link->proxy->vigil, link->pid);
     event_active(link->timer, EV_TIMEOUT, 0);
 }
 

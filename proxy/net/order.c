@@ -51,7 +51,11 @@ static void tell(struct kf_link *link, struct kf_call *call)
 
 static bool assigns(const struct kf_message *response)
 {
-    const struct kf_value *assignment = response ? kf_get(&response->root, "Assignment") : NULL;
+    if (!response)
+        return false;
+    bool has_tasks = response->api->key == KF_API_STREAMS_GROUP_HEARTBEAT;
+    const struct kf_value *assignment =
+        kf_get(&response->root, has_tasks ? "ActiveTasks" : "Assignment");
     return assignment && !assignment->is_null;
 }
 
@@ -64,7 +68,7 @@ static void finish(struct kf_link *link, struct kf_call *call)
         remarkable =
             !kf_digest_heartbeat(digests, &link->digest, remarkable ? 0 : call->fingerprint,
                                  call->stage_ms[KF_FORWARDED]);
-    else if (!remarkable && call->key != KF_API_FETCH)
+    else if (!remarkable && !kf_api_is(call->api, KF_FETCHES))
         kf_digest_other_call(digests, &link->digest);
     if (remarkable)
         tell(link, call);
@@ -206,7 +210,8 @@ int64_t kf_order_advance(struct kf_link *link)
 void kf_order_tell_unfinished(struct kf_link *link)
 {
     for (struct kf_call *call = link->calls.head; call; call = call->next)
-        if (call->state != KF_CALL_DONE && (call->key != KF_API_FETCH || call->faults.count))
+        if (call->state != KF_CALL_DONE &&
+            (!kf_api_is(call->api, KF_FETCHES) || call->faults.count))
             tell(link, call);
 }
 

@@ -8,12 +8,18 @@
 /* Twice a second keeps a killed recording less than a second short. */
 enum { TICK_MS = 500, COMPLAINT_INTERVAL_MS = 60000, MOST_COMPLAINTS = 256 };
 
+void kf_proxy_catch_up(struct kf_proxy *proxy)
+{
+    kf_vigil_look(&proxy->vigil, proxy->stream);
+    kf_digests_flush(&proxy->digests);
+}
+
 static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct kf_proxy *proxy = context;
-    kf_digests_flush(&proxy->digests);
+    kf_proxy_catch_up(proxy);
     kf_timer_set(proxy->tick, TICK_MS);
 }
 
@@ -187,7 +193,7 @@ void kf_proxy_free(struct kf_proxy *proxy)
     proxy->faults->on_change = NULL;
     if (proxy->serving) {
         kf_stream_unsubscribe(proxy->stream, proxy);
-        kf_digests_flush(&proxy->digests);
+        kf_proxy_catch_up(proxy);
     }
     while (proxy->links)
         kf_link_free(proxy->links);
@@ -195,6 +201,7 @@ void kf_proxy_free(struct kf_proxy *proxy)
     event_free(proxy->review);
     kf_directory_free(&proxy->directory);
     kf_dialer_free(&proxy->dialer);
+    kf_vigil_free(&proxy->vigil);
     kf_digests_free(&proxy->digests);
     kf_sockets_free(&proxy->sockets);
     kf_tls_free(&proxy->tls);

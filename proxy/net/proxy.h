@@ -7,6 +7,7 @@
 #include "net/directory.h"
 #include "net/peer_process.h"
 #include "net/socket.h"
+#include "net/vigil.h"
 
 struct kf_proxy {
     struct event_base *base;
@@ -20,6 +21,7 @@ struct kf_proxy {
     struct kf_sockets sockets;
     struct kf_tls tls;
     struct kf_peer_finder peers;
+    struct kf_vigil vigil;
     struct kf_link *links;
     int64_t last_connection, open_links;
     int64_t held; /* bytes, by all links */
@@ -35,6 +37,8 @@ KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
                                const struct kf_net_options *options, struct kf_stream *stream,
                                struct kf_faults *faults, struct kf_error *error);
 void kf_proxy_serve(struct kf_proxy *proxy);
+/* Emits now what would wait for the next progress event. */
+void kf_proxy_catch_up(struct kf_proxy *proxy);
 /* Whether a client may still send something, or a request other than a fetch awaits its answer. */
 bool kf_proxy_is_busy(const struct kf_proxy *proxy);
 /* Where a client on this host bootstraps. */

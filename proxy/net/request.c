@@ -87,8 +87,8 @@ static void read_request(struct kf_link *link, struct kf_call *call,
     if (kf_api_is(call->api, KF_BEATS))
         call->fingerprint = kf_hash(header->body);
     call->stirs_group = kf_api_is(call->api, KF_STIRS_GROUP);
-    /* Under KIP-848 a heartbeat that is not a repeat may join, leave or release partitions. */
-    if (call->key == KF_API_CONSUMER_GROUP_HEARTBEAT) {
+    /* In the newer protocols a heartbeat that is no repeat may join, leave or give things up. */
+    if (kf_api_is(call->api, KF_BEATS) && call->key != KF_API_HEARTBEAT) {
         call->stirs_group = call->fingerprint != link->last_heartbeat_hash;
         link->last_heartbeat_hash = call->fingerprint;
     }
@@ -211,10 +211,15 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
         kf_call_free(call);
         return;
     }
-    if (call->key == KF_API_FETCH && call->messages[KF_RECEIVED])
-        kf_digest_fetch_request(&link->proxy->digests, &link->digest, call->messages[KF_RECEIVED]);
+    struct kf_digests *digests = &link->proxy->digests;
+    bool fetches = kf_api_is(call->api, KF_FETCHES) && call->messages[KF_RECEIVED];
+    if (fetches)
+        kf_digest_fetch_request(digests, &link->digest, call->messages[KF_RECEIVED],
+                                call->stage_ms[KF_RECEIVED]);
     if (!token && !blow && !link->frozen_by)
         apply_rules(link, call);
+    if (fetches)
+        kf_digest_fetcher(digests, &link->digest, call->messages[KF_FORWARDED], link->broker_id);
     if (!call->owned.size && call->messages[KF_FORWARDED] != call->messages[KF_RECEIVED])
         kf_frame_write(&call->owned, header.header, call->messages[KF_FORWARDED]);
     call->frame = call->owned.size ? kf_buffer_bytes(&call->owned) : frame;

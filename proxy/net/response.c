@@ -93,8 +93,11 @@ static void fail_fetched_partition(const struct kf_place *place, void *context)
 static void prompt_metadata_refresh(struct kf_link *link, struct kf_call *call)
 {
     const struct kf_faults *faults = link->proxy->faults;
+    /* Records that a share consumer never got would stay locked. */
+    bool acquires = call->key == KF_API_SHARE_FETCH;
     if (link->rack_changes_seen == faults->rack_changes ||
-        kf_message_error(call->messages[KF_DELIVERED]))
+        kf_message_error(call->messages[KF_DELIVERED]) ||
+        (acquires && kf_record_bytes(call->messages[KF_DELIVERED])))
         return;
     struct partition_failure failure = {
         call, {.partition = KF_WHOLE_TOPIC}, KF_ERR_NOT_LEADER_OR_FOLLOWER, 1};
@@ -137,7 +140,8 @@ static void overlay(struct kf_link *link, struct kf_call *call, const struct kf_
     struct kf_scope scope = kf_fault_scope(fault, &link->proxy->digests.catalog);
     if (fault->rule.drop == KF_DROP_EMPTY) {
         empty_fetch(call, &scope);
-    } else if (fault->rule.error && call->key == KF_API_FETCH && kf_scope_is_narrow(&scope)) {
+    } else if (fault->rule.error && kf_api_is(call->api, KF_FETCHES) &&
+               kf_scope_is_narrow(&scope)) {
         struct partition_failure failure = {call, scope, fault->rule.error, SIZE_MAX};
         kf_fetch_session_visit(&link->digest.session, fail_fetched_partition, &failure);
     } else if (fault->rule.error) {
@@ -148,7 +152,7 @@ static void overlay(struct kf_link *link, struct kf_call *call, const struct kf_
 
 static void apply_faults(struct kf_link *link, struct kf_call *call)
 {
-    bool is_fetch = call->key == KF_API_FETCH && call->messages[KF_DELIVERED];
+    bool is_fetch = kf_api_is(call->api, KF_FETCHES) && call->messages[KF_DELIVERED];
     overlay(link, call, call->request_fault);
     if (!link->frozen_by) {
         struct kf_subject subject = kf_link_subject(link, call, true);

@@ -23,6 +23,7 @@ static const struct column POSITION_COLUMNS[] = {
     {"topic", TEXT, POSITION(topic)},
     {"partition", NUMBER, POSITION(partition)},
     {"offset", NUMBER, POSITION(offset)},
+    {"dropped", COUNT, POSITION(dropped)},
     {0},
 };
 
@@ -32,6 +33,7 @@ static const struct column ACTIVITY_COLUMNS[] = {
     {"heartbeats", COUNT, ACTIVITY(heartbeats)},
     {"heartbeat_ms", COUNT, ACTIVITY(heartbeat_ms)},
     {"fetches", COUNT, ACTIVITY(fetches)},
+    {"fetch_ms", COUNT, ACTIVITY(fetch_ms)},
     {"fetched_bytes", COUNT, ACTIVITY(fetched_bytes)},
     {"other_calls", COUNT, ACTIVITY(other_calls)},
     {"positions", LIST, ACTIVITY(positions), POSITION_COLUMNS, sizeof(struct kf_position)},
@@ -65,7 +67,7 @@ static const struct {
         {"port", NUMBER, AT(broker.port)}, {"rack", TEXT, AT(broker.rack)}}},
     [KF_EVENT_TOPIC] = {"topic", {
         {"name", TEXT, AT(topic.name)}, {"id", TEXT, AT(topic.id)},
-        {"partitions", NUMBER, AT(topic.partitions)}}},
+        {"partitions", NUMBER, AT(topic.partitions)}, {"replicas", TEXT, AT(topic.replicas)}}},
     [KF_EVENT_CONNECT] = {"connect", {
         {"address", TEXT, AT(connect.address)}, {"port", NUMBER, AT(connect.port)},
         {"broker", NUMBER, AT(connect.broker)}}},
@@ -74,11 +76,15 @@ static const struct {
         {"pid", NUMBER, AT(client.pid)}}},
     [KF_EVENT_HANGUP] = {"hangup", {CLOSE_COLUMNS}},
     [KF_EVENT_CLOSE] = {"close", {CLOSE_COLUMNS}},
+    [KF_EVENT_GONE] = {"gone", {{"pid", NUMBER, AT(gone.pid)}}},
     [KF_EVENT_CALL] = {"call", {
         {"key", NUMBER, AT(call.key)}, {"version", NUMBER, AT(call.version)},
         {"correlation_id", NUMBER, AT(call.correlation_id)},
         {"stages_told", COUNT, AT(call.first_new_stage)},
         {"undecodable", COUNT, AT(call.undecodable)}}},
+    [KF_EVENT_FETCHER] = {"fetcher", {
+        {"broker", NUMBER, AT(fetcher.broker)}, {"wait_ms", NUMBER, AT(fetcher.wait_ms)},
+        {"rack", TEXT, AT(fetcher.rack)}}},
     [KF_EVENT_FETCH] = {"fetch", {
         {"positions", LIST, AT(fetch), POSITION_COLUMNS, sizeof(struct kf_position)}}},
     [KF_EVENT_PROGRESS] = {"progress", {
@@ -90,6 +96,7 @@ static const struct {
     [KF_EVENT_SCRIPT] = {"script", {
         {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
         {"message", TEXT, AT(script.message)}}},
+    [KF_EVENT_STOP] = {"stop", {{0}}},
     [KF_EVENT_EXIT] = {"exit", {
         {"instance", NUMBER, AT(exit.instance)}, {"status", NUMBER, AT(exit.status)},
         {"signal", NUMBER, AT(exit.signal)}, {"stopped", COUNT, AT(exit.stopped)}}},

@@ -1,11 +1,11 @@
 #include "record/reader.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "record/line.h"
+#include "record/lines.h"
 
 struct reader {
     kf_listener *hear;
@@ -13,18 +13,29 @@ struct reader {
     bool started;
 };
 
-static bool starts_with(const char *line, const char *prefix)
+static bool starts_with(struct kf_bytes line, const char *prefix)
 {
-    return strncmp(line, prefix, strlen(prefix)) == 0;
+    return line.size >= strlen(prefix) && memcmp(line.data, prefix, strlen(prefix)) == 0;
 }
 
-static bool check_header(const char *line, const json_t *json, struct kf_error *error)
+static bool is_blank(struct kf_bytes line)
 {
-    if (starts_with(line, "\x1f\x8b"))
-        return KF_FAIL(error, "this is gzipped; pipe it through zcat to \"kafault report -\"");
+    for (size_t i = 0; i < line.size; i++)
+        if (!isspace(line.data[i]))
+            return false;
+    return true;
+}
+
+static bool check_header(struct kf_bytes line, const json_t *json, struct kf_error *error)
+{
     if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
         return KF_FAIL(error, "this is UTF-16; save it as UTF-8");
-    if (!json && strstr(line, KF_FORMAT_NAME))
+    if (starts_with(line, "PK\3\4") || starts_with(line, "\x28\xb5\x2f\xfd") ||
+        starts_with(line, "\xfd"
+                          "7zXZ") ||
+        starts_with(line, "BZh"))
+        return KF_FAIL(error, "this is packed, and not with gzip; unpack it first");
+    if (!json && memmem(line.data, line.size, KF_FORMAT_NAME, strlen(KF_FORMAT_NAME)))
         return KF_FAIL(error,
                        "the line is damaged, or is not one JSON object ended by a line feed");
     if (!kf_text_equal(json_string_value(json_object_get(json, "format")), KF_FORMAT_NAME))
@@ -47,23 +58,25 @@ static bool read_event(struct reader *reader, const json_t *json, struct kf_erro
     bool read = kf_line_read(json, &arena, &event, error);
     if (read && event.type == KF_EVENT_START && reader->started)
         read = KF_FAIL(error, "a second recording starts here; keep each in a file of its own");
-    if (read && event.type != KF_EVENT_TYPES)
+    if (read && !reader->started && event.type != KF_EVENT_START)
+        read = KF_FAIL(error, "this is not how a kafault recording starts");
+    if (read)
         reader->hear(reader->context, &event);
     reader->started = true;
     kf_arena_free(&arena);
     return read;
 }
 
-static enum kf_reading read_line(struct reader *reader, const char *line, size_t size,
+static enum kf_reading read_line(struct reader *reader, struct kf_bytes line,
                                  struct kf_error *error)
 {
     json_error_t syntax;
-    json_t *json = json_loadb(line, size, 0, &syntax);
+    json_t *json = json_loadb((const char *)line.data, line.size, 0, &syntax);
     enum kf_reading result = KF_READ_FAILED;
     bool is_recording = reader->started || check_header(line, json, error);
     if (is_recording && json) {
         result = read_event(reader, json, error) ? KF_READ_WHOLE : KF_READ_FAILED;
-    } else if (is_recording && line[size - 1] != '\n') {
+    } else if (is_recording && line.data[line.size - 1] != '\n') {
         kf_error_set(error, "the last line stops short, and was left out");
         result = KF_READ_CUT;
     } else if (is_recording) {
@@ -76,25 +89,30 @@ static enum kf_reading read_line(struct reader *reader, const char *line, size_t
 enum kf_reading kf_read_recording(FILE *file, const char *name, kf_listener *hear, void *context,
                                   struct kf_error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct reader reader = {hear, context, false};
+    struct kf_lines lines = {file};
     enum kf_reading result = KF_READ_WHOLE;
-    char *line = NULL;
-    size_t capacity = 0;
     size_t number = 0;
-    for (ssize_t size; result == KF_READ_WHOLE && (size = getline(&line, &capacity, file)) > 0;) {
-        size_t start =
-            ++number == 1 && starts_with(line, byte_order_mark) ? strlen(byte_order_mark) : 0;
-        if (start + strspn(line + start, " \t\r\n") < (size_t)size)
-            result = read_line(&reader, line + start, (size_t)size - start, error);
+    for (struct kf_bytes line; result == KF_READ_WHOLE && (line = kf_lines_next(&lines)).size;) {
+        size_t mark =
+            ++number == 1 ? kf_text_byte_order_mark((const char *)line.data, line.size) : 0;
+        line = (struct kf_bytes){line.data + mark, line.size - mark};
+        if (!is_blank(line))
+            result = read_line(&reader, line, error);
     }
-    free(line);
     if (result != KF_READ_WHOLE) {
         kf_error_set(error, "%s, line %zu: %s", name, number, error->message);
-    } else if (ferror(file) || !reader.started) {
+    } else if (!reader.started) {
         kf_error_set(error, "cannot read the recording %s: %s", name,
-                     ferror(file) ? strerror(errno) : "it is empty");
+                     lines.failure  ? lines.failure
+                     : lines.is_cut ? "the gzipped data stops short"
+                                    : "it is empty");
         result = KF_READ_FAILED;
+    } else if (lines.failure || lines.is_cut) {
+        kf_error_set(error, "%s, line %zu: %s", name, number + 1,
+                     lines.failure ? lines.failure : "the gzipped data stops short");
+        result = lines.failure ? KF_READ_FAILED : KF_READ_CUT;
     }
+    kf_lines_free(&lines);
     return result;
 }

@@ -12,7 +12,10 @@ enum kf_reading {
     KF_READ_FAILED,
 };
 
-/* `name` is for messages. Events keep the times that they were recorded with. */
+/*
+ * `name` is for messages. Events keep the times that they were recorded with. One of a type that
+ * this release does not know has the type KF_EVENT_TYPES, so that listeners can count lines.
+ */
 enum kf_reading kf_read_recording(FILE *file, const char *name, kf_listener *hear, void *context,
                                   struct kf_error *error);
 

@@ -2,122 +2,84 @@
 
 #include <stdlib.h>
 
-json_t *kf_known_number(int64_t number)
+enum { LAYOUT = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) };
+
+/* Takes `item`. */
+static void write_item(FILE *out, size_t index, json_t *item)
 {
-    return number == KF_UNKNOWN ? json_null() : json_integer(number);
+    char *text = kf_must(json_dumps(kf_must(item), LAYOUT));
+    fprintf(out, "%s\n      %s", index ? "," : "", text);
+    free(text);
+    json_decref(item);
 }
 
-static const char *name_of(const struct kf_member *member)
+/* Takes `object`. Each field ends with a comma, and each element of a list has a line. */
+static void write_fields(FILE *out, int indent, json_t *object)
 {
-    return member ? member->name : NULL;
-}
-
-json_t *kf_member_json(const struct kf_member *member)
-{
-    const struct kf_client *client = member->client;
-    json_t *ids = json_array();
-    for (size_t i = 0; i < member->seats.count; i++)
-        json_array_append_new(ids, json_string(member->seats.items[i]->id));
-    return json_pack("{s:s, s:s?, s:s?, s:o, s:o, s:s?}", "name", member->name, "client_id",
-                     client ? client->client_id : NULL, "instance_id", member->instance_id, "pid",
-                     kf_known_number(client ? client->pid : KF_UNKNOWN), "member_ids", ids,
-                     "software", client ? client->software : NULL);
-}
-
-json_t *kf_partition_json(const struct kf_partition *partition)
-{
-    return json_pack("{s:s, s:i}", "topic", partition->topic, "partition", partition->index);
-}
-
-static json_t *about_partition(const struct kf_partition *partition, json_t *more)
-{
-    json_t *json = kf_partition_json(partition);
-    json_object_update_new(json, more);
-    return json;
-}
-
-static json_t *cause_json(const struct kf_cause *cause)
-{
-    return json_pack("{s:s, s:s?, s:b, s:o, s:s?}", "kind", kf_cause_name(cause->kind), "member",
-                     name_of(cause->member), "inferred", cause->inferred, "fault",
-                     kf_known_number(cause->fault), "reason", cause->reason);
-}
-
-json_t *kf_rebalance_json(const struct kf_rebalance *rebalance)
-{
-    json_t *moved = json_array();
-    json_t *paused = json_array();
-    const struct kf_handover **handovers = kf_sorted_handovers(rebalance);
-    for (size_t i = 0; i < rebalance->handovers.count; i++) {
-        const struct kf_handover *each = handovers[i];
-        if (kf_handover_moves(each)) {
-            json_t *move = json_pack("{s:s, s:s}", "from", each->from->name, "to", each->to->name);
-            json_array_append_new(moved, about_partition(each->partition, move));
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        fprintf(out, "\n%*s\"%s\": ", indent, "", key);
+        if (json_is_object(json_array_get(value, 0))) {
+            fputc('[', out);
+            for (size_t i = 0; i < json_array_size(value); i++)
+                write_item(out, i, json_incref(json_array_get(value, i)));
+            fputc(']', out);
+        } else {
+            json_dumpf(value, out, LAYOUT);
         }
-        if (each->paused) {
-            json_t *ms = kf_known_number(each->awaits_fetch ? KF_UNKNOWN : each->pause_ms);
-            json_t *pause = json_pack("{s:o, s:b}", "ms", ms, "inferred", each->pause_inferred);
-            json_array_append_new(paused, about_partition(each->partition, pause));
-        }
+        fputc(',', out);
     }
-    free(handovers);
-    return json_pack("{s:I, s:o, s:o, s:o, s:o}", "start_ms", (json_int_t)rebalance->start_ms,
-                     "end_ms", kf_known_number(rebalance->end_ms), "cause",
-                     cause_json(&rebalance->cause), "moved", moved, "paused", paused);
+    json_decref(object);
 }
 
-static json_t *group_json(const struct kf_group *group)
+static json_t *tenure_json(const struct kf_tenure *tenure)
 {
-    json_t *members = json_array();
-    json_t *ownership = json_array();
-    json_t *rebalances = json_array();
-    for (size_t i = 0; i < group->members.count; i++)
+    return json_pack("{s:s, s:i, s:s, s:I, s:o}", "topic", tenure->partition->topic, "partition",
+                     tenure->partition->index, "member", tenure->member->name, "from_ms",
+                     (json_int_t)tenure->from_ms, "to_ms", kf_known_number(tenure->to_ms));
+}
+
+static json_t *task_json(const struct kf_task *task)
+{
+    return json_pack("{s:s, s:i, s:s, s:b, s:s, s:I, s:o}", "subtopology", task->subtopology,
+                     "partition", task->partition, "role", kf_task_role_name(task->role),
+                     "inferred", task->inferred, "member", task->member->name, "from_ms",
+                     (json_int_t)task->from_ms, "to_ms", kf_known_number(task->to_ms));
+}
+
+static void write_group(FILE *out, const struct kf_story *story, const struct kf_group *group)
+{
+    write_fields(out, 4, kf_group_summary_json(story, group));
+    fputs("\n    \"members\": [", out);
+    for (size_t i = 0, written = 0; i < group->members.count; i++)
         if (group->members.items[i]->seats.count)
-            json_array_append_new(members, kf_member_json(group->members.items[i]));
-    for (size_t i = 0; i < group->tenures.count; i++) {
-        const struct kf_tenure *tenure = &group->tenures.items[i];
-        json_t *span =
-            json_pack("{s:s, s:I, s:o}", "member", tenure->member->name, "from_ms",
-                      (json_int_t)tenure->from_ms, "to_ms", kf_known_number(tenure->to_ms));
-        json_array_append_new(ownership, about_partition(tenure->partition, span));
-    }
-    for (size_t i = 0; i < group->rebalances.count; i++)
+            write_item(out, written++, kf_member_json(group->members.items[i]));
+    fputs("],\n    \"ownership\": [", out);
+    for (size_t i = 0; i < group->tenures.count; i++)
+        write_item(out, i, tenure_json(&group->tenures.items[i]));
+    fputs("],\n    \"tasks\": [", out);
+    size_t task_count;
+    const struct kf_task **tasks = kf_sorted_tasks(group, &task_count);
+    for (size_t i = 0; i < task_count; i++)
+        write_item(out, i, task_json(tasks[i]));
+    free(tasks);
+    fputs("],\n    \"rebalances\": [", out);
+    for (size_t i = 0, written = 0; i < group->rebalances.count; i++)
         if (kf_rebalance_is_told(group->rebalances.items[i]))
-            json_array_append_new(rebalances, kf_rebalance_json(group->rebalances.items[i]));
-    return json_pack("{s:s, s:s, s:s?, s:o, s:o, s:o}", "id", group->id, "protocol",
-                     kf_protocol_name(group->protocol), "assignor", group->assignor, "members",
-                     members, "ownership", ownership, "rebalances", rebalances);
+            write_item(out, written++, kf_rebalance_json(group->rebalances.items[i]));
+    fputc(']', out);
 }
 
-static json_t *faults_json(const struct kf_outcome *outcome)
+void kf_report_json(const struct kf_story *story, FILE *out)
 {
-    json_t *faults = json_array();
-    for (size_t i = 0; i < outcome->faults.count; i++) {
-        const struct kf_fault_tally *fault = &outcome->faults.items[i];
-        json_array_append_new(faults,
-                              json_pack("{s:I, s:O, s:I, s:o}", "id", (json_int_t)fault->id, "rule",
-                                        fault->rule, "hits", (json_int_t)fault->hits,
-                                        "first_hit_ms", kf_known_number(fault->first_hit_ms)));
+    fputc('{', out);
+    write_fields(out, 2, kf_outcome_json(&story->outcome));
+    fputs("\n  \"groups\": [", out);
+    for (size_t i = 0; i < story->model.groups.count; i++) {
+        fputs(i ? ", {" : "{", out);
+        write_group(out, story, story->model.groups.items[i]);
+        fputs("\n  }", out);
     }
-    return faults;
-}
-
-json_t *kf_report_json(const struct kf_story *story)
-{
-    const struct kf_outcome *outcome = &story->outcome;
-    struct kf_verdict verdict = kf_judge(outcome);
-    json_t *reasons = json_array();
-    json_t *groups = json_array();
-    for (size_t i = 0; i < verdict.reasons.count; i++)
-        json_array_append_new(reasons, json_string(verdict.reasons.items[i]));
-    for (size_t i = 0; i < story->model.groups.count; i++)
-        json_array_append_new(groups, group_json(story->model.groups.items[i]));
-    json_t *report = json_pack(
-        "{s:s, s:o, s:I, s:I, s:b, s:O?, s:o, s:o, s:I, s:[]}", "verdict",
-        kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
-        (json_int_t)outcome->start_ms, "end_ms", (json_int_t)outcome->last_ms, "complete",
-        outcome->ended, "seed", json_object_get(outcome->options, "seed"), "groups", groups,
-        "faults", faults_json(outcome), "undecodable", (json_int_t)outcome->undecodable, "checks");
-    kf_verdict_free(&verdict);
-    return kf_must(report);
+    fputs("]\n}\n", out);
 }

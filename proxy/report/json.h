@@ -1,14 +1,24 @@
-/* The JSON report, and its parts. Each returns a new reference. */
+/* The JSON report. docs/report.md describes it, and scripts see its parts as tables. */
 #ifndef KF_REPORT_JSON_H
 #define KF_REPORT_JSON_H
 
-#include "report/story.h"
+#include <stdio.h>
 
-json_t *kf_report_json(const struct kf_story *story);
+#include "report/totals.h"
+
+/* It is written piece by piece, since the whole may not fit in memory. */
+void kf_report_json(const struct kf_story *story, FILE *out);
+
+/* Null for KF_UNKNOWN. */
+json_t *kf_known_number(int64_t number);
 json_t *kf_member_json(const struct kf_member *member);
 json_t *kf_partition_json(const struct kf_partition *partition);
+json_t *kf_cause_json(const struct kf_cause *cause);
 json_t *kf_rebalance_json(const struct kf_rebalance *rebalance);
-/* null for KF_UNKNOWN. */
-json_t *kf_known_number(int64_t number);
+json_t *kf_costs_json(const struct kf_costs *costs);
+/* All of a group that is short: no members, ownership, tasks or rebalances. */
+json_t *kf_group_summary_json(const struct kf_story *story, const struct kf_group *group);
+/* All of the report but its groups. */
+json_t *kf_outcome_json(const struct kf_outcome *outcome);
 
 #endif

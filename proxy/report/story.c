@@ -7,8 +7,20 @@
 void kf_story_hear(void *context, const struct kf_event *event)
 {
     struct kf_story *story = context;
+    if (event->type == KF_EVENT_TYPES) {
+        story->model.now.number++;
+        return;
+    }
+    story->model.witness = kf_checks_witness;
+    story->model.witness_context = &story->outcome.checks;
     kf_model_hear(&story->model, event);
     kf_outcome_hear(&story->outcome, event);
+    kf_checks_hear(&story->outcome.checks, &story->model, event);
+}
+
+void kf_story_end(struct kf_story *story)
+{
+    kf_checks_end(&story->outcome.checks, &story->model);
 }
 
 void kf_story_free(struct kf_story *story)
@@ -17,12 +29,21 @@ void kf_story_free(struct kf_story *story)
     kf_outcome_free(&story->outcome);
 }
 
+static int compare_numbers(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+int kf_compare_partitions(const struct kf_partition *a, const struct kf_partition *b)
+{
+    int by_topic = a->topic == b->topic ? 0 : strcmp(a->topic, b->topic);
+    return by_topic ? by_topic : compare_numbers(a->index, b->index);
+}
+
 static int compare_handovers(const void *left, const void *right)
 {
-    const struct kf_partition *a = (*(const struct kf_handover *const *)left)->partition;
-    const struct kf_partition *b = (*(const struct kf_handover *const *)right)->partition;
-    int by_topic = strcmp(a->topic, b->topic);
-    return by_topic ? by_topic : (a->index > b->index) - (a->index < b->index);
+    return kf_compare_partitions((*(const struct kf_handover *const *)left)->partition,
+                                 (*(const struct kf_handover *const *)right)->partition);
 }
 
 const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebalance)
@@ -30,7 +51,51 @@ const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebala
     size_t count = rebalance->handovers.count;
     const struct kf_handover **sorted = kf_alloc(count * sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = rebalance->handovers.items[i];
+        sorted[i] = &rebalance->handovers.items[i];
     qsort(sorted, count, sizeof *sorted, compare_handovers);
     return sorted;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+    const struct kf_task *a = *(const struct kf_task *const *)left;
+    const struct kf_task *b = *(const struct kf_task *const *)right;
+    int orders[] = {compare_numbers(a->from_ms, b->from_ms), strcmp(a->subtopology, b->subtopology),
+                    compare_numbers(a->partition, b->partition), (int)a->role - (int)b->role,
+                    strcmp(a->member->name, b->member->name)};
+    for (size_t i = 0; i < KF_COUNT(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return compare_numbers(a->to_ms, b->to_ms);
+}
+
+const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *count)
+{
+    KF_VEC(const struct kf_task *) tasks = {0};
+    for (size_t i = 0; i < group->tasks.count; i++)
+        KF_PUSH(&tasks, &group->tasks.items[i]);
+    for (size_t m = 0; m < group->members.count; m++) {
+        const struct kf_streams_member *streams = group->members.items[m]->streams;
+        for (size_t i = 0; streams && i < streams->tasks.count; i++)
+            KF_PUSH(&tasks, &streams->tasks.items[i]);
+    }
+    if (tasks.count)
+        qsort(tasks.items, tasks.count, sizeof *tasks.items, compare_tasks);
+    *count = tasks.count;
+    return tasks.items;
+}
+
+char *kf_fault_words(const struct kf_fault_tally *fault)
+{
+    struct kf_buffer words = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (fault->rule, key, value) {
+        bool bare = json_is_string(value) && !strchr(json_string_value(value), ' ');
+        char *text = bare ? kf_strdup(json_string_value(value))
+                          : kf_must(json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)));
+        kf_buffer_printf(&words, "%s%s=%s", words.size ? " " : "", key, text);
+        free(text);
+    }
+    return kf_buffer_text(&words);
 }

@@ -5,7 +5,10 @@
 #include "check/outcome.h"
 #include "group/model.h"
 
-/* Zeroed is empty. */
+#define KF_SEES_NO_PROCESSING \
+    "kafault sees fetches and commits, not processing: a pause ends at the next fetch."
+
+/* Zeroed is empty. It must not move once it has heard an event. */
 struct kf_story {
     struct kf_model model;
     struct kf_outcome outcome;
@@ -13,6 +16,8 @@ struct kf_story {
 
 /* A kf_listener whose context is the story. */
 void kf_story_hear(void *context, const struct kf_event *event);
+/* For a recording that may stop before its end event. */
+void kf_story_end(struct kf_story *story);
 void kf_story_free(struct kf_story *story);
 
 /* Whether the rebalance is more than a JoinGroup that may yet come to nothing. */
@@ -21,12 +26,19 @@ static inline bool kf_rebalance_is_told(const struct kf_rebalance *rebalance)
     return rebalance->confirmed;
 }
 
-static inline bool kf_handover_moves(const struct kf_handover *handover)
+/* Whether it came of kafault's ending the command. */
+static inline bool kf_rebalance_is_shutdown(const struct kf_story *story,
+                                            const struct kf_rebalance *rebalance)
 {
-    return handover->from && handover->from != handover->to;
+    return story->outcome.stop_ms && rebalance->start_ms >= story->outcome.stop_ms;
 }
 
-/* A copy of the rebalance's handovers, by topic and partition, for the caller to free. */
+int kf_compare_partitions(const struct kf_partition *a, const struct kf_partition *b);
+/* The rebalance's handovers, by topic and partition, for the caller to free. */
 const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebalance);
+/* The group's tasks, ended or not, by time and then by task, for the caller to free. */
+const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *count);
+/* As in "kill=evict member=c0". The caller frees it. */
+char *kf_fault_words(const struct kf_fault_tally *fault);
 
 #endif

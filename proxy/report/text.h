@@ -1,9 +1,18 @@
-/* The report for a terminal. */
+/* The report as people read it. It stays short, however large the run. */
 #ifndef KF_REPORT_TEXT_H
 #define KF_REPORT_TEXT_H
 
+#include "report/page.h"
 #include "report/story.h"
 
-void kf_report_text(const struct kf_story *story, struct kf_buffer *out);
+void kf_report_text(const struct kf_story *story, FILE *out, bool has_colour);
+/* Only the verdict, and every check with more of its findings. */
+void kf_report_checks(const struct kf_story *story, FILE *out, bool has_colour);
+
+/* Tells of at most so many of the group's rebalances, the most telling ones. */
+void kf_text_group(const struct kf_page *page, const struct kf_story *story,
+                   const struct kf_group *group, size_t most_rebalances);
+/* As in "line 12 (Heartbeat, REBALANCE_IN_PROGRESS)", for each. The caller frees it. */
+char *kf_evidence_words(const struct kf_finding *finding);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include <stdlib.h>
+
 #include "record/reader.h"
 #include "report/json.h"
 
@@ -28,18 +30,29 @@ static enum kf_reading read_text(char *text, size_t size, struct kf_story *story
     return reading;
 }
 
+static char *report_of(struct kf_story *story)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = kf_must(open_memstream(&text, &size));
+    kf_story_end(story);
+    kf_report_json(story, out);
+    fclose(out);
+    return text;
+}
+
 static void assert_tells_the_same(struct stage *stage, struct kf_buffer *recording)
 {
     struct kf_story story = {0};
     struct kf_error error;
     assert_int_equal(read_text(kf_buffer_text(recording), recording->size, &story, &error),
                      KF_READ_WHOLE);
-    json_t *live = kf_report_json(&stage->story);
-    json_t *recorded = kf_report_json(&story);
-    assert_true(json_equal(live, recorded));
+    char *live = report_of(&stage->story);
+    char *recorded = report_of(&story);
+    assert_string_equal(live, recorded);
     assert_int_equal(story.model.groups.items[0]->tenures.count, 3);
-    json_decref(live);
-    json_decref(recorded);
+    free(live);
+    free(recorded);
     kf_story_free(&story);
 }
 

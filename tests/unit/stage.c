@@ -142,9 +142,9 @@ void stage_joined(struct stage *stage, int64_t connection, const char *member_id
                   const char *roster)
 {
     struct kf_arena arena = {0};
-    struct kf_message *response =
-        newest(&arena, KF_API_JOIN_GROUP, true,
-               kf_format("{'MemberId':'%s','GenerationId':%d}", member_id, generation));
+    struct kf_message *response = newest(
+        &arena, KF_API_JOIN_GROUP, true,
+        kf_format("{'MemberId':'%s','GenerationId':%d,'Leader':'a'}", member_id, generation));
     for (; roster && *roster; roster++) {
         struct kf_value *entry = kf_append(response, kf_get(&response->root, "Members"));
         kf_set_text(response, kf_get(entry, "MemberId"), (char[]){*roster, 0});

@@ -37,9 +37,6 @@ local function await(group, goal, ready, options)
         what = goal:format(id_of(group) and "group " .. group.id or "a group"),
         ready = function()
             local state = native.group(id_of(group))
-            if state and not state.followed then
-                problem.mistake(group:describe())
-            end
             if state then
                 return ready(state)
             end
@@ -100,7 +97,7 @@ function Group:rebalances()
     local state = native.group(id_of(self))
     local rebalances = {}
     for number = 1, state and state.rebalances or 0 do
-        rebalances[number] = native.rebalance(self.id, number)
+        rebalances[#rebalances + 1] = native.rebalance(self.id, number)
     end
     return rebalances
 end
@@ -129,8 +126,6 @@ function Group:describe()
             return "no group has come through the proxy"
         end
         return native.explain_unknown("group", self.id, seen)
-    elseif not state.followed then
-        return ("group %s uses the %s protocol; scripts cannot follow it"):format(self.id, state.protocol)
     end
     local members = {}
     for index, member in ipairs(self:members()) do

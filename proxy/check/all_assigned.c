@@ -1,0 +1,74 @@
+/* In a stable group, every subscribed partition has an owner who was told so. */
+#include "check/checks.h"
+#include "group/hindrance.h"
+#include "group/subscription.h"
+
+struct inspection {
+    struct kf_check *check;
+    const struct kf_group *group;
+    int64_t since_ms;
+};
+
+static bool may_have_unseen_owner(const struct kf_group *group, const struct kf_member *given_to)
+{
+    if (group->broker_assigns)
+        return !given_to;
+    for (size_t i = 0; i < group->counted.count; i++)
+        if (group->counted.items[i]->member->assignment_unseen)
+            return true;
+    return !given_to && !(group->leader && group->leader->client);
+}
+
+static void judge(void *context, const struct kf_known_topic *topic, int32_t index)
+{
+    const struct inspection *inspection = context;
+    const struct kf_group *group = inspection->group;
+    const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
+    const struct kf_member *given_to = partition ? partition->offered_to : NULL;
+    if (given_to && (!kf_member_is_counted(given_to) ||
+                     (!group->broker_assigns && partition->offered_round != group->round)))
+        given_to = NULL;
+    /* A static member's partitions wait for it while it restarts. */
+    if (given_to && (given_to->conduct.left || !given_to->connection))
+        return;
+    if (may_have_unseen_owner(group, given_to)) {
+        kf_check_skip(inspection->check,
+                      "%s/%d may belong to a member of %s that bypasses the proxy", topic->name,
+                      index, group->id);
+        return;
+    }
+    int64_t since_ms = KF_MAX(inspection->since_ms, partition ? partition->paused_since_ms : 0);
+    if (!kf_check_is_overdue(inspection->check, group, group, since_ms, KF_DUTY_ONCE))
+        return;
+    struct kf_finding finding = {group, given_to ? given_to : group->leader, topic->name, index,
+                                 .events = {kf_group_last_rebalance(group)->began}};
+    if (given_to) {
+        finding.events[1] = partition->offer;
+        kf_check_find(inspection->check, finding,
+                      "%s/%d had no owner for %s: the broker gave it to %s, which does not hold it",
+                      topic->name, index, kf_time_since(group, since_ms).text, given_to->name);
+    } else {
+        finding.events[1] = group->decision;
+        kf_check_find(inspection->check, finding,
+                      "%s/%d had no owner for %s: the leader assigned it to no one", topic->name,
+                      index, kf_time_since(group, since_ms).text);
+    }
+}
+
+static void inspect(struct kf_check *check, const struct kf_group *group)
+{
+    struct inspection inspection = {check, group, group->calm_since_ms};
+    bool has_living_member = false;
+    for (size_t i = 0; kf_group_is_stable(group) && i < group->counted.count; i++) {
+        const struct kf_member *member = group->counted.items[i]->member;
+        has_living_member |= member->connection != 0;
+        inspection.since_ms = KF_MAX(inspection.since_ms, kf_hindered_until_ms(member));
+    }
+    if (!has_living_member)
+        return;
+    kf_check_trust(check, group);
+    kf_group_visit_unowned(group, judge, &inspection);
+}
+
+const struct kf_check_kind kf_check_all_assigned = {"all-assigned", KF_STRICT, KF_IN_READING_GROUPS,
+                                                    .inspect_group = inspect};

@@ -1,0 +1,73 @@
+/* Every rebalance ends, once faults and changes of members have. */
+#include "check/checks.h"
+#include "group/hindrance.h"
+#include "group/seat.h"
+
+/* For members whose JoinGroup was not seen: the Java client's defaults, rounded up. */
+enum { USUAL_REBALANCE_TIMEOUT_MS = 300000, USUAL_SESSION_MS = 60000 };
+
+static int64_t known_or(int64_t ms, int64_t usual_ms)
+{
+    return ms > 0 ? ms : usual_ms;
+}
+
+static const struct kf_member *holdout(const struct kf_group *group)
+{
+    for (size_t i = 0; i < group->counted.count; i++) {
+        const struct kf_seat *seat = group->counted.items[i];
+        if (!seat->member->parked_calls &&
+            (seat->member->revoking || !seat->synced || seat->generation != group->generation))
+            return seat->member;
+    }
+    return group->rebalance->slowest;
+}
+
+static void inspect(struct kf_check *check, const struct kf_group *group)
+{
+    const struct kf_rebalance *rebalance = group->rebalance;
+    int64_t since_ms = rebalance ? KF_MAX(rebalance->start_ms, group->stirred_ms) : 0;
+    int64_t rebalance_ms = 0;
+    int64_t session_ms = 0;
+    bool has_living_member = false;
+    for (size_t i = 0; rebalance && i < group->watched.count; i++) {
+        const struct kf_member *member = group->watched.items[i];
+        if (!member->client || !(kf_member_is_counted(member) || member->parked_calls))
+            continue;
+        has_living_member |= member->connection && !member->conduct.left;
+        since_ms = KF_MAX(since_ms, kf_hindered_until_ms(member));
+        rebalance_ms = KF_MAX(rebalance_ms,
+                              known_or(member->rebalance_timeout_ms, USUAL_REBALANCE_TIMEOUT_MS));
+        session_ms = KF_MAX(session_ms, known_or(kf_member_session_ms(member), USUAL_SESSION_MS));
+    }
+    /* The coordinator also waits for members that bypass the proxy, whose timeouts are not seen. */
+    bool has_unseen = group->leader_bypasses || group->has_unseen_owners;
+    for (size_t i = 0; i < group->counted.count; i++)
+        has_unseen |= !group->counted.items[i]->member->client;
+    if (has_unseen)
+        rebalance_ms = KF_MAX(rebalance_ms, USUAL_REBALANCE_TIMEOUT_MS);
+    if (!rebalance)
+        kf_check_trust(check, group);
+    if (!rebalance || !has_living_member)
+        return;
+    kf_check_is_overdue(check, group, group, since_ms, KF_DUTY_ONCE);
+    if (!kf_check_is_overdue(check, group, group, since_ms + rebalance_ms + session_ms,
+                             KF_DUTY_ONCE))
+        return;
+    const struct kf_member *member = holdout(group);
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (check->findings.items[i].events[0].number == rebalance->began.number)
+            return;
+    kf_check_find(
+        check,
+        (struct kf_finding){
+            group, member,
+            .events = {rebalance->began, member ? member->conduct.spoke : (struct kf_sighting){0}}},
+        "a rebalance had not ended after %s, which is more than the rebalance timeout of "
+        "%s, the session timeout of %s and --settle%s%s",
+        kf_time_since(group, rebalance->start_ms).text, kf_duration_show(rebalance_ms).text,
+        kf_duration_show(session_ms).text, member ? "; it was waiting for " : "",
+        member ? member->name : "");
+}
+
+const struct kf_check_kind kf_check_converges = {"converges", KF_ALWAYS, KF_IN_ALL_GROUPS,
+                                                 .inspect_group = inspect};

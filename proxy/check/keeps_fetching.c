@@ -1,0 +1,31 @@
+/* A member fetches every partition that it owns. */
+#include "check/checks.h"
+
+static void inspect(struct kf_check *check, const struct kf_member *member)
+{
+    const struct kf_conduct *conduct = &member->conduct;
+    /* One that has closed or is rejoining has its reasons, and other checks. */
+    if (!member->connection || conduct->rejoining || conduct->summons.number)
+        return;
+    for (size_t i = 0; i < member->owned.count; i++) {
+        const struct kf_partition *partition = member->owned.items[i];
+        const struct kf_stake *stake = kf_partition_stake(partition, member);
+        int64_t last_ms = KF_MAX(stake->since.at_ms, stake->fetched_ms);
+        /* A connection's next fetch waits for the answer to its last. */
+        int64_t due_ms = KF_MAX(last_ms + (stake->fetched_ms ? conduct->fetch_wait_ms : 0),
+                                conduct->assigned_ms);
+        if (partition->known->partitions == 0 ||
+            !kf_check_member_is_overdue(check, member, due_ms,
+                                        stake->fetched_ms ? KF_DUTY_CONTINUOUS : KF_DUTY_ONCE))
+            continue;
+        kf_check_find(check,
+                      (struct kf_finding){member->group, member, partition->topic, partition->index,
+                                          .events = {stake->since, conduct->spoke}},
+                      "%s had not fetched %s/%d %s %s", member->name, partition->topic,
+                      partition->index, kf_time_since(member->group, last_ms).text,
+                      stake->fetched_ms ? "after its last fetch of it" : "after it was given it");
+    }
+}
+
+const struct kf_check_kind kf_check_keeps_fetching = {
+    "keeps-fetching", KF_STRICT, KF_IN_READING_GROUPS, true, .inspect_member = inspect};

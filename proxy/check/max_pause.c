@@ -1,0 +1,80 @@
+/* The budget --max-pause, for each partition in each rebalance. */
+#include "check/checks.h"
+
+/* Makes way for a later word on the same pause. */
+static void retract(struct kf_check *check, const struct kf_partition *partition)
+{
+    for (size_t i = check->findings.count; i-- > 0;) {
+        const struct kf_finding *finding = &check->findings.items[i];
+        if (finding->topic == partition->topic && finding->partition == partition->index &&
+            finding->events[0].number == partition->pause_began.number)
+            kf_check_retract(check, i);
+    }
+}
+
+static void weigh(struct kf_check *check, const struct kf_deed *deed)
+{
+    const struct kf_partition *partition = deed->partition;
+    const struct kf_handover *handover =
+        deed->kind == KF_DEED_FIRST_FETCH ? kf_partition_handover(partition) : NULL;
+    if (!handover || !handover->paused || handover->to != deed->member)
+        return;
+    /* The owner's own first fetch can only be later than its client's. */
+    if (handover->pause_ms <= check->limit && handover->inferred)
+        kf_check_skip(check,
+                      "%s shares its client id with another consumer of its process or host, so "
+                      "the ends of its pauses are inferred; give each a client.id",
+                      deed->member->name);
+    if (handover->pause_ms <= check->limit)
+        return;
+    struct kf_deed shown = *deed;
+    shown.earlier = partition->pause_began;
+    retract(check, partition);
+    kf_check_find(check, kf_finding_of(&shown),
+                  "%s/%d stood still for %s until %s fetched it; the limit is %s", partition->topic,
+                  partition->index, kf_duration_show(handover->pause_ms).text, deed->member->name,
+                  kf_duration_show(check->limit).text);
+}
+
+static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
+{
+    if (partition->owner)
+        return partition->owner->connection || partition->owner->kill;
+    for (size_t i = 0; group->rebalance && i < group->watched.count; i++) {
+        const struct kf_member *member = group->watched.items[i];
+        for (size_t t = 0; member->connection && !member->conduct.left && t < member->topics.count;
+             t++)
+            if (member->topics.items[t] == partition->known)
+                return true;
+    }
+    return false;
+}
+
+/* A pause that has no end yet counts once it is over the limit. Its end then restates it. */
+static void inspect(struct kf_check *check, const struct kf_group *group)
+{
+    int64_t now_ms = group->model->now.at_ms;
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const struct kf_partition *partition = group->partitions.items[i];
+        int64_t since_ms = partition->paused_since_ms;
+        if (!since_ms || now_ms - since_ms <= check->limit || !is_wanted(group, partition))
+            continue;
+        const struct kf_member *member =
+            partition->owner ? partition->owner : partition->last_owner;
+        retract(check, partition);
+        kf_check_find(
+            check,
+            (struct kf_finding){group, member, partition->topic, partition->index,
+                                .events = {partition->pause_began}},
+            "%s/%d had stood still for %s, and was not being fetched yet; the limit is %s",
+            partition->topic, partition->index, kf_time_since(group, since_ms).text,
+            kf_duration_show(check->limit).text);
+    }
+}
+
+const struct kf_check_kind kf_check_max_pause = {"max-pause",
+                                                 KF_BUDGET,
+                                                 KF_IN_READING_GROUPS,
+                                                 .weigh = weigh,
+                                                 .inspect_group = inspect,
+                                                 .limit_key = "max_pause_ms"};

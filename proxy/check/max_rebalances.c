@@ -1,0 +1,37 @@
+/* The budget --max-rebalances, for each group. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "check/checks.h"
+
+static void judge(struct kf_check *check, const struct kf_group *group)
+{
+    const struct kf_rebalance *last = kf_group_last_rebalance(group);
+    size_t number = group->forgotten + group->rebalances.count;
+    if (!last || !last->confirmed || (int64_t)number <= check->limit)
+        return;
+    char *cause = kf_cause_words(&last->cause);
+    kf_check_find(check,
+                  (struct kf_finding){group, last->cause.member, .at_ms = last->start_ms,
+                                      .events = {last->began}},
+                  "rebalance %zu is over the limit of %" PRId64 ": %s", number, check->limit,
+                  cause);
+    free(cause);
+}
+
+static void weigh(struct kf_check *check, const struct kf_deed *deed)
+{
+    if (deed->kind == KF_DEED_SETTLED)
+        judge(check, deed->group);
+}
+
+static void inspect(struct kf_check *check, const struct kf_group *group)
+{
+    if (check->is_last_look && group->rebalance)
+        judge(check, group);
+}
+
+const struct kf_check_kind kf_check_max_rebalances = {
+    "max-rebalances",         KF_BUDGET,
+    KF_IN_ALL_GROUPS,         .weigh = weigh,
+    .inspect_group = inspect, .limit_key = "max_rebalances"};

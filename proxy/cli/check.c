@@ -1,0 +1,51 @@
+/* kafault check: judges recordings as "kafault run" would have, perhaps with other options. */
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "report/page.h"
+
+static enum kf_exit judge(const struct kf_options *options, const char *path)
+{
+    struct kf_error error;
+    struct kf_story story = {0};
+    enum kf_format format = kf_chosen_format(options);
+    bool done =
+        kf_read_story(options, path, &story, &error) &&
+        kf_write_report(&story, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
+                        options->output, stdout, &error) &&
+        (!options->junit || kf_write_report(&story, KF_FORMAT_JUNIT, options->junit, NULL, &error));
+    struct kf_verdict verdict = kf_judge(&story.outcome);
+    kf_verdict_free(&verdict);
+    kf_story_free(&story);
+    return done ? verdict.exit : kf_give_up(&error);
+}
+
+static enum kf_exit worse_of(enum kf_exit a, enum kf_exit b)
+{
+    static const int ranks[] = {[KF_EXIT_UNTESTED] = 1, [KF_EXIT_FAILED] = 2, [KF_EXIT_UNABLE] = 3};
+    return ranks[a] > ranks[b] ? a : b;
+}
+
+enum kf_exit kf_command_check(struct kf_options *options)
+{
+    struct kf_error error;
+    size_t count = options->operands.count;
+    if (!kf_check_inputs(options, &error))
+        return kf_give_up(&error);
+    if (count > 1 && (options->output || options->junit || options->format != KF_FORMAT_TEXT)) {
+        kf_say("several recordings are judged one by one, as text on standard output; for a file "
+               "or another format, name one");
+        return KF_EXIT_UNABLE;
+    }
+    enum kf_exit status = KF_EXIT_HELD;
+    for (size_t i = 0; i < count; i++) {
+        const struct kf_page page = {stdout};
+        if (i)
+            kf_page_gap(&page);
+        if (count > 1)
+            kf_page_line(&page, 0, "%s:", options->operands.items[i]);
+        status = worse_of(status, judge(options, options->operands.items[i]));
+    }
+    return status;
+}

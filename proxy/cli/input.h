@@ -1,0 +1,14 @@
+/* Recordings named on the command line. */
+#ifndef KF_CLI_INPUT_H
+#define KF_CLI_INPUT_H
+
+#include "cli/options.h"
+#include "report/story.h"
+
+/* Fails unless there is one, and no output would overwrite any. */
+KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);
+/* Feeds it to the same model that a live run uses. "-" is standard input. Free the story anyway. */
+KF_MUST_USE bool kf_read_story(const struct kf_options *options, const char *path,
+                               struct kf_story *story, struct kf_error *error);
+
+#endif

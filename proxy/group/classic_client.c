@@ -1,0 +1,149 @@
+/* What a classic member sends, and what it is told. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "group/cause.h"
+#include "group/classic.h"
+#include "group/conduct.h"
+#include "group/consumer_protocol.h"
+#include "group/ownership.h"
+#include "group/rebalance.h"
+
+/* Returns whether the subscription has changed. */
+static bool read_claims(struct kf_member *member, const struct kf_value *join, bool keeps_id,
+                        int64_t at_ms)
+{
+    kf_partitions told_to_keep = member->claimed;
+    member->claimed = (kf_partitions){0};
+    bool was_cooperative = member->protocol == KF_PROTOCOL_COOPERATIVE;
+    bool changed = kf_read_join(member, join);
+    bool must_keep = was_cooperative && member->protocol == KF_PROTOCOL_COOPERATIVE && keeps_id &&
+                     !changed && !kf_conduct_may_start_over(member);
+    kf_partitions_mark(&member->claimed, true);
+    for (size_t i = 0; must_keep && i < told_to_keep.count; i++) {
+        const struct kf_partition *partition = told_to_keep.items[i];
+        if (!partition->marked && partition->owner == member && partition->known->partitions != 0)
+            kf_deed_tell((struct kf_deed){KF_DEED_DROPPED_PARTITION, member->group, member,
+                                          .partition = partition,
+                                          .earlier = kf_partition_stake(partition, member)->since});
+    }
+    kf_partitions_mark(&member->claimed, false);
+    free(told_to_keep.items);
+    for (size_t i = 0; i < member->claimed.count; i++) {
+        if (member->assignment_unseen)
+            kf_own_discover(member, member->claimed.items[i], at_ms);
+        kf_conduct_claim(member, member->claimed.items[i]);
+    }
+    kf_own_release_unclaimed(member, at_ms);
+    return changed;
+}
+
+static void received_join(struct kf_turn *turn)
+{
+    struct kf_group *group = turn->group;
+    const struct kf_value *request = kf_turn_body(turn, KF_RECEIVED);
+    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
+    const struct kf_member *known = kf_identify(group, &turn->caller);
+    bool is_other_process = known && known->instance_id && known->client != turn->caller.client;
+    /* A static member's old process must not take the member back from its new one. */
+    if (is_other_process && turn->seat && turn->seat != kf_member_seat(known))
+        return;
+    bool is_other_consumer = known && known->instance_id && !turn->caller.member_id &&
+                             known->connection != turn->caller.connection && !known->disowned;
+
+    struct kf_member *member = kf_admit(group, &turn->caller);
+    if (is_other_process || is_other_consumer)
+        kf_conduct_restart(member, at_ms);
+    bool joined_earlier =
+        turn->caller.member_id && !member->seats.count && !member->joins_without_id;
+    if (joined_earlier)
+        group->formed_earlier = member->assignment_unseen = true;
+    if (turn->caller.member_id)
+        turn->seat = kf_take_seat(member, turn->caller.member_id);
+    member->revoking = false;
+    member->joins_without_id = !turn->caller.member_id;
+
+    kf_conduct_join(member, turn->caller.member_id, at_ms);
+    kf_conduct_speak(member, turn->connection, at_ms);
+    bool changed = read_claims(member, request, turn->caller.member_id, at_ms);
+    if (!group->broker_assigns || !group->counted.count)
+        group->protocol = member->protocol;
+    struct kf_cause cause =
+        kf_cause_of_join(member, changed, kf_nonempty(kf_get_text(request, "Reason")));
+    if (joined_earlier)
+        cause = (struct kf_cause){.fault = KF_UNKNOWN};
+    cause.reason = kf_group_keep_text(group, cause.reason);
+    KF_PUSH(&turn->connection->open_calls,
+            (struct kf_open_call){turn->call->correlation_id, member, cause, false});
+}
+
+void kf_classic_received(struct kf_turn *turn)
+{
+    int64_t key = turn->call->key;
+    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
+    struct kf_member *member = turn->seat ? turn->seat->member : NULL;
+    if (key == KF_API_JOIN_GROUP) {
+        received_join(turn);
+        return;
+    }
+    if (!member || member->client != turn->caller.client)
+        return;
+    if (!member->connection || key == KF_API_SYNC_GROUP)
+        member->connection = turn->caller.connection;
+    kf_member_watch(member);
+    if (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT)
+        kf_conduct_speak(member, turn->connection, at_ms);
+    if (key == KF_API_SYNC_GROUP)
+        KF_PUSH(&turn->connection->open_calls,
+                (struct kf_open_call){turn->call->correlation_id, .member = member});
+    else if (key == KF_API_LEAVE_GROUP && turn->seat == kf_member_seat(member))
+        kf_conduct_leave(member, at_ms);
+}
+
+static void delivered_assignment(const struct kf_turn *turn, struct kf_seat *seat)
+{
+    struct kf_member *member = seat->member;
+    int64_t at_ms = kf_turn_time(turn, KF_DELIVERED);
+    if (!seat->counted || member->conduct.left ||
+        seat->generation != kf_get_number(kf_turn_body(turn, KF_RECEIVED), "GenerationId"))
+        return;
+    seat->synced = true;
+    kf_read_assignment(member, kf_get(kf_turn_body(turn, KF_DELIVERED), "Assignment"), at_ms);
+    kf_conduct_assigned(member, at_ms);
+    kf_rebalance_step(member, at_ms);
+    turn->group->last_change_ms = at_ms;
+    if (member->revoking)
+        member->conduct.summons = turn->group->model->now;
+}
+
+static void delivered_to(const struct kf_turn *turn, struct kf_seat *seat)
+{
+    struct kf_member *member = seat->member;
+    int64_t key = turn->call->key;
+    int16_t code = kf_message_error(turn->call->messages[KF_DELIVERED]);
+    kf_conduct_hear_answer(member, turn->call);
+    if (key == KF_API_OFFSET_COMMIT || key == KF_API_OFFSET_FETCH)
+        return;
+    bool id_is_dead = code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_INSTANCE_ID;
+    bool is_stale =
+        key == KF_API_HEARTBEAT && code == KF_ERR_ILLEGAL_GENERATION && !member->conduct.dismissed;
+    if ((id_is_dead || code == KF_ERR_ILLEGAL_GENERATION) && !is_stale) {
+        kf_own_lose_everything(member, kf_turn_time(turn, KF_DELIVERED));
+        member->disowned |= id_is_dead;
+        member->conduct.dismissed |= !member->conduct.left;
+    } else if (key == KF_API_SYNC_GROUP && !code) {
+        delivered_assignment(turn, seat);
+    }
+}
+
+void kf_classic_delivered(const struct kf_turn *turn)
+{
+    struct kf_open_call *call = kf_turn_open_call(turn);
+    if (call) {
+        kf_open_call_park(call, false);
+        KF_SWAP_REMOVE(&turn->connection->open_calls, call - turn->connection->open_calls.items);
+    }
+    if (turn->seat && !turn->connection->hung_up &&
+        turn->seat == kf_member_seat(turn->seat->member))
+        delivered_to(turn, turn->seat);
+}

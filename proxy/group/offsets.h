@@ -1,0 +1,12 @@
+/* Committed offsets, as the broker has them and as members are told them. */
+#ifndef KF_GROUP_OFFSETS_H
+#define KF_GROUP_OFFSETS_H
+
+#include "group/model.h"
+
+/* For a call of any API; only commits, offset fetches and the ends of transactions matter. */
+void kf_offsets_hear(struct kf_model *model, const struct kf_connection *connection,
+                     const struct kf_call_event *call);
+void kf_offsets_free(struct kf_model *model);
+
+#endif

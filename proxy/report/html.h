@@ -1,0 +1,11 @@
+/* The report as one HTML file that needs nothing else. */
+#ifndef KF_REPORT_HTML_H
+#define KF_REPORT_HTML_H
+
+#include <stdio.h>
+
+#include "report/story.h"
+
+void kf_report_html(const struct kf_story *story, FILE *out);
+
+#endif

@@ -1,0 +1,115 @@
+#include "report/totals.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+enum { MOMENT_MS = 1000 };
+
+static void add_known(int64_t *total, int64_t number)
+{
+    if (number >= 0)
+        *total = kf_saturated_sum(KF_MAX(*total, 0), number);
+}
+
+void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance)
+{
+    int64_t duration_ms =
+        rebalance->end_ms == KF_UNKNOWN ? 0 : rebalance->end_ms - rebalance->start_ms;
+    costs->rebalances++;
+    add_known(&costs->duration_ms, duration_ms);
+    costs->longest_ms = KF_MAX(costs->longest_ms, duration_ms);
+    add_known(&costs->fewest_moves, rebalance->fewest_moves);
+    for (size_t i = 0; i < rebalance->handovers.count; i++) {
+        const struct kf_handover *handover = &rebalance->handovers.items[i];
+        costs->moved += kf_handover_moves(handover);
+        costs->first_assigned += handover->is_first;
+        costs->paused += handover->paused;
+        add_known(&costs->pause_ms, handover->pause_ms);
+        costs->longest_pause_ms = KF_MAX(costs->longest_pause_ms, handover->pause_ms);
+        add_known(&costs->reread, handover->reread);
+        costs->longest_overlap_ms = KF_MAX(costs->longest_overlap_ms, handover->overlap_ms);
+    }
+    /* Where no reader has started over, nothing is read again. */
+    if (rebalance->handovers.count == 0 && rebalance->fewest_moves != KF_UNKNOWN)
+        add_known(&costs->reread, 0);
+}
+
+struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_group *group,
+                               int64_t since_ms)
+{
+    struct kf_costs costs = KF_NO_COSTS;
+    for (size_t i = 0; i < group->rebalances.count; i++) {
+        const struct kf_rebalance *rebalance = group->rebalances.items[i];
+        if (kf_rebalance_is_told(rebalance) && rebalance->start_ms >= since_ms &&
+            !kf_rebalance_is_shutdown(story, rebalance))
+            kf_costs_add(&costs, rebalance);
+    }
+    return costs;
+}
+
+static double share_of(double part, double rest)
+{
+    return part + rest > 0 ? part / (part + rest) : -1;
+}
+
+struct kf_locality kf_group_locality(const struct kf_group *group)
+{
+    double counts[KF_SERVED_REMOTELY + 1] = {0};
+    for (size_t i = 0; i < group->partitions.count; i++)
+        counts[group->partitions.items[i]->served]++;
+    return (struct kf_locality){share_of(counts[KF_SERVED_LOCALLY], counts[KF_SERVED_REMOTELY]),
+                                share_of((double)group->local_bytes, (double)group->remote_bytes)};
+}
+
+int64_t kf_member_idle_ms(const struct kf_story *story, const struct kf_member *member)
+{
+    int64_t open_ms = member->idle_since_ms ? story->outcome.last_ms - member->idle_since_ms : 0;
+    int64_t idle_ms = member->idle_ms + KF_MAX(open_ms, 0);
+    return member->idle_since_ms || idle_ms >= MOMENT_MS ? KF_MAX(idle_ms, 1) : 0;
+}
+
+KF_PRINTF(3)
+static void describe(struct kf_blind_spot *spot, const char *kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    spot->kind = kind;
+    vsnprintf(spot->message, sizeof spot->message, format, arguments);
+    va_end(arguments);
+}
+
+size_t kf_group_blind_spots(const struct kf_group *group,
+                            struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS])
+{
+    size_t count = 0;
+    size_t bypassing = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        bypassing += !group->members.items[i]->client;
+    if (group->formed_earlier)
+        describe(&spots[count++], "started-mid-life",
+                 "the group had formed before the proxy started; until its next rebalance, "
+                 "ownership is inferred from members' commits and claims");
+    if (bypassing)
+        describe(
+            &spots[count++], "bypassing-members",
+            "%zu member%s the proxy: only the leader's word of %s was seen, and no fetch or commit",
+            bypassing, bypassing == 1 ? " bypasses" : "s bypass", bypassing == 1 ? "it" : "them");
+    if (group->leader_bypasses)
+        describe(&spots[count++], "bypassing-leader",
+                 "a leader bypasses the proxy, so other members may be missing here, with the "
+                 "rebalances' causes");
+    if (group->has_unseen_owners)
+        describe(&spots[count++], "unseen-owners",
+                 "some subscribed partitions went to no member seen here, so members may bypass "
+                 "the proxy");
+    if (group->topology_unseen)
+        describe(
+            &spots[count++], "unseen-topology",
+            "the topics of some tasks were not on the wire, so their partitions are missing here");
+    if (group->forgotten)
+        describe(&spots[count++], "forgotten-history",
+                 "the first %zu rebalance%s checked, and then dropped to bound memory",
+                 group->forgotten, group->forgotten == 1 ? " was" : "s were");
+    return count;
+}

@@ -1,0 +1,42 @@
+/* The costs of rebalances and of groups, added up for every kind of report. */
+#ifndef KF_REPORT_TOTALS_H
+#define KF_REPORT_TOTALS_H
+
+#include "report/story.h"
+
+/* Start from KF_NO_COSTS. */
+struct kf_costs {
+    int64_t rebalances, duration_ms, longest_ms; /* the times are of those that have ended */
+    int64_t moved, fewest_moves;                 /* the second is KF_UNKNOWN if known for none */
+    int64_t first_assigned;
+    int64_t paused, pause_ms, longest_pause_ms; /* the times are of those that have ended */
+    int64_t reread;                             /* KF_UNKNOWN if known for none */
+    int64_t longest_overlap_ms;
+};
+#define KF_NO_COSTS ((struct kf_costs){.fewest_moves = KF_UNKNOWN, .reread = KF_UNKNOWN})
+
+void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance);
+/* Of the rebalances that began from `since_ms` on, but for those of a shutdown. */
+struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_group *group,
+                               int64_t since_ms);
+
+/* Shares from 0 to 1, or negative if no member's rack and its brokers' are both known. */
+struct kf_locality {
+    double partitions, bytes;
+};
+struct kf_locality kf_group_locality(const struct kf_group *group);
+
+/* How long it had nothing to do in a stable group. 0 if that was only for a moment. */
+int64_t kf_member_idle_ms(const struct kf_story *story, const struct kf_member *member);
+
+/* Something that the proxy could not see of a group. */
+struct kf_blind_spot {
+    const char *kind;
+    char message[200];
+};
+enum { KF_MOST_BLIND_SPOTS = 6 };
+/* Returns how many there are. */
+size_t kf_group_blind_spots(const struct kf_group *group,
+                            struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS]);
+
+#endif
