@@ -194,11 +194,13 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: bench fuzz matrix
+.PHONY: accuracy bench fuzz matrix
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
 matrix:
 	$(srcdir)/tools/test --matrix tests/cluster/test_clients.py
+accuracy: all
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
 bench: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

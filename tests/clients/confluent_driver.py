@@ -1,8 +1,14 @@
 import functools
-import threading
 
-from confluent_kafka import Consumer, Producer
-from driver_io import emit, emit_partitions, options, role, stopping, values
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from driver_io import emit, emit_partitions, options, role, run_consumers, stopping, values
 
 ASSIGNORS = {"range": "range", "cooperative": "cooperative-sticky"}
 
@@ -15,11 +21,11 @@ def emit_message(event, message, **fields):
         emit(event, **place, value=message.value().decode(), **fields)
 
 
-def group_settings():
-    assignor = options.get("assignor", "range")
+def group_settings(own):
+    assignor = own.get("assignor", "range")
     if assignor == "server":
         return {"group.protocol": "consumer"}
-    timeouts = {"session.timeout.ms": options["session_ms"]} if "session_ms" in options else {}
+    timeouts = {"session.timeout.ms": own["session_ms"]} if "session_ms" in own else {}
     return {
         "partition.assignment.strategy": ASSIGNORS[assignor],
         "heartbeat.interval.ms": 300,
@@ -27,34 +33,72 @@ def group_settings():
     }
 
 
-def consume(index):
+def misassign(consumer, mistake, partitions, ever_had):
+    ever_had.update(each.partition for each in partitions)
+    topic = options["topic"]
+    if mistake == "hoard":
+        consumer.assign([TopicPartition(topic, each) for each in ever_had])
+    elif mistake:
+        offset = {"skip": OFFSET_END, "rewind": OFFSET_BEGINNING}[mistake]
+        consumer.assign([TopicPartition(topic, each.partition, offset) for each in partitions])
+
+
+def obey(consumer, command, subscribe):
+    places = [
+        TopicPartition(options["topic"], each, command.get("offset", 0))
+        for each in command.get("partitions", ())
+    ]
+    {
+        "stall": lambda: stopping.wait(command["ms"] / 1000),
+        "subscribe": lambda: subscribe(command["topics"]),
+        "pause": lambda: consumer.pause(places),
+        "commit": lambda: consumer.commit(offsets=places, asynchronous=False),
+    }[command["do"]]()
+
+
+def consume(index, own, commands):
     consumer = Consumer(
         {
-            "bootstrap.servers": options["bootstrap"],
-            "group.id": options["group"],
+            "bootstrap.servers": own["bootstrap"],
+            "group.id": own["group"],
             "auto.offset.reset": "earliest",
             "auto.commit.interval.ms": 300,
             "fetch.wait.max.ms": 100,
             "reconnect.backoff.max.ms": 500,
             "error_cb": lambda error: emit("error", text=str(error), consumer=index),
-            **group_settings(),
-            **options.get("settings", {}),
+            **group_settings(own),
+            **own.get("settings", {}),
         }
     )
+    ever_had = set()
 
     def callback(event, _consumer, partitions):
         emit_partitions(event, partitions, consumer=index)
+        if event == "assigned":
+            misassign(consumer, own.get("mistake"), partitions, ever_had)
 
-    consumer.subscribe(
-        [options["topic"]],
+    subscribe = functools.partial(
+        consumer.subscribe,
         on_assign=functools.partial(callback, "assigned"),
         on_revoke=functools.partial(callback, "revoked"),
         on_lost=functools.partial(callback, "lost"),
     )
-    while not stopping.is_set():
+    subscribe([f"^{own['pattern']}" if "pattern" in own else own["topic"]])
+    while (command := {} if commands.empty() else commands.get()).get("do") != "stop":
+        if command:
+            obey(consumer, command, subscribe)
         if (message := consumer.poll(0.05)) is not None:
             emit_message("record", message, consumer=index)
+            if own.get("commit_each") and not message.error():
+                commit(consumer, message, index)
     consumer.close()
+
+
+def commit(consumer, message, index):
+    try:
+        consumer.commit(message, asynchronous=False)
+    except KafkaException as error:
+        emit("error", text=str(error), consumer=index)
 
 
 def produce():
@@ -81,6 +125,4 @@ def produce():
 if role == "produce":
     produce()
 else:
-    for number in range(1, options.get("consumers", 1)):
-        threading.Thread(target=consume, args=(number,)).start()
-    consume(0)
+    run_consumers(consume)

@@ -1,6 +1,7 @@
 """What the Python drivers share."""
 
 import json
+import queue
 import signal
 import sys
 import threading
@@ -20,6 +21,34 @@ def emit(event, **fields):
 
 def emit_partitions(event, partitions, **fields):
     emit(event, partitions=sorted(each.partition for each in partitions), **fields)
+
+
+def run_consumers(consume):
+    """Calls consume(index, options, commands) on a thread for each consumer."""
+    queues = {}
+
+    def run(index, own_options):
+        consume(index, own_options, queues[index])
+        emit("closed", consumer=index)
+
+    def start(index, own_options):
+        queues[index] = queue.SimpleQueue()
+        threading.Thread(target=run, args=(index, own_options), daemon=False).start()
+
+    def read_commands():
+        for command in map(json.loads, sys.stdin):
+            if command["do"] == "start":
+                start(command["consumer"], options | command)
+            else:
+                queues[command["consumer"]].put(command)
+
+    for index in range(options.get("consumers", 1)):
+        start(index, options)
+    if not queues:
+        threading.Thread(target=read_commands, daemon=True).start()
+    stopping.wait()
+    for commands in queues.values():
+        commands.put({"do": "stop"})
 
 
 def values():

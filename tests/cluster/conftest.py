@@ -1,18 +1,25 @@
 import contextlib
 import itertools
+import signal
 
 import pytest
 
 from kafka_cluster import Cluster
-from support.clients import SESSION_MS, Client, Consumer
+from support.clients import SESSION_MS, Client, Consumer, Fleet
 from support.clusters import HIDDEN, behind_traps, shared_cluster
 from support.kafault import SANITIZER_REPORT, Kafault
+from support.remote import REMOTE_OPTIONS, Remote
 from support.topics import Feeder, Topic, unique
 from support.wire import FakeBroker
 
 
 def pytest_addoption(parser):
     parser.addoption("--matrix", action="store_true", help="run every client on every release")
+
+
+def pytest_configure():
+    """Started in the background, the tests and their children would ignore SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_setupnodes(config):
@@ -103,6 +110,11 @@ def proxy(upstream, serve):
 
 
 @pytest.fixture
+def remote(proxy, group):
+    return lambda *arguments: Remote(proxy(*REMOTE_OPTIONS, *arguments), group)
+
+
+@pytest.fixture
 def script(tmp_path):
     def write(text, name="script.lua"):
         path = tmp_path / name
@@ -134,6 +146,17 @@ def client(processes):
     def start(library, role, **options):
         processes.append(Client(library, role, **options))
         return processes[-1]
+
+    return start
+
+
+@pytest.fixture
+def fleet(client, busy_topic, group):
+    def start(bootstrap, library, role="consume", **more):
+        options = {"bootstrap": bootstrap, "topic": busy_topic.name, "group": group}
+        return Fleet(
+            client(library, role, consumers=0, **options | {"session_ms": SESSION_MS} | more)
+        )
 
     return start
 

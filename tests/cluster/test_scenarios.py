@@ -35,7 +35,7 @@ def play(proxy, consumers):
         report = through.stop()
         assert report["verdict"] == "pass", report["reasons"]
         for name, member in zip(NAMES, members, strict=True):
-            assert member.owned() == owned_by(only_group(report), name)
+            assert member.owned(report["stop_ms"]) == owned_by(only_group(report), name)
             heard = member.client.said + str(member.of_kind("error"))
             assert "orrelation" not in heard
         return members, report

@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from kafka_artifacts import KAFKA_VERSION, find_java, release_libraries
+from kafka_artifacts import KAFKA_VERSION, find_java, release_libraries, resolve
 from kafka_cluster import QUICK_START_FLAGS
 from support.kafault import ROOT
 from support.waiting import Process, until
@@ -26,6 +26,11 @@ def java(main_class, *more_classpath, release=KAFKA_VERSION):
     classpath = ":".join([*map(str, more_classpath), f"{release_libraries(release)}/*"])
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
     return [find_java(), *QUICK_START_FLAGS, quiet, "-cp", classpath, main_class]
+
+
+def streams_jars():
+    streams = f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}"
+    return f"{resolve(f'kafka-streams-{KAFKA_VERSION}', [streams])}/*"
 
 
 def build_once(name, sources, build):
@@ -43,7 +48,7 @@ def build_once(name, sources, build):
 
 @functools.cache
 def java_classes():
-    classpath = f"{release_libraries(KAFKA_VERSION)}/*"
+    classpath = f"{release_libraries(KAFKA_VERSION)}/*:{streams_jars()}"
     options = ["-Xlint:all,-path,-classfile,-try", "-Werror", "-proc:none", "-cp", classpath]
     sources = list(DRIVERS.glob("java/*.java"))
     command = ["javac", *options, "-d", BUILT / "java", *sources]
@@ -89,7 +94,7 @@ def python(name):
 
 
 COMMANDS = {
-    "java": lambda: java("Driver", java_classes()),
+    "java": lambda: java("Driver", java_classes(), streams_jars()),
     "confluent": lambda: python("confluent"),
     "kcat": kcat,
     "kafka-python": lambda: python("kafka_python"),
@@ -106,7 +111,8 @@ class Client(Process):
 
     def __init__(self, library, role, **options):
         self.events = []
-        super().__init__([*COMMANDS[library](), role, json.dumps(options)])
+        takes_commands = {"stdin": subprocess.PIPE} if options.get("consumers") == 0 else {}
+        super().__init__([*COMMANDS[library](), role, json.dumps(options)], **takes_commands)
 
     def take_output(self, line):
         event = json.loads(line)
@@ -126,8 +132,9 @@ class Client(Process):
 class Consumer:
     """One consumer of a driver process, as its own callbacks tell."""
 
-    def __init__(self, client, index=0):
+    def __init__(self, client, index=0, name=None):
         self.client = client
+        self.name = name
         self.key = (client.pid, index)
 
     def of_kind(self, *kinds, after_ms=0):
@@ -135,6 +142,14 @@ class Consumer:
         return [
             each for each in events if each["consumer"] == self.key and each["at_ms"] > after_ms
         ]
+
+    def tell(self, verb, **fields):
+        command = {"do": verb, "consumer": self.key[1], **fields}
+        print(json.dumps(command), file=self.client.popen.stdin, flush=True)
+
+    def stop(self, **fields):
+        self.tell("stop", **fields)
+        until(lambda: self.of_kind("closed"), lambda: f"the close of {describe([self])}")
 
     def owned(self, at_ms=float("inf")):
         owned = set()
@@ -151,6 +166,20 @@ class Consumer:
         )
         read = {each["partition"] for each in self.of_kind("record", after_ms=since_ms)}
         return bool(self.owned()) and self.owned() <= read
+
+
+class Fleet:
+    """A driver process whose consumers start and stop on command, each with its own client id."""
+
+    def __init__(self, client):
+        self.client = client
+        self.started = 0
+
+    def start(self, name, settings=(), **options):
+        consumer = Consumer(self.client, self.started, name)
+        self.started += 1
+        consumer.tell("start", settings={"client.id": name, **dict(settings)}, **options)
+        return consumer
 
 
 def await_sharing(consumers, partitions):

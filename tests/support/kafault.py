@@ -53,6 +53,11 @@ class Kafault(Process):
         assert self.wait() == 0, self.said
         return self.report()
 
+    def check(self, *options):
+        """Judges the recording again. Returns the exit status and the report."""
+        result = kafault("check", self.recording, "--format", "json", *options)
+        return result.returncode, json.loads(result.stdout)
+
     def report(self):
         """The report of a finished run, which must be the same live and from the recording."""
         assert not SANITIZER_REPORT.search(self.said), self.said

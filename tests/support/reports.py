@@ -34,3 +34,18 @@ def rebalances_after(group, at_ms):
 
 def causes(rebalances):
     return [(each["cause"]["kind"], each["cause"]["member"]) for each in rebalances]
+
+
+def check_named(report, name):
+    (check,) = (each for each in report["checks"] if each["name"] == name)
+    return check
+
+
+def findings(report):
+    """The messages of every check that has any."""
+    checks = (each for each in report["checks"] if each["findings"])
+    return {check["name"]: [each["message"] for each in check["findings"]] for check in checks}
+
+
+def rebalances_between(group, from_ms, to_ms):
+    return [each for each in group["rebalances"] if from_ms <= each["start_ms"] < to_ms]

@@ -1,15 +1,18 @@
 """Topics on the test cluster, made and fed directly, not through the proxy."""
 
+import contextlib
 import dataclasses
 import itertools
 import threading
 import time
 import uuid
 
-from confluent_kafka import Producer
+from confluent_kafka import KafkaException, Producer
 
 from support import wire
 from support.waiting import PATIENCE
+
+GROUP_RESOURCE = 32
 
 
 def unique(prefix):
@@ -29,6 +32,14 @@ def direct(broker):
     return f"127.0.0.1:{broker.port}"
 
 
+def configure_group(cluster, group, settings):
+    configs = [{"Name": name, "Value": str(value)} for name, value in settings.items()]
+    resource = {"ResourceType": GROUP_RESOURCE, "ResourceName": group, "Configs": configs}
+    address = direct(cluster.brokers[0])
+    (result,) = wire.call(address, "IncrementalAlterConfigs", 1, Resources=[resource])["Responses"]
+    assert result["ErrorCode"] == 0, result
+
+
 @dataclasses.dataclass
 class Topic:
     cluster: object
@@ -37,9 +48,9 @@ class Topic:
     partitions: int
 
     @classmethod
-    def create(cls, cluster, partitions, replicas=1):
+    def create(cls, cluster, partitions, replicas=1, name=None):
         """Partition p is led by broker p % size + 1."""
-        name = unique("orders")
+        name = name or unique("orders")
         layout = [
             {
                 "PartitionIndex": index,
@@ -82,6 +93,15 @@ class Topic:
         asked = {"Name": self.name, "Partitions": [{"PartitionIndex": partition, "Timestamp": -1}]}
         response = wire.call(direct(broker), "ListOffsets", 5, ReplicaId=-1, Topics=[asked])
         return response["Topics"][0]["Partitions"][0]["Offset"]
+
+    def grow_to(self, partitions):
+        grown = {"Name": self.name, "Count": partitions, "Assignments": None}
+        address = direct(self.cluster.brokers[0])
+        (result,) = wire.call(address, "CreatePartitions", 3, Topics=[grown], TimeoutMs=30000)[
+            "Results"
+        ]
+        assert result["ErrorCode"] == 0, result
+        self.partitions = partitions
 
     def move_leader(self, partition, broker_id):
         moved = {
@@ -130,10 +150,13 @@ class Feeder(threading.Thread):
         self.start()
 
     def run(self):
-        producer = Producer({"bootstrap.servers": self.topic.cluster.bootstrap, "log_level": 0})
+        settings = {"log_level": 0, "topic.metadata.refresh.interval.ms": 2000}
+        producer = Producer({"bootstrap.servers": self.topic.cluster.bootstrap, **settings})
         for number in itertools.count():
             for partition in range(self.topic.partitions):
-                producer.produce(self.topic.name, f"value-{number}", partition=partition)
+                # The producer hears of added partitions a moment late.
+                with contextlib.suppress(KafkaException):
+                    producer.produce(self.topic.name, f"value-{number}", partition=partition)
             producer.poll(0)
             if self.stopped.wait(self.PACE_SECONDS):
                 break

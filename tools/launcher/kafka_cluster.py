@@ -43,7 +43,9 @@ SETTINGS = {
             ("heartbeat.interval.ms", "500"),
         )
     },
+    "group.consumer.regex.refresh.interval.ms": "10000",
     "group.streams.initial.rebalance.delay.ms": "0",
+    "group.streams.min.task.offset.interval.ms": "1000",
     "group.share.min.record.lock.duration.ms": "1000",
     "offsets.topic.num.partitions": "3",
     "transaction.state.log.num.partitions": "3",

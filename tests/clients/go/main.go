@@ -19,9 +19,10 @@ const (
 )
 
 var options struct {
-	Bootstrap, Topic, Group string
-	Count, Partitions       int32
-	SessionMs               int `json:"session_ms"`
+	Bootstrap, Topic, Group, Assignor string
+	Consumers                         *int
+	Count, Partitions                 int32
+	SessionMs                         int `json:"session_ms"`
 }
 
 type fields map[string]any

@@ -1,166 +1,119 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
-import org.apache.kafka.clients.consumer.CloseOptions;
-import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.serialization.StringDeserializer;
-import org.apache.kafka.common.serialization.StringSerializer;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
 
-public final class Driver {
+/** One consumer, producer or worker on a thread of its own. The process may have several. */
+public abstract class Driver {
     private static final ObjectMapper JSON = new ObjectMapper();
-    private static final Map<String, String> ASSIGNORS =
-            Map.of("range", "Range", "sticky", "Sticky", "cooperative", "CooperativeSticky");
-    private static final CountDownLatch STOPPING = new CountDownLatch(1);
+    private static final Map<Integer, Driver> DRIVERS = new ConcurrentHashMap<>();
+    private static final List<Thread> THREADS = new CopyOnWriteArrayList<>();
 
-    private Driver() {}
+    final BlockingQueue<JsonNode> commands = new LinkedBlockingQueue<>();
+    JsonNode options;
+    int index;
 
-    private static ObjectNode event(String kind, int consumer) {
+    /** Returns once its work is done, or it has been told to stop. */
+    abstract void run() throws Exception;
+
+    static boolean isStop(JsonNode command) {
+        return command != null && command.path("do").asText().equals("stop");
+    }
+
+    final ObjectNode event(String kind) {
         return JSON.createObjectNode()
                 .put("event", kind)
                 .put("at_ms", System.currentTimeMillis())
-                .put("consumer", consumer);
+                .put("consumer", index);
     }
 
-    private static void emitRecord(ObjectNode event, int partition, long offset, String value) {
-        System.out.println(event.put("partition", partition).put("offset", offset).put("value", value));
+    final void emitRecord(String kind, int partition, long offset, String value) {
+        System.out.println(event(kind).put("partition", partition).put("offset", offset).put("value", value));
     }
 
-    private record Listener(int consumer) implements ConsumerRebalanceListener {
-        private void emit(String kind, Collection<TopicPartition> partitions) {
-            ObjectNode event = event(kind, consumer);
-            partitions.stream().map(TopicPartition::partition).sorted()
-                    .forEach(event.putArray("partitions")::add);
-            System.out.println(event);
-        }
-
-        @Override
-        public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
-            emit("assigned", partitions);
-        }
-
-        @Override
-        public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
-            emit("revoked", partitions);
-        }
-
-        @Override
-        public void onPartitionsLost(Collection<TopicPartition> partitions) {
-            emit("lost", partitions);
-        }
+    final void emitPartitions(String kind, Collection<Integer> partitions) {
+        ObjectNode event = event(kind);
+        partitions.stream().sorted().forEach(event.putArray("partitions")::add);
+        System.out.println(event);
     }
 
-    private static Properties withSettings(Properties settings, JsonNode options) {
+    final void emitError(Throwable error) {
+        System.out.println(event("error").put("text", error.toString()));
+    }
+
+    final Properties withSettings(Properties settings) {
         settings.put("bootstrap.servers", options.get("bootstrap").asText());
         options.path("settings").properties()
                 .forEach(each -> settings.put(each.getKey(), each.getValue().asText()));
         return settings;
     }
 
-    private static Properties consumerSettings(JsonNode options) {
-        Properties settings = new Properties();
-        settings.put("group.id", options.get("group").asText());
-        settings.put("auto.offset.reset", "earliest");
-        settings.put("auto.commit.interval.ms", "300");
-        settings.put("fetch.max.wait.ms", "100");
-        String assignor = options.path("assignor").asText("range");
-        if (assignor.equals("server")) {
-            settings.put("group.protocol", "consumer");
-        } else {
-            settings.put("partition.assignment.strategy",
-                    "org.apache.kafka.clients.consumer." + ASSIGNORS.get(assignor) + "Assignor");
-            settings.put("heartbeat.interval.ms", "300");
-            if (options.has("session_ms")) {
-                settings.put("session.timeout.ms", options.get("session_ms").asText());
-            }
-        }
-        return withSettings(settings, options);
-    }
-
-    @SuppressWarnings({"deprecation", "removal"})
-    private static void consume(JsonNode options, int index) {
-        var text = new StringDeserializer();
-        var consumer = new KafkaConsumer<>(consumerSettings(options), text, text);
-        consumer.subscribe(List.of(options.get("topic").asText()), new Listener(index));
-        while (STOPPING.getCount() > 0) {
+    private static void start(String role, JsonNode options, int index) {
+        Driver driver = switch (role) {
+            case "consume" -> new ConsumerDriver();
+            case "produce" -> new ProducerDriver();
+            case "share" -> new ShareDriver();
+            case "stream" -> new StreamsDriver();
+            case "connect" -> new ConnectDriver();
+            default -> throw new IllegalArgumentException(role);
+        };
+        driver.options = options;
+        driver.index = index;
+        DRIVERS.put(index, driver);
+        Thread thread = new Thread(() -> {
             try {
-                for (var each : consumer.poll(Duration.ofMillis(50))) {
-                    emitRecord(event("record", index), each.partition(), each.offset(), each.value());
-                }
-            } catch (KafkaException | IllegalStateException error) {
-                System.out.println(event("error", index).put("text", error.toString()));
+                driver.run();
+            } catch (Exception error) {
+                throw new IllegalStateException(error);
             }
-        }
-        consumer.close(CloseOptions.timeout(Duration.ofSeconds(2)));
+            System.out.println(driver.event("closed"));
+        });
+        THREADS.add(thread);
+        thread.start();
     }
 
-    private static void produce(JsonNode options) {
-        Properties settings = withSettings(new Properties(), options);
-        boolean transactional = settings.containsKey("transactional.id");
-        var text = new StringSerializer();
-        try (var producer = new KafkaProducer<>(settings, text, text)) {
-            if (transactional) {
-                producer.initTransactions();
-                producer.beginTransaction();
+    private static void stopAll() {
+        DRIVERS.values().forEach(each -> each.commands.add(JSON.createObjectNode().put("do", "stop")));
+        try {
+            for (Thread thread : THREADS) {
+                thread.join();
             }
-            for (int number = 0; number < options.get("count").asInt(); number++) {
-                String value = "value-" + number;
-                int partition = number % options.get("partitions").asInt();
-                var record = new ProducerRecord<String, String>(options.get("topic").asText(), partition, null, value);
-                producer.send(record, (sent, error) -> {
-                    if (error == null) {
-                        emitRecord(event("produced", 0), sent.partition(), sent.offset(), value);
-                    } else {
-                        System.out.println(event("error", 0).put("text", error.toString()));
-                    }
-                });
-                if (STOPPING.await(options.path("pace_ms").asLong(), TimeUnit.MILLISECONDS)) {
-                    break;
-                }
-            }
-            if (transactional) {
-                producer.commitTransaction();
-            }
+            Runtime.getRuntime().halt(0);
         } catch (InterruptedException error) {
-            Thread.currentThread().interrupt();
+            Runtime.getRuntime().halt(1);
         }
     }
 
     public static void main(String[] arguments) throws Exception {
-        JsonNode options = JSON.readTree(arguments[1]);
-        List<Thread> threads = new ArrayList<>();
-        for (int number = 0; number < options.path("consumers").asInt(1); number++) {
-            int index = number;
-            boolean produces = arguments[0].equals("produce");
-            threads.add(new Thread(produces ? () -> produce(options) : () -> consume(options, index)));
-        }
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            STOPPING.countDown();
-            try {
-                for (Thread thread : threads) {
-                    thread.join();
-                }
-                Runtime.getRuntime().halt(0);
-            } catch (InterruptedException error) {
-                Runtime.getRuntime().halt(1);
-            }
-        }));
+        ObjectNode options = (ObjectNode) JSON.readTree(arguments[1]);
+        Runtime.getRuntime().addShutdownHook(new Thread(Driver::stopAll));
         Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
             error.printStackTrace();
             Runtime.getRuntime().halt(1);
         });
-        threads.forEach(Thread::start);
+        int count = options.path("consumers").asInt(1);
+        for (int index = 0; index < count; index++) {
+            start(arguments[0], options, index);
+        }
+        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line; count == 0 && (line = input.readLine()) != null; ) {
+            ObjectNode command = (ObjectNode) JSON.readTree(line);
+            int index = command.get("consumer").asInt();
+            if (command.get("do").asText().equals("start")) {
+                start(arguments[0], options.deepCopy().setAll(command), index);
+            } else {
+                DRIVERS.get(index).commands.add(command);
+            }
+        }
     }
 }

@@ -1,0 +1,313 @@
+"""Each check is tripped by a real client made to misbehave, and by nothing that is legal."""
+
+import json
+import xml.etree.ElementTree as ET
+
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+from support.clients import COMMANDS, await_reading, await_sharing
+from support.journal import Journal
+from support.kafault import kafault
+from support.reports import check_named, findings, only_group
+from support.routes import await_commit
+from support.topics import unique
+from support.waiting import PATIENCE, now_ms, until
+
+SETTLE = ("--settle", "2s")
+PAST_SETTLE = 'kf.sleep "3500ms"'
+ALWAYS = ("single-owner", "converges")
+
+
+def assert_trips(through, name, member, partitions=(None,), also=()):
+    """Returns the findings, having held them and the exit statuses to the rules for their table."""
+    report = through.stop()
+    check = check_named(report, name)
+    assert check["verdict"] == ("fail" if name in ALWAYS else "warn")
+    assert {name} <= set(findings(report)) <= {name, *also}
+    assert {each["partition"] for each in check["findings"]} == set(partitions)
+
+    lines = through.proxy.recording.read_text().splitlines()
+    for finding in check["findings"]:
+        assert finding["group"] == only_group(report)["id"]
+        assert finding["member"] == member or (finding["member"] and member is None)
+        assert report["start_ms"] < finding["at_ms"] <= report["stop_ms"]
+        assert finding["events"]
+        for event in finding["events"]:
+            line = json.loads(lines[event["line"] - 1])
+            assert event["at_ms"] <= line["at_ms"]
+            assert line.get("api", event["what"]) == event["what"]
+
+    judged = through.proxy.check
+    assert judged()[0] == (1 if name in ALWAYS else 0)
+    assert judged("--strict")[0] == judged("--check", name)[0] == 1
+    assert judged("--strict", "--no-check", ",".join([name, *also]))[0] == 0
+    return check["findings"]
+
+
+@pytest.fixture
+def stage(remote, fleet):
+    def start(library, **options):
+        through = remote(*SETTLE)
+        return through, fleet(through.bootstrap, library, **options)
+
+    return start
+
+
+def test_single_owner_catches_an_assignor_that_gives_everyone_everything(stage):
+    through, members = stage("java", assignor="doubling")
+    both = [members.start("c0"), members.start("c1")]
+    through.await_stable(2)
+    until(lambda: all(len(each.owned()) == 6 for each in both), "both to have everything")
+    also = ("commits-owned", "commits-advance", "no-rewinds")
+    found = assert_trips(through, "single-owner", None, range(6), also)
+    assert "to both" in found[0]["message"]
+
+
+def test_converges_catches_an_assignor_that_always_revokes(stage):
+    through, members = stage("java", assignor="restless", session_ms=2000)
+    c0 = members.start("c0", {"max.poll.interval.ms": 2000})
+    await_reading([c0], 6)
+    c0.tell("rejoin")
+    until(lambda: c0.of_kind("revoked"), "the first revocation")
+    until(lambda: c0.of_kind("revoked", after_ms=c0.of_kind("revoked")[0]["at_ms"] + 7000), "more")
+    assert len(assert_trips(through, "converges", "c0")) == 1
+
+
+def test_all_assigned_catches_an_assignor_that_forgets_a_partition(stage):
+    through, members = stage("java", assignor="forgetful")
+    c0 = members.start("c0")
+    until(lambda: c0.owned() == {1, 2, 3, 4, 5}, "the assignment")
+    through.run(PAST_SETTLE)
+    assert_trips(through, "all-assigned", "c0", [0])
+
+
+def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
+    through, members = stage("java")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    members.start("c1")
+    await_reading([c0], 6)
+    c0.tell("stall", ms=7000)
+    through.run(
+        'kf.rule { api = "Heartbeat", member = "c0", error = "REBALANCE_IN_PROGRESS", times = 1 }'
+    )
+    through.run(PAST_SETTLE)
+    (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching"])
+    assert found["events"][0]["error"] == "REBALANCE_IN_PROGRESS"
+
+
+def test_keeps_heartbeating_catches_an_interval_beyond_the_session(stage):
+    through, members = stage("franz-go", assignor="range")
+    c0 = members.start("c0", heartbeat_ms=600000)
+    await_reading([c0], 6)
+    await_reading([c0], 6, after_ms=now_ms() + 6000)
+    assert_trips(through, "keeps-heartbeating", "c0")
+
+
+def test_keeps_fetching_catches_a_paused_partition(stage):
+    through, members = stage("confluent")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    c0.tell("pause", partitions=[4])
+    through.run(PAST_SETTLE)
+    assert_trips(through, "keeps-fetching", "c0", [4])
+
+
+def test_stops_fetching_and_commits_owned_catch_a_member_that_hoards(stage):
+    through, members = stage("confluent")
+    c0 = members.start("c0", mistake="hoard")
+    await_reading([c0], 6)
+    c1 = members.start("c1")
+    await_sharing([c0, c1], 6)
+    through.run(PAST_SETTLE)
+    stolen = {
+        each["partition"] for each in c0.of_kind("record", after_ms=now_ms() - 2000)
+    } - c0.owned()
+    assert stolen == c1.owned()
+    assert_trips(through, "stops-fetching", "c0", stolen, also=["commits-owned", "commits-advance"])
+    found = check_named(through.proxy.check()[1], "commits-owned")["findings"]
+    assert {(each["member"], each["partition"]) for each in found} == {
+        ("c0", each) for each in stolen
+    }
+
+
+@pytest.mark.parametrize(("mistake", "name"), [("skip", "no-skips"), ("rewind", "no-rewinds")])
+def test_a_new_owner_that_does_not_start_at_the_committed_offset(stage, busy_topic, mistake, name):
+    through, members = stage("confluent")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    c0.stop()
+    through.run('kf.sleep "500ms"')
+    c1 = members.start("c1", mistake=mistake)
+    await_reading([c1], 6)
+    found = assert_trips(through, name, "c1", range(6), also=["commits-advance"])
+    for finding in found:
+        read = [
+            [e["offset"] for e in each.of_kind("record") if e["partition"] == finding["partition"]]
+            for each in (c0, c1)
+        ]
+        assert f"at offset {read[1][0]}," in finding["message"]
+        assert finding["message"].endswith(f"committed offset {read[0][-1] + 1}")
+
+
+def test_commits_advance_catches_a_commit_of_an_old_offset(stage, cluster, group, busy_topic):
+    through, members = stage("confluent", assignor="server")
+    c0 = members.start("c0")
+    await_commit(cluster, group, busy_topic, after=1, partition=2)
+    through.run('commits = kf.rule { api = "OffsetCommit", on = "response" }')
+    c0.tell("commit", partitions=[2], offset=1)
+    through.run("commits:await_hit { hits = commits:hits() + 4 }")
+    (found,) = assert_trips(through, "commits-advance", "c0", [2])
+    assert found["message"].endswith(" to 1")
+
+
+def test_keeps_membership_catches_a_consumer_that_is_made_again_without_leaving(stage):
+    through, members = stage("java")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    c0.stop(silently=True)
+    await_reading([members.start("c0")], 6)
+    assert_trips(through, "keeps-membership", "c0", also=["keeps-fetching"])
+
+
+def test_no_storm_and_the_budgets(stage):
+    through, members = stage("java")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    through.run('kf.rule { api = "SyncGroup", delay = "1s", times = 1 }; kf.sleep "2500ms"')
+    for count in range(2, 9):
+        c0.tell("rejoin")
+        until(lambda count=count: len(c0.of_kind("assigned")) == count, "the rejoin")
+    await_reading([c0], 6)
+    (found,) = assert_trips(through, "no-storm", "c0")
+    assert len(found["events"]) == 5
+
+    judged = through.proxy.check
+    assert judged("--max-rebalances", "8", "--max-pause", "1m")[0] == 0
+    status, report = judged("--max-rebalances", "7")
+    assert (status, report["reasons"]) == (1, ["the check max-rebalances failed"])
+    status, report = judged("--max-pause", "999ms")
+    long = [
+        each
+        for one in only_group(report)["rebalances"]
+        for each in one["paused"]
+        if (each["ms"] or 0) > 999
+    ]
+    assert status == 1
+    assert len(check_named(report, "max-pause")["findings"]) >= len(long) > 0
+
+
+def run_consumers(launch, upstream, topic, group, *options, consumers=1, **more):
+    settings = {
+        "bootstrap": "{bootstrap}",
+        "topic": topic.name,
+        "group": group,
+        "consumers": consumers,
+    }
+    driver = [*COMMANDS["confluent"](), "consume", json.dumps(settings | more)]
+    return launch("run", *upstream, "--stop-after-script", *options, "--", *driver)
+
+
+def test_run_fails_on_a_check_and_writes_junit(
+    launch, upstream, busy_topic, group, script, tmp_path
+):
+    lua = script('kf.group():await_fetching(); kf.sleep "1s"')
+    junit = tmp_path / "junit.xml"
+    options = ("-s", lua, "--max-rebalances", "0", "--no-check", "no-storm", "--junit", junit)
+    ran = run_consumers(launch, upstream, busy_topic, group, *options)
+    assert ran.wait() == 1
+    assert ran.report()["reasons"] == ["the check max-rebalances failed"]
+    assert junit.read_text() == kafault("report", ran.recording, "--format", "junit").stdout
+
+    suite = ET.parse(junit).getroot()[0]
+    results = {case.get("name"): [each.tag for each in case] for case in suite}
+    assert (results["max-rebalances"], results["no-storm"]) == (["failure"], ["skipped"])
+    assert results["single-owner"] == results["command"] == results["script"] == []
+    assert [suite.get(each) for each in ("tests", "failures", "skipped")] == [
+        str(len(results)),
+        "1",
+        "1",
+    ]
+
+
+def test_a_guess_decides_no_check_and_a_required_one_that_is_skipped_is_no_pass(
+    launch, upstream, busy_topic, group, script
+):
+    lua = script("kf.group():await_stable { members = 2 }")
+    ran = run_consumers(
+        launch, upstream, busy_topic, group, "-s", lua, "--check", "keeps-fetching", consumers=2
+    )
+    assert ran.wait() == 3
+    check = check_named(ran.report(), "keeps-fetching")
+    assert check["verdict"] == "skipped"
+    assert "client.id" in check["reason"]
+    assert ran.check("--no-check", "keeps-fetching", "--check", "single-owner")[0] == 0
+
+
+def test_a_run_that_ends_before_the_settle_time_is_undecided(remote, fleet):
+    through = remote("--settle", "1m")
+    c0 = fleet(through.bootstrap, "confluent").start("c0")
+    await_reading([c0], 6)
+    c0.tell("pause", partitions=[4])
+    through.run(PAST_SETTLE)
+    assert check_named(through.stop(), "keeps-fetching")["verdict"] == "skipped"
+    assert through.proxy.check("--check", "keeps-fetching")[0] == 3
+    assert through.proxy.check("--check", "keeps-fetching", *SETTLE)[0] == 1
+
+
+def test_a_zombie_is_a_cost_and_no_finding(stage):
+    through, members = stage("java", assignor="cooperative")
+    journal = Journal(through)
+    c0, c1 = members.start("c0"), members.start("c1")
+    journal.settle(c0, c1)
+    through.run('cut = kf.rule { api = "heartbeat,OffsetCommit", member = "c1", hold = true }')
+    journal.settle(c0)
+    until(lambda: c1.of_kind("record", after_ms=journal.last_ms + 3000), "the zombie to read on")
+    through.run("cut:remove()")
+    journal.settle(c0, c1)
+    report = through.stop()
+
+    assert not findings(report)
+    paused = journal.steps[1].rebalances(only_group(report))[0]["paused"]
+    assert {each["partition"] for each in paused if each["overlap_ms"] >= 2000} == journal.steps[
+        0
+    ].owned["c1"]
+    assert "two readers for" in through.proxy.said
+
+
+def test_legal_oddities_trip_nothing(stage, cluster, group, busy_topic):
+    """An assign() reader, an admin's reset, a transaction that aborts, and faults waited out."""
+    through, members = stage("confluent", assignor="cooperative")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    await_commit(cluster, group, busy_topic, after=1)
+    settings = {"bootstrap.servers": through.bootstrap, "log_level": 0}
+    outsider = Consumer({**settings, "group.id": group, "enable.auto.commit": False})
+    start = [TopicPartition(busy_topic.name, 0, 0)]
+    outsider.assign(start)
+    assert outsider.poll(PATIENCE).offset() == 0
+
+    through.run('starve = kf.rule { api = "Fetch", member = "c0", hold = true }; kf.sleep "4s"')
+    through.run("starve:remove()")
+    await_reading([c0], 6, after_ms=now_ms())
+    c0.stop()
+    outsider.commit(offsets=start, asynchronous=False)
+    producer = Producer({**settings, "transactional.id": unique("transaction")})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.send_offsets_to_transaction(
+        [TopicPartition(busy_topic.name, 0, 10**6)], outsider.consumer_group_metadata()
+    )
+    producer.abort_transaction()
+    outsider.close()
+    through.run(
+        'kf.rule { api = "OffsetFetch", error = "COORDINATOR_LOAD_IN_PROGRESS", duration = "4s" }'
+    )
+    c1 = members.start("c1")
+    await_reading([c1], 6)
+    assert min(each["offset"] for each in c1.of_kind("record") if each["partition"] == 0) == 0
+    through.stop()
+    status, report = through.proxy.check("--strict")
+    assert (status, findings(report)) == (0, {})
+    assert {each["verdict"] for each in report["checks"]} == {"pass"}

@@ -1,0 +1,116 @@
+"""What rebalances cost, held to what the consumers read."""
+
+import collections
+import json
+
+import pytest
+
+from support.clients import await_reading
+from support.journal import Journal
+from support.kafault import kafault
+from support.remote import REMOTE_OPTIONS, Remote
+from support.reports import only_group
+from support.topics import Feeder, Topic, unique
+from support.waiting import now_ms, until
+
+
+def test_the_same_loss_under_three_protocols_side_by_side(proxy, fleet, tmp_path):
+    runs = {}
+    for assignor in ("range", "cooperative", "server"):
+        group = unique("billing")
+        journal = Journal(Remote(proxy(*REMOTE_OPTIONS), group))
+        members = fleet(journal.remote.bootstrap, "confluent", assignor=assignor, group=group)
+        runs[assignor] = journal, [members.start(f"c{number}") for number in range(3)]
+    for assignor, (journal, (c0, c1, c2)) in runs.items():
+        before = journal.settle(c0, c1, c2)
+        journal.remote.kill("c0", "evict")
+        after = journal.settle(c1, c2)
+        (rebalance,) = after.rebalances(only_group(journal.remote.stop()))
+        moved = set().union(*(after.owned[each] - before.owned[each] for each in after.owned))
+        assert {each["partition"] for each in rebalance["moved"]} == moved
+        assert rebalance["fewest_moves"] == 2
+        paused = set(range(6)) if assignor == "range" else moved
+        assert {each["partition"] for each in rebalance["paused"]} == paused
+        assert (len(moved) > 2) <= (assignor == "range")
+        journal.remote.proxy.recording.rename(tmp_path / f"{assignor}.jsonl")
+
+    files = [tmp_path / f"{each}.jsonl" for each in runs]
+    compared = json.loads(kafault("report", "--compare", *files, "--format", "json").stdout)["runs"]
+    assert [each["groups"][0]["after_faults"]["paused"] for each in compared] == [6, 2, 2]
+    rows = [line.split() for line in kafault("report", "--compare", *files).stdout.splitlines()]
+    assert ["Run", "range.jsonl", "cooperative.jsonl", "server.jsonl"] in rows
+    assert ["protocol", "classic-eager", "classic-cooperative", "consumer"] in rows
+    assert ["partitions", "paused", "6", "2", "2"] in rows
+
+
+@pytest.mark.parametrize("commits", ["seldom", "each record"])
+def test_records_read_again_after_a_kill(remote, fleet, commits):
+    journal = Journal(remote())
+    members = fleet(journal.remote.bootstrap, "confluent", assignor="cooperative")
+    options = {"commit_each": commits != "seldom"}
+    c0, c1 = (
+        members.start(each, {"auto.commit.interval.ms": 600000}, **options) for each in ("c0", "c1")
+    )
+    before = journal.settle(c0, c1)
+    until(lambda: len(c1.of_kind("record", after_ms=before.to_ms)) >= 100, "some work")
+    journal.remote.kill("c1", "disconnect")
+    loss = journal.settle(c0)
+    for partition in before.owned["c1"]:
+        last = max(
+            each["offset"] for each in c1.of_kind("record") if each["partition"] == partition
+        )
+        until(
+            lambda p=partition, o=last: any(
+                e["partition"] == p and e["offset"] > o for e in c0.of_kind("record")
+            ),
+            "the catching up",
+        )
+    (rebalance,) = loss.rebalances(only_group(journal.remote.stop()))
+
+    again = {
+        (each["partition"], each["offset"]) for each in c0.of_kind("record", after_ms=loss.from_ms)
+    }
+    again &= {(each["partition"], each["offset"]) for each in c1.of_kind("record")}
+    assert (len(again) >= 100) == (commits == "seldom")
+    # The answer to the victim's last fetch is read, but no later fetch shows it.
+    assert abs(len(again) - rebalance["reread"]) <= 15
+    assert rebalance["reread"] == sum(each["reread"] for each in rebalance["paused"])
+
+
+@pytest.mark.parametrize("assignor", ["cooperative", "server"])
+def test_a_seventh_consumer_is_idle(remote, fleet, assignor):
+    through = remote()
+    members = fleet(through.bootstrap, "confluent", assignor=assignor)
+    six = [members.start(f"c{number}") for number in range(6)]
+    Journal(through).settle(*six)
+    seventh = members.start("c6")
+    through.await_stable(7)
+    await_reading(six, 6, after_ms=now_ms())
+    group = only_group(through.stop())
+    assert not seventh.owned()
+    assert "c6" in [each["member"] for each in group["idle"]]
+    assert (group["rebalances"][-1]["moved"], group["rebalances"][-1]["fewest_moves"]) == ([], 0)
+    assert "Idle, with no partition:" in through.proxy.said
+
+
+@pytest.mark.parametrize(("replicas", "local_share"), [(1, 1 / 3), (3, 1)])
+def test_rack_locality_follows_where_the_records_come_from(
+    remote, fleet, cluster, replicas, local_share
+):
+    topic = Topic.create(cluster, partitions=6, replicas=replicas)
+    feeder = Feeder(topic)
+    through = remote()
+    c0 = fleet(through.bootstrap, "confluent", topic=topic.name).start(
+        "c0", {"client.rack": "az-2"}
+    )
+    await_reading([c0], 6)
+    until(
+        lambda: (
+            min(collections.Counter(e["partition"] for e in c0.of_kind("record")).values()) > 100
+        ),
+        "records",
+    )
+    feeder.stop()
+    locality = only_group(through.stop())["rack_locality"]
+    assert locality["partitions"] == pytest.approx(local_share, abs=0.001)
+    assert locality["bytes"] == pytest.approx(local_share, abs=0.1)
