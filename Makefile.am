@@ -13,6 +13,7 @@ kafault_SOURCES = \
 	proxy/cli/console.c proxy/cli/console.h \
 	proxy/cli/demo.c \
 	proxy/cli/input.c proxy/cli/input.h \
+	proxy/cli/instances.c proxy/cli/instances.h \
 	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
 	proxy/cli/main.c \
 	proxy/cli/options.c proxy/cli/options.h \
@@ -39,15 +40,18 @@ libkafault_a_SOURCES = \
 	proxy/base/text.c proxy/base/text.h \
 	proxy/wire/api.c proxy/wire/api.h \
 	proxy/wire/assign.c proxy/wire/assign.h \
+	proxy/wire/client_rack.c proxy/wire/client_rack.h \
 	proxy/wire/codec.h \
 	proxy/wire/cursor.h \
 	proxy/wire/decode.c \
+	proxy/wire/embedded.c proxy/wire/embedded.h \
 	proxy/wire/encode.c \
 	proxy/wire/endpoints.c proxy/wire/endpoints.h \
 	proxy/wire/failure.c proxy/wire/failure.h \
 	proxy/wire/frame.c proxy/wire/frame.h \
 	proxy/wire/message.c proxy/wire/message.h \
 	proxy/wire/places.c proxy/wire/places.h \
+	proxy/wire/results.c proxy/wire/results.h \
 	proxy/wire/schema.h \
 	proxy/wire/table.c proxy/wire/table.h \
 	proxy/wire/uuid.c proxy/wire/uuid.h \
@@ -103,10 +107,13 @@ libkafault_a_SOURCES = \
 	proxy/check/stops_fetching.c \
 	proxy/fault/faults.c proxy/fault/faults.h \
 	proxy/fault/kill.c proxy/fault/kill.h \
+	proxy/fault/outage.c proxy/fault/outage.h \
+	proxy/fault/processes.h \
 	proxy/fault/rule.c proxy/fault/rule.h \
 	proxy/fault/rule_text.c \
 	proxy/fault/ruling.c proxy/fault/ruling.h \
 	proxy/fault/selector.c proxy/fault/selector.h \
+	proxy/fault/signalling.c proxy/fault/signalling.h \
 	proxy/fault/subject.c proxy/fault/subject.h \
 	proxy/record/call_json.c proxy/record/call_json.h \
 	proxy/record/json_out.c proxy/record/json_out.h \
@@ -135,6 +142,7 @@ libkafault_a_SOURCES = \
 	proxy/net/link.c proxy/net/link.h \
 	proxy/net/options.h \
 	proxy/net/order.c proxy/net/order.h \
+	proxy/net/outage.c proxy/net/outage.h \
 	proxy/net/peer_process.c proxy/net/peer_process.h \
 	proxy/net/probe.c proxy/net/probe.h \
 	proxy/net/proxy.c proxy/net/proxy.h \
@@ -145,14 +153,23 @@ libkafault_a_SOURCES = \
 	proxy/net/tls.c proxy/net/tls.h \
 	proxy/net/transport.c proxy/net/transport.h \
 	proxy/net/vigil.c proxy/net/vigil.h \
-	proxy/lua/message.c \
-	proxy/lua/native.c \
+	proxy/lua/callbacks.c \
+	proxy/lua/guard.c proxy/lua/guard.h \
+	proxy/lua/message.c proxy/lua/message.h \
+	proxy/lua/message_write.c \
+	proxy/lua/native.c proxy/lua/native.h \
+	proxy/lua/native_faults.c \
+	proxy/lua/native_groups.c \
 	proxy/lua/script.c proxy/lua/script.h \
-	proxy/lua/state.h
+	proxy/lua/state.h \
+	proxy/lua/view.h \
+	proxy/lua/watch.c proxy/lua/watch.h
 
 # The Lua half of the scripting interface is compiled in.
-lua_modules = kafault.lua kafault/arguments.lua kafault/fault.lua kafault/group.lua \
-	kafault/member.lua kafault/problem.lua kafault/runner.lua kafault/wait.lua
+lua_modules = kafault.lua kafault/arguments.lua kafault/class.lua kafault/fault.lua \
+	kafault/group.lua kafault/instance.lua kafault/member.lua kafault/problem.lua \
+	kafault/random.lua kafault/runner.lua kafault/sandbox.lua kafault/scheduler.lua \
+	kafault/subscription.lua kafault/task.lua kafault/wait.lua
 nodist_libkafault_a_SOURCES = lua_modules.c
 lua_modules.c: proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 	$(AM_V_GEN)$(srcdir)/proxy/lua/embed.sh $(srcdir)/proxy/lua $(lua_modules) >$@.new && mv $@.new $@
@@ -160,6 +177,8 @@ CLEANFILES = lua_modules.c
 
 nobase_dist_pkgdata_DATA = scripts/kafault/scenario.lua scripts/delay-heartbeats.lua \
 	scripts/drop-polls.lua scripts/kill-member.lua scripts/missed-poll.lua scripts/rewrite-rack.lua
+annotationsdir = $(pkgdatadir)/annotations
+dist_annotations_DATA = annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
 dist_launcher_DATA = tools/launcher/demo_application.py tools/launcher/kafka_artifacts.py \
 	tools/launcher/kafka_cluster.py tools/launcher/launch.py

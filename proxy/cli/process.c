@@ -131,3 +131,40 @@ int kf_signal_descendants(int number, pid_t spared)
     free(all.items);
     return living;
 }
+
+static bool read_living_process(pid_t pid, struct process *process)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%ld", (long)pid);
+    return read_process(number, process) && !process->is_zombie;
+}
+
+pid_t kf_child_above(pid_t pid)
+{
+    struct process process;
+    if (!read_living_process(pid, &process))
+        return -1;
+    while (process.parent != getpid())
+        if (!read_living_process(process.parent, &process))
+            return 0;
+    return process.pid;
+}
+
+char *kf_process_variable(pid_t pid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%ld/environ", (long)pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *entry = NULL;
+    char *value = NULL;
+    size_t capacity = 0;
+    size_t length = strlen(name);
+    while (!value && getdelim(&entry, &capacity, '\0', file) > 0)
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            value = kf_strdup(entry + length + 1);
+    free(entry);
+    fclose(file);
+    return value;
+}

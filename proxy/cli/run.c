@@ -1,5 +1,4 @@
 /* kafault run: runs a command through the proxy, and leaves none of its processes behind. */
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -7,9 +6,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/instances.h"
 #include "cli/paths.h"
 #include "cli/process.h"
 #include "cli/session.h"
+#include "fault/signalling.h"
 
 enum {
     /* For new owners to fetch, so that the last pauses have a length. */
@@ -24,8 +25,7 @@ enum {
 
 struct run {
     struct kf_session session;
-    KF_VEC(pid_t) instances; /* 0 once ended */
-    size_t running;
+    struct kf_instances instances;
     int interruptions;
     bool stopping;       /* by kafault's own choice */
     bool family_changed; /* since the descendants were last counted */
@@ -36,9 +36,9 @@ static void signal_all(const struct run *run, int number)
 {
     if (kf_signal_descendants(number, run->session.cluster.launcher) >= 0)
         return;
-    for (size_t i = 0; i < run->instances.count; i++)
-        if (run->instances.items[i])
-            kill(run->instances.items[i], number);
+    for (size_t i = 0; i < run->instances.all.count; i++)
+        if (run->instances.all.items[i].pid)
+            kill(run->instances.all.items[i].pid, number);
 }
 
 static void reap(struct run *run)
@@ -48,18 +48,7 @@ static void reap(struct run *run)
         run->family_changed = true;
         if (pid == run->session.cluster.launcher)
             run->session.cluster.launcher = 0;
-        for (size_t i = 0; i < run->instances.count; i++) {
-            if (run->instances.items[i] != pid)
-                continue;
-            run->instances.items[i] = 0;
-            run->running--;
-            struct kf_event event = {
-                KF_EVENT_EXIT,
-                .exit = {(int64_t)i, WIFEXITED(status) ? WEXITSTATUS(status) : KF_UNKNOWN,
-                         WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN, run->stopping},
-            };
-            kf_stream_emit(&run->session.stream, &event);
-        }
+        kf_instances_note_end(&run->instances, pid, status, run->stopping);
     }
 }
 
@@ -73,43 +62,17 @@ static void on_signal(void *context, int number, bool from_terminal)
     run->interruptions += number == SIGINT || number == SIGTERM;
     if (!from_terminal)
         signal_all(run, number);
-}
-
-/* The caller frees the result. */
-static char *with_bootstrap(const char *argument, const char *bootstrap)
-{
-    static const char placeholder[] = "{bootstrap}";
-    struct kf_buffer result = {0};
-    for (const char *at; (at = strstr(argument, placeholder)); argument = at + strlen(placeholder))
-        kf_buffer_printf(&result, "%.*s%s", (int)(at - argument), argument, bootstrap);
-    kf_buffer_puts(&result, argument);
-    return kf_buffer_text(&result);
+    if (run->interruptions)
+        kf_signalling_finish(&run->session.faults);
 }
 
 static bool start_instances(struct run *run, struct kf_error *error)
 {
     const struct kf_options *options = run->session.options;
     struct kf_address address = kf_proxy_bootstrap(&run->session.proxy);
-    struct kf_address_text bootstrap = kf_address_show(&address);
-    kf_names arguments = {0};
-    for (size_t i = 0; i < options->operands.count; i++)
-        KF_PUSH(&arguments, with_bootstrap(options->operands.items[i], bootstrap.text));
-    KF_PUSH(&arguments, NULL);
-    setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap.text, true);
-    setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap.text, true);
-
-    pid_t pid = 0;
-    for (int64_t instance = 0; pid >= 0 && instance < options->instances; instance++) {
-        char number[24];
-        snprintf(number, sizeof number, "%" PRId64, instance);
-        setenv("KAFAULT_INSTANCE", number, true);
-        pid = kf_spawn(&(struct kf_spawn){arguments.items}, error);
-        if (pid > 0)
-            KF_PUSH(&run->instances, pid);
-    }
-    run->running = run->instances.count;
-    kf_names_free(&arguments);
-    return pid > 0;
+    run->session.faults.processes = &run->instances.processes;
+    return kf_instances_start(&run->instances, options->operands.items, options->instances,
+                              kf_address_show(&address).text, &run->session.stream, error);
 }
 
 static bool script_is(const struct run *run, const char *state)
@@ -120,7 +83,10 @@ static bool script_is(const struct run *run, const char *state)
 static bool has_ended_or_must(void *context)
 {
     const struct run *run = context;
-    return !run->running || run->interruptions || script_is(run, KF_SCRIPT_BROKEN) ||
+    /* A script that has ended the last instance may mean to start it again. */
+    bool may_restart = run->instances.fault_ended_last && script_is(run, KF_SCRIPT_RUNNING);
+    return (!run->instances.running && !may_restart) || run->interruptions ||
+           script_is(run, KF_SCRIPT_BROKEN) ||
            (run->session.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
 }
 
@@ -128,7 +94,8 @@ static bool pauses_are_over(void *context)
 {
     const struct run *run = context;
     const struct kf_model *model = &run->session.story.model;
-    for (size_t i = 0; run->running && !run->interruptions && i < model->groups.count; i++)
+    for (size_t i = 0; run->instances.running && !run->interruptions && i < model->groups.count;
+         i++)
         if (kf_group_unfetched(model->groups.items[i]))
             return false;
     return true;
@@ -137,7 +104,7 @@ static bool pauses_are_over(void *context)
 static bool instances_are_gone(void *context)
 {
     const struct run *run = context;
-    return !run->running || run->interruptions > 1;
+    return !run->instances.running || run->interruptions > 1;
 }
 
 static bool family_is_gone(void *context)
@@ -146,7 +113,7 @@ static bool family_is_gone(void *context)
     if (run->family_changed)
         run->has_descendants = kf_signal_descendants(0, run->session.cluster.launcher) > 0;
     run->family_changed = false;
-    return !run->running && !run->has_descendants;
+    return !run->instances.running && !run->has_descendants;
 }
 
 static bool grace_is_over(void *context)
@@ -162,7 +129,7 @@ static bool is_drained(void *context)
 static void end_family(struct run *run)
 {
     struct kf_session *session = &run->session;
-    if (run->running)
+    if (run->instances.running)
         kf_session_stop(session);
     /* An interrupted command has had its signal, and gets the grace period first. */
     bool had_grace = run->interruptions && !kf_session_wait(session, instances_are_gone, GRACE_MS);
@@ -189,6 +156,7 @@ static enum kf_exit supervise(struct run *run)
         kf_session_wait(session, has_ended_or_must, 0);
     if (started && script_is(run, KF_SCRIPT_DONE))
         kf_session_wait(session, pauses_are_over, FIRST_FETCH_MS);
+    kf_signalling_finish(&session->faults);
     reap(run);
     end_family(run);
     /* One turn accepts any connection that is still queued. */
@@ -208,6 +176,6 @@ enum kf_exit kf_command_run(struct kf_options *options)
     struct run run = {.session = {options, .on_signal = on_signal, .context = &run}};
     enum kf_exit status = kf_session_start(&run.session) ? supervise(&run) : KF_EXIT_UNABLE;
     kf_session_free(&run.session);
-    free(run.instances.items);
+    kf_instances_free(&run.instances);
     return status;
 }

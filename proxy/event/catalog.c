@@ -135,6 +135,13 @@ const uint8_t *kf_catalog_id(const struct kf_catalog *catalog, const char *name)
     return topic && topic->has_id ? topic->id : NULL;
 }
 
+const char *kf_catalog_name(const struct kf_catalog *catalog, const uint8_t *id)
+{
+    const struct kf_topic *topic = kf_map_get(&catalog->by_id, (struct kf_bytes){id, KF_UUID_SIZE});
+    const uint8_t *current = topic ? kf_catalog_id(catalog, topic->name) : NULL;
+    return current && memcmp(current, id, KF_UUID_SIZE) == 0 ? topic->name : NULL;
+}
+
 void kf_catalog_free(struct kf_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->topics.count; i++) {

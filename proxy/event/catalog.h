@@ -27,6 +27,8 @@ void kf_catalog_learn(struct kf_catalog *catalog, const struct kf_message *metad
 const struct kf_topic *kf_catalog_topic(struct kf_catalog *catalog, const struct kf_value *entry);
 /* NULL if it is not known. */
 const uint8_t *kf_catalog_id(const struct kf_catalog *catalog, const char *name);
+/* NULL if it is not known, or has since gone to a topic with another id. */
+const char *kf_catalog_name(const struct kf_catalog *catalog, const uint8_t *id);
 void kf_catalog_free(struct kf_catalog *catalog);
 
 #endif

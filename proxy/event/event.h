@@ -30,6 +30,7 @@ enum kf_event_type {
     KF_EVENT_HIT,
     KF_EVENT_FAULT_END,
     KF_EVENT_NOTE,
+    KF_EVENT_MARK,
     KF_EVENT_SCRIPT,
     KF_EVENT_STOP, /* kafault begins to end the run */
     KF_EVENT_EXIT,
@@ -125,6 +126,7 @@ struct kf_event {
             json_t *rule;
             const char *action, *group, *member;
         } fault;
+        /* Also for a mark, which has no source. */
         struct {
             const char *source, *text;
         } note;
@@ -151,6 +153,8 @@ struct kf_event {
 /* The values of `fault.action` that the group model acts on. */
 #define KF_ACTION_KILL "kill"
 #define KF_ACTION_RACK "rack"
+#define KF_ACTION_OUTAGE "outage"
+#define KF_ACTION_SIGNAL "signal"
 #define KF_ACTION_COUNT "count"
 
 /* Whether the event is the first to tell of the stage, and has the messages to make sense of it. */

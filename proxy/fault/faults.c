@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/random.h"
 #include "fault/selector.h"
+#include "fault/signalling.h"
 #include "group/identity.h"
 
 static void emit(const struct kf_faults *faults, enum kf_event_type type,
@@ -24,6 +25,11 @@ static void changed(const struct kf_faults *faults)
 {
     if (faults->on_change)
         faults->on_change(faults->context);
+}
+
+static bool has_victim(const struct kf_rule *rule)
+{
+    return rule->kill || rule->signal;
 }
 
 static const struct kf_member *find_victim(const struct kf_faults *faults,
@@ -80,11 +86,14 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
 {
     if (fault->engaged || fault->ended || now_ms < engages_at(fault))
         return;
-    if (fault->rule.kill && !fault->member && !(fault->member = find_victim(faults, &fault->rule)))
+    if (has_victim(&fault->rule) && !fault->member &&
+        !(fault->member = find_victim(faults, &fault->rule)))
         return;
     fault->engaged = true;
     if (fault->rule.kill)
         aim_kill(faults, fault);
+    if (fault->rule.signal)
+        kf_signal_send(faults, fault);
     if (fault->rule.rack)
         note_rack_change(faults, fault);
     changed(faults);
@@ -134,8 +143,10 @@ static void end(struct kf_faults *faults, struct kf_fault *fault)
     faults->live_kills -= was_killing;
     if (fault->engaged && fault->rule.rack)
         note_rack_change(faults, fault);
+    kf_signal_undo(faults, fault);
     if (faults->begun)
-        emit(faults, KF_EVENT_FAULT_END, fault, 0, was_killing ? fault->member : NULL);
+        emit(faults, KF_EVENT_FAULT_END, fault, 0,
+             was_killing || fault->stopped_pid ? fault->member : NULL);
     changed(faults);
 }
 
@@ -170,7 +181,7 @@ int64_t kf_faults_advance(struct kf_faults *faults)
 bool kf_faults_await_victim(const struct kf_faults *faults)
 {
     for (size_t i = 0; i < faults->live.count; i++)
-        if (faults->live.items[i]->rule.kill && !faults->live.items[i]->engaged)
+        if (has_victim(&faults->live.items[i]->rule) && !faults->live.items[i]->engaged)
             return true;
     return false;
 }
@@ -228,4 +239,5 @@ void kf_faults_free(struct kf_faults *faults)
     }
     free(faults->all.items);
     free(faults->live.items);
+    kf_map_free(&faults->coordinators, free);
 }

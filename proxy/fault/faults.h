@@ -1,7 +1,7 @@
 /*
  * The faults of a run, from arming to end.
  *
- *   armed --`after` has passed, and a kill has found its victim--> engaged
+ *   armed --`after` has passed, and a kill or signal has found its victim--> engaged
  *   engaged --`duration` after the first hit--> ended     delays run out; holds and stalls end
  *   armed or engaged --removed by hand--> ended           delays end too
  *
@@ -11,18 +11,25 @@
 #define KF_FAULT_FAULTS_H
 
 #include "event/stream.h"
+#include "fault/processes.h"
 #include "fault/rule.h"
-#include "group/model.h"
+#include "fault/subject.h"
 
-typedef void kf_editor(void *context, int reference, struct kf_message *message);
+struct kf_fault;
+
+/* How the owner of a fault runs its `when` and its `edit`. Either may arm and remove faults. */
+struct kf_callbacks {
+    bool (*when)(const struct kf_fault *fault, const struct kf_subject *subject);
+    void (*edit)(const struct kf_fault *fault, const struct kf_subject *subject,
+                 struct kf_message *message);
+};
 
 /* Lives as long as its kf_faults. */
 struct kf_fault {
     int64_t id;
     struct kf_rule rule;
-    void *owner;       /* who armed it */
-    kf_editor *editor; /* called with `owner`, for a rule with `edit` */
-    int edit_reference;
+    void *owner; /* who armed it */
+    const struct kf_callbacks *callbacks;
     const struct kf_member *member; /* that `rule.member` is bound to */
     bool engaged, ended, removed;
     bool landed;       /* a kill has begun to keep its victim out */
@@ -31,6 +38,7 @@ struct kf_fault {
     int64_t armed_ms, first_hit_ms;
     int64_t matches, hits;
     int64_t releases;
+    int64_t stopped_pid; /* 0 unless it has sent a STOP */
     uint64_t random;
 };
 
@@ -41,12 +49,14 @@ struct kf_faults {
     /* Called when connections must be looked at again, or kf_faults_advance is due sooner. */
     void (*on_change)(void *context);
     void *context;
+    struct kf_processes *processes; /* NULL unless `run` has its command running */
 
-    bool begun;
+    bool begun, command_is_over;
     KF_VEC(struct kf_fault *) all;  /* by id, which counts from 1 */
     KF_VEC(struct kf_fault *) live; /* in the same order; kf_faults_advance drops the ended */
     size_t live_kills;
     int64_t rack_changes, last_rack_fault;
+    struct kf_map coordinators; /* a broker's id, by group */
 };
 
 /* Takes the rule. `member`, unless NULL, is whom `rule.member` means. */
@@ -56,7 +66,7 @@ struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, v
 void kf_faults_begin(struct kf_faults *faults);
 /* Engages and ends what is due. Returns when to call it again, or INT64_MAX. */
 int64_t kf_faults_advance(struct kf_faults *faults);
-/* Whether a kill is waiting for its group, so that any event may make kf_faults_advance due. */
+/* Whether a fault is waiting for its group, so that any event may make kf_faults_advance due. */
 bool kf_faults_await_victim(const struct kf_faults *faults);
 void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault);
 void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner);

@@ -8,18 +8,27 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "event/event.h"
+#include "wire/client_rack.h"
 #include "wire/failure.h"
 
 enum kind { TEXT, CHOICE, FROM_ZERO, FROM_ONE, TIME, FRACTION, FLAG };
 /* The sorts of fault that a key can be part of. */
-enum { CALLS = 1, KILLS = 2, RACKS = 4, ALL = CALLS | KILLS | RACKS };
+enum {
+    CALLS = 1 << 0,
+    KILLS = 1 << 1,
+    RACKS = 1 << 2,
+    OUTAGES = 1 << 3,
+    SIGNALS = 1 << 4,
+    AIMED = CALLS | KILLS | OUTAGES | SIGNALS,
+    ALL = AIMED | RACKS,
+};
 
 struct key {
     const char *name;
     size_t offset;
     enum kind kind;
     unsigned sorts;
-    const char *choices[3];
+    const char *choices[4];
 };
 
 #define AT(field) offsetof(struct kf_rule, field)
@@ -28,12 +37,16 @@ static const struct key KEYS[] = {
     {"on", AT(on), CHOICE, CALLS, {"request", "response"}},
     {"kill", AT(kill), CHOICE, KILLS, {"disconnect", "silence", "evict"}},
     {"rack", AT(rack), TEXT, RACKS},
-    {"group", AT(group), TEXT, CALLS | KILLS},
-    {"member", AT(member), TEXT, CALLS | KILLS},
+    {"outage", AT(outage), TEXT, OUTAGES},
+    {"cut", AT(cut), CHOICE, OUTAGES, {"requests", "responses", "both"}},
+    {"signal", AT(signal), CHOICE, SIGNALS, {"STOP", "CONT", "TERM", "KILL"}},
+    {"group", AT(group), TEXT, AIMED},
+    {"member", AT(member), TEXT, AIMED},
     {"topic", AT(topic), TEXT, CALLS},
     {"partition", AT(partition), FROM_ZERO, CALLS},
     {"broker", AT(broker), FROM_ZERO, CALLS | RACKS},
     {"state", AT(state), CHOICE, CALLS, {"stable", "rebalancing"}},
+    {"when", AT(when), FLAG, CALLS},
     {"delay", AT(delay_ms), TIME, CALLS},
     {"jitter", AT(jitter_ms), TIME, CALLS},
     {"hold", AT(hold), FLAG, CALLS},
@@ -41,6 +54,7 @@ static const struct key KEYS[] = {
     {"error", AT(error_name), TEXT, CALLS},
     {"set", AT(set), TEXT, CALLS},
     {"edit", AT(edit), FLAG, CALLS},
+    {"client_rack", AT(client_rack), TEXT, CALLS},
     {"reason", AT(reason), TEXT, KILLS},
     {"after", AT(after_ms), TIME, ALL},
     {"skip", AT(skip), FROM_ZERO, CALLS},
@@ -128,6 +142,17 @@ static bool read_key(const struct key *key, const json_t *given, struct kf_rule 
     return true;
 }
 
+/* The key that makes the fault one of another sort than a rule on calls, or NULL. */
+static const struct key *leading_key(const json_t *keys)
+{
+    static const char *const leaders[] = {"kill", "rack", "outage", "cut", "signal"};
+    for (size_t i = 0; i < KF_COUNT(KEYS); i++)
+        for (size_t j = 0; j < KF_COUNT(leaders); j++)
+            if (strcmp(KEYS[i].name, leaders[j]) == 0 && json_object_get(keys, leaders[j]))
+                return &KEYS[i];
+    return NULL;
+}
+
 static bool read_keys(const json_t *keys, struct kf_rule *rule, struct kf_error *error)
 {
     const char *names[KF_COUNT(KEYS)];
@@ -139,14 +164,13 @@ static bool read_keys(const json_t *keys, struct kf_rule *rule, struct kf_error 
         if (kf_choose(name, names, KF_COUNT(names), "key", error) < 0)
             return false;
 
-    bool kills = json_object_get(keys, "kill");
-    unsigned sort = kills ? KILLS : json_object_get(keys, "rack") ? RACKS : CALLS;
+    const struct key *leader = leading_key(keys);
     for (size_t i = 0; i < KF_COUNT(KEYS); i++) {
         given = json_object_get(keys, KEYS[i].name);
-        if (given && sort == CALLS && !(KEYS[i].sorts & CALLS))
+        if (given && !leader && !(KEYS[i].sorts & CALLS))
             return KF_FAIL(error, "%s goes only with kill", KEYS[i].name);
-        if (given && !(KEYS[i].sorts & sort))
-            return KF_FAIL(error, "%s does not go with %s", KEYS[i].name, kills ? "kill" : "rack");
+        if (given && leader && !(KEYS[i].sorts & leader->sorts))
+            return KF_FAIL(error, "%s does not go with %s", KEYS[i].name, leader->name);
         if (given && !read_key(&KEYS[i], given, rule, error))
             return false;
     }
@@ -195,11 +219,14 @@ static bool add_setting(struct kf_rule *rule, const struct kf_api *api, struct k
 
 static bool check_api(const struct kf_rule *rule, const struct kf_api *api, struct kf_error *error)
 {
-    if ((rule->set || rule->edit) && kf_api_is(api, KF_SECRET))
+    if ((rule->set || rule->edit || rule->when) && kf_api_is(api, KF_SECRET))
         return KF_FAIL(error, "%s can carry credentials, so its fields are closed to rules",
                        api->name);
     if (rule->error_name && !kf_api_can_fail(api))
-        return KF_FAIL(error, "error does not work for %s", api->name);
+        return KF_FAIL(error, "the response to %s has no error code", api->name);
+    if (rule->client_rack && !kf_api_has_client_rack(api))
+        return KF_FAIL(error, "%s does not carry a client's rack; these do: " KF_CLIENT_RACK_APIS,
+                       api->name);
     if (rule->drop == KF_DROP_EMPTY && !kf_api_is(api, KF_FETCHES))
         return KF_FAIL(error, "drop=empty is for Fetch and ShareFetch, not %s", api->name);
     bool names_topics = kf_field_holds_role(&api->request, KF_ROLE_TOPIC) ||
@@ -214,6 +241,10 @@ static bool check_apis(struct kf_rule *rule, struct kf_error *error)
 {
     if (!rule->api_names && rule->drop == KF_DROP_EMPTY)
         rule->api_names = "Fetch,ShareFetch";
+    if (!rule->api_names && rule->client_rack)
+        rule->api_names = KF_CLIENT_RACK_APIS;
+    if (!rule->api_names && rule->when)
+        return KF_FAIL(error, "when needs api, to say which calls it is for");
     if (!rule->api_names && (rule->error_name || rule->set || rule->edit))
         return KF_FAIL(error, "%s needs api, to say which calls it is for", kf_rule_action(rule));
     if (!rule->api_names)
@@ -256,6 +287,18 @@ static bool check_member(const char *member, struct kf_error *error)
     return true;
 }
 
+static bool read_outage(struct kf_rule *rule, struct kf_error *error)
+{
+    if (rule->cut && !rule->outage)
+        rule->outage = "all";
+    rule->of_coordinator = kf_text_equal(rule->outage, "coordinator");
+    if (!rule->outage || rule->of_coordinator || strcmp(rule->outage, "all") == 0 ||
+        kf_text_to_integer(rule->outage, 0, INT32_MAX, &rule->broker))
+        return true;
+    return KF_FAIL(error, "outage takes a broker's id, coordinator or all, not \"%s\"",
+                   rule->outage);
+}
+
 static bool check_together(struct kf_rule *rule, struct kf_error *error)
 {
     if (!json_object_size(rule->spelling))
@@ -268,16 +311,22 @@ static bool check_together(struct kf_rule *rule, struct kf_error *error)
         return KF_FAIL(error, "error and drop exclude each other; use two rules");
     if (rule->jitter_ms >= 0 && rule->delay_ms < 0)
         return KF_FAIL(error, "jitter needs delay");
-    if (rule->kill && !rule->member)
-        return KF_FAIL(error, "kill needs member: a name, leader, or owner:TOPIC/PARTITION");
+    if ((rule->kill || rule->signal) && !rule->member)
+        return KF_FAIL(error, "%s needs member: a name, leader, or owner:TOPIC/PARTITION",
+                       kf_rule_action(rule));
+    if (rule->signal && rule->signal != KF_SIGNAL_STOP && rule->duration_ms >= 0)
+        return KF_FAIL(error, "of the signals, only STOP has a duration");
+    if (rule->client_rack && rule->on == KF_ON_RESPONSE)
+        return KF_FAIL(error, "client_rack is for requests; rack changes a broker's in responses");
     if (rule->reason && rule->kill != KF_KILL_EVICT)
         return KF_FAIL(error, "reason goes only with kill=evict");
     if (rule->rack && rule->broker < 0)
         return KF_FAIL(error, "rack needs broker, the id of the broker to move");
-    const char *sent_text = rule->rack ? rule->rack : rule->reason;
-    if (sent_text && strlen(sent_text) > INT16_MAX)
-        return KF_FAIL(error, "Kafka takes no text of more than %d bytes", INT16_MAX);
-    return check_member(rule->member, error) && check_apis(rule, error);
+    const char *sent_texts[] = {rule->rack, rule->client_rack, rule->reason};
+    for (size_t i = 0; i < KF_COUNT(sent_texts); i++)
+        if (sent_texts[i] && strlen(sent_texts[i]) > INT16_MAX)
+            return KF_FAIL(error, "Kafka takes no text of more than %d bytes", INT16_MAX);
+    return read_outage(rule, error) && check_member(rule->member, error) && check_apis(rule, error);
 }
 
 bool kf_rule_parse(const json_t *keys, struct kf_rule *rule, struct kf_error *error)
@@ -299,16 +348,33 @@ void kf_rule_free(struct kf_rule *rule)
     *rule = (struct kf_rule){0};
 }
 
+bool kf_rule_is_for_calls(const struct kf_rule *rule)
+{
+    return !rule->kill && !rule->rack && !rule->outage && !rule->signal;
+}
+
+bool kf_rule_edits(const struct kf_rule *rule)
+{
+    return rule->set || rule->edit || rule->client_rack;
+}
+
 const char *kf_rule_action(const struct kf_rule *rule)
 {
     const struct {
         bool applies;
         const char *word;
     } actions[] = {
-        {rule->kill, KF_ACTION_KILL}, {rule->rack, KF_ACTION_RACK},
-        {rule->drop, "drop"},         {rule->error_name, "error"},
-        {rule->set, "set"},           {rule->edit, "edit"},
-        {rule->hold, "hold"},         {rule->delay_ms >= 0, "delay"},
+        {rule->kill, KF_ACTION_KILL},
+        {rule->rack, KF_ACTION_RACK},
+        {rule->outage, KF_ACTION_OUTAGE},
+        {rule->signal, KF_ACTION_SIGNAL},
+        {rule->drop, "drop"},
+        {rule->error_name, "error"},
+        {rule->set, "set"},
+        {rule->edit, "edit"},
+        {rule->client_rack, "client_rack"},
+        {rule->hold, "hold"},
+        {rule->delay_ms >= 0, "delay"},
     };
     for (size_t i = 0; i < KF_COUNT(actions); i++)
         if (actions[i].applies)

@@ -11,6 +11,8 @@ enum kf_side { KF_ON_REQUEST = 1, KF_ON_RESPONSE };
 enum kf_state { KF_STATE_STABLE = 1, KF_STATE_REBALANCING };
 enum kf_drop { KF_DROP_STALL = 1, KF_DROP_CLOSE, KF_DROP_EMPTY };
 enum kf_kill { KF_KILL_DISCONNECT = 1, KF_KILL_SILENCE, KF_KILL_EVICT };
+enum kf_cut { KF_CUT_REQUESTS = 1, KF_CUT_RESPONSES, KF_CUT_BOTH };
+enum kf_signal { KF_SIGNAL_STOP = 1, KF_SIGNAL_CONT, KF_SIGNAL_TERM, KF_SIGNAL_KILL };
 
 struct kf_setting {
     const struct kf_api *api;
@@ -23,6 +25,7 @@ struct kf_rule {
 
     const char *api_names;
     bool apis[KF_API_COUNT];
+    bool when;
     int on;    /* enum kf_side */
     int state; /* enum kf_state */
     const char *group, *member, *topic;
@@ -34,14 +37,18 @@ struct kf_rule {
 
     int64_t delay_ms, jitter_ms;
     bool hold, edit;
+    int16_t error;
     int drop; /* enum kf_drop */
     const char *error_name;
-    int16_t error;
     const char *set, *set_value;
     KF_VEC(struct kf_setting) settings;
     int kill; /* enum kf_kill */
     const char *reason;
-    const char *rack;
+    const char *rack, *client_rack;
+    const char *outage; /* of `broker`, if that is given */
+    int cut;            /* enum kf_cut */
+    int signal;         /* enum kf_signal */
+    bool of_coordinator;
 };
 
 /* Splits 'KEY=VALUE …' into an object of strings. NULL on error. */
@@ -50,6 +57,10 @@ json_t *kf_rule_split(const char *text, struct kf_error *error);
 KF_MUST_USE bool kf_rule_parse(const json_t *keys, struct kf_rule *rule, struct kf_error *error);
 void kf_rule_free(struct kf_rule *rule);
 
+/* Whether it acts on single calls, and not on members, brokers or connections. */
+bool kf_rule_is_for_calls(const struct kf_rule *rule);
+/* Whether it changes the fields of the calls that it hits. */
+bool kf_rule_edits(const struct kf_rule *rule);
 /* One word for what it chiefly does. */
 const char *kf_rule_action(const struct kf_rule *rule);
 /* Splits a member of the form owner:TOPIC/PARTITION. The caller frees `*topic`. */

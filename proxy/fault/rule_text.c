@@ -47,6 +47,8 @@ static bool read_pair(const char **text, json_t *keys, struct kf_error *error)
     bool read = !has_value || read_value(text, &value, error);
     if (read && !length)
         read = KF_FAIL(error, "a key is missing before \"=\"; write KEY=VALUE without spaces");
+    if (read && (strcmp(key, "edit") == 0 || strcmp(key, "when") == 0))
+        read = KF_FAIL(error, "%s takes a Lua function, so it works only in a script", key);
     if (read && json_object_get(keys, key))
         read = KF_FAIL(error, "%s is given twice", key);
     if (read)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "fault/selector.h"
 #include "group/identity.h"
+#include "wire/client_rack.h"
 
 struct kf_scope kf_fault_scope(const struct kf_fault *fault, const struct kf_catalog *catalog)
 {
@@ -29,14 +30,17 @@ static const struct kf_setting *setting_for(const struct kf_rule *rule, const st
 /* Whether the rule is for this kind of message, and could do its work on this one. */
 static bool fits(const struct kf_rule *rule, const struct kf_subject *subject)
 {
-    if (rule->kill || rule->rack || (rule->on == KF_ON_RESPONSE) != subject->is_response)
+    if (!kf_rule_is_for_calls(rule) || (rule->on == KF_ON_RESPONSE) != subject->is_response)
         return false;
     if (rule->api_names && !(subject->api && rule->apis[subject->api->key]))
         return false;
     if (rule->broker >= 0 && rule->broker != subject->broker)
         return false;
-    bool needs_fields = rule->error || rule->set || rule->edit || rule->drop == KF_DROP_EMPTY;
+    bool needs_fields =
+        rule->error || rule->when || kf_rule_edits(rule) || rule->drop == KF_DROP_EMPTY;
     if (needs_fields && !(subject->request && subject->message))
+        return false;
+    if (rule->client_rack && !kf_request_has_client_rack(subject->request))
         return false;
     const struct kf_setting *setting = rule->set ? setting_for(rule, subject->api) : NULL;
     return !rule->set ||
@@ -101,6 +105,15 @@ static bool matches_member(struct kf_faults *faults, struct kf_fault *fault,
     return target && target == sender;
 }
 
+bool kf_fault_is_for_sender(struct kf_faults *faults, struct kf_fault *fault,
+                            const struct kf_subject *subject, const struct kf_member *sender)
+{
+    const struct kf_rule *rule = &fault->rule;
+    if ((rule->group || rule->state) && !matches_group(rule, subject, faults->model))
+        return false;
+    return !rule->member || matches_member(faults, fault, subject, sender);
+}
+
 struct search {
     struct kf_scope scope;
     bool lists_partitions;
@@ -161,12 +174,14 @@ static bool fires(struct kf_faults *faults, struct kf_fault *fault,
     const struct kf_rule *rule = &fault->rule;
     if (!kf_fault_is_active(fault) || fault->hits == rule->times || !fits(rule, subject))
         return false;
-    if ((rule->group || rule->state) && !matches_group(rule, subject, faults->model))
-        return false;
     const struct kf_member *sender = kf_subject_member(subject, faults->model);
-    if (rule->member && !matches_member(faults, fault, subject, sender))
+    if (!kf_fault_is_for_sender(faults, fault, subject, sender))
         return false;
-    if (((rule->topic || rule->partition >= 0) && !matches_place(fault, subject)) || !is_due(fault))
+    if ((rule->topic || rule->partition >= 0) && !matches_place(fault, subject))
+        return false;
+    if (rule->when && !(fault->callbacks && fault->callbacks->when(fault, subject)))
+        return false;
+    if (fault->ended || !is_due(fault))
         return false;
     if (rule->member && kf_selector_is_role(rule->member))
         fault->member = sender;
@@ -185,7 +200,7 @@ struct kf_ruling kf_faults_judge(struct kf_faults *faults, const struct kf_subje
         if (!ruling.hits)
             ruling.hits = kf_arena_alloc(arena, (count - i) * sizeof *ruling.hits);
         ruling.hits[ruling.count++] = (struct kf_hit){fault, draw_delay(fault), fault->releases};
-        ruling.edits |= fault->rule.set || fault->rule.edit;
+        ruling.edits |= kf_rule_edits(&fault->rule);
         if (!ruling.decider && (fault->rule.error || fault->rule.drop))
             ruling.decider = fault;
     }
@@ -211,14 +226,18 @@ int64_t kf_ruling_delay_ms(const struct kf_ruling *ruling)
     return total;
 }
 
-void kf_ruling_edit(const struct kf_ruling *ruling, struct kf_message *message)
+void kf_ruling_edit(const struct kf_ruling *ruling, const struct kf_subject *subject,
+                    struct kf_message *message)
 {
     for (size_t i = 0; i < ruling->count; i++) {
         const struct kf_fault *fault = ruling->hits[i].fault;
         const struct kf_setting *setting = setting_for(&fault->rule, message->api);
         if (setting)
             kf_path_assign(message, &setting->path, fault->rule.set_value);
-        if (fault->editor && !fault->removed)
-            fault->editor(fault->owner, fault->edit_reference, message);
+        const char *rack = fault->rule.client_rack;
+        if (rack)
+            kf_set_client_rack(message, strcmp(rack, "null") == 0 ? NULL : rack);
+        if (fault->rule.edit && fault->callbacks && !fault->removed)
+            fault->callbacks->edit(fault, subject, message);
     }
 }

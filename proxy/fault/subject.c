@@ -1,6 +1,7 @@
 #include "fault/subject.h"
 
 #include "group/identity.h"
+#include "wire/embedded.h"
 
 static const char *named_group(const struct kf_subject *subject)
 {
@@ -45,6 +46,15 @@ const struct kf_group *kf_subject_group(const struct kf_subject *subject,
         group = member->group;
     }
     return group;
+}
+
+bool kf_subject_embeds(const struct kf_subject *subject, const struct kf_model *model)
+{
+    if (!subject->request || !kf_api_embeds(subject->api))
+        return false;
+    const char *type = kf_get_text(&subject->request->root, "ProtocolType");
+    const struct kf_group *group = kf_subject_group(subject, model);
+    return type ? strcmp(type, "consumer") == 0 : group && group->protocol != KF_PROTOCOL_OTHER;
 }
 
 void kf_subject_visit(const struct kf_subject *subject, kf_place_visitor *visit, void *context)

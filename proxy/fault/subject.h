@@ -26,5 +26,7 @@ const struct kf_group *kf_subject_group(const struct kf_subject *subject,
                                         const struct kf_model *model);
 /* Its topics and partitions; for a Fetch, the whole session's. */
 void kf_subject_visit(const struct kf_subject *subject, kf_place_visitor *visit, void *context);
+/* Whether it is a JoinGroup or SyncGroup whose bytes are in the consumers' own format. */
+bool kf_subject_embeds(const struct kf_subject *subject, const struct kf_model *model);
 
 #endif

@@ -1,49 +1,101 @@
--- The module that scripts require. docs/lua.md is its manual.
+-- The module that scripts require. docs/lua.md is its manual, and annotations/kafault.lua has its types.
 
+local arm = require("kafault.fault").arm
+local instance = require "kafault.instance"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
+local random = require "kafault.random"
+local scheduler = require "kafault.scheduler"
 local wait = require "kafault.wait"
 
 ---@class kafault
 local kf = {
     args = require("kafault.arguments").declare,
     group = require "kafault.group",
-    rule = require "kafault.fault",
+    spawn = require "kafault.task",
+    rule = arm,
     ms = wait.ms,
+    instances = instance.running,
+    start_instance = instance.start,
+    await_exit = instance.await_exit,
 }
 
----Tells clients that a broker is in another rack, and prompts them to notice.
----@param options { broker: integer, rack: string, duration?: string }
+---@param options { broker: integer, rack: string, after?: string, duration?: string, optional?: boolean }
 ---@return kafault.Fault
 function kf.rack(options)
     options = problem.options(options, { "broker", "rack", "after", "duration", "optional" })
     if options.rack == nil then
         problem.mistake('write kf.rack { broker = 2, rack = "az-9" }')
     end
-    return kf.rule(options)
+    return arm(options)
 end
 
----The ids of the brokers seen so far, in rising order.
+---@param options kafault.OutageOptions
+---@return kafault.Fault
+function kf.outage(options)
+    options = problem.options(options, { "broker", "member", "group", "cut", "after", "duration", "optional" })
+    if options.broker == nil then
+        problem.mistake('write kf.outage { broker = 2 }, or with "coordinator" or "all" for the broker')
+    end
+    local keys = {}
+    for key, value in pairs(options) do
+        keys[key == "broker" and "outage" or key] = value
+    end
+    return arm(keys)
+end
+
+---@param broker integer
+---@return string?
+function kf.rack_of(broker)
+    if not math.type(broker) then
+        problem.mistake("a broker's id is a number, not a " .. type(broker))
+    end
+    for _, seen in ipairs(native.seen().brokers) do
+        if seen.id == broker then
+            return seen.rack
+        end
+    end
+    return nil
+end
+
+---@param rack? string
 ---@return integer[]
-function kf.brokers()
-    local ids = native.seen().brokers
+function kf.brokers(rack)
+    local ids = {}
+    for _, broker in ipairs(native.seen().brokers) do
+        ids[#ids + 1] = (rack == nil or broker.rack == rack) and broker.id or nil
+    end
     table.sort(ids)
     return ids
 end
 
----@param time string
-function kf.sleep(time)
-    local wake = native.now() + wait.ms(time)
-    wait.till({
-        what = "a sleep of " .. time .. " to end",
-        ready = function()
-            return native.now() >= wake, wake - native.now()
-        end,
-        quiet = true,
-    }, {})
+---@return integer
+function kf.now()
+    return native.now()
 end
 
----Waits until some client has sent a request through the proxy.
+---@param time string
+function kf.sleep(time)
+    wait.sleep(wait.ms(time))
+end
+
+---@generic T
+---@param condition fun(): T?
+---@param options? { what?: string, within?: string, optional?: boolean }
+---@return T?
+function kf.await(condition, options)
+    options = wait.options(options, "what")
+    if type(condition) ~= "function" then
+        problem.mistake("write kf.await(function() return ... end)")
+    end
+    return wait.till({
+        what = tostring(options.what or "a condition to hold"),
+        ready = function()
+            return (condition())
+        end,
+    }, options)
+end
+
 ---@param options? kafault.WaitOptions
 ---@return true?
 function kf.await_client(options)
@@ -55,7 +107,23 @@ function kf.await_client(options)
     }, wait.options(options))
 end
 
----Ends the script, and fails the run, unless `condition` holds.
+---@param low? integer
+---@param high? integer
+---@return number
+function kf.random(low, high)
+    return random.number(scheduler.random(), low, high)
+end
+
+---@generic T
+---@param list T[]
+---@return T?
+function kf.pick(list)
+    if type(list) ~= "table" then
+        problem.mistake("kf.pick takes a list, not a " .. type(list))
+    end
+    return list[kf.random(math.max(#list, 1))]
+end
+
 ---@generic T
 ---@param condition T
 ---@param expectation? string
@@ -67,14 +135,27 @@ function kf.expect(condition, expectation)
     return condition
 end
 
----Writes one line to standard error and to the recording.
 ---@param ... any
-function kf.log(...)
+---@return string
+local function sentence(...)
     local words = table.pack(...)
     for index = 1, words.n do
         words[index] = tostring(words[index])
     end
-    native.log(table.concat(words, " "))
+    return table.concat(words, " ")
+end
+
+---@param ... any
+function kf.log(...)
+    native.log(sentence(...))
+end
+
+---@param ... any
+function kf.mark(...)
+    if select("#", ...) == 0 then
+        problem.mistake('a mark needs a text, as in kf.mark "the outage begins"')
+    end
+    native.mark(sentence(...))
 end
 
 return setmetatable(kf, {

@@ -1,24 +1,20 @@
-#include <lauxlib.h>
 #include <lualib.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "lua/native.h"
 #include "lua/state.h"
 #include "net/clock.h"
-
-/* Traffic stands still while Lua runs, so a script that never waits is stopped. */
-enum { LONGEST_SLICE_MS = 2000, HOOK_INSTRUCTIONS = 100000 };
-
-static void check_slice(lua_State *lua, lua_Debug *where)
-{
-    (void)where;
-    if (kf_now_ms() - kf_script_of(lua)->slice_began_ms > LONGEST_SLICE_MS)
-        luaL_error(lua, "the script ran for %d ms without waiting", LONGEST_SLICE_MS);
-}
 
 static bool is(const struct kf_script *script, const char *state)
 {
     return kf_text_equal(script->state, state);
+}
+
+/* One that is done still serves its rules' functions and its subscriptions. */
+static bool is_alive(const struct kf_script *script)
+{
+    return is(script, KF_SCRIPT_RUNNING) || is(script, KF_SCRIPT_DONE);
 }
 
 static void tell_state(const struct kf_script *script)
@@ -31,7 +27,7 @@ static void tell_state(const struct kf_script *script)
 
 static void set_state(struct kf_script *script, const char *state, const char *message)
 {
-    if (is(script, state) || is(script, KF_SCRIPT_BROKEN))
+    if (is(script, state))
         return;
     kf_replace(&script->state, state);
     kf_replace(&script->message, message);
@@ -42,48 +38,47 @@ static void set_state(struct kf_script *script, const char *state, const char *m
 
 struct request {
     const char *function;
-    int edit_reference;
-    struct kf_message *message;
+    kf_lua_pusher *push;
+    void *context;
 };
 
-static int call_runner_function(lua_State *lua)
+static int call_runner(lua_State *lua)
 {
     const struct request *request = lua_touserdata(lua, 1);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, kf_script_of(lua)->runner);
     lua_getfield(lua, -1, request->function);
-    if (request->message) {
-        lua_rawgeti(lua, LUA_REGISTRYINDEX, request->edit_reference);
-        kf_lua_push_message(lua, request->message);
-    }
-    lua_call(lua, request->message ? 2 : 0, 3);
+    lua_call(lua, request->push ? request->push(lua, request->context) : 0, 3);
     return 3;
 }
 
-/* The runner's functions return a new state or nil, a text, and how long to wait at most. */
-static char *call_runner(struct kf_script *script, struct request request)
+static const char *text_at(lua_State *lua, int index)
 {
-    lua_State *lua = script->lua;
-    char *text = NULL;
-    script->slice_began_ms = kf_now_ms();
-    lua_pushcfunction(lua, call_runner_function);
-    lua_pushlightuserdata(lua, &request);
-    if (lua_pcall(lua, 1, 3, 0) != LUA_OK) {
-        set_state(script, KF_SCRIPT_BROKEN, lua_tostring(lua, -1));
-    } else {
-        text = kf_strdup(lua_tostring(lua, -2));
-        if (lua_isstring(lua, -3))
-            set_state(script, lua_tostring(lua, -3), text);
-        if (lua_isinteger(lua, -1) && script->begun_ms)
-            kf_timer_set(script->wake, lua_tointeger(lua, -1));
-    }
-    lua_settop(lua, 0);
-    return text;
+    return lua_type(lua, index) == LUA_TSTRING ? lua_tostring(lua, index) : NULL;
+}
+
+bool kf_script_call(struct kf_script *script, const char *function, kf_lua_pusher *push,
+                    void *context)
+{
+    struct kf_guard *guard = &script->guard;
+    struct kf_error error;
+    if (!is_alive(script))
+        return false;
+    if (!kf_guard_call(guard, call_runner, &(struct request){function, push, context}, 3, &error))
+        set_state(script, KF_SCRIPT_BROKEN, error.message);
+    else if (text_at(guard->lua, -3))
+        set_state(script, text_at(guard->lua, -3), text_at(guard->lua, -2));
+    json_array_clear(script->in_transit);
+    if (!is_alive(script))
+        kf_guard_close(guard);
+    return is_alive(script);
 }
 
 static void step(struct kf_script *script)
 {
-    if (is(script, KF_SCRIPT_RUNNING))
-        free(call_runner(script, (struct request){"step"}));
+    script->has_tasks =
+        kf_script_call(script, "step", NULL, NULL) && lua_isinteger(script->guard.lua, -1);
+    if (script->has_tasks && script->begun_ms)
+        kf_timer_set(script->wake, lua_tointeger(script->guard.lua, -1));
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *context)
@@ -93,19 +88,32 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
     step(context);
 }
 
-/* Any event may be what the script waits for. It looks once the event's work is done. */
-static void hear(void *context, const struct kf_event *event)
+void kf_script_wake(const struct kf_script *script)
 {
-    const struct kf_script *script = context;
-    if (event->type != KF_EVENT_NOTE && is(script, KF_SCRIPT_RUNNING))
+    if (script->begun_ms && is_alive(script))
         event_active(script->wake, EV_TIMEOUT, 0);
 }
 
-void kf_script_edit(void *context, int reference, struct kf_message *message)
+/* Any event may be what a task waits for. */
+static void hear(void *context, const struct kf_event *event)
 {
     struct kf_script *script = context;
-    free(call_runner(script, (struct request){"edit", reference, message}));
-    kf_lua_close_message(script->lua);
+    if (!is_alive(script) || event->type == KF_EVENT_NOTE || event->type == KF_EVENT_MARK)
+        return;
+    bool has_news = kf_watcher_look(&script->watcher, &script->setup.story->model);
+    if (has_news || script->has_tasks)
+        kf_script_wake(script);
+}
+
+void kf_script_mark(struct kf_script *script, const char *text)
+{
+    char *clean = kf_text_clean_copy(text);
+    if (script->begun_ms)
+        kf_stream_emit(script->setup.stream,
+                       &(struct kf_event){KF_EVENT_MARK, .note = {.text = clean}});
+    else
+        json_array_append_new(script->early_marks, json_string(clean));
+    free(clean);
 }
 
 static int open_runner(lua_State *lua)
@@ -134,12 +142,12 @@ struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_
     script->setup = *setup;
     script->state = kf_strdup(KF_SCRIPT_RUNNING);
     script->wake = kf_must(evtimer_new(setup->base, on_wake, script));
-    script->lua = kf_must(luaL_newstate());
-    *(struct kf_script **)lua_getextraspace(script->lua) = script;
-    lua_pushcfunction(script->lua, open_runner);
-    if (lua_pcall(script->lua, 0, 0, 0) != LUA_OK)
-        set_state(script, KF_SCRIPT_BROKEN, lua_tostring(script->lua, -1));
-    lua_sethook(script->lua, check_slice, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
+    script->early_marks = json_array();
+    script->in_transit = json_array();
+    kf_guard_open(&script->guard, setup->trusted);
+    *(struct kf_script **)lua_getextraspace(script->guard.lua) = script;
+    if (!kf_guard_call(&script->guard, open_runner, NULL, 0, error))
+        set_state(script, KF_SCRIPT_BROKEN, error->message);
     step(script);
     if (!is(script, KF_SCRIPT_BROKEN))
         return script;
@@ -152,19 +160,22 @@ void kf_script_begin(struct kf_script *script)
 {
     script->begun_ms = kf_now_ms();
     kf_stream_subscribe(script->setup.stream, hear, script);
+    for (size_t i = 0; i < json_array_size(script->early_marks); i++)
+        kf_script_mark(script, json_string_value(json_array_get(script->early_marks, i)));
     tell_state(script);
 }
 
 char *kf_script_usage(struct kf_script *script)
 {
-    return call_runner(script, (struct request){"usage"});
+    return kf_script_call(script, "usage", NULL, NULL) ? kf_strdup(text_at(script->guard.lua, -2))
+                                                       : NULL;
 }
 
 void kf_script_end(struct kf_script *script)
 {
     step(script);
     if (is(script, KF_SCRIPT_RUNNING))
-        free(call_runner(script, (struct request){"give_up"}));
+        kf_script_call(script, "give_up", NULL, NULL);
 }
 
 void kf_script_free(struct kf_script *script)
@@ -172,9 +183,11 @@ void kf_script_free(struct kf_script *script)
     if (!script)
         return;
     kf_stream_unsubscribe(script->setup.stream, script);
-    script->slice_began_ms = kf_now_ms();
-    lua_close(script->lua);
+    kf_guard_close(&script->guard);
+    kf_watcher_free(&script->watcher);
     event_free(script->wake);
+    json_decref(script->early_marks);
+    json_decref(script->in_transit);
     free(script->state);
     free(script->message);
     free(script);

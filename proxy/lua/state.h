@@ -2,18 +2,22 @@
 #ifndef KF_LUA_STATE_H
 #define KF_LUA_STATE_H
 
-#include <lua.h>
-
+#include "lua/guard.h"
 #include "lua/script.h"
+#include "lua/watch.h"
 
 struct kf_script {
     struct kf_script_setup setup;
-    lua_State *lua;
+    struct kf_guard guard;
     int runner; /* a reference to the module kafault.runner */
     struct event *wake;
+    bool has_tasks;
     int64_t begun_ms; /* 0 before */
-    int64_t slice_began_ms;
     char *state, *message;
+
+    struct kf_watcher watcher;
+    json_t *early_marks; /* made before there was a recording */
+    json_t *in_transit;  /* being turned into tables; an error can cut that short */
 };
 
 /* The Lua files of this folder, which the build turns into C. The list ends with a NULL name. */
@@ -29,13 +33,18 @@ static inline struct kf_script *kf_script_of(lua_State *lua)
     return *(struct kf_script **)lua_getextraspace(lua);
 }
 
-/* A kf_editor whose context is the script. */
-void kf_script_edit(void *context, int reference, struct kf_message *message);
+/* For faults whose owner is a script. */
+extern const struct kf_callbacks kf_script_callbacks;
 
-/* The module kafault.native. Its functions can raise Lua errors. */
-int kf_lua_open_native(lua_State *lua);
-/* Pushes a view of the message, which stops working at kf_lua_close_message. Can raise. */
-void kf_lua_push_message(lua_State *lua, struct kf_message *message);
-void kf_lua_close_message(lua_State *lua);
+/*
+ * Calls a function of kafault.runner with what `push` pushes and counts, unless that is NULL.
+ * Returns false if the script is over. Otherwise the function's text and value top the stack.
+ */
+typedef int kf_lua_pusher(lua_State *lua, void *context);
+bool kf_script_call(struct kf_script *script, const char *function, kf_lua_pusher *push,
+                    void *context);
+/* Has the script look at what it waits for, once the work at hand is done. */
+void kf_script_wake(const struct kf_script *script);
+void kf_script_mark(struct kf_script *script, const char *text);
 
 #endif

@@ -6,6 +6,7 @@
 #include "fault/kill.h"
 #include "net/clock.h"
 #include "net/order.h"
+#include "net/outage.h"
 #include "net/request.h"
 #include "net/response.h"
 
@@ -96,9 +97,9 @@ void kf_link_cut(struct kf_link *link, const struct kf_fault *fault)
 static bool has_nothing_left_to_do(const struct kf_link *link)
 {
     const struct kf_call_queue *calls = &link->calls;
-    if (link->frozen_by)
+    if (link->frozen_by || link->outages.requests)
         return link->client_done;
-    if (kf_socket_unsent(&link->client))
+    if (kf_socket_unsent(&link->client) || (link->outages.responses && !link->client_done))
         return false;
     if (link->broker_done)
         return !link->client.open || !calls->head || calls->head->state != KF_CALL_ANSWERED;
@@ -316,6 +317,7 @@ void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
     kf_stream_emit(proxy->stream, &event);
     kf_socket_open(&link->client, &proxy->sockets, kf_transport_of(fd, kf_tls_accept(&proxy->tls)),
                    &handlers, link);
+    kf_link_survives_outages(link, NULL);
     on_progress(link);
 }
 
@@ -333,6 +335,7 @@ void kf_link_review(struct kf_link *link)
         return;
     if (link->frozen_by && link->frozen_by->ended)
         thaw(link);
+    kf_link_survives_outages(link, NULL);
     bool is_spared = link->spared_by && !link->spared_by->ended;
     bool is_silenced = link->frozen_by && link->frozen_by->rule.kill;
     if (link->consumes && !link->produces && !link->client_done && !is_silenced && !is_spared) {

@@ -15,6 +15,7 @@
 #ifndef KF_NET_LINK_H
 #define KF_NET_LINK_H
 
+#include "fault/outage.h"
 #include "net/call.h"
 #include "net/proxy.h"
 
@@ -67,6 +68,7 @@ struct kf_link {
     int leave_version; /* the newest LeaveGroup that the broker takes */
     int64_t rack_changes_seen;
 
+    struct kf_outages outages;
     struct kf_fault *frozen_by;
     const struct kf_fault *spared_by; /* a kill whose answer to a heartbeat is on this link */
     bool client_done, broker_done;    /* nothing more will be read from that side */

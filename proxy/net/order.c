@@ -131,6 +131,16 @@ static bool is_released(struct kf_link *link, struct kf_call *call, int64_t *wak
     return false;
 }
 
+/* A client that has hung up during a cut never gets what was kept from it. */
+static bool may_deliver(struct kf_link *link, struct kf_call *call, int64_t *wake_us)
+{
+    if (!link->outages.responses)
+        return is_released(link, call, wake_us);
+    if (link->client_done)
+        kf_socket_close(&link->client, true);
+    return link->client_done;
+}
+
 static void forward(struct kf_link *link, struct kf_call *call)
 {
     struct kf_call_queue *queue = &link->calls;
@@ -191,13 +201,13 @@ int64_t kf_order_advance(struct kf_link *link)
 {
     struct kf_call_queue *queue = &link->calls;
     int64_t wake_us = INT64_MAX;
-    while (queue->unsent && !link->frozen_by && kf_socket_is_ready(&link->broker) &&
-           is_released(link, queue->unsent, &wake_us))
+    while (queue->unsent && !link->frozen_by && !link->outages.requests &&
+           kf_socket_is_ready(&link->broker) && is_released(link, queue->unsent, &wake_us))
         forward(link, queue->unsent);
     while (queue->head && !link->frozen_by) {
         struct kf_call *call = queue->head;
         if (call->state == KF_CALL_ANSWERED &&
-            (!link->client.open || is_released(link, call, &wake_us)))
+            (!link->client.open || may_deliver(link, call, &wake_us)))
             deliver(link, call);
         if (call->state != KF_CALL_DONE)
             break;

@@ -6,6 +6,7 @@
 #include "fault/kill.h"
 #include "net/clock.h"
 #include "net/order.h"
+#include "net/outage.h"
 #include "wire/codec.h"
 #include "wire/failure.h"
 #include "wire/frame.h"
@@ -149,11 +150,12 @@ static void shorten_session(const struct kf_link *link, struct kf_call *call)
 }
 
 /* The broker must not act on what the error is for, and must still see the rest. */
-static void keep_from_broker(struct kf_link *link, struct kf_call *call, struct kf_fault *fault)
+static void keep_from_broker(struct kf_link *link, struct kf_call *call, struct kf_fault *fault,
+                             struct kf_bytes body)
 {
     struct kf_scope scope = kf_fault_scope(fault, &link->proxy->digests.catalog);
     const struct kf_message *request = call->messages[KF_RECEIVED];
-    bool narrow = kf_scope_is_narrow(&scope);
+    bool narrow = kf_fails_in_part(call->api, &scope);
     if (call->key == KF_API_METADATA)
         kf_set_number(kf_get(&kf_call_change(call, KF_FORWARDED)->root, "AllowAutoTopicCreation"),
                       0);
@@ -163,24 +165,30 @@ static void keep_from_broker(struct kf_link *link, struct kf_call *call, struct 
         return;
     }
     struct kf_message *response = kf_message_new(&call->arena, call->api, call->version, true);
+    /* An error for each thing that was asked must name them, and a blank cannot. */
+    if (kf_api_is(call->api, KF_SECRET) && !kf_get_role(&response->root, KF_ROLE_ERROR)) {
+        const struct kf_message *asked =
+            kf_decode(&call->arena, call->api, call->version, false, body);
+        request = asked ? asked : request;
+    }
     kf_fail_response(response, request, fault->rule.error, &scope);
     answer_ourselves(call, response);
 }
 
-static void apply_rules(struct kf_link *link, struct kf_call *call)
+static void apply_rules(struct kf_link *link, struct kf_call *call, struct kf_bytes body)
 {
     struct kf_subject subject = kf_link_subject(link, call, false);
     kf_call_set_ruling(call, kf_faults_judge(link->proxy->faults, &subject, &call->arena));
     struct kf_fault *decider = call->ruling.decider;
     if (call->ruling.edits)
-        kf_ruling_edit(&call->ruling, kf_call_change(call, KF_FORWARDED));
+        kf_ruling_edit(&call->ruling, &subject, kf_call_change(call, KF_FORWARDED));
     if (decider && decider->rule.drop == KF_DROP_EMPTY)
         call->request_fault = decider;
     /* A broker can report an error to a client that awaits no answer only by hanging up. */
     else if (decider && decider->rule.error && call->reply == KF_REPLY_NONE)
         call->ruling.closes = true;
     else if (decider && decider->rule.error)
-        keep_from_broker(link, call, decider);
+        keep_from_broker(link, call, decider, body);
 }
 
 void kf_request_take(struct kf_link *link, struct kf_bytes frame)
@@ -206,6 +214,10 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
         shorten_session(link, call);
     }
 
+    if (!kf_link_survives_outages(link, call)) {
+        kf_call_free(call);
+        return;
+    }
     enum kf_blow_kind blow = token || link->frozen_by ? KF_BLOW_NONE : apply_kills(link, call);
     if (blow == KF_BLOW_RESET) {
         kf_call_free(call);
@@ -217,7 +229,7 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
         kf_digest_fetch_request(digests, &link->digest, call->messages[KF_RECEIVED],
                                 call->stage_ms[KF_RECEIVED]);
     if (!token && !blow && !link->frozen_by)
-        apply_rules(link, call);
+        apply_rules(link, call, header.body);
     if (fetches)
         kf_digest_fetcher(digests, &link->digest, call->messages[KF_FORWARDED], link->broker_id);
     if (!call->owned.size && call->messages[KF_FORWARDED] != call->messages[KF_RECEIVED])

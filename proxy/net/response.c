@@ -118,6 +118,8 @@ static void learn(struct kf_link *link, struct kf_call *call)
         return;
     if (call->key == KF_API_METADATA)
         kf_catalog_learn(&proxy->digests.catalog, response, proxy->stream);
+    if (call->key == KF_API_FIND_COORDINATOR)
+        kf_coordinators_learn(proxy->faults, call->messages[KF_RECEIVED], response);
     if (call->key == KF_API_JOIN_GROUP && proxy->options->session_timeout_ms &&
         kf_message_error(response) == KF_ERR_INVALID_SESSION_TIMEOUT)
         kf_proxy_complain(proxy, "the broker refuses this --session-timeout; its lowest is "
@@ -154,14 +156,13 @@ static void apply_faults(struct kf_link *link, struct kf_call *call)
 {
     bool is_fetch = kf_api_is(call->api, KF_FETCHES) && call->messages[KF_DELIVERED];
     overlay(link, call, call->request_fault);
-    if (!link->frozen_by) {
-        struct kf_subject subject = kf_link_subject(link, call, true);
+    struct kf_subject subject = kf_link_subject(link, call, true);
+    if (!link->frozen_by)
         kf_call_set_ruling(call, kf_faults_judge(link->proxy->faults, &subject, &call->arena));
-    }
     if (!call->request_fault)
         overlay(link, call, call->ruling.decider);
     if (call->ruling.edits)
-        kf_ruling_edit(&call->ruling, kf_call_change(call, KF_DELIVERED));
+        kf_ruling_edit(&call->ruling, &subject, kf_call_change(call, KF_DELIVERED));
     if (is_fetch) {
         prompt_metadata_refresh(link, call);
         kf_digest_fetch_response(&link->proxy->digests, &link->digest,

@@ -93,6 +93,7 @@ static const struct {
     [KF_EVENT_HIT] = {"hit", {FAULT_COLUMNS}},
     [KF_EVENT_FAULT_END] = {"fault-end", {FAULT_COLUMNS}},
     [KF_EVENT_NOTE] = {"note", {{"source", TEXT, AT(note.source)}, {"text", TEXT, AT(note.text)}}},
+    [KF_EVENT_MARK] = {"mark", {{"text", TEXT, AT(note.text)}}},
     [KF_EVENT_SCRIPT] = {"script", {
         {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
         {"message", TEXT, AT(script.message)}}},

@@ -8,21 +8,33 @@
 #include "base/text.h"
 #include "wire/uuid.h"
 
+static bool is_in_version(const struct kf_field *field, int version)
+{
+    return version < 0 || kf_versions_hold(field->versions, version);
+}
+
+void kf_list_fields(const struct kf_field *parent, int version, struct kf_error *error)
+{
+    struct kf_buffer names = {0};
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (is_in_version(&parent->children[i], version))
+            kf_buffer_printf(&names, "%s%s", names.size ? ", " : "", parent->children[i].name);
+    kf_error_set(error, "%s %s has: %s", error->message, parent->name, kf_buffer_text(&names));
+    kf_buffer_free(&names);
+}
+
 void kf_explain_unknown_field(const struct kf_field *parent, int version, const char *name,
                               struct kf_error *error)
 {
     struct kf_nearest nearest = {.typed = name};
-    struct kf_buffer names = {0};
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const struct kf_field *child = &parent->children[i];
-        if (version >= 0 && !kf_versions_hold(child->versions, version))
-            continue;
-        kf_nearest_offer(&nearest, child->name);
-        kf_buffer_printf(&names, "%s%s", names.size ? ", " : "", child->name);
-    }
-    kf_nearest_explain(&nearest, "field", error);
-    kf_error_set(error, "%s %s has: %s", error->message, parent->name, kf_buffer_text(&names));
-    kf_buffer_free(&names);
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (is_in_version(&parent->children[i], version))
+            kf_nearest_offer(&nearest, parent->children[i].name);
+    if (kf_field_child(parent, name))
+        kf_error_set(error, "%s is not in version %d, where", name, version);
+    else
+        kf_nearest_explain(&nearest, "field", error);
+    kf_list_fields(parent, version, error);
 }
 
 /* Counts the fields of that name below the end of `path`, and keeps the last in `found`. */

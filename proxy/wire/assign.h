@@ -29,5 +29,7 @@ KF_MUST_USE bool kf_assign_text(const struct kf_message *message, struct kf_valu
 /* Says that `parent` has no field `name` in this version (-1: in any), and which it has. */
 void kf_explain_unknown_field(const struct kf_field *parent, int version, const char *name,
                               struct kf_error *error);
+/* Adds to the error's message which fields `parent` has in this version. */
+void kf_list_fields(const struct kf_field *parent, int version, struct kf_error *error);
 
 #endif

@@ -1,11 +1,13 @@
 #include "wire/failure.h"
 
 #include "base/text.h"
+#include "wire/results.h"
 
 struct failure {
     struct kf_message *response;
     const struct kf_scope *scope;
     int16_t code;
+    const struct kf_message *request;
 };
 
 static const struct kf_scope EVERYTHING = {.partition = KF_WHOLE_TOPIC};
@@ -70,9 +72,9 @@ static void mirror_place(const struct kf_place *place, void *context)
         kf_places_entry(failure->response, place);
 }
 
-static void fail_places(struct failure *failure, const struct kf_message *request)
+static void fail_places(struct failure *failure)
 {
-    kf_places_visit(request, mirror_place, failure);
+    kf_places_visit(failure->request, mirror_place, failure);
     kf_places_visit(failure->response, fail_place, failure);
 }
 
@@ -83,13 +85,13 @@ static struct kf_value *group_results(const struct kf_message *response)
     return list && kf_field_child(list->field, "ErrorCode") ? list : NULL;
 }
 
-static void fail_groups(const struct failure *failure, const struct kf_message *request)
+static void fail_groups(const struct failure *failure)
 {
     struct kf_message *response = failure->response;
     struct kf_value *results = group_results(response);
     if (!kf_length(results)) {
         const char *group;
-        for (size_t i = 0; (group = kf_request_group(request, i)); i++)
+        for (size_t i = 0; (group = kf_request_group(failure->request, i)); i++)
             kf_set_text(response, kf_get_role(kf_append(response, results), KF_ROLE_GROUP), group);
     }
     KF_EACH (result, results) {
@@ -116,13 +118,34 @@ static void refuse_api_versions(struct kf_message *response)
     kf_set_number(kf_get(own, "MaxVersion"), response->api->versions.last);
 }
 
-static void fail_top_level(struct failure *failure, const struct kf_message *request)
+/* A result with topics of its own fails through its partitions, like a message in itself. */
+static void fail_nested_places(const struct failure *failure, const struct kf_value *result,
+                               const struct kf_value *asked)
 {
+    struct kf_message inner_response = *failure->response;
+    struct kf_message inner_request = *failure->request;
+    inner_response.root = *result;
+    inner_request.root = asked ? *asked : *result;
+    fail_places(&(struct failure){&inner_response, failure->scope, failure->code, &inner_request});
+}
+
+static void fail_result(struct kf_value *result, const struct kf_value *asked, void *context)
+{
+    const struct failure *failure = context;
+    if (kf_get_role(result, KF_ROLE_ERROR))
+        kf_set_number(kf_get_role(result, KF_ROLE_ERROR), failure->code);
+    else
+        fail_nested_places(failure, result, asked);
+}
+
+static void fail_top_level(struct failure *failure)
+{
+    const struct kf_message *request = failure->request;
     struct kf_message *response = failure->response;
     struct kf_value *root = &response->root;
     if (response->api->key == KF_API_METADATA) {
         kf_set_number(kf_get_role(root, KF_ROLE_ERROR), failure->code);
-        fail_places(failure, request);
+        fail_places(failure);
         return;
     }
     fail_entry(response, root, failure->code);
@@ -133,7 +156,13 @@ static void fail_top_level(struct failure *failure, const struct kf_message *req
             kf_set_null(kf_get(root, "ProtocolName"));
     } else if (response->api->key == KF_API_FETCH && !is_fetch_session_error(failure->code)) {
         /* Clients without fetch sessions look only at the partitions. */
-        fail_places(failure, request);
+        fail_places(failure);
+        kf_set_number(kf_get(root, "SessionId"), kf_get_number(&request->root, "SessionId"));
+    } else if (response->api->key == KF_API_ELECT_LEADERS ||
+               response->api->key == KF_API_ALTER_PARTITION_REASSIGNMENTS) {
+        fail_places(failure);
+    } else if (response->api->key == KF_API_DESCRIBE_USER_SCRAM_CREDENTIALS) {
+        kf_results_rebuild(response, request, fail_result, failure);
     } else if (response->api->key == KF_API_API_VERSIONS &&
                failure->code == KF_ERR_UNSUPPORTED_VERSION) {
         refuse_api_versions(response);
@@ -143,15 +172,15 @@ static void fail_top_level(struct failure *failure, const struct kf_message *req
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
                       const struct kf_scope *scope)
 {
-    struct failure failure = {response, scope, code};
-    bool narrow =
-        kf_scope_is_narrow(scope) && kf_field_holds_role(response->root.field, KF_ROLE_PARTITION);
+    bool narrow = kf_fails_in_part(response->api, scope);
+    struct kf_scope whole = {scope->group, .partition = KF_WHOLE_TOPIC};
+    struct failure failure = {response, narrow ? scope : &whole, code, request};
     if (!narrow && group_results(response))
-        fail_groups(&failure, request);
+        fail_groups(&failure);
     else if (!narrow && kf_get_role(&response->root, KF_ROLE_ERROR))
-        fail_top_level(&failure, request);
-    else
-        fail_places(&failure, request);
+        fail_top_level(&failure);
+    else if (!kf_results_rebuild(response, request, fail_result, &failure))
+        fail_places(&failure);
 }
 
 void kf_fail_partition(struct kf_message *response, const struct kf_place *place, int16_t code)
@@ -171,17 +200,31 @@ struct kf_message *kf_failed_response(const struct kf_message *request, int16_t 
 
 bool kf_api_can_fail(const struct kf_api *api)
 {
-    struct kf_arena arena = {0};
-    bool can = kf_field_holds_role(&api->response, KF_ROLE_ERROR);
-    for (int version = (int)api->versions.first; can && version <= api->versions.last; version++) {
-        const struct kf_message *response = kf_message_new(&arena, api, version, true);
-        const struct kf_value *root = &response->root;
-        can = kf_get_role(root, KF_ROLE_ERROR) || group_results(response) ||
-              kf_list_with_role(response, root, KF_ROLE_TOPIC) ||
-              kf_list_with_role(response, root, KF_ROLE_TOPIC_ID);
-    }
-    kf_arena_free(&arena);
-    return can;
+    return kf_field_holds_role(&api->response, KF_ROLE_ERROR);
+}
+
+static bool has_child_in_role(const struct kf_field *parent, enum kf_role role)
+{
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (parent->children[i].role == role && !parent->children[i].array)
+            return true;
+    return false;
+}
+
+static bool has_errors_for_places(const struct kf_field *parent)
+{
+    if (has_child_in_role(parent, KF_ROLE_ERROR) &&
+        (has_child_in_role(parent, KF_ROLE_TOPIC) || has_child_in_role(parent, KF_ROLE_PARTITION)))
+        return true;
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (has_errors_for_places(&parent->children[i]))
+            return true;
+    return false;
+}
+
+bool kf_fails_in_part(const struct kf_api *api, const struct kf_scope *scope)
+{
+    return kf_scope_is_narrow(scope) && has_errors_for_places(&api->response);
 }
 
 static void remove_records_at(const struct kf_place *place, void *context)

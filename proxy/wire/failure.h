@@ -4,13 +4,16 @@
 
 #include "wire/places.h"
 
-/* Whether every version of the API has somewhere that kf_fail_response can put an error. */
+/* Whether its response has an error code anywhere. */
 bool kf_api_can_fail(const struct kf_api *api);
+/* Whether the scope is narrow, and the API's response has error codes for topics or partitions. */
+bool kf_fails_in_part(const struct kf_api *api, const struct kf_scope *scope);
 
 /*
  * Puts the error into a response, be it the broker's or a new one. A narrow scope fails its
  * partitions and leaves the rest. Otherwise the error goes to the group or the top level where
- * the version has such a field, and to every partition where it has not.
+ * the version has such a field, and where it has not, to every partition or whatever else
+ * was asked for.
  */
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
                       const struct kf_scope *scope);

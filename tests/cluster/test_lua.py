@@ -51,7 +51,7 @@ def test_edit_reads_and_changes_fields_on_both_sides(proxy, script, topic, group
         ("m.GroupId = nil", "cannot be null"),
         ("m.GroupInstanceId = 'x'", "not in version 0"),
         ("kf.sleep '1s'", "not an edit function"),
-        ("if old then return old.GroupId end old = m", "only inside the edit function"),
+        ("if old then return old.GroupId end old = m", "only inside the edit or when"),
     ],
 )
 def test_a_broken_edit_disarms_the_script_and_traffic_goes_on(serve, fake, script, body, complaint):

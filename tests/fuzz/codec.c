@@ -5,6 +5,7 @@
 
 #include "record/message_json.h"
 #include "wire/codec.h"
+#include "wire/embedded.h"
 
 /* The input may spell a number at more length than needed; what kafault writes must be stable. */
 static void check_round_trip(const struct kf_message *message)
@@ -15,7 +16,10 @@ static void check_round_trip(const struct kf_message *message)
     const struct kf_message *again = kf_decode(message->arena, message->api, message->version,
                                                message->is_response, kf_buffer_bytes(&first));
     REQUIRE(again);
-    kf_encode(kf_message_copy(again), &second);
+    struct kf_message *copy = kf_message_copy(again);
+    kf_unfold(copy);
+    kf_fold(copy);
+    kf_encode(copy, &second);
     REQUIRE(first.size == second.size &&
             (!first.size || memcmp(first.data, second.data, first.size) == 0));
     kf_buffer_free(&first);

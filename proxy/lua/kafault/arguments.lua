@@ -3,12 +3,6 @@
 local native = require "kafault.native"
 local problem = require "kafault.problem"
 
----@class kafault.Argument
----@field default? string|number|boolean
----@field type? "string"|"number"|"boolean"|"time" By default that of `default`, or string.
----@field choices? string[]
----@field help? string
-
 local arguments = {}
 
 local given = native.setup().arguments or {}
@@ -16,8 +10,14 @@ local given = native.setup().arguments or {}
 local declared = {}
 
 ---@param message string
+---@return kafault.Problem
+local function refusal(message)
+    return problem.unplaced("--arg: " .. message)
+end
+
+---@param message string
 local function refuse(message)
-    error("--arg: " .. message, 0)
+    error(refusal(message))
 end
 
 ---@param name string
@@ -46,12 +46,13 @@ local function convert(name, argument)
     return text
 end
 
-function arguments.refuse_undeclared()
+---@return kafault.Problem?
+function arguments.find_undeclared()
     for _, name in ipairs(problem.sorted_keys(given)) do
         if not next(declared) then
-            refuse(('the script takes no arguments, and was given "%s"'):format(name))
+            return refusal(('the script takes no arguments, and was given "%s"'):format(name))
         elseif not declared[name] then
-            refuse(native.explain_unknown("argument", name, problem.sorted_keys(declared)))
+            return refusal(native.explain_unknown("argument", name, problem.sorted_keys(declared)))
         end
     end
 end
@@ -71,8 +72,8 @@ function arguments.declare(declarations)
             values[name] = convert(name, argument)
         end
     end
-    arguments.refuse_undeclared()
-    return values
+    local undeclared = arguments.find_undeclared()
+    return undeclared and error(undeclared) or values
 end
 
 ---@return string

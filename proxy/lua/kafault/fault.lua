@@ -1,13 +1,18 @@
--- An armed fault: a rule, a kill or a rack.
+-- An armed fault: a rule, a kill, a rack, an outage or a signal.
 
+local class = require "kafault.class"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
 local wait = require "kafault.wait"
 
 ---@class kafault.Fault
----@field id integer
 local Fault = {}
-local metatable = { __index = problem.method_finder(Fault, "rule") }
+local metatable = class("fault", Fault)
+
+local fault = {
+    ---@type table<integer, { when?: function, edit?: function }> By the id of their rule.
+    functions = {},
+}
 
 ---@return integer
 function Fault:hits()
@@ -60,8 +65,8 @@ end
 local function spell(key, value)
     if math.type(key) then
         problem.mistake(("a rule is made of key = value, as in { api = %q }"):format(tostring(value)))
-    elseif key == "edit" then
-        return type(value) == "function" and "true" or problem.mistake("edit takes a function")
+    elseif key == "edit" or key == "when" then
+        return type(value) == "function" and "true" or problem.mistake(key .. " takes a function")
     elseif type(value) == "table" and key == "api" then
         return table.concat(value, ",")
     elseif type(value) == "table" and key == "member" and value.name then
@@ -74,9 +79,9 @@ local function spell(key, value)
     return tostring(math.type(value) and math.tointeger(value) or value)
 end
 
----@param keys table<string, any>
+---@param keys kafault.Rule
 ---@return kafault.Fault
-return function(keys)
+function fault.arm(keys)
     if type(keys) ~= "table" then
         problem.mistake('a rule is a table, as in kf.rule { api = "Heartbeat", delay = "7s" }')
     end
@@ -88,6 +93,13 @@ return function(keys)
     if member then
         spelled.group = spelled.group or member.group.id
     end
-    local id, message = native.arm(spelled, keys.edit, member and member.group.id, member and member.name)
-    return setmetatable({ id = id or problem.mistake(message) }, metatable)
+    local id, message = native.arm(spelled, member and member.group.id, member and member.name)
+    if not id then
+        problem.mistake(message)
+    elseif keys.when or keys.edit then
+        fault.functions[id] = { when = keys.when, edit = keys.edit }
+    end
+    return setmetatable({ id = id }, metatable)
 end
+
+return fault

@@ -1,21 +1,15 @@
 -- A consumer group, which need not have been seen yet.
 
+local class = require "kafault.class"
 local member_named = require "kafault.member"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
+local subscription = require "kafault.subscription"
 local wait = require "kafault.wait"
 
 local MOST_DESCRIBED = 8
 
----@class kafault.Rebalance As in the JSON report.
----@field start_ms integer
----@field end_ms integer
----@field cause { kind: string, member: string?, inferred: boolean, fault: integer? }
----@field moved { topic: string, partition: integer, from: string, to: string }[]
----@field paused { topic: string, partition: integer, ms: integer? }[]
-
 ---@class kafault.Group
----@field id string For kf.group(), reading it waits until a group is seen.
 local Group = {}
 
 ---@param group kafault.Group
@@ -47,18 +41,17 @@ local function await(group, goal, ready, options)
     }, options)
 end
 
-local find_method = problem.method_finder(Group, "group")
-local metatable = {}
-
-function metatable.__index(self, key)
-    if key ~= "id" then
-        return find_method(self, key)
-    end
-    if not id_of(self) then
-        self:await_seen()
-    end
-    return id_of(self)
-end
+local metatable = class("group", Group, {
+    id = function(self)
+        if not id_of(self) then
+            self:await_seen()
+        end
+        return id_of(self)
+    end,
+    protocol = function(self)
+        return (native.group(id_of(self)) or {}).protocol
+    end,
+})
 
 ---The members that the coordinator counts, in the order that they first joined.
 ---@return kafault.Member[]
@@ -89,6 +82,18 @@ function Group:owner(topic, partition)
         problem.mistake('write group:owner("TOPIC", PARTITION)')
     end
     return self:member(("owner:%s/%d"):format(topic, partition))
+end
+
+---@return integer? broker
+function Group:coordinator()
+    return native.coordinator(id_of(self))
+end
+
+---@param event kafault.GroupEvent
+---@param handler function
+---@return kafault.Subscription
+function Group:on(event, handler)
+    return subscription.add(self, event, handler)
 end
 
 ---The rebalances that have ended.
@@ -188,6 +193,10 @@ function Group:await_fetching(options)
     return await(self, "%s to fetch all its partitions", function()
         return self:is_stable() and native.unfetched(self.id) == 0
     end, wait.options(options))
+end
+
+function metatable.__eq(one, other)
+    return getmetatable(one) == getmetatable(other) and id_of(one) == id_of(other)
 end
 
 ---@param id string? Without it, the first group seen.

@@ -1,51 +1,42 @@
 -- One consumer, across all its member ids. Its fields are read afresh at each use.
 
-local arm = require "kafault.fault"
+local arm = require("kafault.fault").arm
+local class = require "kafault.class"
+local instance = require "kafault.instance"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
 local wait = require "kafault.wait"
 
 ---@class kafault.Member
----@field name string
----@field group kafault.Group
----@field client_id string?
----@field instance_id string?
----@field pid integer?
----@field software string? The client library, in its own words.
----@field member_id string? The id that the coordinator counts it under now.
----@field member_ids string[]
----@field session_timeout_ms integer?
----@field partitions { topic: string, partition: integer }[]
----@field has_rack boolean
----@field shares_client boolean Other members have its process and client id.
----@field bypasses boolean It does not come through the proxy.
----@field killed_by integer? The id of the fault that has it killed now.
 local Member = {}
 
-local FIELDS = {
-    client_id = true,
-    instance_id = true,
-    pid = true,
-    software = true,
-    member_id = true,
-    member_ids = true,
-    session_timeout_ms = true,
-    partitions = true,
-    has_rack = true,
-    shares_client = true,
-    bypasses = true,
-    killed_by = true,
+local MODEL_FIELDS = {
+    "client_id",
+    "instance_id",
+    "pid",
+    "software",
+    "member_id",
+    "member_ids",
+    "session_timeout_ms",
+    "partitions",
+    "has_rack",
+    "shares_client",
+    "bypasses",
+    "killed_by",
 }
-local find_method = problem.method_finder(Member, "member")
 
-local metatable = {}
-
-function metatable.__index(self, key)
-    if FIELDS[key] then
+local fields = {
+    instance = function(self)
+        return instance.of(self.pid)
+    end,
+}
+for _, key in ipairs(MODEL_FIELDS) do
+    fields[key] = function(self)
         return native.member(self.group.id, self.name)[key]
     end
-    return find_method(self, key)
 end
+
+local metatable = class("member", Member, fields)
 
 function metatable.__tostring(self)
     return self.name
@@ -74,11 +65,35 @@ function Member:revive()
     end
 end
 
+---@param options { rack: string, duration?: string, optional?: boolean }
+---@return kafault.Fault
+function Member:set_rack(options)
+    options = problem.options(options, { "rack", "duration", "optional" })
+    if options.rack == nil then
+        problem.mistake('write member:set_rack { rack = "az-9" }')
+    end
+    return arm { client_rack = options.rack, member = self, duration = options.duration, optional = options.optional }
+end
+
+---@param signal "STOP"|"CONT"|"TERM"|"KILL"
+---@param options? { duration?: string }
+---@return kafault.Fault
+function Member:signal(signal, options)
+    problem.choice("signal", signal, { "STOP", "CONT", "TERM", "KILL" })
+    options = problem.options(options, { "duration" })
+    instance.halt_if_over()
+    if self.pid and select(2, native.instance_of(self.pid)) then
+        problem.failure(("cannot signal %s: its process has ended"):format(self.name))
+    end
+    instance.of(self.pid) -- so that member.instance outlives the process
+    return arm { signal = signal, member = self, duration = options.duration }
+end
+
 ---@param member kafault.Member
 ---@param what string
----@param ready fun(): boolean
+---@param ready fun(): any
 ---@param options kafault.WaitOptions
----@return true?
+---@return any
 local function await(member, what, ready, options)
     local function state()
         return member.group:describe()
@@ -104,6 +119,41 @@ function Member:await_return(options)
     return await(self, "%s to be back in a stable group", function()
         return self.member_id ~= nil and self.group:is_stable()
     end, wait.options(options))
+end
+
+---@param group kafault.Group
+---@param number integer An instance.
+---@param old_pid integer
+---@return kafault.Member?
+local function successor(group, number, old_pid)
+    for _, member in ipairs(group:members()) do
+        if member.pid and member.pid ~= old_pid and native.instance_of(member.pid) == number then
+            return member
+        end
+    end
+end
+
+---Ends its process, starts its instance of the command again, and waits until that has joined.
+---@param options? { signal?: "TERM"|"KILL", down?: string, within?: string, optional?: boolean }
+---@return kafault.Member? successor
+function Member:restart(options)
+    options = wait.options(options, "signal", "down")
+    problem.choice("signal", options.signal or "TERM", { "TERM", "KILL" })
+    local down_ms = wait.ms(options.down or "0s")
+    local pid, number = self.pid, self.instance
+    local step_options = { within = options.within, optional = options.optional }
+    self:signal(options.signal or "TERM")
+    local ended = await(self, "the process of %s, and its instance of the command, to end", function()
+        return not native.instance_of(pid) and not instance.is_running(number)
+    end, step_options)
+    if not ended then
+        return nil
+    end
+    wait.sleep(down_ms)
+    instance.start(number)
+    return await(self, "the successor of %s to join", function()
+        return successor(self.group, number, pid)
+    end, step_options)
 end
 
 -- One table for each member, so that == works and members can be keys.

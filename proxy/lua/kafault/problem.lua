@@ -4,6 +4,8 @@ local native = require "kafault.native"
 
 local getinfo = debug.getinfo
 
+local OUT_OF_MEMORY = ("the script needs more than %d MiB of memory"):format(native.setup().most_mib)
+
 local problem = {}
 
 ---@class kafault.Problem
@@ -15,11 +17,12 @@ Problem.__tostring = function(self)
 end
 
 ---The script's own frames as "file:line", innermost first.
+---@param thread thread
 ---@return string[]
-local function script_frames()
+local function script_frames(thread)
     local frames = {}
-    for level = 2, 200 do
-        local frame = getinfo(level, "Sl")
+    for level = 0, 200 do
+        local frame = getinfo(thread, level, "Sl")
         if not frame then
             break
         end
@@ -43,7 +46,7 @@ end
 ---@param state "error"|"failed"
 ---@param message string
 local function raise(state, message)
-    local frames = script_frames()
+    local frames = script_frames((coroutine.running()))
     local text = (frames[1] and frames[1] .. ": " or "") .. message .. traceback(frames)
     error(setmetatable({ state = state, message = text }, Problem))
 end
@@ -60,25 +63,51 @@ function problem.failure(message)
     raise("failed", message)
 end
 
----A message handler for xpcall.
----@param raised any
+---An error whose message is complete, or that is the fault of no line.
+---@param message string
 ---@return kafault.Problem
-function problem.describe(raised)
+function problem.unplaced(message)
+    return setmetatable({ state = "error", message = message }, Problem)
+end
+
+---@param raised any
+---@param thread thread That it ended.
+---@return kafault.Problem
+function problem.describe(raised, thread)
     if getmetatable(raised) == Problem then
         return raised
     end
-    return { state = "error", message = tostring(raised) .. traceback(script_frames()) }
+    local frames = script_frames(thread)
+    local message = raised == "not enough memory" and OUT_OF_MEMORY or tostring(raised)
+    message = message:gsub("^kafault[%w.]*:%d+: ", "")
+    local place = frames[1] and not message:find "^[^\n]-:%d+: " and frames[1] .. ": " or ""
+    return problem.unplaced(place .. message .. traceback(frames))
 end
 
----@param set table<string, any>
+---@param ... table<string, any>
 ---@return string[]
-function problem.sorted_keys(set)
+function problem.sorted_keys(...)
     local keys = {}
-    for key in pairs(set) do
-        keys[#keys + 1] = tostring(key)
+    for _, set in ipairs { ... } do
+        for key in pairs(set) do
+            keys[#keys + 1] = tostring(key)
+        end
     end
     table.sort(keys)
     return keys
+end
+
+---@param what string
+---@param given any
+---@param allowed string[]
+function problem.choice(what, given, allowed)
+    for _, name in ipairs(allowed) do
+        if name == given then
+            return
+        end
+    end
+    local explanation = native.explain_unknown(what, tostring(given), allowed)
+    problem.mistake(("%s The %ss are: %s"):format(explanation, what, table.concat(allowed, ", ")))
 end
 
 ---Checks a table of options against the names that are allowed in it.
@@ -90,34 +119,9 @@ function problem.options(given, allowed)
         problem.mistake(("expected options like { %s = ... }, not a %s"):format(allowed[1], type(given)))
     end
     for key in pairs(given or {}) do
-        local known = false
-        for _, name in ipairs(allowed) do
-            known = known or name == key
-        end
-        if not known then
-            problem.mistake(native.explain_unknown("option", tostring(key), allowed))
-        end
+        problem.choice("option", key, allowed)
     end
     return given or {}
-end
-
----Makes a mistyped method, or a dot in place of a colon, a clear error.
----@param methods table<string, function>
----@param what string
----@return fun(self: table, name: any): function
-function problem.method_finder(methods, what)
-    return function(self, name)
-        local method = methods[name]
-        if not method then
-            problem.mistake(native.explain_unknown(what .. " method", tostring(name), problem.sorted_keys(methods)))
-        end
-        return function(receiver, ...)
-            if receiver ~= self then
-                problem.mistake(("write %s:%s(...), with a colon"):format(what, name))
-            end
-            return method(receiver, ...)
-        end
-    end
 end
 
 return problem

@@ -1,17 +1,13 @@
--- Waiting in straight-line code. The script's coroutine yields, and looks again after every event.
+-- Waiting in straight-line code. A flow's coroutine yields, and looks again after every event.
 
 local native = require "kafault.native"
 local problem = require "kafault.problem"
+local scheduler = require "kafault.scheduler"
 
 -- A wait with no time limit says once what it waits for, lest the run seem hung.
 local REMINDER_MS = 20000
 
-local wait = {
-    ---@type thread? The script's coroutine.
-    thread = nil,
-    ---@type fun(): string
-    describe = nil,
-}
+local wait = {}
 
 ---@param time string Such as "250ms" or "7s".
 ---@return integer
@@ -26,42 +22,48 @@ end
 ---@field state? fun(): string What things look like now.
 ---@field quiet? boolean
 
----@class kafault.WaitOptions
----@field within? string Fail the script after this long.
----@field optional? boolean Return nil instead of failing.
-
 ---@param goal kafault.Wait
 ---@param options kafault.WaitOptions
 ---@return any
 function wait.till(goal, options)
-    if coroutine.running() ~= wait.thread then
-        problem.mistake("only the script's main flow can wait: not an edit function, nor a coroutine")
-    end
-    local function describe()
-        return "waiting for " .. goal.what .. (goal.state and "; " .. goal.state() or "")
+    local flow = scheduler.current
+    if not flow or coroutine.running() ~= flow.thread then
+        problem.mistake("only the main flow and tasks can wait: not an edit function, a when function or a coroutine")
     end
     local began = native.now()
     local limit = options.within and wait.ms(options.within)
     local reminded = limit or goal.quiet
+    local has_waited = false
     while true do
         local value, again_ms = goal.ready()
-        if value then
-            return value
-        end
         local waited = native.now() - began
-        if limit and waited >= limit then
-            if options.optional then
-                return nil
-            end
-            problem.failure(("timed out after %s %s"):format(options.within, describe()))
+        local timed_out = limit and waited >= limit
+        if value or timed_out and options.optional then
+            scheduler.progressed = scheduler.progressed or has_waited
+            return value or nil
+        elseif timed_out then
+            problem.failure(("timed out after %s %s"):format(options.within, scheduler.describe_goal(goal)))
         end
         if not reminded and waited >= REMINDER_MS then
             reminded = true
-            native.log("still " .. describe())
+            native.log("still " .. scheduler.describe_goal(goal))
         end
-        wait.describe = describe
-        coroutine.yield(math.min(again_ms or REMINDER_MS, limit and limit - waited or REMINDER_MS))
+        flow.goal, has_waited = goal, true
+        flow.wake_ms = native.now() + math.min(again_ms or REMINDER_MS, limit and limit - waited or REMINDER_MS)
+        coroutine.yield()
     end
+end
+
+---@param ms integer
+function wait.sleep(ms)
+    local wake = native.now() + ms
+    wait.till({
+        what = ("a sleep of %s to end"):format(native.show_time(ms)),
+        ready = function()
+            return native.now() >= wake, wake - native.now()
+        end,
+        quiet = true,
+    }, {})
 end
 
 ---Checks the options that every wait takes, and any of its own.

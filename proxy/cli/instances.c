@@ -1,0 +1,139 @@
+#include "cli/instances.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/process.h"
+
+#define INSTANCE_VARIABLE "KAFAULT_INSTANCE"
+
+/* A shell whose last command was ended by a signal exits with this plus the signal's number. */
+enum { SHELL_SIGNAL_BASE = 128 };
+
+static int64_t count_of(const struct kf_processes *self)
+{
+    return (int64_t)((const struct kf_instances *)self)->all.count;
+}
+
+static bool is_running(const struct kf_processes *self, int64_t instance)
+{
+    return instance >= 0 && instance < count_of(self) &&
+           ((const struct kf_instances *)self)->all.items[instance].pid;
+}
+
+static int64_t instance_of(const struct kf_processes *self, int64_t pid)
+{
+    const struct kf_instances *instances = (const struct kf_instances *)self;
+    pid_t child = kf_child_above((pid_t)pid);
+    if (child <= 0)
+        return child ? KF_PROCESS_ENDED : KF_PROCESS_FOREIGN;
+    for (size_t i = 0; i < instances->all.count; i++)
+        if (instances->all.items[i].pid == child)
+            return (int64_t)i;
+    /* An orphan has become our own child, and only its environment tells where it came from. */
+    char *inherited = kf_process_variable(child, INSTANCE_VARIABLE);
+    int64_t instance;
+    bool known = inherited && kf_text_to_integer(inherited, 0, count_of(self) - 1, &instance);
+    free(inherited);
+    return known ? instance : KF_PROCESS_FOREIGN;
+}
+
+static void send_signal(struct kf_processes *self, int64_t pid, int number)
+{
+    int64_t index = instance_of(self, pid);
+    if (index < 0 || kill((pid_t)pid, number) != 0 || (number != SIGTERM && number != SIGKILL))
+        return;
+    struct kf_instance *instance = &((struct kf_instances *)self)->all.items[index];
+    if (instance->pid == pid)
+        instance->told_to_end = true;
+    else
+        instance->signal_to_heir = number;
+}
+
+static bool start(struct kf_processes *self, int64_t instance, struct kf_error *error)
+{
+    struct kf_instances *instances = (struct kf_instances *)self;
+    if (instance < 0 || instance > count_of(self))
+        return KF_FAIL(error, "there is no instance %" PRId64 "; the next new one is %" PRId64,
+                       instance, count_of(self));
+    if (is_running(self, instance))
+        return KF_FAIL(error, "instance %" PRId64 " is still running", instance);
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, instance);
+    setenv(INSTANCE_VARIABLE, number, true);
+    pid_t pid = kf_spawn(&(struct kf_spawn){instances->arguments.items}, error);
+    unsetenv(INSTANCE_VARIABLE);
+    if (pid < 0)
+        return false;
+    if (instance == count_of(self))
+        KF_PUSH(&instances->all, (struct kf_instance){0});
+    instances->all.items[instance] = (struct kf_instance){pid};
+    instances->running++;
+    return true;
+}
+
+/* The caller frees the result. */
+static char *with_bootstrap(const char *argument, const char *bootstrap)
+{
+    static const char placeholder[] = "{bootstrap}";
+    struct kf_buffer result = {0};
+    for (const char *at; (at = strstr(argument, placeholder)); argument = at + strlen(placeholder))
+        kf_buffer_printf(&result, "%.*s%s", (int)(at - argument), argument, bootstrap);
+    kf_buffer_puts(&result, argument);
+    return kf_buffer_text(&result);
+}
+
+bool kf_instances_start(struct kf_instances *instances, char *const *command, int64_t count,
+                        const char *bootstrap, const struct kf_stream *stream,
+                        struct kf_error *error)
+{
+    *instances =
+        (struct kf_instances){{instance_of, send_signal, count_of, is_running, start}, stream};
+    for (; *command; command++)
+        KF_PUSH(&instances->arguments, with_bootstrap(*command, bootstrap));
+    KF_PUSH(&instances->arguments, NULL);
+    setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
+    setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
+    for (int64_t instance = 0; instance < count; instance++)
+        if (!start(&instances->processes, instance, error))
+            return false;
+    return true;
+}
+
+/* A test runner that outlives its signalled child and then fails has failed by itself. */
+static bool was_ended_by_fault(const struct kf_instance *instance, int status)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SHELL_SIGNAL_BASE;
+    return instance->told_to_end ||
+           (instance->signal_to_heir && (status == 0 || number == instance->signal_to_heir));
+}
+
+void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping)
+{
+    for (size_t i = 0; i < instances->all.count; i++) {
+        struct kf_instance *instance = &instances->all.items[i];
+        if (instance->pid != pid)
+            continue;
+        instance->pid = 0;
+        instances->running--;
+        instances->fault_ended_last = was_ended_by_fault(instance, status);
+        struct kf_event event = {
+            KF_EVENT_EXIT,
+            .exit = {(int64_t)i, WIFEXITED(status) ? WEXITSTATUS(status) : KF_UNKNOWN,
+                     WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN,
+                     stopping || instances->fault_ended_last},
+        };
+        kf_stream_emit(instances->stream, &event);
+    }
+}
+
+void kf_instances_free(struct kf_instances *instances)
+{
+    kf_names_free(&instances->arguments);
+    free(instances->all.items);
+}

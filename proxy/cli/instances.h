@@ -1,0 +1,35 @@
+/* The copies of the command that `run` starts, and starts again when a script asks. */
+#ifndef KF_CLI_INSTANCES_H
+#define KF_CLI_INSTANCES_H
+
+#include <sys/types.h>
+
+#include "cli/paths.h"
+#include "event/stream.h"
+#include "fault/processes.h"
+
+struct kf_instance {
+    pid_t pid;          /* 0 once ended */
+    bool told_to_end;   /* by a fault */
+    int signal_to_heir; /* that a fault sent to end one of its descendants, or 0 */
+};
+
+/* Zeroed is none. */
+struct kf_instances {
+    struct kf_processes processes; /* first, so that its functions can find the rest */
+    const struct kf_stream *stream;
+    kf_names arguments;
+    KF_VEC(struct kf_instance) all;
+    size_t running;
+    bool fault_ended_last; /* the latest to end */
+};
+
+/* `command` ends with a NULL. On failure, those that did start keep running. */
+KF_MUST_USE bool kf_instances_start(struct kf_instances *instances, char *const *command,
+                                    int64_t count, const char *bootstrap,
+                                    const struct kf_stream *stream, struct kf_error *error);
+/* Takes any child that was waited for. `stopping` tells that kafault is ending them all. */
+void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping);
+void kf_instances_free(struct kf_instances *instances);
+
+#endif

@@ -1,0 +1,89 @@
+#include "fault/outage.h"
+
+#include "fault/ruling.h"
+#include "fault/selector.h"
+
+static void learn_coordinator(struct kf_faults *faults, const char *group,
+                              const struct kf_value *answer)
+{
+    if (!group || kf_get_number(answer, "ErrorCode"))
+        return;
+    int64_t *broker = kf_map_get(&faults->coordinators, kf_text_key(group));
+    if (!broker) {
+        broker = kf_alloc(sizeof *broker);
+        kf_map_put(&faults->coordinators, kf_text_key(group), broker);
+    }
+    *broker = kf_get_number(answer, "NodeId");
+}
+
+void kf_coordinators_learn(struct kf_faults *faults, const struct kf_message *request,
+                           const struct kf_message *response)
+{
+    const char *first_group = kf_request_group(request, 0);
+    const struct kf_value *answers = kf_get(&response->root, "Coordinators");
+    if (!first_group)
+        return;
+    if (!answers)
+        learn_coordinator(faults, first_group, &response->root);
+    KF_EACH (answer, answers)
+        learn_coordinator(faults, kf_get_text(answer, "Key"), answer);
+}
+
+int64_t kf_coordinator_of(const struct kf_faults *faults, const char *group)
+{
+    const int64_t *broker = group ? kf_map_get(&faults->coordinators, kf_text_key(group)) : NULL;
+    return broker ? *broker : KF_UNKNOWN;
+}
+
+static bool takes_broker_of(const struct kf_faults *faults, const struct kf_rule *rule,
+                            const struct kf_subject *subject)
+{
+    if (!rule->of_coordinator)
+        return rule->broker < 0 || rule->broker == subject->broker;
+    const struct kf_group *group = kf_subject_group(subject, faults->model);
+    const char *named = subject->request ? kf_request_group(subject->request, 0) : NULL;
+    return subject->broker != KF_UNKNOWN &&
+           subject->broker == kf_coordinator_of(faults, group ? group->id : named);
+}
+
+static bool is_under(const struct kf_outages *under, const struct kf_fault *fault)
+{
+    return under->reset == fault || under->requests == fault || under->responses == fault;
+}
+
+static void put_under(struct kf_outages *under, const struct kf_fault *fault)
+{
+    int cut = fault->rule.cut;
+    if (!cut && !under->reset)
+        under->reset = fault;
+    if ((cut == KF_CUT_REQUESTS || cut == KF_CUT_BOTH) && !under->requests)
+        under->requests = fault;
+    if ((cut == KF_CUT_RESPONSES || cut == KF_CUT_BOTH) && !under->responses)
+        under->responses = fault;
+}
+
+void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject,
+                      struct kf_outages *under)
+{
+    if (under->requests && under->requests->ended)
+        under->requests = NULL;
+    if (under->responses && under->responses->ended)
+        under->responses = NULL;
+    for (size_t i = 0; i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        const struct kf_rule *rule = &fault->rule;
+        if (!rule->outage || !kf_fault_is_active(fault))
+            continue;
+        const struct kf_member *sender = kf_subject_member(subject, faults->model);
+        bool was_under = is_under(under, fault);
+        if (!was_under && !(takes_broker_of(faults, rule, subject) &&
+                            kf_fault_is_for_sender(faults, fault, subject, sender)))
+            continue;
+        put_under(under, fault);
+        if (!is_under(under, fault) || (was_under && !subject->api))
+            continue;
+        if (rule->member && kf_selector_is_role(rule->member) && !fault->member)
+            fault->member = sender;
+        kf_faults_hit(faults, fault, subject->connection, sender);
+    }
+}

@@ -1,0 +1,27 @@
+/* Taking a broker away from some clients or from all, in both directions or in one. */
+#ifndef KF_FAULT_OUTAGE_H
+#define KF_FAULT_OUTAGE_H
+
+#include "fault/faults.h"
+#include "fault/subject.h"
+
+/* The outages that one connection is under. Zeroed is none. */
+struct kf_outages {
+    const struct kf_fault *reset;
+    const struct kf_fault *requests, *responses; /* that direction passes nothing */
+};
+
+/*
+ * Brings `under` up to date. The subject is a request, which counts as a hit of each outage that it
+ * meets, or has no API and stands for its connection, which counts once.
+ */
+void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject,
+                      struct kf_outages *under);
+
+/* Takes a FindCoordinator call. */
+void kf_coordinators_learn(struct kf_faults *faults, const struct kf_message *request,
+                           const struct kf_message *response);
+/* The broker that clients were last told coordinates the group, or KF_UNKNOWN. */
+int64_t kf_coordinator_of(const struct kf_faults *faults, const char *group);
+
+#endif

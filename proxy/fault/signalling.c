@@ -1,0 +1,80 @@
+#include "fault/signalling.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+static int64_t pid_of(const struct kf_member *member)
+{
+    return member->client ? member->client->pid : KF_UNKNOWN;
+}
+
+bool kf_signal_is_allowed(const struct kf_faults *faults, const struct kf_member *member,
+                          struct kf_error *error)
+{
+    int64_t pid = pid_of(member);
+    if (!faults->processes)
+        return KF_FAIL(error, "cannot signal %s: " KF_NO_PROCESSES, member->name);
+    if (pid <= 0)
+        return KF_FAIL(error,
+                       "cannot signal %s: its process is not known, as when it runs on another "
+                       "host, in a container or as another user",
+                       member->name);
+    int64_t instance = faults->processes->instance_of(faults->processes, pid);
+    return instance >= 0 ||
+           KF_FAIL(error, "cannot signal %s: its process %" PRId64 " %s", member->name, pid,
+                   instance == KF_PROCESS_ENDED ? "has ended" : "was not started by this run");
+}
+
+static bool is_stopping(const struct kf_fault *fault)
+{
+    return fault->stopped_pid && !fault->ended;
+}
+
+void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault)
+{
+    static const int numbers[] = {
+        [KF_SIGNAL_STOP] = SIGSTOP,
+        [KF_SIGNAL_CONT] = SIGCONT,
+        [KF_SIGNAL_TERM] = SIGTERM,
+        [KF_SIGNAL_KILL] = SIGKILL,
+    };
+    struct kf_error error;
+    if (!kf_signal_is_allowed(faults, fault->member, &error)) {
+        kf_stream_note(faults->stream, "fault %" PRId64 " %s", fault->id, error.message);
+        kf_faults_remove(faults, fault);
+        return;
+    }
+    int64_t pid = pid_of(fault->member);
+    int number = numbers[fault->rule.signal];
+    faults->processes->signal(faults->processes, pid, number);
+    kf_faults_hit(faults, fault, 0, fault->member);
+    if (number == SIGSTOP) {
+        fault->stopped_pid = pid;
+        return;
+    }
+    /* A stopped process keeps a TERM until it is continued. */
+    for (size_t i = 0; number != SIGTERM && i < faults->live.count; i++)
+        if (is_stopping(faults->live.items[i]) && faults->live.items[i]->stopped_pid == pid)
+            kf_faults_remove(faults, faults->live.items[i]);
+    kf_faults_remove(faults, fault);
+}
+
+void kf_signal_undo(const struct kf_faults *faults, const struct kf_fault *fault)
+{
+    if (!fault->stopped_pid || !faults->processes)
+        return;
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (is_stopping(faults->live.items[i]) &&
+            faults->live.items[i]->stopped_pid == fault->stopped_pid)
+            return;
+    faults->processes->signal(faults->processes, fault->stopped_pid, SIGCONT);
+}
+
+void kf_signalling_finish(struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (faults->live.items[i]->rule.signal)
+            kf_faults_remove(faults, faults->live.items[i]);
+    faults->processes = NULL;
+    faults->command_is_over = true;
+}

@@ -1,0 +1,92 @@
+/* Runs a rule's `when` and `edit` functions. */
+#include "lua/message.h"
+#include "lua/native.h"
+#include "wire/embedded.h"
+
+struct callback {
+    const struct kf_fault *fault;
+    const struct kf_subject *subject;
+    struct kf_shown shown;
+};
+
+static void set_text(lua_State *lua, const char *key, const char *text)
+{
+    lua_pushstring(lua, text);
+    lua_setfield(lua, -2, key);
+}
+
+static void push_sender(lua_State *lua, const struct kf_subject *subject)
+{
+    const struct kf_model *model = &kf_lua_setup(lua)->story->model;
+    const struct kf_member *member = kf_subject_member(subject, model);
+    const struct kf_group *group = member ? member->group : kf_subject_group(subject, model);
+    lua_newtable(lua);
+    set_text(lua, "api", subject->api->name);
+    set_text(lua, "client_id", subject->client_id);
+    set_text(lua, "group", group ? group->id : kf_request_group(subject->request, 0));
+    set_text(lua, "member", member ? member->name : NULL);
+    lua_pushinteger(lua, subject->request->version);
+    lua_setfield(lua, -2, "version");
+    if (subject->broker != KF_UNKNOWN) {
+        lua_pushinteger(lua, subject->broker);
+        lua_setfield(lua, -2, "broker");
+    }
+}
+
+static int push_arguments(lua_State *lua, void *context)
+{
+    const struct callback *callback = context;
+    lua_pushinteger(lua, callback->fault->id);
+    lua_pushstring(lua, callback->shown.writable ? "edit" : "when");
+    push_sender(lua, callback->subject);
+    kf_lua_show(lua, &callback->shown);
+    return 5;
+}
+
+static struct kf_message *copy_unfolded(const struct kf_message *message, bool embeds)
+{
+    struct kf_message *copy = kf_message_copy(message);
+    if (embeds)
+        kf_unfold(copy);
+    return copy;
+}
+
+/* An edit works on a copy, so that one that fails halfway leaves the message as it was. */
+static bool run(const struct kf_fault *fault, const struct kf_subject *subject,
+                struct kf_message *to_edit)
+{
+    struct kf_script *script = fault->owner;
+    bool embeds = kf_subject_embeds(subject, &script->setup.story->model);
+    struct kf_message seen = *(to_edit ? to_edit : subject->message);
+    struct callback callback = {
+        fault,
+        subject,
+        {to_edit || embeds ? copy_unfolded(&seen, embeds) : &seen,
+         embeds ? copy_unfolded(subject->request, embeds) : subject->request, to_edit != NULL,
+         subject->catalog},
+    };
+    callback.shown.arena_before = seen.arena->total;
+    if (!kf_script_call(script, "callback", push_arguments, &callback))
+        return false;
+    bool answer = lua_toboolean(script->guard.lua, -1);
+    kf_lua_hide(script->guard.lua);
+    if (to_edit) {
+        kf_fold(callback.shown.message);
+        *to_edit = *callback.shown.message;
+    }
+    kf_script_wake(script);
+    return answer;
+}
+
+static bool run_when(const struct kf_fault *fault, const struct kf_subject *subject)
+{
+    return run(fault, subject, NULL);
+}
+
+static void run_edit(const struct kf_fault *fault, const struct kf_subject *subject,
+                     struct kf_message *message)
+{
+    run(fault, subject, message);
+}
+
+const struct kf_callbacks kf_script_callbacks = {run_when, run_edit};

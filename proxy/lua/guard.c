@@ -1,0 +1,193 @@
+#include "lua/guard.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+
+#include "base/buffer.h"
+
+enum { HOOK_INSTRUCTIONS = 1000, RETRY_US = 200000, MOST_LEVELS = 200, MOST_FRAMES = 10 };
+
+/* Every allocation is on a list, so that a state can be freed without running any more of it. */
+struct kf_lua_block {
+    alignas(max_align_t) struct kf_lua_block *next;
+    struct kf_lua_block **link; /* what points to it */
+};
+
+/* Only one call into Lua is under way at a time. */
+static struct {
+    sigjmp_buf escape;
+    lua_State *volatile thread;
+    volatile sig_atomic_t may_interrupt, in_our_code, overran;
+} slice;
+
+static void enlist(struct kf_guard *guard, struct kf_lua_block *block)
+{
+    *block = (struct kf_lua_block){guard->blocks, &guard->blocks};
+    if (block->next)
+        block->next->link = &block->next;
+    guard->blocks = block;
+}
+
+static void *resize(struct kf_guard *guard, void *memory, size_t old_size, size_t size)
+{
+    size_t growth = size > old_size ? size - old_size : 0;
+    if (growth > guard->most - guard->used)
+        return NULL;
+    struct kf_lua_block *block = memory ? (struct kf_lua_block *)memory - 1 : NULL;
+    if (block) {
+        *block->link = block->next;
+        if (block->next)
+            block->next->link = block->link;
+    }
+    guard->used = guard->used - old_size + size;
+    if (!size) {
+        free(block);
+        return NULL;
+    }
+    block = kf_realloc(block, sizeof *block + size);
+    enlist(guard, block);
+    return block + 1;
+}
+
+static void *allocate(void *guard, void *memory, size_t old_size, size_t size)
+{
+    sig_atomic_t before = slice.in_our_code;
+    slice.in_our_code = true;
+    void *resized = resize(guard, memory, memory ? old_size : 0, size);
+    slice.in_our_code = before;
+    return resized;
+}
+
+static void between_instructions(lua_State *lua, lua_Debug *where)
+{
+    (void)where;
+    /* A function of ours that raised an error has not said that it is over. */
+    slice.in_our_code = false;
+    if (slice.overran) {
+        slice.may_interrupt = false;
+        slice.thread = lua;
+        siglongjmp(slice.escape, 1);
+    }
+}
+
+/* If the hook has not answered the last alarm, Lua is stuck inside a call such as string.find. */
+static void on_alarm(int number)
+{
+    (void)number;
+    if (slice.overran && slice.may_interrupt && !slice.in_our_code) {
+        slice.may_interrupt = false;
+        siglongjmp(slice.escape, 1);
+    }
+    slice.overran = true;
+}
+
+/* It counts processor time, so that a busy machine fails no script. */
+static void set_alarm(time_t seconds)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, seconds ? RETRY_US : 0}, {seconds, 0}}, NULL);
+}
+
+void kf_guard_open(struct kf_guard *guard, bool calls_out)
+{
+    *guard = (struct kf_guard){.most = (size_t)KF_LUA_MOST_MIB << 20, .calls_out = calls_out};
+    guard->lua = kf_must(lua_newstate(allocate, guard));
+    lua_sethook(guard->lua, between_instructions, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
+    sigaction(SIGPROF,
+              &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART | SA_NODEFER},
+              NULL);
+}
+
+static void explain_overrun(lua_State *thread, struct kf_error *error)
+{
+    struct kf_buffer text = {0};
+    lua_Debug frame;
+    int frames = 0;
+    char *cause = kf_format("the script ran for %ds without waiting", KF_LUA_MOST_SECONDS);
+    for (int level = 0; thread && level < MOST_LEVELS && frames < MOST_FRAMES &&
+                        lua_getstack(thread, level, &frame);
+         level++) {
+        if (!lua_getinfo(thread, "Sl", &frame) || frame.source[0] != '@')
+            continue;
+        if (frames++)
+            kf_buffer_printf(&text, "\ncalled from %s:%d", frame.source + 1, frame.currentline);
+        else
+            kf_buffer_printf(&text, "%s:%d: %s", frame.source + 1, frame.currentline, cause);
+    }
+    kf_error_set(error, "%s", frames ? kf_buffer_text(&text) : cause);
+    kf_buffer_free(&text);
+    free(cause);
+}
+
+static void throw_away(struct kf_guard *guard)
+{
+    for (struct kf_lua_block *next; guard->blocks; guard->blocks = next) {
+        next = guard->blocks->next;
+        free(guard->blocks);
+    }
+    guard->lua = NULL;
+}
+
+bool kf_guard_call(struct kf_guard *guard, lua_CFunction function, void *argument, int results,
+                   struct kf_error *error)
+{
+    lua_settop(guard->lua, 0);
+    lua_pushcfunction(guard->lua, function);
+    lua_pushlightuserdata(guard->lua, argument);
+    slice.thread = NULL;
+    slice.in_our_code = false;
+    if (sigsetjmp(slice.escape, 0)) {
+        set_alarm(0);
+        slice.overran = false;
+        explain_overrun(slice.thread, error);
+        throw_away(guard);
+        return false;
+    }
+    slice.may_interrupt = !guard->calls_out;
+    set_alarm(KF_LUA_MOST_SECONDS);
+    int status = lua_pcall(guard->lua, 1, results, 0);
+    slice.may_interrupt = false;
+    set_alarm(0);
+    slice.overran = false;
+    if (status == LUA_ERRMEM)
+        return KF_FAIL(error, "the script needs more than %d MiB of memory", KF_LUA_MOST_MIB);
+    if (status != LUA_OK)
+        return KF_FAIL(error, "%s",
+                       lua_type(guard->lua, -1) == LUA_TSTRING ? lua_tostring(guard->lua, -1)
+                                                               : "the script has an error");
+    return true;
+}
+
+void kf_guard_close(struct kf_guard *guard)
+{
+    /* Only a script that can open files has anything that needs its finalizers. */
+    if (guard->lua && guard->calls_out)
+        lua_close(guard->lua);
+    throw_away(guard);
+}
+
+void kf_guard_enter(lua_State *thread)
+{
+    slice.thread = thread;
+}
+
+static int call_our_function(lua_State *lua)
+{
+    const luaL_Reg *entry = lua_touserdata(lua, lua_upvalueindex(1));
+    slice.in_our_code = true;
+    int results = entry->func(lua);
+    slice.in_our_code = false;
+    return results;
+}
+
+void kf_guard_set_functions(lua_State *lua, const luaL_Reg *functions)
+{
+    for (; functions->name; functions++) {
+        lua_pushlightuserdata(lua, (void *)functions);
+        lua_pushcclosure(lua, call_our_function, 1);
+        lua_setfield(lua, -2, functions->name);
+    }
+}

@@ -1,0 +1,146 @@
+/* The part of kafault.native that reads the group model. */
+#include "fault/outage.h"
+#include "fault/selector.h"
+#include "group/identity.h"
+#include "lua/native.h"
+#include "net/clock.h"
+#include "report/json.h"
+
+static const struct kf_group *group_at(lua_State *lua, int index)
+{
+    return kf_model_group(&kf_lua_setup(lua)->story->model, lua_tostring(lua, index));
+}
+
+const struct kf_member *kf_lua_member_at(lua_State *lua, int index)
+{
+    const struct kf_group *group = group_at(lua, index);
+    const char *name = lua_tostring(lua, index + 1);
+    return group && name ? kf_map_get(&group->members_by_name, kf_text_key(name)) : NULL;
+}
+
+static int native_seen(lua_State *lua)
+{
+    const struct kf_story *story = kf_lua_setup(lua)->story;
+    json_t *groups = json_array();
+    json_t *brokers = json_array();
+    for (size_t i = 0; i < story->model.groups.count; i++)
+        json_array_append_new(groups, json_string(story->model.groups.items[i]->id));
+    for (size_t i = 0; i < story->model.brokers.count; i++) {
+        const struct kf_known_broker *broker = &story->model.brokers.items[i];
+        json_array_append_new(
+            brokers, json_pack("{s:I, s:s?}", "id", (json_int_t)broker->id, "rack", broker->rack));
+    }
+    return kf_lua_return_json(lua,
+                              json_pack("{s:o, s:o, s:I}", "groups", groups, "brokers", brokers,
+                                        "clients", (json_int_t)story->outcome.clients));
+}
+
+static int native_group(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    if (!group)
+        return 0;
+    size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
+    return kf_lua_return_json(
+        lua, json_pack("{s:s, s:b, s:b, s:I, s:I, s:I}", "protocol",
+                       kf_protocol_name(group->protocol), "rebalancing", group->rebalance != NULL,
+                       "awaits_removal", kf_group_awaits_removal(group), "size",
+                       (json_int_t)group->counted.count, "rebalances", (json_int_t)ended, "calm_ms",
+                       (json_int_t)(kf_now_ms() - group->calm_since_ms)));
+}
+
+static int native_unfetched(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    lua_pushinteger(lua, group ? (lua_Integer)kf_group_unfetched(group) : 0);
+    return 1;
+}
+
+static int native_members(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    json_t *names = json_array();
+    for (size_t i = 0; group && i < group->members.count; i++)
+        if (kf_member_is_counted(group->members.items[i]))
+            json_array_append_new(names, json_string(group->members.items[i]->name));
+    return kf_lua_return_json(lua, names);
+}
+
+static int native_select(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    const char *selector = luaL_checkstring(lua, 2);
+    const struct kf_member *member = group ? kf_select_member(group, selector) : NULL;
+    lua_pushstring(lua, member ? member->name : NULL);
+    return 1;
+}
+
+static const char *counted_id(const struct kf_member *member)
+{
+    for (size_t i = member->seats.count; i-- > 0;)
+        if (member->seats.items[i]->counted)
+            return member->seats.items[i]->id;
+    return NULL;
+}
+
+static int native_member(lua_State *lua)
+{
+    const struct kf_member *member = kf_lua_member_at(lua, 1);
+    if (!member)
+        return 0;
+    json_t *partitions = json_array();
+    for (size_t i = 0; i < member->owned.count; i++)
+        json_array_append_new(partitions, kf_partition_json(member->owned.items[i]));
+    json_t *json = kf_member_json(member);
+    json_object_update_new(
+        json, json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
+                        "session_timeout_ms", kf_known_number(member->session_timeout_ms),
+                        "partitions", partitions, "has_rack", member->rack != NULL, "shares_client",
+                        kf_member_shares_client(member), "bypasses", !member->client, "killed_by",
+                        kf_known_number(member->kill ? member->kill : KF_UNKNOWN)));
+    return kf_lua_return_json(lua, json);
+}
+
+static int native_rebalance(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    lua_Integer number = luaL_checkinteger(lua, 2) - (group ? (lua_Integer)group->forgotten : 0);
+    if (!group || number < 1 || (size_t)number > group->rebalances.count)
+        return 0;
+    return kf_lua_return_json(lua, kf_rebalance_json(group->rebalances.items[number - 1]));
+}
+
+static int native_coordinator(lua_State *lua)
+{
+    int64_t broker = kf_coordinator_of(kf_lua_setup(lua)->faults, lua_tostring(lua, 1));
+    return kf_lua_return_json(lua, kf_known_number(broker));
+}
+
+static int native_watch(lua_State *lua)
+{
+    struct kf_script *script = kf_script_of(lua);
+    size_t number =
+        kf_watcher_add(&script->watcher, &script->setup.story->model, lua_tostring(lua, 1));
+    lua_pushinteger(lua, (lua_Integer)number);
+    return 1;
+}
+
+static int native_happenings(lua_State *lua)
+{
+    json_t *happenings = kf_watcher_take(&kf_script_of(lua)->watcher);
+    return happenings ? kf_lua_return_json(lua, happenings) : 0;
+}
+
+const luaL_Reg kf_lua_group_functions[] = {
+    {"seen", native_seen},
+    {"group", native_group},
+    {"unfetched", native_unfetched},
+    {"members", native_members},
+    {"select", native_select},
+    {"member", native_member},
+    {"rebalance", native_rebalance},
+    {"coordinator", native_coordinator},
+    {"watch", native_watch},
+    {"happenings", native_happenings},
+    {NULL, NULL},
+};
