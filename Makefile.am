@@ -124,6 +124,9 @@ libkafault_a_SOURCES = \
 	proxy/record/writer.c proxy/record/writer.h \
 	proxy/report/comparison.c proxy/report/comparison.h \
 	proxy/report/html.c proxy/report/html.h \
+	proxy/report/html_assets.h \
+	proxy/report/html_group.c proxy/report/html_group.h \
+	proxy/report/html_out.c proxy/report/html_out.h \
 	proxy/report/json.c proxy/report/json.h \
 	proxy/report/json_parts.c \
 	proxy/report/junit.c proxy/report/junit.h \
@@ -173,7 +176,16 @@ lua_modules = kafault.lua kafault/arguments.lua kafault/class.lua kafault/fault.
 nodist_libkafault_a_SOURCES = lua_modules.c
 lua_modules.c: proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 	$(AM_V_GEN)$(srcdir)/proxy/lua/embed.sh $(srcdir)/proxy/lua $(lua_modules) >$@.new && mv $@.new $@
-CLEANFILES = lua_modules.c
+
+# So is the HTML report's page. A module comes after those whose values it needs as it loads.
+web_files = body.html colours.css page.css timeline.css story.css \
+	packed.js dom.js words.js run.js spans.js group.js holdings.js theme.js view.js brush.js \
+	raster.js pane.js event_lanes.js member_lanes.js partition_lanes.js task_lanes.js timeline.js \
+	pointer.js controls.js verdict.js summary.js rebalance_list.js story.js main.js
+nodist_libkafault_a_SOURCES += html_assets.c
+html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
+	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@
+CLEANFILES = lua_modules.c html_assets.c
 
 nobase_dist_pkgdata_DATA = scripts/kafault/scenario.lua scripts/delay-heartbeats.lua \
 	scripts/drop-polls.lua scripts/kill-member.lua scripts/missed-poll.lua scripts/rewrite-rack.lua
@@ -191,7 +203,8 @@ all-local:
 clean-local:
 	rm -rf share
 
-EXTRA_DIST = README.md docs certs/make-certs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
+EXTRA_DIST = README.md docs certs/make-certs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%) \
+	proxy/report/web
 
 if HAVE_CMOCKA
 TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording

@@ -1,7 +1,84 @@
 #include "report/html.h"
 
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include "report/html_assets.h"
+#include "report/html_group.h"
+#include "report/html_out.h"
+#include "report/json.h"
+
+/* Lets the browser run just these bytes, whatever else may get into the page. */
+static void write_permit(FILE *out, const char *directive, struct kf_bytes code)
+{
+    unsigned char hash[SHA256_DIGEST_LENGTH] = {0};
+    unsigned char base64[2 * SHA256_DIGEST_LENGTH];
+    SHA256(code.data, code.size, hash);
+    EVP_EncodeBlock(base64, hash, sizeof hash);
+    fprintf(out, "%s 'sha256-%s'; ", directive, (const char *)base64);
+}
+
+static void write_asset(FILE *out, const char *before, struct kf_bytes asset, const char *after)
+{
+    fputs(before, out);
+    fwrite(asset.data, 1, asset.size, out);
+    fputs(after, out);
+}
+
+static void write_head(FILE *out)
+{
+    fputs("<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; ",
+          out);
+    write_permit(out, "script-src", kf_html_script);
+    write_permit(out, "style-src", kf_html_style);
+    fputs("img-src data:; base-uri 'none'; form-action 'none'; "
+          "require-trusted-types-for 'script'\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+          "<link rel=\"icon\" href=\"data:,\">\n<title>kafault report</title>\n",
+          out);
+    write_asset(out, "<style>", kf_html_style, "</style>\n</head>\n");
+}
+
+static bool was_faulted(const struct kf_group *group)
+{
+    for (size_t i = 0; i < group->rebalances.count; i++)
+        if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* Enough of each group to choose one by, since the page reads only the chosen one's data. */
+static json_t *run_json(const struct kf_story *story)
+{
+    json_t *groups = json_array();
+    for (size_t i = 0; i < story->model.groups.count; i++) {
+        const struct kf_group *group = story->model.groups.items[i];
+        json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
+                                                kf_protocol_name(group->protocol), "was_faulted",
+                                                was_faulted(group)));
+    }
+    json_t *run = kf_outcome_json(&story->outcome);
+    json_object_set_new(run, "groups", groups);
+    json_object_set_new(run, "caveat", json_string(KF_SEES_NO_PROCESSING));
+    /* As text, because a seed may have more digits than JavaScript keeps. */
+    if (json_is_integer(json_object_get(run, "seed")))
+        json_object_set_new(run, "seed",
+                            json_sprintf("%" JSON_INTEGER_FORMAT,
+                                         json_integer_value(json_object_get(run, "seed"))));
+    return run;
+}
+
 void kf_report_html(const struct kf_story *story, FILE *out)
 {
-    (void)story;
-    (void)out;
+    write_head(out);
+    write_asset(out, "<body>\n", kf_html_body, "<script type=\"application/json\" id=\"run\">");
+    kf_html_json(out, run_json(story));
+    fputs("</script>\n", out);
+    for (size_t i = 0; i < story->model.groups.count; i++) {
+        fprintf(out, "<script type=\"application/json\" id=\"group-%zu\">", i);
+        kf_html_group(out, story, story->model.groups.items[i]);
+        fputs("</script>\n", out);
+    }
+    write_asset(out, "<script type=\"module\">", kf_html_script, "</script>\n</body>\n</html>\n");
 }

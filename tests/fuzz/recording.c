@@ -1,7 +1,8 @@
-/* Input: a recording, which goes through the group model into both reports. */
+/* Input: a recording, which goes through the group model into every report. */
 #include "fuzz.h"
 
 #include "record/reader.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/junit.h"
 #include "report/text.h"
@@ -23,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_t *json = json_loadb(text, length, 0, NULL);
     REQUIRE(json);
     json_decref(json);
+    kf_report_html(&story, out);
     kf_report_junit(&story, out);
     kf_report_text(&story, out, false);
     fclose(out);

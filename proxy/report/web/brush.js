@@ -1,0 +1,127 @@
+// The shapes that lanes are drawn with. Sizes are in CSS pixels.
+import { contextOf, ink } from "./theme.js";
+
+/** @import { View } from "./view.js" */
+/** @typedef {{x: number, y: number, width: number, height: number}} Box */
+
+const LABEL_MARGIN = 5;
+const LEAST_LABEL_HEIGHT = 12;
+
+export class Brush {
+  /** Sizes and clears the canvas. @param {HTMLCanvasElement} canvas @param {View} view @param {number} height */
+  constructor(canvas, view, height) {
+    this.view = view;
+    this.height = height;
+    this.pen = contextOf(canvas);
+    const size = [view.width, height].map((each) =>
+      Math.max(Math.round(each * devicePixelRatio), 1),
+    );
+    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+    this.pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    this.pen.font = '500 11.5px system-ui, "Segoe UI", Inter, sans-serif';
+    this.pen.textBaseline = "middle";
+    this.fill({ x: 0, y: 0, width: view.width + 1, height: height + 1 }, ink.surface);
+  }
+
+  /**
+   * A stretch of time, cut to the view, and widened if it would be too thin to see.
+   * @param {number} from @param {number} to @param {number} y @param {number} height
+   * @returns {Box}
+   */
+  box(from, to, y, height, leastWidth = 1) {
+    const left = Math.round(Math.max(this.view.x(from), -1));
+    const right = Math.round(Math.min(this.view.x(to), this.view.width + 1));
+    if (right - left >= leastWidth) return { x: left, y, width: right - left, height };
+    const x = Math.min(Math.max(left, 0), Math.floor(this.view.width) - leastWidth);
+    return { x, y, width: leastWidth, height };
+  }
+
+  /** @param {Box} box @param {string | CanvasPattern} paint */
+  fill({ x, y, width, height }, paint, opacity = 1) {
+    this.pen.globalAlpha = opacity;
+    this.pen.fillStyle = paint;
+    this.pen.fillRect(x, y, width, height);
+    this.pen.globalAlpha = 1;
+  }
+
+  /** @param {Box} box @param {string} colour @param {number[]} dashes */
+  outline({ x, y, width, height }, colour, dashes = [], thickness = 1) {
+    this.pen.strokeStyle = colour;
+    this.pen.lineWidth = thickness;
+    this.pen.setLineDash(dashes);
+    this.pen.strokeRect(
+      x + thickness / 2,
+      y + thickness / 2,
+      width - thickness,
+      height - thickness,
+    );
+    this.pen.setLineDash([]);
+  }
+
+  /**
+   * Writes the first of the texts that fits in the box, on a patch of `ground` if that is given.
+   * Returns the width that it took.
+   * @param {Box} box @param {() => string[]} texts @param {string} colour @param {string} [ground]
+   */
+  label({ x, y, width, height }, texts, colour, ground) {
+    const room = width - 2 * LABEL_MARGIN;
+    if (room < 6 || height < LEAST_LABEL_HEIGHT) return 0;
+    for (const text of texts()) {
+      const needed = this.pen.measureText(text).width;
+      if (needed > room) continue;
+      const middle = y + height / 2;
+      const patch = {
+        x: x + 2,
+        y: Math.round(middle - 6),
+        width: Math.round(needed) + 6,
+        height: 12,
+      };
+      if (ground) this.fill(patch, ground);
+      this.pen.fillStyle = colour;
+      this.pen.fillText(text, x + LABEL_MARGIN, middle + 0.5);
+      return needed + 2 * LABEL_MARGIN;
+    }
+    return 0;
+  }
+
+  /** A label on a patch of colour at the box's right end. @param {Box} box @param {() => string[]} texts @param {string} colour */
+  tag(box, texts, colour) {
+    if (box.height < LEAST_LABEL_HEIGHT) return;
+    for (const text of texts()) {
+      const width = Math.ceil(this.pen.measureText(text).width) + 2 * LABEL_MARGIN + 2;
+      if (width > box.width) continue;
+      const patch = { ...box, x: box.x + box.width - width, width };
+      this.fill(patch, colour);
+      this.label(patch, () => [text], ink.surface);
+      return;
+    }
+  }
+
+  /** A diamond for a failure, a triangle for a warning. @param {CheckVerdict} verdict @param {number} at_ms @param {number} y */
+  finding(verdict, at_ms, y) {
+    const x = Math.round(this.view.x(at_ms));
+    const corners =
+      verdict === "fail"
+        ? [
+            [0, -7],
+            [7, 0],
+            [0, 7],
+            [-7, 0],
+          ]
+        : [
+            [0, -7],
+            [7, 6],
+            [-7, 6],
+          ];
+    this.pen.beginPath();
+    for (const [right, down] of corners) this.pen.lineTo(x + right, y + down);
+    this.pen.closePath();
+    this.pen.strokeStyle = ink.surface;
+    this.pen.lineWidth = 3;
+    this.pen.stroke();
+    this.pen.fillStyle = verdict === "fail" ? ink.fail : ink.warn;
+    this.pen.fill();
+  }
+}
+
+/** @typedef {Check["verdict"]} CheckVerdict */

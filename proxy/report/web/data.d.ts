@@ -1,0 +1,133 @@
+// What html.c and html_group.c write. Times are Unix milliseconds.
+
+interface Run {
+  verdict: "pass" | "fail" | "error" | "untested";
+  reasons: string[];
+  start_ms: number;
+  stop_ms: number | null;
+  end_ms: number;
+  complete: boolean;
+  seed: string | null;
+  undecodable: number;
+  caveat: string;
+  checks: Check[];
+  faults: Fault[];
+  marks?: { at_ms: number; text: string }[];
+  groups: { id: string; protocol: string; was_faulted: boolean }[];
+}
+
+interface Check {
+  name: string;
+  verdict: "pass" | "warn" | "fail" | "skipped";
+  reason: string | null;
+  findings: Finding[];
+  has_more_findings: boolean;
+}
+
+interface Finding {
+  group: string;
+  member: string | null;
+  topic: string | null;
+  partition: number | null;
+  at_ms: number;
+  message: string;
+  events: { line: number; what: string | null; error: string | null }[];
+}
+
+interface Fault {
+  id: number;
+  rule: Record<string, unknown>;
+  hits: number;
+  first_hit_ms: number | null;
+  last_hit_ms: number | null;
+  end_ms: number | null;
+}
+
+interface Costs {
+  rebalances: number;
+  rebalancing_ms: number;
+  longest_rebalance_ms: number;
+  moved: number;
+  fewest_moves: number | null;
+  paused: number;
+  pause_ms: number;
+  longest_pause_ms: number;
+  reread: number | null;
+  longest_overlap_ms: number;
+}
+
+interface Summary {
+  id: string;
+  protocol: string;
+  protocol_type: string | null;
+  assignor: string | null;
+  unseen: { message: string }[];
+  coordinators: { broker: number; from_ms: number }[];
+  totals: Costs;
+  idle: { member: string; ms: number }[];
+  rack_locality: { partitions: number | null; bytes: number | null };
+}
+
+interface Member {
+  name: string;
+  client_id: string | null;
+  instance_id: string | null;
+  pid: number | null;
+  member_ids: string[];
+  software: string | null;
+  rack: string | null;
+  bypasses: boolean;
+  application_server: string | null;
+}
+
+interface Cause {
+  kind: string;
+  member: string | null;
+  inferred: boolean;
+  fault: number | null;
+  reason: string | null;
+  words: string;
+  at_ms: number;
+}
+
+interface Rebalance {
+  number: number;
+  start_ms: number;
+  end_ms: number | null;
+  is_shutdown: boolean;
+  cause: Cause;
+  also: Cause[];
+  slowest: string | null;
+  slowest_ms: number;
+  protocol: string;
+  generation: number | null;
+  members: number;
+  costs: Costs;
+  first_assigned: number;
+  /** How many rows of the group's two tables are its own. They follow those of the one before. */
+  handovers: number;
+  steps: number;
+  steps_left_out: number;
+}
+
+interface PackedTable {
+  columns: string;
+  packed: string;
+  rows: number;
+}
+
+/** In a table, a member or a partition is its place in the group's list, and -1 is unknown. */
+type Table = Record<string, Float64Array | Int32Array>;
+
+interface GroupData {
+  summary: Summary;
+  members: Member[];
+  partitions: [topic: string, index: number, paused_since_ms: number | null][];
+  rebalances: Rebalance[];
+  tenures: PackedTable;
+  handovers: PackedTable;
+  steps: PackedTable;
+  tasks: PackedTable;
+  subtopologies: string[];
+  names: { apis: Record<number, string>; errors: Record<number, string> };
+}

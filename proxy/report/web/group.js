@@ -1,0 +1,134 @@
+// One group's data, unpacked and arranged by lane.
+import { unpack } from "./packed.js";
+import { allFindings, firedFaults, readData, run } from "./run.js";
+import { Spans } from "./spans.js";
+import { shown } from "./words.js";
+
+export const HANDOVER = { isFirst: 1, paused: 2, awaitsFetch: 4, inferred: 8 };
+export const ROLES = ["active", "standby", "warm-up"];
+
+/** A time from a table, where what has not ended is negative. @param {number} at_ms */
+export const orEnd = (at_ms) => (at_ms < 0 ? run.end_ms : at_ms);
+
+export class Group {
+  /** @param {number} index */
+  constructor(index) {
+    /** @type {GroupData} */
+    const data = readData(`group-${index}`);
+    this.index = index;
+    this.summary = data.summary;
+    this.members = data.members;
+    this.partitions = data.partitions;
+    this.subtopologies = data.subtopologies;
+    this.names = data.names;
+    this.tenures = unpack(data.tenures);
+    this.handovers = unpack(data.handovers);
+    this.steps = unpack(data.steps);
+    this.tasks = unpack(data.tasks);
+    let handovers = 0;
+    let steps = 0;
+    this.rebalances = data.rebalances.map((each) => ({
+      ...each,
+      firstHandover: (handovers += each.handovers) - each.handovers,
+      firstStep: (steps += each.steps) - each.steps,
+    }));
+    this.memberLanes = new Map(this.members.map(({ name }, lane) => [name, lane]));
+    this.owners = this.findOwners();
+    this.pauses = this.findPauses();
+    this.faults = firedFaults
+      .filter(({ rule }) => (rule.group ?? this.summary.id) === this.summary.id)
+      .map((fault) => ({ ...fault, victims: this.victimsOf(fault) }));
+    this.findings = allFindings.filter(({ group }) => group === this.summary.id);
+  }
+
+  findOwners() {
+    const { partition, from_ms, to_ms } = this.tenures;
+    const owners = new Spans(
+      this.partitions.length,
+      partition.length,
+      (row) => partition[row],
+      (row) => from_ms[row],
+      (row) => orEnd(to_ms[row]),
+    );
+    return this.summary.protocol === "share" ? owners.stack() : owners;
+  }
+
+  /** The rows after the handovers' own stand for the pauses that never ended. */
+  findPauses() {
+    const { partition, pause_ms, resumed_ms } = this.handovers;
+    const ended = partition.length;
+    /** @param {number} row */
+    const openSince = (row) => this.partitions[row - ended][2] ?? -1;
+    return new Spans(
+      this.partitions.length,
+      ended + this.partitions.length,
+      (row) => {
+        if (row < ended) return pause_ms[row] > 0 ? partition[row] : -1;
+        return openSince(row) < 0 ? -1 : row - ended;
+      },
+      (row) => (row < ended ? resumed_ms[row] - pause_ms[row] : openSince(row)),
+      (row) => (row < ended ? resumed_ms[row] : run.end_ms),
+    );
+  }
+
+  /** The lanes of the members that a fault was aimed at. @param {Fault} fault */
+  victimsOf({ id, rule }) {
+    const aim = rule.member;
+    if (typeof aim !== "string") return [];
+    const named = this.memberLanes.get(aim);
+    if (named !== undefined) return [named];
+    // "leader" and "owner:..." name no one, but what came of a kill does.
+    const causes = this.rebalances.flatMap(({ cause, also }) => [cause, ...also]);
+    const killed = rule.kill && causes.find((cause) => cause.fault === id)?.member;
+    return this.members.flatMap(({ name, client_id, instance_id, member_ids }, lane) => {
+      const isAimedAt = killed
+        ? name === killed
+        : [client_id, instance_id, ...member_ids].includes(aim);
+      return isAimedAt ? [lane] : [];
+    });
+  }
+
+  /** @param {number} lane */
+  memberName(lane) {
+    return shown(this.members[lane]?.name ?? "?");
+  }
+
+  /** @param {number} lane */
+  partitionName(lane) {
+    const [topic, index] = this.partitions[lane];
+    return `${shown(topic)}/${index}`;
+  }
+
+  /** From the first of its pauses, which may precede it, to the last. @param {number} index */
+  extentOf(index) {
+    const { start_ms, end_ms, firstHandover, handovers } = this.rebalances[index];
+    const { pause_ms, resumed_ms } = this.handovers;
+    let from = start_ms;
+    let to = end_ms ?? run.end_ms;
+    for (let row = firstHandover; row < firstHandover + handovers; row++) {
+      if (!pause_ms[row]) continue;
+      from = Math.min(from, resumed_ms[row] - pause_ms[row]);
+      to = Math.max(to, resumed_ms[row]);
+    }
+    return { from, to };
+  }
+
+  /** The rebalance that a row of the handovers belongs to, or -1. @param {number} row */
+  rebalanceOf(row) {
+    return this.rebalances.findIndex((each) => row < each.firstHandover + each.handovers);
+  }
+
+  /** The one to show first: after a fault if any was, and doing the most harm. -1 if none. */
+  mostTelling() {
+    const weights = this.rebalances.map(({ is_shutdown, end_ms, cause, costs }) => {
+      if (is_shutdown) return -1;
+      if (end_ms === null) return Infinity;
+      const harm = Math.max(
+        costs.longest_rebalance_ms * Number(!!costs.paused),
+        costs.longest_pause_ms,
+      );
+      return harm + (cause.fault === null ? 0 : run.end_ms - run.start_ms);
+    });
+    return weights.indexOf(weights.reduce((a, b) => Math.max(a, b), -1));
+  }
+}

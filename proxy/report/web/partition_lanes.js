@@ -1,0 +1,139 @@
+// A lane for each partition, coloured by its owners, with its pauses on top.
+import { element } from "./dom.js";
+import { findingLine } from "./event_lanes.js";
+import { HANDOVER } from "./group.js";
+import { run } from "./run.js";
+import { HUES, hues, ink, memberFill } from "./theme.js";
+import { counted, duration, inferredMark, preciseTime, shown } from "./words.js";
+
+/** @import { Box, Brush } from "./brush.js" */
+/** @import { Group } from "./group.js" */
+/** @import { Lanes, Scene } from "./pane.js" */
+/** @import { Spans } from "./spans.js" */
+
+const TIER_HEIGHT = 15;
+const MOST_LANE_HEIGHT = 64;
+
+/** @param {Spans} spans */
+export const laneHeightFor = ({ tiers }) =>
+  tiers > 1 ? Math.min(tiers * TIER_HEIGHT + 6, MOST_LANE_HEIGHT) : 22;
+
+/** @param {Spans} spans @param {number} span */
+export const stretchWords = ({ from, to }, span) =>
+  `${preciseTime(from[span] - run.start_ms)} to ${preciseTime(to[span] - run.start_ms)}`;
+
+/**
+ * Calls `paint` for each of a lane's spans in view, but for those that would add no pixel.
+ * @param {Brush} brush @param {Spans} spans @param {number} lane @param {number} y
+ * @param {number} height @param {(box: Box, row: number) => void} paint
+ */
+export function paintTiers(brush, spans, lane, y, height, paint) {
+  const inset = height > 16 ? 2 : Number(height > 8);
+  const tierHeight = (height - 2 * inset) / spans.tiers;
+  const painted = Array(spans.tiers).fill(NaN);
+  for (const span of spans.within(lane, brush.view.from, brush.view.to)) {
+    const tier = spans.tier?.[span] ?? 0;
+    const top = Math.round(y + inset + tier * tierHeight);
+    const gap = Number(spans.tiers > 1 && tierHeight > 4);
+    const box = brush.box(
+      spans.from[span],
+      spans.to[span],
+      top,
+      Math.max(Math.round(tierHeight) - gap, 1),
+    );
+    if (box.width === 1 && painted[tier] === box.x) continue;
+    painted[tier] = box.x;
+    paint(box, spans.row[span]);
+  }
+}
+
+/** @param {Brush} brush @param {Scene} scene @param {Box} box @param {number} member @param {() => string[]} texts */
+export function paintOwner(brush, { spotlit }, box, member, texts) {
+  const isDim = member < 0 || (spotlit >= 0 && spotlit !== member);
+  const ground = isDim ? ink.line : hues[member % HUES];
+  brush.fill(box, isDim || box.width < 6 ? ground : memberFill(brush.pen, member));
+  brush.label(box, texts, isDim ? ink.muted : ink.text, ground);
+}
+
+/** @param {Group} group @returns {Lanes} */
+export function partitionLanes(group) {
+  const { partitions, owners, pauses, tenures, handovers, rebalances } = group;
+  const findings = group.findings.map((finding) => ({
+    finding,
+    lane: partitions.findIndex(
+      ([topic, index]) => topic === finding.topic && index === finding.partition,
+    ),
+  }));
+  /** @param {number} span */
+  const pauseWords = (span) => {
+    const flags = handovers.flags[pauses.row[span]];
+    const time = duration(pauses.to[span] - pauses.from[span]);
+    if (flags === undefined) return ["paused, and not fetched since", "paused"];
+    return [`paused ${time}${inferredMark(flags & HANDOVER.inferred)}`, time];
+  };
+  // A few pauses among thousands of lanes are drawn thicker, but never so that they look like all.
+  const mostPaused = rebalances.reduce((most, { costs }) => Math.max(most, costs.paused), 0);
+  const squeezedPauseHeight = mostPaused <= 30 ? 3 : 1;
+  return {
+    id: "partitions",
+    title: counted(partitions.length, "partition"),
+    count: partitions.length,
+    laneHeight: laneHeightFor(owners),
+    mostHeight: 16 * 22,
+
+    label: (lane) => [
+      element("span", shown(partitions[lane][0])),
+      element("b", `/${partitions[lane][1]}`),
+    ],
+
+    paint(brush, scene, lane, y, height) {
+      paintTiers(brush, owners, lane, y, height, (box, row) => {
+        const member = tenures.member[row];
+        paintOwner(brush, scene, box, member, () => [group.memberName(member)]);
+      });
+      let painted = NaN;
+      for (const span of pauses.within(lane, scene.view.from, scene.view.to)) {
+        // The whole lane's height, so that a pause of every partition is one unbroken bar.
+        const box = brush.box(pauses.from[span], pauses.to[span], y, height, scene.pauseWidth);
+        if (box.width <= scene.pauseWidth && painted === box.x) continue;
+        painted = box.x;
+        const showsOwner = box.width > 24 && height > 16;
+        const bar = showsOwner ? { ...box, y: y + 2, height: height - 8 } : box;
+        brush.fill(bar, ink.pause);
+        brush.label(bar, () => pauseWords(span), ink.surface);
+      }
+    },
+
+    paintSqueezed(raster, { spotlit, pauseWidth }) {
+      raster.owners(owners, (row) => tenures.member[row], spotlit);
+      raster.pauses(pauses, pauseWidth, squeezedPauseHeight);
+    },
+
+    annotate(brush, middleOf) {
+      for (const { finding, lane } of findings)
+        if (lane >= 0) brush.finding(finding.check.verdict, finding.at_ms, middleOf(lane));
+    },
+
+    look(lane, at, slack) {
+      const holders = owners.within(lane, at, at);
+      const [pause] = [
+        ...pauses.within(lane, at, at),
+        ...pauses.within(lane, at - slack, at + slack),
+      ];
+      const memberOf = (/** @type {number} */ span) => tenures.member[owners.row[span]];
+      const lines = [
+        group.partitionName(lane),
+        ...holders.map(
+          (span) => `owned by ${group.memberName(memberOf(span))}, ${stretchWords(owners, span)}`,
+        ),
+        holders.length ? "" : "no owner",
+        pause === undefined ? "" : `${pauseWords(pause)[0]}, ${stretchWords(pauses, pause)}`,
+        ...findings
+          .filter((each) => each.lane === lane && Math.abs(each.finding.at_ms - at) <= 2 * slack)
+          .map(({ finding }) => findingLine(finding)),
+      ];
+      if (pause !== undefined) return { lines, rebalance: group.rebalanceOf(pauses.row[pause]) };
+      return { lines, member: holders.length === 1 ? memberOf(holders[0]) : undefined };
+    },
+  };
+}
