@@ -226,7 +226,7 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: accuracy bench fuzz matrix
+.PHONY: accuracy bench fuzz matrix zoo
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
@@ -234,5 +234,7 @@ matrix:
 	$(srcdir)/tools/test --matrix tests/cluster/test_clients.py
 accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
+zoo:
+	$(srcdir)/tools/test --numprocesses=3 tests/zoo
 bench: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

@@ -1,0 +1,46 @@
+"""Each argument is a setting, as KEY=VALUE."""
+
+import os
+import signal
+import sys
+import threading
+
+from confluent_kafka import Consumer, KafkaException
+
+
+def tell(event):
+    return lambda _, partitions: print(event, *(each.partition for each in partitions))
+
+
+stopping = threading.Event()
+signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+
+settings = {
+    "bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+    "group.id": os.environ["GROUP"],
+    "heartbeat.interval.ms": 500,
+    "auto.offset.reset": "earliest",
+    **dict(each.split("=", 1) for each in sys.argv[1:]),
+}
+consumer = Consumer(settings)
+consumer.subscribe(
+    [os.environ["TOPIC"]],
+    on_assign=tell("assigned"),
+    on_revoke=tell("revoked"),
+    on_lost=tell("lost"),
+)
+while not stopping.is_set():
+    record = consumer.poll(0.1)
+    if record is None:
+        continue
+    if record.error():
+        print("error", record.error())
+        continue
+    print("record", record.partition(), record.offset())
+    if settings.get("enable.auto.commit") == "false":
+        try:
+            consumer.commit(record, asynchronous=False)
+        except KafkaException as error:
+            print("error", error)
+print("closing")
+consumer.close()

@@ -1,0 +1,4 @@
+local kf = require "kafault"
+
+kf.rule { api = "OffsetFetch", error = "COORDINATOR_NOT_AVAILABLE", times = 1 }:await_hit { within = "30s" }
+kf.sleep "6s"
