@@ -16,6 +16,11 @@ def relay(consumer, *prefix):
         yield line
 
 
+def drain(lines):
+    for _ in lines:
+        pass
+
+
 def start():
     return subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True)
 
@@ -28,8 +33,8 @@ def main():
     if not any(line.startswith("record") for line in lines):
         return first.wait()
     second = start()
-    threading.Thread(target=list, args=[relay(second, SECOND)]).start()
-    list(lines)
+    threading.Thread(target=drain, args=[relay(second, SECOND)]).start()
+    drain(lines)
     statuses = first.wait(), second.wait()
     return statuses[0] or statuses[1]
 

@@ -16,22 +16,24 @@ class Line:
 
 
 class Output:
-    """Lines of the form `EVENT WORD…`, up to when the consumer was told to stop."""
+    """Lines of the form `EVENT WORD…`, up to when a consumer began to close."""
 
-    def __init__(self, timed_lines, stop_ms):
-        self.stop_ms = stop_ms
+    def __init__(self, timed_lines, end_ms):
+        self.end_ms = end_ms
         self.lines = []
         for at_ms, text in timed_lines:
             event, *words = text.removeprefix(SECOND).split()
-            if at_ms <= stop_ms:
-                self.lines.append(Line(at_ms, text.startswith(SECOND), event, words))
+            if event == "closing":
+                self.end_ms = at_ms
+                break
+            self.lines.append(Line(at_ms, text.startswith(SECOND), event, words))
 
     def of_first(self, *events):
         return [line for line in self.lines if line.event in events and not line.is_second]
 
 
 def starves(output):
-    return all(line.at_ms < output.stop_ms - STARVED_MS for line in output.of_first("record"))
+    return all(line.at_ms < output.end_ms - STARVED_MS for line in output.of_first("record"))
 
 
 def loses_partitions(output):
@@ -42,8 +44,8 @@ def is_assigned_again(output):
     return len(output.of_first("assigned")) > 1
 
 
-def dies_of_coordinator_error(output):
-    return any("coordinator" in " ".join(line.words) for line in output.of_first("fatal"))
+def dies(output):
+    return bool(output.of_first("fatal"))
 
 
 def changes_member_id(output):

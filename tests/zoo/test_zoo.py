@@ -25,8 +25,7 @@ class Run(Kafault):
         self.timed_lines.append((now_ms(), line))
 
     def consumer_output(self):
-        stop_ms = min((event["at_ms"] for event in self.events("stop")), default=now_ms())
-        return symptoms.Output(self.timed_lines, stop_ms)
+        return symptoms.Output(self.timed_lines, self.events("end")[0]["at_ms"])
 
 
 @pytest.fixture
@@ -57,6 +56,11 @@ def case(entry, release):
     return pytest.param(entry, release, id=f"{entry.name}-{release}", marks=marks)
 
 
+def named_check(entry, report):
+    (check,) = (each for each in report["checks"] if each["name"] == entry.caught_by)
+    return check
+
+
 def shows_bug(entry, output):
     return getattr(symptoms, entry.symptom)(output)
 
@@ -70,7 +74,7 @@ def test_affected_release_fails(entry, release, run, record_property):
     report = finished.report()
     assert finished.wait() == 1
     if entry.caught_by:
-        (check,) = (each for each in report["checks"] if each["name"] == entry.caught_by)
+        check = named_check(entry, report)
         assert check["verdict"] == "fail"
         reason = f"{entry.caught_by}: {check['findings'][0]['message']}"
     else:
@@ -83,7 +87,10 @@ def assert_healthy(entry, finished):
     output = finished.consumer_output()
     assert not shows_bug(entry, output), "the bug happened"
     assert not symptoms.starves(output)
-    assert (finished.wait(), finished.report()["reasons"]) == (0, [])
+    report = finished.report()
+    assert (finished.wait(), report["reasons"]) == (0, [])
+    # A check that was left undecided would exit 0 as well.
+    assert not entry.caught_by or named_check(entry, report)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(

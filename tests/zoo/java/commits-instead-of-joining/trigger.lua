@@ -1,7 +1,6 @@
 local kf = require "kafault"
 
 kf.rule { api = "OffsetCommit", on = "response", delay = "200ms" }
-local group = kf.group()
-group:await_fetching { within = "30s" }
-group:await_rebalance { within = "30s" }
+-- The first rebalance forms the group, and the second member starts the next.
+kf.group():await_rebalance { after = 1, within = "30s" }
 kf.sleep "6s"
