@@ -81,6 +81,7 @@ libkafault_a_SOURCES = \
 	proxy/group/offer.c proxy/group/offer.h \
 	proxy/group/offsets.c proxy/group/offsets.h \
 	proxy/group/ownership.c proxy/group/ownership.h \
+	proxy/group/process.c proxy/group/process.h \
 	proxy/group/rebalance.c proxy/group/rebalance.h \
 	proxy/group/reconciliation.c proxy/group/reconciliation.h \
 	proxy/group/seat.c proxy/group/seat.h \
@@ -187,8 +188,14 @@ html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
 	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@
 CLEANFILES = lua_modules.c html_assets.c
 
-nobase_dist_pkgdata_DATA = scripts/kafault/scenario.lua scripts/delay-heartbeats.lua \
-	scripts/drop-polls.lua scripts/kill-member.lua scripts/missed-poll.lua scripts/rewrite-rack.lua
+nobase_dist_pkgdata_DATA = scripts/kafault/scenario.lua scripts/chaos.lua \
+	scripts/commit-after-revoke.lua scripts/coordinator-outage.lua scripts/delay-heartbeats.lua \
+	scripts/drop-polls.lua scripts/flapping-member.lua scripts/gc-pause.lua scripts/kill-member.lua \
+	scripts/leader-dies-before-sync.lua scripts/lost-commit-response.lua scripts/missed-poll.lua \
+	scripts/offset-fetch-errors.lua scripts/rack-outage.lua scripts/rebalance-storm.lua \
+	scripts/rewrite-rack.lua scripts/rolling-restart.lua scripts/share-lock-expiry.lua \
+	scripts/slow-joiner.lua scripts/static-member-blip.lua scripts/static-member-fenced.lua \
+	scripts/streams-forget-state.lua scripts/zombie-transaction.lua scripts/zombie.lua
 annotationsdir = $(pkgdatadir)/annotations
 dist_annotations_DATA = annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
@@ -231,7 +238,8 @@ FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
 matrix:
-	$(srcdir)/tools/test --matrix tests/cluster/test_clients.py
+	$(srcdir)/tools/test --matrix --numprocesses=3 tests/cluster/test_clients.py \
+		tests/cluster/test_library.py
 accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
 zoo:

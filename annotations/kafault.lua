@@ -114,6 +114,11 @@ function kf.args(declarations) end
 ---@return T
 function kf.expect(condition, expectation) end
 
+---Ends the script as one that has tested nothing, and removes its faults.
+---@param reason string
+---@return any never
+function kf.skip(reason) end
+
 ---Writes one line to standard error and to the recording.
 ---@param ... any
 function kf.log(...) end

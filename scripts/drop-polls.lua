@@ -1,4 +1,4 @@
--- Let one member's poll-driven requests, its fetches and commits, get nowhere.
+-- Let one member's fetches and commits get nowhere.
 --
 -- With `starve` its fetches come back empty and its commits are told to retry: it reads nothing,
 -- stays in the group and resumes afterwards. With `stall` both are swallowed. Its heartbeats then
@@ -21,7 +21,7 @@ kf.log("dropping the polls of", victim, "(" .. args.mode .. ")")
 local rules
 if args.mode == "starve" then
     rules = {
-        kf.rule { api = "Fetch", member = victim, drop = "empty" },
+        kf.rule { api = "Fetch,ShareFetch", member = victim, drop = "empty" },
         kf.rule { api = "OffsetCommit", member = victim, error = "COORDINATOR_LOAD_IN_PROGRESS", optional = true },
     }
     kf.sleep(args.duration or "10s")
@@ -32,7 +32,7 @@ else
         kf.log(victim, "sends no commit for its heartbeats to wait behind; stalling them instead")
         rules[#rules + 1] = kf.rule { api = "heartbeat", member = victim, drop = "stall" }
     end
-    rules[#rules + 1] = kf.rule { api = "Fetch", member = victim, drop = "stall", optional = true }
+    rules[#rules + 1] = kf.rule { api = "Fetch,ShareFetch", member = victim, drop = "stall", optional = true }
     if args.duration then
         kf.sleep(args.duration)
     else

@@ -1,4 +1,4 @@
--- Cause the rebalance that follows when an application exceeds max.poll.interval.ms.
+-- Cause the rebalance that follows a missed max.poll.interval.ms.
 --
 -- A proxy cannot stop an application from calling poll(), so this does what its client would then
 -- do. A dynamic member leaves the group, with the reason that the Java client gives. A static member

@@ -127,7 +127,7 @@ void kf_checks_end(struct kf_checks *checks, const struct kf_model *model)
             check->kind->rigour == KF_BUDGET)
             kf_check_skip(check, "it has no limit; give one with --%s", check->kind->name);
         else if (!check->has_applied && model->groups.count)
-            kf_check_skip(check, "it does not apply to %s groups",
+            kf_check_skip(check, "it does not apply to the protocol \"%s\"",
                           kf_protocol_name(model->groups.items[0]->protocol));
     }
 }

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+enum { MOST_MARKS = 10000 };
+
 static struct kf_fault_tally *tally_of(const struct kf_outcome *outcome, int64_t id)
 {
     for (size_t i = outcome->faults.count; i-- > 0;)
@@ -57,6 +59,11 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
     case KF_EVENT_FAULT_END:
         hear_fault(outcome, event);
         break;
+    case KF_EVENT_MARK:
+        if (event->note.text && outcome->marks.count < MOST_MARKS)
+            KF_PUSH(&outcome->marks,
+                    (struct kf_mark){event->at_ms, kf_text_clean_copy(event->note.text)});
+        break;
     case KF_EVENT_STOP:
         outcome->stop_ms = event->at_ms;
         break;
@@ -83,6 +90,9 @@ void kf_outcome_free(struct kf_outcome *outcome)
 {
     for (size_t i = 0; i < outcome->faults.count; i++)
         json_decref(outcome->faults.items[i].rule);
+    for (size_t i = 0; i < outcome->marks.count; i++)
+        free(outcome->marks.items[i].text);
+    free(outcome->marks.items);
     json_decref(outcome->options);
     kf_checks_free(&outcome->checks);
     free(outcome->faults.items);
@@ -151,6 +161,7 @@ struct kf_verdict kf_judge(const struct kf_outcome *outcome)
     judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
     judge_commands(outcome, &verdict);
     judge_checks(outcome, &verdict);
+    judge_script(outcome, &verdict, KF_SCRIPT_SKIPPED, KF_EXIT_UNTESTED, "tested nothing");
     if (!outcome->clients)
         add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
                    kf_strdup("no client came through the proxy; is the application's bootstrap "

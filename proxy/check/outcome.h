@@ -25,6 +25,11 @@ struct kf_command_end {
     bool stopped;
 };
 
+struct kf_mark {
+    int64_t at_ms;
+    char *text;
+};
+
 /* Zeroed is empty. */
 struct kf_outcome {
     int64_t start_ms, last_ms;
@@ -36,6 +41,7 @@ struct kf_outcome {
     int64_t undecodable; /* messages that did not fit the table */
     KF_VEC(struct kf_fault_tally) faults;
     KF_VEC(struct kf_command_end) commands;
+    KF_VEC(struct kf_mark) marks;
     char *script_name, *script_state, *script_message;
     struct kf_checks checks;
 };

@@ -55,7 +55,7 @@ static bool print_scenario(const char *program, const char *name, bool in_full,
     if (!path)
         return false;
     if (!in_full)
-        printf("%-18s", name);
+        printf("%-25s", name);
     print_opening_comment(path, !in_full);
     bool printed = !in_full || print_arguments(program, name, path, error);
     free(path);

@@ -72,10 +72,13 @@ void kf_digest_fetch_request(struct kf_digests *digests, struct kf_digest *diges
 }
 
 void kf_digest_fetcher(struct kf_digests *digests, struct kf_digest *digest,
-                       const struct kf_message *request, int64_t broker)
+                       const struct kf_message *request, const struct kf_message *forwarded,
+                       int64_t broker)
 {
     const struct kf_value *rack = kf_get(&request->root, "RackId");
-    int64_t wait_ms = KF_MAX(kf_get_number(&request->root, "MaxWaitMs"), 0);
+    if (!kf_bytes_of(rack).size && forwarded != request)
+        rack = kf_get(&forwarded->root, "RackId");
+    int64_t wait_ms = KF_MAX(kf_get_number(&forwarded->root, "MaxWaitMs"), 0);
     uint64_t hash = kf_hash(kf_bytes_of(rack)) | 1;
     if (hash == digest->rack && wait_ms <= digest->wait_ms + WAIT_TOLERANCE_MS)
         return;

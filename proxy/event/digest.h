@@ -32,9 +32,10 @@ void kf_digest_identify(struct kf_digest *digest, const char *address, const cha
 void kf_digest_assigned(struct kf_digests *digests, const struct kf_digest *digest);
 void kf_digest_fetch_request(struct kf_digests *digests, struct kf_digest *digest,
                              const struct kf_message *request, int64_t received_ms);
-/* For the same request, as it goes to the broker. */
+/* For the same request, once it is known what goes to the broker. */
 void kf_digest_fetcher(struct kf_digests *digests, struct kf_digest *digest,
-                       const struct kf_message *request, int64_t broker);
+                       const struct kf_message *request, const struct kf_message *forwarded,
+                       int64_t broker);
 void kf_digest_fetch_response(struct kf_digests *digests, struct kf_digest *digest, int64_t bytes);
 /*
  * Whether a heartbeat and its answer, as `fingerprint` tells, only repeat the last. If so, it is

@@ -112,7 +112,7 @@ struct kf_event {
             int64_t pid;
         } gone;
         struct kf_call_event call;
-        /* How a connection fetches, as the broker sees it. */
+        /* How a connection fetches. The rack is a fault's only if the client gives none. */
         struct {
             int64_t broker, wait_ms;
             const char *rack;
@@ -147,6 +147,7 @@ struct kf_event {
 #define KF_SCRIPT_RUNNING "running"
 #define KF_SCRIPT_DONE "done"
 #define KF_SCRIPT_FAILED "failed"
+#define KF_SCRIPT_SKIPPED "skipped"
 #define KF_SCRIPT_BROKEN "error"
 #define KF_SCRIPT_UNFINISHED "unfinished"
 

@@ -116,11 +116,22 @@ static void delivered_assignment(const struct kf_turn *turn, struct kf_seat *sea
         member->conduct.summons = turn->group->model->now;
 }
 
+/* Whether the call names no generation, although the coordinator had given the member one. */
+static bool forgot_generation(const struct kf_turn *turn)
+{
+    bool is_commit = turn->call->key == KF_API_OFFSET_COMMIT;
+    const char *field = is_commit ? "GenerationIdOrMemberEpoch" : "GenerationId";
+    return kf_number(kf_get(kf_turn_body(turn, KF_RECEIVED), field), 0) < 0;
+}
+
 static void delivered_to(const struct kf_turn *turn, struct kf_seat *seat)
 {
     struct kf_member *member = seat->member;
     int64_t key = turn->call->key;
     int16_t code = kf_message_error(turn->call->messages[KF_DELIVERED]);
+    /* A member that has started over by itself is not excused by the refusal that this earns. */
+    if (code == KF_ERR_ILLEGAL_GENERATION && forgot_generation(turn))
+        return;
     kf_conduct_hear_answer(member, turn->call);
     if (key == KF_API_OFFSET_COMMIT || key == KF_API_OFFSET_FETCH)
         return;

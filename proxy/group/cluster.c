@@ -88,8 +88,8 @@ const char *kf_cluster_rack(const struct kf_model *model, int64_t broker)
         if (fault->broker == broker && fault->has_hit && (!latest || fault->id > latest->id))
             latest = fault;
     }
-    for (size_t i = 0; !latest && i < model->brokers.count; i++)
-        if (model->brokers.items[i].id == broker)
+    for (size_t i = 0; i < model->brokers.count; i++)
+        if (model->brokers.items[i].id == broker && model->brokers.items[i].rack)
             return model->brokers.items[i].rack;
     return latest ? latest->rack : NULL;
 }

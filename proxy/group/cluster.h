@@ -11,7 +11,7 @@ void kf_cluster_hear_topic(struct kf_model *model, const struct kf_event *event)
 void kf_cluster_hear_rack(struct kf_model *model, const struct kf_event *event);
 void kf_cluster_free(struct kf_model *model);
 
-/* As clients are told it. NULL if it has none, or is not known. */
+/* Its true rack; if it has none, the one that a fault gives it; else NULL. */
 const char *kf_cluster_rack(const struct kf_model *model, int64_t broker);
 /* Added if need be. */
 struct kf_known_topic *kf_cluster_topic(struct kf_model *model, const char *name);

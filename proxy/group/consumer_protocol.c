@@ -88,6 +88,7 @@ bool kf_read_join(struct kf_member *member, const struct kf_value *join)
     for (size_t i = 0;
          member->protocol == KF_PROTOCOL_COOPERATIVE && i < subscription.partitions.count; i++)
         KF_PUSH(&member->claimed, subscription.partitions.items[i]);
+    kf_replace(&member->rack, kf_nonempty(kf_get_text(subscription.root, "RackId")));
     member->conduct.has_claimed |= member->claimed.count > 0;
     bool changed =
         subscription.root && kf_member_subscribe(member, kf_get(subscription.root, "Topics"));
@@ -98,8 +99,8 @@ bool kf_read_join(struct kf_member *member, const struct kf_value *join)
 static void read_details(struct kf_member *member, const struct embedded *subscription,
                          const char *assignor)
 {
-    const char *rack = kf_get_text(subscription->root, "RackId");
-    kf_member_set_rack(member, rack ? rack : "");
+    if (!member->rack)
+        kf_member_set_rack(member, kf_get_text(subscription->root, "RackId"));
     if (kf_text_equal(assignor, KF_STREAMS_ASSIGNOR))
         kf_streams_read_subscription(member, user_data(subscription));
 }

@@ -9,7 +9,7 @@
  * it. Returns whether the subscription has changed.
  */
 bool kf_read_join(struct kf_member *member, const struct kf_value *join);
-/* Takes the rack and what Streams reports from the request as the broker got it. */
+/* Takes what Streams reports, and a rack if the client gave none, from what the broker got. */
 void kf_read_forwarded_join(struct kf_member *member, const struct kf_value *join);
 /* For a member that bypasses the proxy, from the leader's list. */
 void kf_read_listed_subscription(struct kf_member *member, const struct kf_value *subscription);

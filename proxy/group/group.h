@@ -109,6 +109,7 @@ struct kf_member {
 
     int64_t kill, killed_ms; /* the fault that has it killed now, or 0 */
     bool kill_landed;
+    int64_t stopped_by;                /* the fault that has its process frozen now, or 0 */
     int64_t last_fault, last_fault_ms; /* the latest to touch it; 0 if none has */
     int64_t faked_error_fault;         /* that gave it an error since its last assignment, or 0 */
     int64_t ousting_fault;             /* that was behind its removal, until it is back; or 0 */

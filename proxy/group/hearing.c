@@ -10,6 +10,7 @@
 #include "group/hindrance.h"
 #include "group/offsets.h"
 #include "group/ownership.h"
+#include "group/process.h"
 #include "group/rebalance.h"
 #include "group/reconciliation.h"
 #include "group/seat.h"
@@ -150,6 +151,8 @@ static void hear_fault(struct kf_model *model, const struct kf_event *event)
     model->now.what = "fault";
     if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
         kf_cluster_hear_rack(model, event);
+    if (kf_text_equal(event->fault.action, KF_ACTION_SIGNAL))
+        kf_process_hear(model, event, member && member->client ? member->client->pid : KF_UNKNOWN);
     if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
         return;
     member->group->stirred_ms = event->at_ms;
@@ -229,7 +232,7 @@ void kf_model_hear(void *context, const struct kf_event *event)
     else if (event->type == KF_EVENT_TOPIC)
         hear_topic(model, event);
     else if (event->type == KF_EVENT_GONE)
-        kf_model_end_process(model, event->gone.pid);
+        kf_process_hear(model, event, event->gone.pid);
     else if (connection)
         hear_on_connection(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)

@@ -102,7 +102,7 @@ int64_t kf_hindered_until_ms(const struct kf_member *member)
     const struct kf_model *model = member->group->model;
     const struct kf_client *client = member->client;
     int64_t until_ms = backoff_end_ms(model->first_outage_ms, model->last_outage_ms);
-    bool is_hindered = member->kill;
+    bool is_hindered = member->kill || member->stopped_by;
     for (size_t i = 0; client && i < client->withheld.count; i++)
         is_hindered |= model->now.at_ms - client->withheld.items[i].since_ms > NOTICEABLE_WAIT_MS;
     until_ms = KF_MAX(until_ms, client ? client->hindered_until_ms : 0);

@@ -136,18 +136,6 @@ void kf_model_disconnect(struct kf_model *model, struct kf_connection *connectio
     free_connection(connection);
 }
 
-void kf_model_end_process(const struct kf_model *model, int64_t pid)
-{
-    for (size_t g = 0; g < model->groups.count; g++) {
-        const struct kf_group *group = model->groups.items[g];
-        for (size_t i = 0; i < group->watched.count; i++) {
-            struct kf_client *client = group->watched.items[i]->client;
-            if (client && client->pid == pid)
-                client->has_ended = true;
-        }
-    }
-}
-
 void kf_model_free(struct kf_model *model)
 {
     for (size_t i = 0; i < model->groups.count; i++)

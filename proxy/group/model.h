@@ -89,6 +89,5 @@ void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
 void kf_connection_hang_up(struct kf_connection *connection);
 /* Frees the connection. */
 void kf_model_disconnect(struct kf_model *model, struct kf_connection *connection);
-void kf_model_end_process(const struct kf_model *model, int64_t pid);
 
 #endif

@@ -6,11 +6,17 @@
 /* Enough to catch one that goes on fetching, and few enough to search. */
 enum { MOST_FORMER_OWNERS = 3 };
 
-static struct kf_member *some_holder(const struct kf_partition *partition, bool unless_killed)
+static bool cannot_read(const struct kf_member *member)
+{
+    return member->kill_landed || member->stopped_by ||
+           (member->client && member->client->has_ended);
+}
+
+static struct kf_member *some_holder(const struct kf_partition *partition, bool must_read)
 {
     for (size_t i = 0; i < partition->stakes.count; i++) {
         const struct kf_stake *stake = &partition->stakes.items[i];
-        if (stake->held && !(unless_killed && stake->member->kill_landed))
+        if (stake->held && !(must_read && cannot_read(stake->member)))
             return stake->member;
     }
     return NULL;

@@ -149,7 +149,9 @@ static bool read_settings(const struct beat *beat)
         member->rebalance_timeout_ms = kf_get_number(request, "RebalanceTimeoutMs");
     if (kf_get_text(request, "ServerAssignor"))
         kf_replace(&beat->group->assignor, kf_get_text(request, "ServerAssignor"));
-    kf_member_set_rack(member, kf_get_text(request, "RackId"));
+    kf_member_set_rack(member, kf_get_text(&beat->call->messages[KF_RECEIVED]->root, "RackId"));
+    if (!member->rack)
+        kf_member_set_rack(member, kf_get_text(request, "RackId"));
     return changed;
 }
 

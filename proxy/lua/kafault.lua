@@ -135,6 +135,11 @@ function kf.expect(condition, expectation)
     return condition
 end
 
+---@param reason string
+function kf.skip(reason)
+    problem.skip(tostring(reason or "it gave no reason"))
+end
+
 ---@param ... any
 ---@return string
 local function sentence(...)

@@ -31,7 +31,7 @@ static void set_state(struct kf_script *script, const char *state, const char *m
         return;
     kf_replace(&script->state, state);
     kf_replace(&script->message, message);
-    if (is(script, KF_SCRIPT_BROKEN) || is(script, KF_SCRIPT_FAILED))
+    if (!is_alive(script) && !is(script, KF_SCRIPT_UNFINISHED))
         kf_faults_remove_owned_by(script->setup.faults, script);
     tell_state(script);
 }

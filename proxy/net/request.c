@@ -231,7 +231,8 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
     if (!token && !blow && !link->frozen_by)
         apply_rules(link, call, header.body);
     if (fetches)
-        kf_digest_fetcher(digests, &link->digest, call->messages[KF_FORWARDED], link->broker_id);
+        kf_digest_fetcher(digests, &link->digest, call->messages[KF_RECEIVED],
+                          call->messages[KF_FORWARDED], link->broker_id);
     if (!call->owned.size && call->messages[KF_FORWARDED] != call->messages[KF_RECEIVED])
         kf_frame_write(&call->owned, header.header, call->messages[KF_FORWARDED]);
     call->frame = call->owned.size ? kf_buffer_bytes(&call->owned) : frame;

@@ -246,19 +246,31 @@ static json_t *checks_json(const struct kf_checks *checks)
     return list;
 }
 
+static json_t *marks_json(const struct kf_outcome *outcome)
+{
+    json_t *marks = json_array();
+    for (size_t i = 0; i < outcome->marks.count; i++) {
+        const struct kf_mark *mark = &outcome->marks.items[i];
+        json_array_append_new(
+            marks, json_pack("{s:I, s:s}", "at_ms", (json_int_t)mark->at_ms, "text", mark->text));
+    }
+    return marks;
+}
+
 json_t *kf_outcome_json(const struct kf_outcome *outcome)
 {
     struct kf_verdict verdict = kf_judge(outcome);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));
-    json_t *json = json_pack("{s:s, s:o, s:I, s:o, s:I, s:b, s:O?, s:I, s:o, s:o}", "verdict",
-                             kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
-                             (json_int_t)outcome->start_ms, "stop_ms", known_time(outcome->stop_ms),
-                             "end_ms", (json_int_t)outcome->last_ms, "complete", outcome->ended,
-                             "seed", json_object_get(outcome->options, "seed"), "undecodable",
-                             (json_int_t)outcome->undecodable, "checks",
-                             checks_json(&outcome->checks), "faults", faults_json(outcome));
+    json_t *json =
+        json_pack("{s:s, s:o, s:I, s:o, s:I, s:b, s:O?, s:I, s:o, s:o, s:o}", "verdict",
+                  kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
+                  (json_int_t)outcome->start_ms, "stop_ms", known_time(outcome->stop_ms), "end_ms",
+                  (json_int_t)outcome->last_ms, "complete", outcome->ended, "seed",
+                  json_object_get(outcome->options, "seed"), "undecodable",
+                  (json_int_t)outcome->undecodable, "checks", checks_json(&outcome->checks),
+                  "faults", faults_json(outcome), "marks", marks_json(outcome));
     kf_verdict_free(&verdict);
     return kf_must(json);
 }

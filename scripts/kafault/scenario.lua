@@ -1,4 +1,4 @@
--- What the scenarios share: the arguments that pick a group and a victim, and the picking.
+-- What the scenarios share: picking a group and a victim, and the steps that many of them take.
 
 local kf = require "kafault"
 
@@ -53,6 +53,126 @@ function scenario.victim(args)
         end
     end
     return victim, group
+end
+
+---Those that come through the proxy, by name, so that a seed always picks the same one.
+---@param group kafault.Group
+---@return kafault.Member[]
+function scenario.reachable_members(group)
+    local members = {}
+    for _, member in ipairs(group:members()) do
+        members[#members + 1] = not member.bypasses and member or nil
+    end
+    table.sort(members, function(a, b)
+        return a.name < b.name
+    end)
+    return members
+end
+
+---@param victim kafault.Member
+---@return kafault.Member
+function scenario.other_than(victim)
+    for _, member in ipairs(scenario.reachable_members(victim.group)) do
+        if member ~= victim then
+            return member
+        end
+    end
+    return kf.skip "this needs two members that come through the proxy"
+end
+
+---@param group kafault.Group
+function scenario.needs_commits(group)
+    if group.protocol == "share" or group.protocol == "other" then
+        kf.skip("a group whose protocol is " .. group.protocol .. " has no committed offsets")
+    end
+end
+
+---Whether a signal can reach it, and no other member.
+---@param victim kafault.Member
+---@return boolean
+function scenario.has_own_process(victim)
+    for _, member in ipairs(victim.group:members()) do
+        if member ~= victim and member.instance == victim.instance then
+            return false
+        end
+    end
+    return victim.instance ~= nil
+end
+
+---@param lists { Partitions: integer[] }[] As in a heartbeat.
+---@return integer
+function scenario.count_partitions(lists)
+    local count = 0
+    for _, list in ipairs(lists) do
+        count = count + #list.Partitions
+    end
+    return count
+end
+
+---@param names string[]
+---@param wanted string? Some of them, comma-separated.
+---@return string[]
+function scenario.chosen_from(names, wanted)
+    local all, chosen = "," .. table.concat(names, ",") .. ",", {}
+    for name in (wanted or all):gmatch "[^,%s]+" do
+        if not all:find("," .. name .. ",", 1, true) then
+            error(("unknown name %q; choose from %s"):format(name, table.concat(names, ", ")), 2)
+        end
+        chosen[#chosen + 1] = name
+    end
+    return chosen
+end
+
+---A follower's rejoin may come to nothing, but a classic leader's is always a rebalance.
+---@param group kafault.Group
+---@return kafault.Fault
+function scenario.make_leader_rejoin(group)
+    return kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS", times = 1 }
+end
+
+---After a member's removal, waits until any others have its partitions and read them.
+---@param group kafault.Group
+---@param args table<string, any>
+function scenario.await_takeover(group, args)
+    if #group:members() > 0 then
+        group:await_stable { within = args.within }
+        group:await_fetching { within = "5s", optional = true }
+    end
+end
+
+---Evicts the member, and lets it back in, at once or after `down`.
+---@param victim kafault.Member
+---@param args table<string, any>
+---@param down string?
+function scenario.bounce(victim, args, down)
+    victim:kill { mode = "evict" }
+    victim:await_removal { within = args.within }
+    kf.sleep(down or "0s")
+    victim:revive()
+    victim:await_return { within = args.within }
+end
+
+---Waits until its coordinator accepts it: an expulsion shows only when a member is next heard.
+---@param member kafault.Member
+---@param args table<string, any>
+function scenario.await_heartbeat(member, args)
+    local accepted = kf.rule { api = "heartbeat", on = "response", member = member, times = 1, when = function(response)
+        return response.ErrorCode == 0
+    end }
+    accepted:await_hit { within = args.within }
+    accepted:remove()
+    member:await_return { within = args.within }
+end
+
+---Waits until a group that was cut off is whole again.
+---@param group kafault.Group
+---@param members kafault.Member[] Those that it had.
+---@param args table<string, any>
+function scenario.await_recovery(group, members, args)
+    for _, member in ipairs(members) do
+        scenario.await_heartbeat(member, args)
+    end
+    group:await_fetching { within = "5s", optional = true }
 end
 
 return scenario

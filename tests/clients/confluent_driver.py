@@ -1,3 +1,4 @@
+import contextlib
 import functools
 
 from confluent_kafka import (
@@ -56,6 +57,40 @@ def obey(consumer, command, subscribe):
     }[command["do"]]()
 
 
+class Copier:
+    """Exactly-once processing: the output and the input's offset share a transaction."""
+
+    def __init__(self, own, consumer, index):
+        self.output, self.consumer, self.index = own["output"], consumer, index
+        settings = {"transactional.id": f"{own['group']}-{index}", "linger.ms": 0}
+        self.producer = Producer({"bootstrap.servers": own["bootstrap"], **settings})
+        self.producer.init_transactions()
+
+    def copy(self, message):
+        last = {}
+        batch = [message, *(each for each in self.consumer.consume(500, 0) if not each.error())]
+        self.producer.begin_transaction()
+        for each in batch:
+            self.producer.produce(self.output, f"{each.partition()}:{each.offset()}", partition=0)
+            last[each.partition()] = each
+        offsets = [TopicPartition(e.topic(), e.partition(), e.offset() + 1) for e in last.values()]
+        try:
+            self.producer.send_offsets_to_transaction(
+                offsets, self.consumer.consumer_group_metadata()
+            )
+            self.producer.commit_transaction()
+        except KafkaException as error:
+            emit("error", text=str(error), consumer=self.index)
+            self.producer.abort_transaction()
+            self.rewind(batch)
+
+    def rewind(self, batch):
+        for each in reversed(batch):
+            # It may have lost the partition by now.
+            with contextlib.suppress(KafkaException):
+                self.consumer.seek(TopicPartition(each.topic(), each.partition(), each.offset()))
+
+
 def consume(index, own, commands):
     consumer = Consumer(
         {
@@ -71,6 +106,7 @@ def consume(index, own, commands):
         }
     )
     ever_had = set()
+    copier = Copier(own, consumer, index) if "output" in own else None
 
     def callback(event, _consumer, partitions):
         emit_partitions(event, partitions, consumer=index)
@@ -89,6 +125,8 @@ def consume(index, own, commands):
             obey(consumer, command, subscribe)
         if (message := consumer.poll(0.05)) is not None:
             emit_message("record", message, consumer=index)
+            if copier and not message.error():
+                copier.copy(message)
             if own.get("commit_each") and not message.error():
                 commit(consumer, message, index)
     consumer.close()

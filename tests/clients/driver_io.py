@@ -1,6 +1,7 @@
 """What the Python drivers share."""
 
 import json
+import os
 import queue
 import signal
 import sys
@@ -16,7 +17,10 @@ signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
 def emit(event, **fields):
     with _printing:
-        print(json.dumps({"event": event, "at_ms": time.time_ns() // 10**6, **fields}), flush=True)
+        line = {"event": event, "at_ms": time.time_ns() // 10**6, "pid": os.getpid(), **fields}
+        # One write, since several processes may share the pipe.
+        sys.stdout.write(json.dumps(line) + "\n")
+        sys.stdout.flush()
 
 
 def emit_partitions(event, partitions, **fields):

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from kafka_cluster import Cluster
-from support.clients import SESSION_MS, Client, Consumer, Fleet
+from support.clients import SESSION_MS, Client, Consumer, Fleet, java_classes
 from support.clusters import HIDDEN, behind_traps, shared_cluster
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.remote import REMOTE_OPTIONS, Remote
@@ -14,7 +14,7 @@ from support.wire import FakeBroker
 
 
 def pytest_addoption(parser):
-    parser.addoption("--matrix", action="store_true", help="run every client on every release")
+    parser.addoption("--matrix", action="store_true", help="run the whole cross products")
 
 
 def pytest_configure():
@@ -30,7 +30,9 @@ def pytest_xdist_setupnodes(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--matrix"):
+        items[:] = [each for each in items if not each.get_closest_marker("matrix")]
     for item in items:
         if item.get_closest_marker("disrupts"):
             item.add_marker(pytest.mark.xdist_group("disrupts"))
@@ -49,7 +51,8 @@ def pki(cluster_and_pki):
 
 @pytest.fixture(scope="session")
 def cluster_to_disrupt():
-    with Cluster(3, more_listeners=[HIDDEN]) as running:
+    assignors = {"group.consumer.assignors": "uniform,RackAssignor"}
+    with Cluster(3, assignors, more_listeners=[HIDDEN], plugins=[java_classes()]) as running:
         yield running
 
 

@@ -97,12 +97,12 @@ def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
     assert found["events"][0]["error"] == "REBALANCE_IN_PROGRESS"
 
 
-def test_keeps_heartbeating_catches_an_interval_beyond_the_session(stage):
-    through, members = stage("franz-go", assignor="range")
-    c0 = members.start("c0", heartbeat_ms=600000)
+def test_keeps_heartbeating_catches_an_interval_beyond_the_session(remote, consumers):
+    through = remote(*SETTLE)
+    (c0,) = consumers(through, "kafka-go", names=[None], heartbeat_ms=600000)
     await_reading([c0], 6)
     await_reading([c0], 6, after_ms=now_ms() + 6000)
-    assert_trips(through, "keeps-heartbeating", "c0")
+    assert len(assert_trips(through, "keeps-heartbeating", None)) == 1
 
 
 def test_keeps_fetching_catches_a_paused_partition(stage):

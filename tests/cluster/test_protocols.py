@@ -7,6 +7,7 @@ from support.clients import await_reading
 from support.journal import Journal
 from support.reports import check_named, findings, member_named, only_group
 from support.routes import coordinator_address
+from support.streams import start_instance, tasks_of
 from support.topics import configure_group, direct, poll_cluster
 from support.waiting import now_ms, until
 from support.wire import call
@@ -203,7 +204,7 @@ def test_share_groups(remote, fleet, cluster, group):
     through = remote()
     journal = ShareJournal(through, cluster, group)
     shares = fleet(through.bootstrap, "java", "share")
-    members = [shares.start(f"s{number}") for number in range(4)]
+    members = [shares.start(f"s{number}") for number in range(7)]
     journal.settle(*members)
     through.run(PASSING_FAULTS % "s0")
     faults = journal.settle(*members)
@@ -213,29 +214,11 @@ def test_share_groups(remote, fleet, cluster, group):
     told = only_group(report)
     assert told["protocol"] == "share"
     journal.assert_ownership_matches(told)
-    # Four members on six partitions are given two each.
     assert sum(map(len, journal.steps[0].owned.values())) > 6
     assert faults.causes(told) == []
     assert_told_truly(report, steps)
     assert check_named(report, "single-owner")["verdict"] == "skipped"
     assert any(each["ms"] for step, _ in steps for each in step.rebalances(told)[0]["paused"])
-
-
-def tasks_of(group, name, role, at_ms):
-    return {
-        each["partition"]
-        for each in group["tasks"]
-        if (each["member"], each["role"]) == (name, role)
-        and each["from_ms"] <= at_ms < (each["to_ms"] or at_ms + 1)
-    }
-
-
-def start_instance(instances, tmp_path, number, **settings):
-    name = f"i{number}"
-    settings["application.server"] = f"host-{number}:8080"
-    instance = instances.start(name, settings, state_dir=str(tmp_path / name))
-    instance.name = f"{name}-StreamThread-1-consumer"
-    return instance
 
 
 @pytest.mark.parametrize("assignor", ["classic", "server"])

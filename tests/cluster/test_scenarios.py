@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.clients import SESSION_MS, await_reading
-from support.kafault import ROOT, kafault
+from support.kafault import ROOT
 from support.reports import (
     causes,
     fault_began_ms,
@@ -197,30 +197,6 @@ def test_a_faked_error_makes_a_role_rejoin(proxy, consumers, script, busy_topic)
     assert {each["member"] for each in through.events("hit") if each["id"] == 2} == {owner}
 
 
-def test_a_static_member_that_restarts_is_the_same_member(proxy, consumers):
-    through = proxy()
-
-    def start(name):
-        settings = {"group.instance.id": name}
-        return consumers(through, "confluent", names=[None], settings=settings, session_ms=30000)
-
-    members = start("first")
-    await_reading(members, 6)
-    members += start("second")
-    await_reading(members, 6)
-    members.pop().client.stop()
-    stopped_ms = now_ms()
-    members += start("second")
-    await_reading(members, 6)
-    group = only_group(through.stop())
-    assert [(each["name"], len(each["member_ids"])) for each in group["members"]] == [
-        ("first", 1),
-        ("second", 2),
-    ]
-    assert not rebalances_after(group, stopped_ms)
-    assert not members[0].of_kind("revoked", after_ms=stopped_ms)
-
-
 def test_a_wait_that_times_out_describes_the_group(proxy, consumers, script, group):
     path = script("""
         local group = kf.group()
@@ -243,19 +219,6 @@ def test_a_wait_that_times_out_describes_the_group(proxy, consumers, script, gro
     assert through.stop()["verdict"] == "fail"
 
 
-def test_scenarios_are_listed_with_their_arguments():
-    listed = [line.split()[0] for line in kafault("scenarios").stdout.splitlines()]
-    assert listed == [
-        "delay-heartbeats",
-        "drop-polls",
-        "kill-member",
-        "missed-poll",
-        "rewrite-rack",
-    ]
-    assert all("within=2m" in kafault("scenarios", name).stdout for name in listed)
-    assert "mode=disconnect" in kafault("scenarios", "kill-member").stdout
-
-
 def test_the_manuals_script_runs(proxy, consumers, busy_topic, group, tmp_path):
     path = tmp_path / "manual.lua"
     path.write_text(
@@ -266,16 +229,3 @@ def test_the_manuals_script_runs(proxy, consumers, busy_topic, group, tmp_path):
     through.await_line("manual.lua: done")
     await_reading(members, 6, after_ms=now_ms())
     assert through.stop()["verdict"] == "pass"
-
-
-def test_a_member_that_bypasses_the_proxy_is_seen_through_the_leader(proxy, consumers, cluster):
-    through = proxy()
-    members = consumers(through, "confluent", names=["inside"])
-    await_reading(members, 6)
-    members += consumers(cluster, "confluent", names=["outside"])
-    await_reading(members, 6)
-    owned = [each.owned() for each in members]
-    group = only_group(through.stop())
-    assert [owned_by(group, name) for name in ("inside", "outside")] == owned
-    assert causes(group["rebalances"])[-1] == ("unknown", None)
-    assert "outside (bypasses the proxy)" in through.said

@@ -94,6 +94,12 @@ class Topic:
         response = wire.call(direct(broker), "ListOffsets", 5, ReplicaId=-1, Topics=[asked])
         return response["Topics"][0]["Partitions"][0]["Offset"]
 
+    def fill(self, count):
+        producer = Producer({"bootstrap.servers": self.cluster.bootstrap, "log_level": 0})
+        for number in range(count):
+            producer.produce(self.name, f"value-{number}", partition=number % self.partitions)
+        assert producer.flush(PATIENCE) == 0
+
     def grow_to(self, partitions):
         grown = {"Name": self.name, "Count": partitions, "Assignments": None}
         address = direct(self.cluster.brokers[0])
@@ -161,6 +167,12 @@ class Feeder(threading.Thread):
             if self.stopped.wait(self.PACE_SECONDS):
                 break
         producer.flush(1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
 
     def stop(self):
         self.stopped.set()

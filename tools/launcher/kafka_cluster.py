@@ -43,7 +43,6 @@ SETTINGS = {
             ("heartbeat.interval.ms", "500"),
         )
     },
-    "group.consumer.regex.refresh.interval.ms": "10000",
     "group.streams.initial.rebalance.delay.ms": "0",
     "group.streams.min.task.offset.interval.ms": "1000",
     "group.share.min.record.lock.duration.ms": "1000",
@@ -148,10 +147,11 @@ class Cluster:
         jvm_flags: Sequence[str] = QUICK_START_FLAGS,
         libraries: Path | None = None,
         more_listeners: Sequence[Listener] = (),
+        plugins: Sequence[Path] = (),
     ) -> None:
         java = find_java()
         self.libraries = libraries or broker_libraries()
-        self.java = [java, *jvm_flags, "-cp", f"{self.libraries}/*"]
+        self.java = [java, *jvm_flags, "-cp", ":".join([f"{self.libraries}/*", *map(str, plugins)])]
         self.size = size
         self.settings = dict(settings or {})
         self.listeners = [PLAINTEXT, *more_listeners]

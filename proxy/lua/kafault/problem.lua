@@ -9,7 +9,7 @@ local OUT_OF_MEMORY = ("the script needs more than %d MiB of memory"):format(nat
 local problem = {}
 
 ---@class kafault.Problem
----@field state "error"|"failed"
+---@field state "error"|"failed"|"skipped"
 ---@field message string
 local Problem = {}
 Problem.__tostring = function(self)
@@ -61,6 +61,12 @@ end
 ---@param message string
 function problem.failure(message)
     raise("failed", message)
+end
+
+---The script does not apply to what it has found.
+---@param reason string
+function problem.skip(reason)
+    error(setmetatable({ state = "skipped", message = reason }, Problem))
 end
 
 ---An error whose message is complete, or that is the fault of no line.

@@ -15,7 +15,6 @@ import (
 type command struct {
 	Do, Assignor, Group string
 	Consumer            int
-	HeartbeatMs         int `json:"heartbeat_ms"`
 	Settings            map[string]string
 }
 
@@ -32,7 +31,7 @@ func franzOptions(own command) []kgo.Opt {
 		kgo.ConsumerGroup(cmp.Or(own.Group, options.Group)),
 		kgo.ConsumeTopics(options.Topic),
 		kgo.SessionTimeout(sessionTimeout()),
-		kgo.HeartbeatInterval(cmp.Or(time.Duration(own.HeartbeatMs)*time.Millisecond, heartbeatInterval)),
+		kgo.HeartbeatInterval(heartbeatInterval),
 		kgo.AutoCommitInterval(heartbeatInterval),
 		kgo.FetchMaxWait(fetchWait),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 )
@@ -29,7 +31,7 @@ func kafkaGoRead(ctx context.Context, generation *kafka.Generation, assignment k
 func kafkaGoConsume(ctx context.Context) {
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: options.Group, Brokers: []string{options.Bootstrap}, Topics: []string{options.Topic},
-		SessionTimeout: sessionTimeout(), HeartbeatInterval: heartbeatInterval,
+		SessionTimeout: sessionTimeout(), HeartbeatInterval: cmp.Or(time.Duration(options.HeartbeatMs)*time.Millisecond, heartbeatInterval),
 		JoinGroupBackoff: retryPause,
 	})
 	must(err)

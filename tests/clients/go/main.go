@@ -23,6 +23,7 @@ var options struct {
 	Consumers                         *int
 	Count, Partitions                 int32
 	SessionMs                         int `json:"session_ms"`
+	HeartbeatMs                       int `json:"heartbeat_ms"`
 }
 
 type fields map[string]any

@@ -1,0 +1,23 @@
+-- Let a member's commit succeed, and lose the answer with the connection.
+--
+-- The broker has the offset, and the member cannot know. It reconnects, keeps its place and commits
+-- again; no rebalance follows. An application that takes the failure for fatal, or that undoes its
+-- work, shows here. Share groups have no commits.
+
+local kf = require "kafault"
+local scenario = require "kafault.scenario"
+
+local args = scenario.args {
+    times = { default = 1, help = "how many answers to lose" },
+}
+
+local victim, group = scenario.victim(args)
+scenario.needs_commits(group)
+local member_id = victim.member_id
+
+kf.log("losing", args.times, "of the answers to the commits of", victim)
+local loss = kf.rule { api = "OffsetCommit", on = "response", member = victim, drop = "close", times = args.times }
+loss:await_hit { hits = args.times, within = args.within }
+
+scenario.await_heartbeat(victim, args)
+kf.log(victim, victim.member_id == member_id and "kept its place" or "lost its place, and has rejoined")
