@@ -18,6 +18,11 @@ API_KEYS = {
 ASSIGNORS = {"eager": "range", "cooperative": "cooperative-sticky", "connect": "sessioned"}
 
 
+def topic_id(number):
+    """Of the topic that a recording tells of first, second, and so on."""
+    return base64.urlsafe_b64encode(b"topic-id" + number.to_bytes(8, "big")).decode().rstrip("=")
+
+
 class Recording:
     """A clock and connections. Whatever makes events yields them, so none need be kept."""
 
@@ -40,8 +45,7 @@ class Recording:
 
     def topic(self, name, partitions):
         if name not in self.topic_ids:
-            raw = (len(self.topic_ids) + 1).to_bytes(16, "big")
-            self.topic_ids[name] = base64.urlsafe_b64encode(raw).decode().rstrip("=")
+            self.topic_ids[name] = topic_id(len(self.topic_ids) + 1)
             yield self.event("topic", name=name, id=self.topic_ids[name], partitions=partitions)
 
     def connect(self, client_id):
@@ -107,6 +111,10 @@ class ClassicGroup:
             self.connections[name] = yield from self.recording.connect(name)
             self.member_ids[name] = f"{name}-{self.connections[name]}"
             self.owned[name] = []
+            id_required = {"ErrorCode": 79, "MemberId": self.member_ids[name]}
+            yield self.call(
+                name, "JoinGroup", id_required, MemberId="", **self.join_fields(name, reason)
+            )
         yield from self.rebalance(names[0], reason, pause_ms)
 
     def leave(self, name, pause_ms=50):
@@ -122,6 +130,7 @@ class ClassicGroup:
         wanted = self.share_out()
         before = dict(self.owned)
         kept = {name: [each for each in before[name] if each in wanted[name]] for name in wanted}
+        yield self.stop_fetching({name: set(before[name]) - set(kept[name]) for name in wanted})
         if self.protocol == "cooperative" and kept != before:
             yield from self.round(starter, reason, kept, pause_ms // 2)
         yield from self.round(starter, reason, wanted, pause_ms // 2)
@@ -209,6 +218,19 @@ class ClassicGroup:
     def fetch(self, name, partitions):
         positions = [{"topic": self.topic, "partition": each, "offset": 0} for each in partitions]
         return self.recording.event("fetch", connection=self.connections[name], positions=positions)
+
+    def stop_fetching(self, partitions_by_member):
+        connections = [
+            {
+                "connection": self.connections[name],
+                "positions": [
+                    {"topic": self.topic, "partition": each} for each in sorted(given_up)
+                ],
+            }
+            for name, given_up in partitions_by_member.items()
+            if given_up
+        ]
+        return self.recording.event("progress", connections=connections)
 
     def commit(self, name, partition, offset):
         committed = {"PartitionIndex": partition, "CommittedOffset": offset}
