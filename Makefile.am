@@ -12,6 +12,7 @@ kafault_SOURCES = \
 	proxy/cli/commands.h \
 	proxy/cli/console.c proxy/cli/console.h \
 	proxy/cli/demo.c \
+	proxy/cli/explore.c \
 	proxy/cli/input.c proxy/cli/input.h \
 	proxy/cli/instances.c proxy/cli/instances.h \
 	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
@@ -21,11 +22,16 @@ kafault_SOURCES = \
 	proxy/cli/paths.c proxy/cli/paths.h \
 	proxy/cli/process.c proxy/cli/process.h \
 	proxy/cli/proxy.c \
+	proxy/cli/repeat.c proxy/cli/repeat.h \
+	proxy/cli/replay.c \
 	proxy/cli/report.c \
 	proxy/cli/run.c \
 	proxy/cli/scenarios.c \
 	proxy/cli/session.c proxy/cli/session.h \
-	proxy/cli/signals.c proxy/cli/signals.h
+	proxy/cli/signals.c proxy/cli/signals.h \
+	proxy/cli/trial_options.c proxy/cli/trial_options.h \
+	proxy/cli/trials.c proxy/cli/trials.h \
+	proxy/cli/workspace.c proxy/cli/workspace.h
 
 noinst_LIBRARIES = libkafault.a
 libkafault_a_SOURCES = \
@@ -49,6 +55,7 @@ libkafault_a_SOURCES = \
 	proxy/wire/endpoints.c proxy/wire/endpoints.h \
 	proxy/wire/failure.c proxy/wire/failure.h \
 	proxy/wire/frame.c proxy/wire/frame.h \
+	proxy/wire/group_suffix.c proxy/wire/group_suffix.h \
 	proxy/wire/message.c proxy/wire/message.h \
 	proxy/wire/places.c proxy/wire/places.h \
 	proxy/wire/results.c proxy/wire/results.h \
@@ -167,7 +174,20 @@ libkafault_a_SOURCES = \
 	proxy/lua/script.c proxy/lua/script.h \
 	proxy/lua/state.h \
 	proxy/lua/view.h \
-	proxy/lua/watch.c proxy/lua/watch.h
+	proxy/lua/watch.c proxy/lua/watch.h \
+	proxy/replay/absence.c proxy/replay/absence.h \
+	proxy/replay/injected.c proxy/replay/injected.h \
+	proxy/replay/passive.c proxy/replay/passive.h \
+	proxy/replay/patch.c proxy/replay/patch.h \
+	proxy/replay/plan.c proxy/replay/plan.h \
+	proxy/replay/script_text.c proxy/replay/script_text.h \
+	proxy/replay/selection.c proxy/replay/selection.h \
+	proxy/replay/survey.c proxy/replay/survey.h \
+	proxy/explore/catalogue.c proxy/explore/catalogue.h \
+	proxy/explore/choice.c proxy/explore/choice.h \
+	proxy/explore/inquiry.c proxy/explore/inquiry.h \
+	proxy/explore/profile.c proxy/explore/profile.h \
+	proxy/explore/schedule.c proxy/explore/schedule.h
 
 # The Lua half of the scripting interface is compiled in.
 lua_modules = kafault.lua kafault/arguments.lua kafault/class.lua kafault/fault.lua \
@@ -188,7 +208,11 @@ html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
 	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@
 CLEANFILES = lua_modules.c html_assets.c
 
-nobase_dist_pkgdata_DATA = scripts/kafault/scenario.lua scripts/chaos.lua \
+nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/act.lua \
+	scripts/kafault/replay/cast.lua scripts/kafault/replay/catch.lua \
+	scripts/kafault/replay/patch.lua scripts/kafault/replay/sequence.lua \
+	scripts/kafault/replay/steps.lua \
+	scripts/kafault/scenario.lua scripts/chaos.lua \
 	scripts/commit-after-revoke.lua scripts/coordinator-outage.lua scripts/delay-heartbeats.lua \
 	scripts/drop-polls.lua scripts/flapping-member.lua scripts/gc-pause.lua scripts/kill-member.lua \
 	scripts/leader-dies-before-sync.lua scripts/lost-commit-response.lua scripts/missed-poll.lua \

@@ -34,6 +34,7 @@
 ---@field group kafault.Group?
 ---@field client_id string?
 ---@field broker integer?
+---@field connection integer
 
 ---@class kafault.Rule
 ---@field api? string|string[] Kafka's names; "heartbeat" is every protocol's.
@@ -225,6 +226,10 @@ function group:rebalances() end
 
 ---@return boolean
 function group:is_stable() end
+
+---Whether it is stable, and every new owner has fetched.
+---@return boolean
+function group:is_fetching() end
 
 ---@return string line What it looks like now.
 function group:describe() end

@@ -3,8 +3,6 @@
 #include "base/nearest.h"
 #include "base/text.h"
 
-enum { DEFAULT_SETTLE_MS = 10000 };
-
 #define ADDRESS(name) &kf_check_##name,
 static const struct kf_check_kind *const KINDS[KF_CHECK_COUNT] = {KF_CHECKS(ADDRESS)};
 
@@ -50,7 +48,7 @@ static void begin(struct kf_checks *checks, const json_t *recorded)
     checks->have_begun = true;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         struct kf_check *check = &checks->all[i];
-        *check = (struct kf_check){KINDS[i], DEFAULT_SETTLE_MS, KF_UNKNOWN, true,
+        *check = (struct kf_check){KINDS[i], KF_DEFAULT_SETTLE_MS, KF_UNKNOWN, true,
                                    KINDS[i]->rigour != KF_STRICT};
         configure(check, recorded);
         configure(check, checks->options);
@@ -111,6 +109,16 @@ static void inspect_all(struct kf_checks *checks, const struct kf_model *model, 
             if (applies(&checks->all[i], model->groups.items[g]))
                 inspect(&checks->all[i], model->groups.items[g]);
     }
+}
+
+bool kf_checks_are_in_doubt(const struct kf_checks *checks)
+{
+    bool doubts = false;
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
+        const struct kf_check *check = &checks->all[i];
+        doubts |= check->fails && check->doubts.count && !check->findings.count;
+    }
+    return doubts;
 }
 
 void kf_checks_end(struct kf_checks *checks, const struct kf_model *model)

@@ -27,6 +27,8 @@ KF_CHECKS(KF_DECLARE_CHECK)
 #define KF_NUMBER_CHECK(name) KF_CHECK_##name,
 enum { KF_CHECKS(KF_NUMBER_CHECK) KF_CHECK_COUNT };
 
+enum { KF_DEFAULT_SETTLE_MS = 10000 };
+
 enum kf_check_verdict { KF_CHECK_PASSES, KF_CHECK_WARNS, KF_CHECK_FAILS, KF_CHECK_IS_SKIPPED };
 
 /* Zeroed is empty. */
@@ -46,6 +48,8 @@ void kf_checks_hear(struct kf_checks *checks, const struct kf_model *model,
                     const struct kf_event *event);
 /* A kf_witness whose context is the checks. */
 void kf_checks_witness(void *context, const struct kf_deed *deed);
+/* Whether a check that would fail the run is waiting to see if a member does its part. */
+bool kf_checks_are_in_doubt(const struct kf_checks *checks);
 /* Nothing from here on is judged. Repeatable. */
 void kf_checks_end(struct kf_checks *checks, const struct kf_model *model);
 void kf_checks_free(struct kf_checks *checks);

@@ -3,11 +3,15 @@
 #define KF_CLI_INPUT_H
 
 #include "cli/options.h"
+#include "event/stream.h"
 #include "report/story.h"
 
 /* Fails unless there is one, and no output would overwrite any. */
 KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);
-/* Feeds it to the same model that a live run uses. "-" is standard input. Free the story anyway. */
+/* "-" is standard input. */
+KF_MUST_USE bool kf_read_events(const char *path, kf_listener *hear, void *context,
+                                struct kf_error *error);
+/* Feeds it to the same model that a live run uses. Free the story anyway. */
 KF_MUST_USE bool kf_read_story(const struct kf_options *options, const char *path,
                                struct kf_story *story, struct kf_error *error);
 

@@ -55,7 +55,7 @@ static void send_signal(struct kf_processes *self, int64_t pid, int number)
         instance->signal_to_heir = number;
 }
 
-static bool start(struct kf_processes *self, int64_t instance, struct kf_error *error)
+static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *error)
 {
     struct kf_instances *instances = (struct kf_instances *)self;
     if (instance < 0 || instance > count_of(self))
@@ -74,6 +74,15 @@ static bool start(struct kf_processes *self, int64_t instance, struct kf_error *
         KF_PUSH(&instances->all, (struct kf_instance){0});
     instances->all.items[instance] = (struct kf_instance){pid};
     instances->running++;
+    return true;
+}
+
+static bool start(struct kf_processes *self, int64_t instance, struct kf_error *error)
+{
+    if (!spawn(self, instance, error))
+        return false;
+    kf_stream_emit(((struct kf_instances *)self)->stream,
+                   &(struct kf_event){KF_EVENT_LAUNCH, .exit = {instance}});
     return true;
 }
 
@@ -100,7 +109,7 @@ bool kf_instances_start(struct kf_instances *instances, char *const *command, in
     setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     for (int64_t instance = 0; instance < count; instance++)
-        if (!start(&instances->processes, instance, error))
+        if (!spawn(&instances->processes, instance, error))
             return false;
     return true;
 }

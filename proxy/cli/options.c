@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <event2/util.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,11 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "cli/check_options.h"
+#include "cli/trial_options.h"
+#include "event/event.h"
 #include "wire/frame.h"
 
-enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, MOST_INSTANCES = 1000, HELP_COLUMN = 40 };
+enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12, HELP_COLUMN = 40 };
 enum {
     DEFAULT_MOST_HELD = 1 << 30,
     DEFAULT_MOST_CONNECTIONS = 16384,
@@ -219,7 +222,7 @@ static bool read_handshake_timeout(struct kf_options *options, const char *value
 
 static bool read_instances(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_count(value, 1, MOST_INSTANCES, &options->instances, error);
+    return read_count(value, 1, KF_MOST_INSTANCES, &options->instances, error);
 }
 
 static bool read_format(struct kf_options *options, const char *value, struct kf_error *error)
@@ -235,10 +238,14 @@ static bool read_format(struct kf_options *options, const char *value, struct kf
 }
 
 enum {
-    SERVERS = KF_COMMAND_RUN | KF_COMMAND_PROXY,
+    RUNNERS = KF_COMMAND_RUN | KF_COMMAND_REPLAY | KF_COMMAND_EXPLORE,
+    SERVERS = RUNNERS | KF_COMMAND_PROXY,
+    /* The others write their own scripts, and explore its own files. */
+    SCRIPTED = KF_COMMAND_RUN | KF_COMMAND_PROXY,
+    RECORDERS = SCRIPTED | KF_COMMAND_REPLAY,
     READERS = KF_COMMAND_REPORT | KF_COMMAND_CHECK,
     JUDGES = SERVERS | READERS,
-    EVERY_COMMAND = 0xff,
+    EVERY_COMMAND = 0xffff,
 };
 
 /* Without a reader, a value is stored as text at `offset`, and a flag sets the bool there. */
@@ -263,21 +270,40 @@ static const struct option OPTIONS[] = {
     {"--ports", 0, SERVERS, "LOW-HIGH", read_ports, 0, "ports for brokers (default: any free)"},
     {"--dial", 0, SERVERS, "ADVERTISED=ACTUAL", read_dial, 0,
      "reach a broker at another address; repeatable"},
-    {"--ready-file", 0, SERVERS, "FILE", AT(ready_file), "written, as JSON, once serving"},
-    {"--record", 'r', SERVERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
-    {"--force", 0, SERVERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
-    {"--report", 0, SERVERS, "FILE", AT(report), "write the JSON report at the end"},
-    {"--html", 0, SERVERS | KF_COMMAND_DEMO, "FILE", AT(html), "write the HTML report at the end"},
-    {"--junit", 0, SERVERS | KF_COMMAND_CHECK, "FILE", AT(junit), "write the verdict as JUnit XML"},
-    {"--fault", 'f', SERVERS, "'KEY=VALUE ...'", read_fault, 0, "arm a rule; repeatable"},
-    {"--script", 's', SERVERS, "FILE|NAME", read_script, 0, "run a Lua file or a scenario"},
-    {"--arg", 'a', SERVERS, "KEY=VALUE", read_argument, 0, "an argument for the script; repeatable"},
-    {"--trust-script", 0, SERVERS, NULL, AT(trust_script),
+    {"--ready-file", 0, RECORDERS, "FILE", AT(ready_file), "written, as JSON, once serving"},
+    {"--record", 'r', RECORDERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
+    {"--force", 0, RECORDERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
+    {"--report", 0, RECORDERS, "FILE", AT(report), "write the JSON report at the end"},
+    {"--html", 0, RECORDERS | KF_COMMAND_DEMO, "FILE", AT(html), "write the HTML report at the end"},
+    {"--junit", 0, RECORDERS | KF_COMMAND_CHECK, "FILE", AT(junit), "write the verdict as JUnit XML"},
+    {"--fault", 'f', SCRIPTED, "'KEY=VALUE ...'", read_fault, 0, "arm a rule; repeatable"},
+    {"--script", 's', SCRIPTED, "FILE|NAME", read_script, 0, "run a Lua file or a scenario"},
+    {"--arg", 'a', RECORDERS, "KEY=VALUE", read_argument, 0, "an argument for the script; repeatable"},
+    {"--trust-script", 0, SCRIPTED, NULL, AT(trust_script),
      "let the script use files, processes and native modules"},
     {"--seed", 0, SERVERS, "N", read_seed, 0, "seeds all chance (default: random)"},
     {"--session-timeout", 0, SERVERS, "TIME", read_session_timeout, 0,
      "shorten classic session timeouts on the wire"},
-    {"--instances", 0, KF_COMMAND_RUN, "N", read_instances, 0, "run N copies of the command"},
+    {"--fresh-groups", 0, RECORDERS, NULL, AT(fresh_groups),
+     "give groups new ids on the brokers' side"},
+    {"--repeat", 0, KF_COMMAND_RUN | KF_COMMAND_REPLAY, "N", kf_read_repeat, 0,
+     "run N times, and count the failures"},
+    {"--emit", 0, KF_COMMAND_REPLAY, NULL, AT(replay.emit), "only print it as a Lua script"},
+    {"--from", 0, KF_COMMAND_REPLAY, "TIME|DATE", kf_read_from, 0,
+     "begin here, as in 90s or 2026-03-01T14:05:00Z"},
+    {"--to", 0, KF_COMMAND_REPLAY, "TIME|DATE", kf_read_to, 0, "end here"},
+    {"--group", 0, KF_COMMAND_REPLAY | KF_COMMAND_EXPLORE, "ID", AT(group),
+     "the group, if there are several"},
+    {"--out", 0, KF_COMMAND_EXPLORE, "DIR", AT(explore.directory),
+     "where failures go (default: kafault-explore)"},
+    {"--runs", 0, KF_COMMAND_EXPLORE, "N", kf_read_runs, 0, "try N schedules (default: 100)"},
+    {"--for", 0, KF_COMMAND_EXPLORE, "TIME", kf_read_for, 0, "or begin none after this long"},
+    {"--failures", 0, KF_COMMAND_EXPLORE, "N", kf_read_failures, 0, "stop once N are confirmed"},
+    {"--jobs", 'j', KF_COMMAND_EXPLORE, "N", kf_read_jobs, 0, "runs at a time (default: 1)"},
+    {"--shard", 0, KF_COMMAND_EXPLORE, "I/N", kf_read_shard, 0, "search part I of N, from 0"},
+    {"--linger", 0, KF_COMMAND_EXPLORE, "TIME", kf_read_linger, 0,
+     "how long a run goes on after its faults (default: --settle)"},
+    {"--instances", 0, RUNNERS, "N", read_instances, 0, "run N copies of the command"},
     {"--stop-after-script", 0, KF_COMMAND_RUN, NULL, AT(stop_after_script),
      "end the command once the script is done"},
     {"--strict", 0, JUDGES, NULL, kf_read_strict, 0, "fail on the checks that would only warn"},
@@ -382,18 +408,24 @@ static bool read_option(struct kf_options *options, char ***arguments, struct kf
 
 static bool check_server(struct kf_options *options, struct kf_error *error)
 {
-    bool runs = options->command == KF_COMMAND_RUN;
+    bool runs = (unsigned)options->command & RUNNERS;
+    if (options->command == KF_COMMAND_REPLAY && !options->replay.recordings.count)
+        return KF_FAIL(error, "name a recording, as in: kafault replay run.jsonl -b HOST -- ./app");
+    if (options->replay.emit)
+        return true;
     if (!options->net.bootstrap.count && !options->local_brokers)
         return KF_FAIL(
             error, "name a cluster with --bootstrap HOST:PORT, or start one with --local-cluster");
     if (options->net.bootstrap.count && options->local_brokers)
         return KF_FAIL(error, "--bootstrap and --local-cluster exclude each other");
-    if (!options->script && (options->stop_after_script || json_object_size(options->arguments)))
+    if (!options->script && options->command != KF_COMMAND_REPLAY &&
+        (options->stop_after_script || json_object_size(options->arguments)))
         return KF_FAIL(error, "%s needs --script",
                        options->stop_after_script ? "--stop-after-script" : "--arg");
     if (runs && !options->operands.count)
         return KF_FAIL(error,
-                       "name the command to run after --, as in: kafault run ... -- ./my-tests");
+                       "name the command to run after --, as in: kafault %s ... -- ./my-tests",
+                       options->command_name);
     if (!runs && options->operands.count)
         return KF_FAIL(
             error, "\"kafault proxy\" runs no command, and was given \"%s\"; see \"kafault run\"",
@@ -407,7 +439,8 @@ bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_er
     options->arguments = json_object();
     options->checks = json_object();
     options->seed = -1;
-    options->instances = 1;
+    options->instances = options->command != KF_COMMAND_REPLAY;
+    options->replay.from_ms = options->replay.to_ms = KF_UNKNOWN;
     options->net.largest_frame = KF_DEFAULT_LARGEST_FRAME;
     options->net.most_held = DEFAULT_MOST_HELD;
     options->net.most_connections = DEFAULT_MOST_CONNECTIONS;
@@ -420,14 +453,34 @@ bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_er
         } else if (takes_options && (*arguments)[0] == '-' && (*arguments)[1]) {
             if (!read_option(options, &arguments, error))
                 return false;
+        } else if (takes_options && options->command == KF_COMMAND_REPLAY) {
+            KF_PUSH(&options->replay.recordings, *arguments++);
         } else {
             KF_PUSH(&options->operands, *arguments++);
-            takes_options &= options->command != KF_COMMAND_RUN;
+            takes_options &= !((unsigned)options->command & RUNNERS);
         }
     }
     KF_PUSH(&options->operands, NULL);
     options->operands.count--;
     return options->help || !((unsigned)options->command & SERVERS) || check_server(options, error);
+}
+
+void kf_options_draw_seed(struct kf_options *options)
+{
+    uint32_t bits;
+    evutil_secure_rng_get_bytes(&bits, sizeof bits);
+    if (options->seed < 0)
+        options->seed = bits % 1000000;
+}
+
+json_t *kf_options_json(const struct kf_options *options)
+{
+    return kf_must(json_pack("{s:s, s:I, s:I, s:I, s:b, s:O, s:O}", "command",
+                             options->command_name, "seed", (json_int_t)options->seed,
+                             "session_timeout_ms", (json_int_t)options->net.session_timeout_ms,
+                             "instances", (json_int_t)options->instances, "stop_after_script",
+                             options->stop_after_script, "arguments", options->arguments, "checks",
+                             options->checks));
 }
 
 void kf_options_describe(enum kf_command command, FILE *out)
@@ -449,6 +502,7 @@ void kf_options_free(struct kf_options *options)
         kf_rule_free(&options->rules.items[i]);
     free(options->rules.items);
     free(options->operands.items);
+    free(options->replay.recordings.items);
     free(options->net.bootstrap.items);
     free(options->net.fronts.items);
     free(options->net.detours.items);

@@ -15,6 +15,8 @@ enum kf_command {
     KF_COMMAND_SCENARIOS = 1 << 3,
     KF_COMMAND_DEMO = 1 << 4,
     KF_COMMAND_CHECK = 1 << 5,
+    KF_COMMAND_REPLAY = 1 << 7,
+    KF_COMMAND_EXPLORE = 1 << 8,
 };
 
 /* The last is what "kafault check" prints as text. */
@@ -24,6 +26,21 @@ enum kf_format {
     KF_FORMAT_HTML,
     KF_FORMAT_JUNIT,
     KF_FORMAT_CHECKS
+};
+
+enum { KF_MOST_INSTANCES = 1000 };
+
+struct kf_replay_options {
+    KF_VEC(char *) recordings;
+    int64_t from_ms, to_ms; /* as struct kf_survey takes them */
+    bool emit;
+};
+
+/* A limit of 0 is none. */
+struct kf_explore_options {
+    const char *directory;
+    int64_t runs, for_ms, failures, jobs, linger_ms;
+    int64_t shard, shards;
 };
 
 /* Texts are borrowed from the process's arguments. */
@@ -44,10 +61,14 @@ struct kf_options {
     bool trust_script;
     int64_t seed;
 
-    int64_t instances;
-    bool stop_after_script;
+    int64_t instances; /* 0 leaves it to the recording that is replayed */
+    bool stop_after_script, fresh_groups;
+    int64_t repeat;
+    struct kf_replay_options replay;
+    struct kf_explore_options explore;
 
-    json_t *checks; /* as struct kf_checks takes them */
+    const char *group; /* to replay or explore, or NULL */
+    json_t *checks;    /* as struct kf_checks takes them */
 
     enum kf_format format;
     bool has_format, compare;
@@ -63,6 +84,10 @@ KF_MUST_USE bool kf_options_parse(struct kf_options *options, char **arguments,
 /* Adds HOST:PORT[,…] to the bootstrap addresses. */
 KF_MUST_USE bool kf_options_add_bootstrap(struct kf_options *options, const char *list,
                                           struct kf_error *error);
+/* Unless one was given. */
+void kf_options_draw_seed(struct kf_options *options);
+/* As a recording keeps them. The command's own arguments stay out: they may hold passwords. */
+json_t *kf_options_json(const struct kf_options *options);
 void kf_options_describe(enum kf_command command, FILE *out);
 void kf_options_free(struct kf_options *options);
 

@@ -9,6 +9,7 @@
 #include "cli/instances.h"
 #include "cli/paths.h"
 #include "cli/process.h"
+#include "cli/repeat.h"
 #include "cli/session.h"
 #include "fault/signalling.h"
 
@@ -101,6 +102,13 @@ static bool pauses_are_over(void *context)
     return true;
 }
 
+static bool checks_have_decided(void *context)
+{
+    const struct run *run = context;
+    return !run->instances.running || run->interruptions ||
+           !kf_checks_are_in_doubt(&run->session.story.outcome.checks);
+}
+
 static bool instances_are_gone(void *context)
 {
     const struct run *run = context;
@@ -154,8 +162,11 @@ static enum kf_exit supervise(struct run *run)
     bool started = start_instances(run, &error);
     if (started)
         kf_session_wait(session, has_ended_or_must, 0);
-    if (started && script_is(run, KF_SCRIPT_DONE))
+    if (started && script_is(run, KF_SCRIPT_DONE)) {
         kf_session_wait(session, pauses_are_over, FIRST_FETCH_MS);
+        kf_session_wait(session, checks_have_decided,
+                        2 * session->story.outcome.checks.all[0].settle_ms + 1);
+    }
     kf_signalling_finish(&session->faults);
     reap(run);
     end_family(run);
@@ -172,6 +183,8 @@ enum kf_exit kf_command_run(struct kf_options *options)
     if (!program)
         return kf_give_up(&error);
     free(program);
+    if (options->repeat > 1)
+        return kf_repeat(options);
 
     struct run run = {.session = {options, .on_signal = on_signal, .context = &run}};
     enum kf_exit status = kf_session_start(&run.session) ? supervise(&run) : KF_EXIT_UNABLE;

@@ -99,7 +99,6 @@ static char *show_bootstrap(const struct kf_options *options)
     return kf_buffer_text(&list);
 }
 
-/* The command's own arguments and environment stay out: they may hold passwords. */
 static void emit_start(const struct kf_session *session)
 {
     const struct kf_options *options = session->options;
@@ -107,13 +106,10 @@ static void emit_start(const struct kf_session *session)
     evutil_secure_rng_get_bytes(&recorder_bits, sizeof recorder_bits);
     char *recorder = kf_format("%016" PRIx64, recorder_bits);
     char *bootstrap = show_bootstrap(options);
-    json_t *recorded = json_pack("{s:s, s:I, s:I, s:I, s:b, s:O}", "command", options->command_name,
-                                 "seed", (json_int_t)options->seed, "session_timeout_ms",
-                                 (json_int_t)options->net.session_timeout_ms, "instances",
-                                 (json_int_t)options->instances, "stop_after_script",
-                                 options->stop_after_script, "arguments", options->arguments);
+    json_t *recorded = kf_options_json(options);
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
-    json_object_set(recorded, "checks", options->checks);
+    if (options->fresh_groups)
+        json_object_set_new(recorded, "group_suffix", json_string(session->group_suffix));
     struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
                                                        kf_monotonic_ms(), recorded}};
     kf_stream_emit(&session->stream, &event);
@@ -130,6 +126,8 @@ static bool announce(struct kf_session *session, struct kf_error *error)
     kf_say("listening on %s for the cluster at %s; seed %" PRId64, kf_address_show(&address).text,
            cluster, options->seed);
     free(cluster);
+    if (options->fresh_groups)
+        kf_say("the brokers see group ids that end in %s", session->group_suffix);
     if (!options->ready_file)
         return true;
     json_t *ready = json_pack("{s:s, s:n}", "bootstrap", kf_address_show(&address).text, "control");
@@ -173,10 +171,13 @@ static bool start(struct kf_session *session, struct kf_error *error)
 bool kf_session_start(struct kf_session *session)
 {
     struct kf_options *options = session->options;
-    if (options->seed < 0) {
-        uint32_t bits;
-        evutil_secure_rng_get_bytes(&bits, sizeof bits);
-        options->seed = bits % 1000000;
+    kf_options_draw_seed(options);
+    if (options->fresh_groups) {
+        uint32_t bits[2];
+        evutil_secure_rng_get_bytes(bits, sizeof bits);
+        snprintf(session->group_suffix, sizeof session->group_suffix, ".kafault-%08x%04x", bits[0],
+                 bits[1] & 0xffff);
+        options->net.group_suffix = session->group_suffix;
     }
     kf_process_prepare();
     session->base = kf_must(event_base_new());

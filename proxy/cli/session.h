@@ -20,6 +20,7 @@ struct kf_session {
     bool records, recording_failure_told;
     struct kf_script *script;
     char *script_path, *script_library;
+    char group_suffix[32];
 
     bool serving, interrupted;
     kf_signal_handler *on_signal; /* called only while serving */

@@ -32,7 +32,8 @@ enum kf_event_type {
     KF_EVENT_NOTE,
     KF_EVENT_MARK,
     KF_EVENT_SCRIPT,
-    KF_EVENT_STOP, /* kafault begins to end the run */
+    KF_EVENT_STOP,   /* kafault begins to end the run */
+    KF_EVENT_LAUNCH, /* a script starts an instance of the command */
     KF_EVENT_EXIT,
     KF_EVENT_END,
     KF_EVENT_TYPES,
@@ -133,6 +134,7 @@ struct kf_event {
         struct {
             const char *name, *state, *message;
         } script;
+        /* Also for a launch, which has only the instance. */
         struct {
             int64_t instance, status, signal;
             int64_t stopped; /* 1 if kafault ended it */

@@ -23,6 +23,7 @@ static void forwarded_join(const struct kf_turn *turn, struct kf_open_call *join
         turn->call->version >= JOIN_NEEDS_MEMBER_ID)
         return;
     kf_open_call_park(join, true);
+    member->revoking = false;
     join->cause.at_ms = kf_turn_time(turn, KF_FORWARDED);
     if (join->cause.kind != KF_CAUSE_JOINED)
         kf_rebalance_step(member, join->cause.at_ms);

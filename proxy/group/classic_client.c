@@ -60,7 +60,6 @@ static void received_join(struct kf_turn *turn)
         group->formed_earlier = member->assignment_unseen = true;
     if (turn->caller.member_id)
         turn->seat = kf_take_seat(member, turn->caller.member_id);
-    member->revoking = false;
     member->joins_without_id = !turn->caller.member_id;
 
     kf_conduct_join(member, turn->caller.member_id, at_ms);

@@ -153,5 +153,10 @@ static void note_unowned(void *context, const struct kf_known_topic *topic, int3
 
 void kf_epoch_look_for_unseen_owners(struct kf_group *group)
 {
-    kf_group_visit_unowned(group, note_unowned, group);
+    /* One that is leaving takes nothing on. */
+    for (size_t i = 0; i < group->counted.count; i++)
+        if (group->counted.items[i]->member->conduct.left)
+            return;
+    if (group->counted.count)
+        kf_group_visit_unowned(group, note_unowned, group);
 }

@@ -9,6 +9,8 @@
 
 /* How long past its session timeout a member must be silent for that alone to count. */
 enum { PRESUMPTION_MARGIN_MS = 1000 };
+/* After a join or a sync, the coordinator starts the session's timer before its answer is seen. */
+enum { TIMER_LEAD_MS = 500 };
 /* The most that a broker allows a KIP-848 group, by default. The true value is not on the wire. */
 enum { LONGEST_BROKER_SESSION_MS = 60000 };
 
@@ -92,9 +94,9 @@ void kf_seat_missing(struct kf_seat *seat, int64_t at_ms)
         return;
     if (seat->leaving.at_ms) {
         cause = seat->leaving;
-    } else if (member->client && kf_seat_expiry_ms(seat) <= at_ms) {
+    } else if (member->client && kf_seat_expiry_ms(seat) <= at_ms + TIMER_LEAD_MS) {
         cause.kind = KF_CAUSE_SESSION_EXPIRED;
-        cause.at_ms = kf_seat_expiry_ms(seat);
+        cause.at_ms = KF_MIN(kf_seat_expiry_ms(seat), at_ms);
         cause.fault = kf_fault_since(member, seat->heard_ms);
     } else if (was_outwaited(member, at_ms)) {
         cause.kind = KF_CAUSE_POLL_INTERVAL;

@@ -27,6 +27,8 @@ static void push_sender(lua_State *lua, const struct kf_subject *subject)
     set_text(lua, "member", member ? member->name : NULL);
     lua_pushinteger(lua, subject->request->version);
     lua_setfield(lua, -2, "version");
+    lua_pushinteger(lua, subject->connection);
+    lua_setfield(lua, -2, "connection");
     if (subject->broker != KF_UNKNOWN) {
         lua_pushinteger(lua, subject->broker);
         lua_setfield(lua, -2, "broker");

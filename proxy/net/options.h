@@ -19,6 +19,7 @@ struct kf_net_options {
     KF_VEC(struct kf_detour) detours;
     int lowest_port, highest_port; /* for brokers; 0 for any free */
     int64_t session_timeout_ms;    /* 0 leaves them alone */
+    const char *group_suffix;      /* that group ids have on the brokers' side, or NULL */
     struct kf_tls_options tls;
     KF_VEC(struct kf_subnet) allowed; /* empty lets everyone in */
     int64_t largest_frame, most_connections, most_held, handshake_ms;

@@ -10,6 +10,7 @@
 #include "wire/codec.h"
 #include "wire/failure.h"
 #include "wire/frame.h"
+#include "wire/group_suffix.h"
 
 /* After SaslHandshake v0 come bare tokens, until a frame starts like the client's requests did. */
 static bool is_token(struct kf_link *link, const struct kf_request *header, bool has_header)
@@ -108,6 +109,14 @@ static void answer_ourselves(struct kf_call *call, struct kf_message *response)
     kf_response_write(&call->owned, call->correlation_id, response);
 }
 
+/* Nothing else in kafault knows of fresh group ids. */
+static const struct kf_message *as_broker_sees(const struct kf_link *link,
+                                               const struct kf_message *request)
+{
+    const char *suffix = link->proxy->options->group_suffix;
+    return suffix && request ? kf_with_group_suffix(request, suffix) : request;
+}
+
 static void disown(struct kf_link *link, struct kf_call *call, const struct kf_blow *blow)
 {
     const struct kf_message *heartbeat = call->messages[KF_RECEIVED];
@@ -120,7 +129,7 @@ static void disown(struct kf_link *link, struct kf_call *call, const struct kf_b
     call->messages[KF_FORWARDED] =
         kf_kill_leave_request(heartbeat, link->leave_version, blow->fault->rule.reason);
     kf_request_write(&call->owned, call->correlation_id, link->client_id,
-                     call->messages[KF_FORWARDED]);
+                     as_broker_sees(link, call->messages[KF_FORWARDED]));
 }
 
 /* Returns the kind of blow that a kill dealt the call. */
@@ -233,8 +242,9 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
     if (fetches)
         kf_digest_fetcher(digests, &link->digest, call->messages[KF_RECEIVED],
                           call->messages[KF_FORWARDED], link->broker_id);
-    if (!call->owned.size && call->messages[KF_FORWARDED] != call->messages[KF_RECEIVED])
-        kf_frame_write(&call->owned, header.header, call->messages[KF_FORWARDED]);
+    const struct kf_message *sent = as_broker_sees(link, call->messages[KF_FORWARDED]);
+    if (!call->owned.size && sent != call->messages[KF_RECEIVED])
+        kf_frame_write(&call->owned, header.header, sent);
     call->frame = call->owned.size ? kf_buffer_bytes(&call->owned) : frame;
     kf_order_add(&link->calls, call);
 }

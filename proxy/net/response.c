@@ -4,6 +4,7 @@
 #include "net/order.h"
 #include "wire/failure.h"
 #include "wire/frame.h"
+#include "wire/group_suffix.h"
 #include "wire/versions.h"
 
 struct rewrite {
@@ -177,6 +178,9 @@ static bool read_response(struct kf_link *link, struct kf_call *call, struct kf_
     const struct kf_api *api = sent ? sent->api : call->api;
     int version = sent ? sent->version : call->version;
     struct kf_response response = kf_response_parse(&call->arena, frame, api, version);
+    const char *suffix = link->proxy->options->group_suffix;
+    bool was_renamed =
+        suffix && sent && response.message && kf_strip_group_suffix(response.message, sent, suffix);
     call->messages[KF_ANSWERED] = call->messages[KF_DELIVERED] = response.message;
     call->undecodable += !response.message && api && kf_versions_hold(api->versions, version);
     if (call->reply == KF_REPLY_DISOWNS) {
@@ -194,7 +198,7 @@ static bool read_response(struct kf_link *link, struct kf_call *call, struct kf_
         return false;
     learn(link, call);
     apply_faults(link, call);
-    if (call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
+    if (was_renamed || call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
         kf_frame_write(&call->owned, response.header, call->messages[KF_DELIVERED]);
     return true;
 }

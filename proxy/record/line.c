@@ -98,6 +98,7 @@ static const struct {
         {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
         {"message", TEXT, AT(script.message)}}},
     [KF_EVENT_STOP] = {"stop", {{0}}},
+    [KF_EVENT_LAUNCH] = {"launch", {{"instance", NUMBER, AT(exit.instance)}}},
     [KF_EVENT_EXIT] = {"exit", {
         {"instance", NUMBER, AT(exit.instance)}, {"status", NUMBER, AT(exit.status)},
         {"signal", NUMBER, AT(exit.signal)}, {"stopped", COUNT, AT(exit.stopped)}}},

@@ -123,12 +123,17 @@ static void write_checks(const struct kf_page *page, const struct kf_check *chec
             kf_page_line(page, 2, "pass  %s", checks[i].kind->name);
 }
 
+/* An optional fault that never fired is no part of the story. */
 static void write_faults(const struct kf_page *page, const struct kf_outcome *outcome)
 {
-    if (outcome->faults.count)
-        kf_page_gap(page);
-    for (size_t i = 0; i < KF_MIN(outcome->faults.count, MOST_FAULTS); i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < outcome->faults.count; i++) {
         const struct kf_fault_tally *fault = &outcome->faults.items[i];
+        if ((!fault->hits && json_is_true(json_object_get(fault->rule, "optional"))) ||
+            ++count > MOST_FAULTS)
+            continue;
+        if (count == 1)
+            kf_page_gap(page);
         char *rule = kf_fault_words(fault);
         if (fault->hits)
             kf_page_line(page, 0, "Fault %" PRId64 ": %s (%" PRId64 " hit%s, from %s)", fault->id,
@@ -138,8 +143,8 @@ static void write_faults(const struct kf_page *page, const struct kf_outcome *ou
             kf_page_line(page, 0, "Fault %" PRId64 ": %s (never fired)", fault->id, rule);
         free(rule);
     }
-    if (outcome->faults.count > MOST_FAULTS)
-        kf_page_line(page, 0, "and %zu more faults", outcome->faults.count - MOST_FAULTS);
+    if (count > MOST_FAULTS)
+        kf_page_line(page, 0, "and %zu more faults", count - MOST_FAULTS);
 }
 
 static bool has_finding(const struct kf_check *checks, const struct kf_group *group)

@@ -9,6 +9,7 @@ from support.reports import findings, only_group
 
 FEWEST_MEMBERS, MOST_MEMBERS = 2, 4
 EXPELLING_DELAY = "12s"
+RETURN_WITHIN = "30s"
 
 
 class Trial:
@@ -18,6 +19,7 @@ class Trial:
         self.journal = Journal(remote)
         self.names = (f"c{number}" for number in itertools.count())
         self.members = []
+        self.lost = []  # by their client's own bug
         self.truths = []  # each step, with the causes of its rebalances: the first, then any others
 
     def settle(self, *causes):
@@ -41,8 +43,13 @@ class Trial:
         self.remote.kill(victim.name, mode)
         self.settle(("evicted" if mode == "evict" else "session-expired", victim.name))
         self.remote.revive()
-        self.members.append(victim)
-        self.settle(("joined", victim.name))
+        self.remote.run(f'victim:await_return {{ within = "{RETURN_WITHIN}", optional = true }}')
+        if self.remote.holds("victim.member_id"):
+            self.members.append(victim)
+            self.settle(("joined", victim.name))
+        else:
+            self.lost.append(victim.name)
+            self.join()
 
     def delay_past_the_session(self):
         name = self.chance.choice(self.members).name
@@ -82,7 +89,7 @@ class Trial:
     def score(self, report):
         """Returns the counts, and a line for everything that was not right."""
         group = only_group(report)
-        counts, flaws = collections.Counter(), []
+        counts, flaws = collections.Counter(), [f"{each} never came back" for each in self.lost]
         for step, truth in self.truths:
             counts["steps"] += 1
             if step.reported_ownership(group) == step.owned:

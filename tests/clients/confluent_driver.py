@@ -73,6 +73,7 @@ class Copier:
         for each in batch:
             self.producer.produce(self.output, f"{each.partition()}:{each.offset()}", partition=0)
             last[each.partition()] = each
+        self.producer.flush()
         offsets = [TopicPartition(e.topic(), e.partition(), e.offset() + 1) for e in last.values()]
         try:
             self.producer.send_offsets_to_transaction(

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from kafka_cluster import Cluster
-from support.clients import SESSION_MS, Client, Consumer, Fleet, java_classes
+from support.clients import COMMANDS, SESSION_MS, Client, Consumer, Fleet, java_classes
 from support.clusters import HIDDEN, behind_traps, shared_cluster
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.remote import REMOTE_OPTIONS, Remote
@@ -24,6 +24,10 @@ def pytest_configure():
 
 def pytest_xdist_setupnodes(config):
     """Workers inherit the environment, and so the one cluster."""
+    # A build would starve the tests beside it of processor time.
+    for command in COMMANDS.values():
+        with contextlib.suppress(pytest.skip.Exception, pytest.fail.Exception):
+            command()
     stack = contextlib.ExitStack()
     config.add_cleanup(stack.close)
     stack.enter_context(shared_cluster())

@@ -145,7 +145,7 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
 ):
     through = proxy()
     members = {}
-    for library, assignor in (("java", "range"), ("confluent", "server"), ("sarama", "range")):
+    for library, assignor in (("java", "range"), ("confluent", "server"), ("kafka-go", "range")):
         # A group's name decides its coordinator, and these differ by a multiple of three.
         group = f"{busy_topic.name}-{'adg'[len(members)]}"
         options = {
@@ -160,7 +160,7 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
         await_reading([members[group]], 6)
     moved_ms = now_ms()
     broker = move_coordinator(cluster, group)
-    until(lambda: members[group].of_kind("assigned", after_ms=moved_ms), "sarama to start over")
+    until(lambda: members[group].of_kind("assigned", after_ms=moved_ms), "kafka-go to start over")
     for name, member in members.items():
         await_reading([member], 6, after_ms=now_ms())
         await_commit(
@@ -178,7 +178,8 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
         assert told["coordinators"][-1]["broker"] == broker != told["coordinators"][0]["broker"]
         assert owned_by(told, told["members"][-1]["name"]) == set(range(6))
     assert len(report["groups"]) == 3
-    assert not findings(report)
+    # librdkafka really does retry a refused commit after newer ones.
+    assert set(findings(report)) <= {"commits-advance"}
 
 
 def test_many_groups_at_once_stay_apart(remote, fleet, group):
@@ -199,6 +200,7 @@ def test_many_groups_at_once_stay_apart(remote, fleet, group):
     through.kill("g0-a", "evict")
     through.await_stable(1)
     await_sharing(pairs[group][1:], 6)
+    until(lambda: not pairs[group][0].owned(), "the victim's callback")
     report = through.stop()
 
     assert {each["id"] for each in report["groups"]} == set(pairs)

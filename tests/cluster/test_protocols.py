@@ -256,28 +256,54 @@ def test_streams(remote, fleet, cluster, group, tmp_path, assignor):
     assert_told_truly(report, steps)
 
 
+# The broker's own assignor gives out no warm-up task, so its standby tasks are relabelled.
+AS_WARM_UPS = """
+local SWAPS = { request = { "Warmup", "Standby" }, response = { "Standby", "Warmup" } }
+for side, lists in pairs(SWAPS) do
+    kf.rule { api = "StreamsGroupHeartbeat", on = side, edit = function(message)
+        local from, to = lists[1] .. "Tasks", lists[2] .. "Tasks"
+        if message[from] and #message[from] > 0 then
+            local tasks = message[from][1]
+            local partitions = table.move(tasks.Partitions, 1, #tasks.Partitions, 1, {})
+            message[to] = { { SubtopologyId = tasks.SubtopologyId, Partitions = partitions } }
+            message[from] = {}
+        end
+    end }
+end
+"""
+
+
 @pytest.mark.parametrize("assignor", ["classic", "server"])
 def test_streams_warm_up_tasks_and_task_offsets(remote, fleet, cluster, group, tmp_path, assignor):
     settings = {"acceptable.recovery.lag": 0}
+    through = remote()
     if assignor == "server":
         configure_group(
             cluster,
             group,
-            {"streams.acceptable.recovery.lag": 0, "streams.task.offset.interval.ms": 1000},
+            {"streams.num.standby.replicas": 1, "streams.task.offset.interval.ms": 1000},
         )
+        through.run(AS_WARM_UPS)
         settings = {}
-    through = remote()
     instances = fleet(through.bootstrap, "java", "stream", assignor=assignor, persistent=True)
     i0 = start_instance(instances, tmp_path, 0, **settings)
     await_reading([i0], 6)
     until(lambda: len(i0.of_kind("record")) > 300, "some state")
     i1 = start_instance(instances, tmp_path, 1, **settings)
-    until(lambda: i1.of_kind("standby", "assigned"), "tasks for the newcomer")
+    until(lambda: i1.of_kind("standby"), "tasks for the newcomer to warm up")
     through.await_stable(2)
     told = only_group(through.stop())
-    print(told["tasks"], told["members"], i1.of_kind("standby", "assigned"))
-    warming = set(i1.of_kind("standby")[0]["partitions"])
-    assert warming == {each["partition"] for each in told["tasks"] if each["role"] == "warm-up"}
+
+    warming = {
+        each["partition"]
+        for each in told["tasks"]
+        if (each["member"], each["role"]) == (i1.name, "warm-up")
+    }
+    assert set() < set(i1.of_kind("standby")[0]["partitions"]) <= warming
+    assert len(warming) <= 3
+    offsets = member_named(told, i0.name)["task_offsets"]
+    assert {each["partition"] for each in offsets} <= set(range(6))
+    assert offsets
 
 
 def test_connect_workers_get_members_and_generations(remote, fleet, cluster, group):

@@ -32,6 +32,10 @@ class Remote:
         )
         assert "timed out" not in self.proxy.said, self.proxy.said
 
+    def holds(self, condition):
+        self.run(f'kf.log("answer {self.orders}:", {condition} and "yes" or "no")')
+        return f"answer {self.orders - 1}: yes" in self.proxy.said
+
     def await_stable(self, members):
         self.run(f'group:await_stable {{ members = {members}, within = "{PATIENCE}s" }}')
 

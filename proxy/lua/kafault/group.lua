@@ -113,6 +113,11 @@ function Group:is_stable()
     return state ~= nil and state.size > 0 and not state.rebalancing
 end
 
+---@return boolean
+function Group:is_fetching()
+    return self:is_stable() and native.unfetched(self.id) == 0
+end
+
 ---@param member kafault.Member
 ---@return string
 local function describe_member(member)
@@ -191,7 +196,7 @@ end
 ---@return true?
 function Group:await_fetching(options)
     return await(self, "%s to fetch all its partitions", function()
-        return self:is_stable() and native.unfetched(self.id) == 0
+        return self:is_fetching()
     end, wait.options(options))
 end
 

@@ -1,0 +1,381 @@
+/* kafault explore: runs a command under one schedule of faults after another. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/paths.h"
+#include "cli/trials.h"
+#include "cli/workspace.h"
+#include "explore/choice.h"
+#include "explore/inquiry.h"
+#include "net/clock.h"
+#include "replay/script_text.h"
+
+enum {
+    DEFAULT_RUNS = 100,
+    /* Long enough to see a commit at the usual interval. */
+    FIRST_LINGER_MS = 6000,
+    FIRST_PATIENCE_MS = 120000,
+    SPARE_PATIENCE_MS = 8000,
+};
+
+struct suspect {
+    struct kf_inquiry inquiry;
+    int64_t number; /* of the schedule that met it */
+    char *folder;   /* of the latest run that shows it */
+    bool is_running;
+};
+
+struct attempt {
+    pid_t pid;
+    struct kf_schedule schedule;
+    int64_t number;
+    struct suspect *suspect; /* NULL for a new schedule */
+    char *folder;
+};
+
+struct exploration {
+    struct kf_options *options;
+    struct kf_trials trials;
+    struct kf_profile first; /* of the run with no fault */
+    struct kf_setting_for_runs setting;
+    kf_catalogue catalogue;
+    struct kf_chooser chooser;
+    KF_VEC(struct attempt) attempts;
+    KF_VEC(struct suspect *) suspects;
+    int64_t began_ms, begun, ended, extra_runs, unreached, proven, unconfirmed;
+    struct kf_error error;
+};
+
+static bool write_script(const struct exploration *exploration, const struct kf_schedule *schedule,
+                         const char *folder, const char *title, struct kf_error *error)
+{
+    json_t *script = kf_schedule_script(schedule, &exploration->setting);
+    json_t *as_recorded = kf_options_json(exploration->options);
+    char *flags = kf_run_options_text(as_recorded);
+    char *heading = kf_format("%s\n\nkafault run -b HOST:PORT -s FILE --stop-after-script "
+                              "--fresh-groups%s -- COMMAND",
+                              title, flags);
+    char *text = kf_script_text(heading, script);
+    char *path = kf_format("%s/" KF_RUN_SCRIPT, folder);
+    bool is_written = kf_write_atomically(path, text, error);
+    free(path);
+    free(text);
+    free(heading);
+    free(flags);
+    json_decref(as_recorded);
+    json_decref(script);
+    return is_written;
+}
+
+static bool begin(struct exploration *exploration, struct attempt attempt)
+{
+    struct kf_error *error = &exploration->error;
+    struct kf_options options = *exploration->options;
+    attempt.folder = kf_run_folder_make(options.explore.directory, error);
+    if (!attempt.folder)
+        return false;
+    char *title = kf_schedule_words(&attempt.schedule);
+    char *script = kf_format("%s/" KF_RUN_SCRIPT, attempt.folder);
+    char *recording = kf_format("%s/" KF_RUN_RECORDING, attempt.folder);
+    char *log = kf_format("%s/" KF_RUN_OUTPUT, attempt.folder);
+    options.script = script;
+    options.record = recording;
+    attempt.pid = write_script(exploration, &attempt.schedule, attempt.folder, title, error)
+                      ? kf_trials_start(&exploration->trials, options, log, error)
+                      : -1;
+    if (attempt.pid > 0)
+        KF_PUSH(&exploration->attempts, attempt);
+    else
+        kf_run_folder_remove(attempt.folder);
+    free(title);
+    free(script);
+    free(recording);
+    free(log);
+    return attempt.pid > 0;
+}
+
+/* On failure, the run's folder is kept or gone. */
+static bool await_end(struct exploration *exploration, struct attempt *attempt,
+                      struct kf_profile *profile, enum kf_exit *status)
+{
+    pid_t pid = kf_trials_wait(&exploration->trials, status);
+    size_t index = 0;
+    while (exploration->attempts.items[index].pid != pid)
+        index++;
+    *attempt = exploration->attempts.items[index];
+    KF_SWAP_REMOVE(&exploration->attempts, index);
+    if (exploration->trials.interrupted) {
+        kf_run_folder_remove(attempt->folder);
+        return false;
+    }
+    char *recording = kf_format("%s/" KF_RUN_RECORDING, attempt->folder);
+    bool is_read = *status != KF_EXIT_UNABLE &&
+                   kf_read_events(recording, kf_profile_hear, profile, &exploration->error);
+    free(recording);
+    kf_profile_end(profile, exploration->options->group);
+    if (!is_read) {
+        char *kept =
+            kf_run_folder_keep(attempt->folder, exploration->options->explore.directory, "error");
+        char *log = kf_format("%s/" KF_RUN_OUTPUT, kept);
+        char *cause = kf_last_complaint(log);
+        kf_error_set(&exploration->error, "%s; see %s", cause ? cause : "a run could not be made",
+                     log);
+        free(cause);
+        free(log);
+        free(kept);
+    }
+    return is_read;
+}
+
+static void set_stage(struct exploration *exploration, int64_t linger_ms)
+{
+    const struct kf_profile *first = &exploration->first;
+    const struct kf_options *options = exploration->options;
+    exploration->catalogue = kf_catalogue_for(first);
+    kf_chooser_open(&exploration->chooser, &exploration->catalogue, first->members,
+                    (uint64_t)options->seed, options->explore.shard,
+                    KF_MAX(options->explore.shards, 1));
+    int64_t took_ms = first->story.outcome.last_ms - first->story.outcome.start_ms;
+    exploration->setting.members = first->members;
+    exploration->setting.linger_ms = first->runs_on ? linger_ms : linger_ms + 2 * took_ms;
+    exploration->setting.patience_ms = (first->forming_ms * 2 * options->explore.jobs +
+                                        KF_MAX(first->session_ms, 0) + SPARE_PATIENCE_MS) /
+                                       1000 * 1000;
+    kf_say(
+        "with no fault: %zu member%s in a %s group, and %zu schedules of one or two faults to try",
+        first->members, kf_plural((int64_t)first->members),
+        kf_protocol_name(first->group->protocol), exploration->chooser.untried.count);
+}
+
+static enum kf_exit run_without_faults(struct exploration *exploration)
+{
+    const struct kf_options *options = exploration->options;
+    struct kf_profile *first = &exploration->first;
+    const json_t *settle_ms = json_object_get(options->checks, "settle_ms");
+    int64_t linger_ms = options->explore.linger_ms ? options->explore.linger_ms
+                        : settle_ms                ? json_integer_value(settle_ms)
+                                                   : KF_DEFAULT_SETTLE_MS;
+    exploration->setting = (struct kf_setting_for_runs){
+        options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_PATIENCE_MS};
+    struct attempt attempt;
+    enum kf_exit status;
+    kf_say("exploring with seed %" PRId64 "; the first run has no fault", options->seed);
+    if (!begin(exploration, (struct attempt){0}) ||
+        !await_end(exploration, &attempt, first, &status))
+        return exploration->trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_UNABLE;
+    if (first->group && !first->failures) {
+        kf_run_folder_remove(attempt.folder);
+    } else {
+        char *kept = kf_run_folder_keep(attempt.folder, options->explore.directory, "no-fault");
+        char *words = kf_failures_words(first, first->failures);
+        if (first->group)
+            kf_say("set aside, since it fails with no fault: %s; see %s", words, kept);
+        else
+            kf_say("no consumer group became stable through the proxy; see %s/" KF_RUN_OUTPUT,
+                   kept);
+        free(words);
+        free(kept);
+    }
+    if (first->group)
+        set_stage(exploration, linger_ms);
+    return first->group ? KF_EXIT_HELD : KF_EXIT_UNTESTED;
+}
+
+static bool is_open(const struct suspect *suspect)
+{
+    return suspect->inquiry.state == KF_CONFIRMING || suspect->inquiry.state == KF_SHRINKING;
+}
+
+static bool has_found_enough(const struct exploration *exploration)
+{
+    int64_t wanted = exploration->options->explore.failures;
+    return wanted && exploration->proven >= wanted;
+}
+
+static bool may_try_more(const struct exploration *exploration)
+{
+    const struct kf_explore_options *limits = &exploration->options->explore;
+    int64_t promising = 0;
+    for (size_t i = 0; i < exploration->suspects.count; i++)
+        promising += exploration->suspects.items[i]->inquiry.state != KF_UNCONFIRMED;
+    return (!limits->runs || exploration->begun < limits->runs) &&
+           (!limits->for_ms || kf_now_ms() - exploration->began_ms < limits->for_ms) &&
+           (!limits->failures || promising < limits->failures);
+}
+
+/* Failures that are in hand go before new schedules. */
+static bool fill_jobs(struct exploration *exploration)
+{
+    size_t jobs = (size_t)exploration->options->explore.jobs;
+    for (size_t i = 0; i < exploration->suspects.count && exploration->attempts.count < jobs; i++) {
+        struct suspect *suspect = exploration->suspects.items[i];
+        if (!is_open(suspect) || suspect->is_running)
+            continue;
+        suspect->is_running = true;
+        exploration->extra_runs++;
+        if (!begin(exploration, (struct attempt){0, kf_inquiry_next(&suspect->inquiry),
+                                                 suspect->number, suspect}))
+            return false;
+    }
+    struct kf_schedule schedule;
+    while (exploration->attempts.count < jobs && may_try_more(exploration) &&
+           kf_chooser_next(&exploration->chooser, &schedule))
+        if (!begin(exploration, (struct attempt){0, schedule, ++exploration->begun}))
+            return false;
+    return true;
+}
+
+static void conclude(struct exploration *exploration, struct suspect *suspect)
+{
+    const struct kf_inquiry *inquiry = &suspect->inquiry;
+    bool is_proven = inquiry->state == KF_PROVEN;
+    char *failures = kf_failures_words(&exploration->first, inquiry->failures);
+    char *words = kf_schedule_words(&inquiry->schedule);
+    char *name =
+        kf_format("%s%.*s-%04x", is_proven ? "" : "unconfirmed-", (int)strcspn(failures, ","),
+                  failures, (unsigned)(kf_schedule_hash(&inquiry->schedule) & 0xffff));
+    char *kept = kf_run_folder_keep(suspect->folder, exploration->options->explore.directory, name);
+    suspect->folder = NULL;
+    *(is_proven ? &exploration->proven : &exploration->unconfirmed) += 1;
+    kf_say("%s run %" PRId64 ": %s failed with %zu fault%s: %s; see %s",
+           is_proven ? "FOUND in" : "could not confirm", suspect->number, failures,
+           inquiry->schedule.count, kf_plural((int64_t)inquiry->schedule.count), words, kept);
+    if (is_proven)
+        kf_chooser_rule_out(&exploration->chooser, &inquiry->schedule);
+    free(kept);
+    free(name);
+    free(words);
+    free(failures);
+}
+
+static void learn_of_suspect(struct exploration *exploration, const struct attempt *attempt,
+                             unsigned failures)
+{
+    struct suspect *suspect = attempt->suspect;
+    suspect->is_running = false;
+    if (kf_inquiry_learn(&suspect->inquiry, failures)) {
+        kf_run_folder_remove(suspect->folder);
+        suspect->folder = attempt->folder;
+    } else {
+        kf_run_folder_remove(attempt->folder);
+    }
+    if (!is_open(suspect))
+        conclude(exploration, suspect);
+}
+
+static void learn_of_schedule(struct exploration *exploration, const struct attempt *attempt,
+                              unsigned failures, bool is_reached)
+{
+    char *words = kf_schedule_words(&attempt->schedule);
+    char *failed = kf_failures_words(&exploration->first, failures);
+    exploration->ended++;
+    exploration->unreached += !failures && !is_reached;
+    kf_say("run %" PRId64 ": %s: %s%s", attempt->number, words, failed,
+           failures     ? " failed; repeating it"
+           : is_reached ? "passed"
+                        : "not reached");
+    free(words);
+    free(failed);
+    if (!failures) {
+        kf_run_folder_remove(attempt->folder);
+        if (!is_reached)
+            kf_chooser_rule_out(&exploration->chooser, &attempt->schedule);
+        return;
+    }
+    struct suspect *suspect = kf_alloc(sizeof *suspect);
+    *suspect = (struct suspect){{attempt->schedule, failures}, attempt->number, attempt->folder};
+    KF_PUSH(&exploration->suspects, suspect);
+}
+
+static bool search(struct exploration *exploration)
+{
+    while (!has_found_enough(exploration) && fill_jobs(exploration) &&
+           exploration->attempts.count) {
+        struct attempt attempt;
+        struct kf_profile profile = {0};
+        enum kf_exit status;
+        bool has_ended = await_end(exploration, &attempt, &profile, &status);
+        unsigned failures = profile.failures & ~exploration->first.failures;
+        bool is_reached = kf_profile_is_tested(&profile);
+        kf_story_free(&profile.story);
+        if (!has_ended)
+            break;
+        if (attempt.suspect)
+            learn_of_suspect(exploration, &attempt, failures);
+        else
+            learn_of_schedule(exploration, &attempt, failures, is_reached);
+    }
+    return !exploration->error.message[0];
+}
+
+static enum kf_exit sum_up(struct exploration *exploration)
+{
+    for (size_t i = 0; i < exploration->suspects.count; i++) {
+        struct suspect *suspect = exploration->suspects.items[i];
+        if (!is_open(suspect))
+            continue;
+        suspect->inquiry.state =
+            suspect->inquiry.state == KF_SHRINKING ? KF_PROVEN : KF_UNCONFIRMED;
+        conclude(exploration, suspect);
+    }
+    kf_say("%" PRId64 " failure%s, and %" PRId64 " unconfirmed, in %" PRId64 " schedules (%" PRId64
+           " not reached), %" PRId64 " more runs to confirm and shrink, and %s",
+           exploration->proven, kf_plural(exploration->proven), exploration->unconfirmed,
+           exploration->ended, exploration->unreached, exploration->extra_runs,
+           kf_duration_show(kf_now_ms() - exploration->began_ms).text);
+    if (exploration->proven)
+        return KF_EXIT_FAILED;
+    return exploration->ended > exploration->unreached ? KF_EXIT_HELD : KF_EXIT_UNTESTED;
+}
+
+static bool prepare(struct kf_options *options, struct kf_error *error)
+{
+    struct kf_explore_options *explore = &options->explore;
+    explore->directory = explore->directory ? explore->directory : "kafault-explore";
+    explore->jobs = KF_MAX(explore->jobs, 1);
+    explore->runs = explore->runs || explore->for_ms ? explore->runs : DEFAULT_RUNS;
+    options->stop_after_script = options->fresh_groups = true;
+    json_object_set_new(options->checks, "strict", json_true());
+    kf_options_draw_seed(options);
+    for (size_t i = 0; i < options->net.fronts.count; i++)
+        if (explore->jobs > 1 &&
+            (options->net.fronts.items[i].listen.port || options->net.lowest_port))
+            return KF_FAIL(error, "runs side by side cannot share a port; with --jobs, leave out "
+                                  "--ports and listen on port 0");
+    char *program = kf_find_program(options->operands.items[0], error);
+    free(program);
+    return program;
+}
+
+enum kf_exit kf_command_explore(struct kf_options *options)
+{
+    struct exploration exploration = {options, .began_ms = kf_now_ms()};
+    enum kf_exit status = KF_EXIT_UNABLE;
+    if (prepare(options, &exploration.error) &&
+        kf_trials_open(&exploration.trials, options, &exploration.error))
+        status = run_without_faults(&exploration);
+    if (status == KF_EXIT_HELD) {
+        bool is_sound = search(&exploration);
+        status = sum_up(&exploration);
+        status = is_sound ? status : KF_EXIT_UNABLE;
+    }
+    if (exploration.error.message[0])
+        kf_say("%s", exploration.error.message);
+    kf_trials_close(&exploration.trials);
+    for (size_t i = 0; i < exploration.attempts.count; i++)
+        kf_run_folder_remove(exploration.attempts.items[i].folder);
+    for (size_t i = 0; i < exploration.suspects.count; i++)
+        free(exploration.suspects.items[i]);
+    free(exploration.attempts.items);
+    free(exploration.suspects.items);
+    kf_chooser_free(&exploration.chooser);
+    kf_catalogue_free(&exploration.catalogue);
+    kf_story_free(&exploration.first.story);
+    return status;
+}

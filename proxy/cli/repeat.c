@@ -1,0 +1,62 @@
+#include "cli/repeat.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/console.h"
+#include "cli/trials.h"
+
+/* run.jsonl becomes run-3.jsonl. NULL stays NULL. */
+static char *numbered(const char *path, int64_t number)
+{
+    if (!path)
+        return NULL;
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *dot = *name ? strchr(name + 1, '.') : NULL;
+    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    return kf_format("%.*s-%" PRId64 "%s", stem, path, number, dot ? dot : "");
+}
+
+static enum kf_exit run_once(struct kf_trials *trials, struct kf_options options, int64_t number)
+{
+    const char **paths[] = {&options.record, &options.report, &options.html, &options.junit};
+    char *own[KF_COUNT(paths)];
+    for (size_t i = 0; i < KF_COUNT(paths); i++)
+        *paths[i] = own[i] = numbered(*paths[i], number);
+    struct kf_error error;
+    enum kf_exit status;
+    kf_say("run %" PRId64 " of %" PRId64, number, options.repeat);
+    if (kf_trials_start(trials, options, NULL, &error) < 0)
+        status = kf_give_up(&error);
+    else
+        kf_trials_wait(trials, &status);
+    for (size_t i = 0; i < KF_COUNT(own); i++)
+        free(own[i]);
+    return status;
+}
+
+enum kf_exit kf_repeat(struct kf_options *options)
+{
+    struct kf_trials trials = {0};
+    struct kf_error error = {""};
+    int64_t counts[KF_EXIT_UNTESTED + 1] = {0};
+    int64_t done = 0;
+    counts[KF_EXIT_UNABLE] = !kf_trials_open(&trials, options, &error);
+    if (error.message[0])
+        kf_say("%s", error.message);
+    while (done < options->repeat && !counts[KF_EXIT_UNABLE] && !trials.interrupted) {
+        enum kf_exit status = run_once(&trials, *options, done + 1);
+        counts[status] += !trials.interrupted;
+        done += !trials.interrupted;
+    }
+    kf_trials_close(&trials);
+    if (counts[KF_EXIT_UNABLE])
+        return KF_EXIT_UNABLE;
+    kf_say("%" PRId64 " of %" PRId64 " runs failed, %" PRId64 " passed, and %" PRId64
+           " tested nothing%s",
+           counts[KF_EXIT_FAILED], done, counts[KF_EXIT_HELD], counts[KF_EXIT_UNTESTED],
+           trials.interrupted ? "; the rest were interrupted" : "");
+    if (counts[KF_EXIT_FAILED])
+        return KF_EXIT_FAILED;
+    return counts[KF_EXIT_UNTESTED] || trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_HELD;
+}

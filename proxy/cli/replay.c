@@ -1,0 +1,154 @@
+/* kafault replay: writes the script that would make a recording happen again, and runs it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "replay/plan.h"
+#include "replay/script_text.h"
+
+static bool survey_recordings(const struct kf_options *options, struct kf_survey *survey,
+                              struct kf_error *error)
+{
+    const char *outputs[] = {options->record, options->report, options->html, options->junit};
+    survey->from_ms = options->replay.from_ms;
+    survey->to_ms = options->replay.to_ms;
+    survey->story.outcome.checks.options = options->checks;
+    for (size_t i = 0; i < options->replay.recordings.count; i++) {
+        const char *path = options->replay.recordings.items[i];
+        for (size_t j = 0; j < KF_COUNT(outputs); j++)
+            if (kf_same_file(path, outputs[j]))
+                return KF_FAIL(error, "the replay would overwrite its recording, %s", path);
+        if (!kf_read_events(path, kf_survey_hear, survey, error))
+            return false;
+    }
+    kf_survey_end(survey);
+    return survey->to_ms == KF_UNKNOWN || survey->to_ms > survey->from_ms ||
+           KF_FAIL(error, "--to must be later than --from");
+}
+
+static void inherit_checks(struct kf_options *options, const json_t *recorded)
+{
+    static const char *const lists[] = {"check", "no_check"};
+    json_t *merged = json_is_object(recorded) ? json_deep_copy(recorded) : json_object();
+    for (size_t l = 0; l < KF_COUNT(lists); l++) {
+        json_t *names = json_array();
+        const json_t *old = json_object_get(recorded, lists[l]);
+        for (size_t i = 0; i < json_array_size(old); i++)
+            if (!kf_check_options_list(options->checks, lists[1 - l],
+                                       json_string_value(json_array_get(old, i))))
+                json_array_append(names, json_array_get(old, i));
+        json_array_extend(names, json_object_get(options->checks, lists[l]));
+        json_object_del(options->checks, lists[l]);
+        json_object_set_new(merged, lists[l], names);
+    }
+    json_object_update(merged, options->checks);
+    json_object_update(options->checks, merged);
+    json_decref(merged);
+}
+
+static int64_t recorded_number(const json_t *recorded, const char *key, int64_t least, int64_t most)
+{
+    return KF_MIN(KF_MAX(json_integer_value(json_object_get(recorded, key)), least), most);
+}
+
+static void inherit_options(struct kf_options *options, const json_t *recorded)
+{
+    inherit_checks(options, json_object_get(recorded, "checks"));
+    if (options->seed < 0)
+        options->seed = recorded_number(recorded, "seed", 0, INT64_MAX);
+    if (!options->instances)
+        options->instances = recorded_number(recorded, "instances", 1, KF_MOST_INSTANCES);
+    if (!options->net.session_timeout_ms)
+        options->net.session_timeout_ms =
+            recorded_number(recorded, "session_timeout_ms", 0, INT32_MAX);
+}
+
+static char *write_script(const struct kf_options *options, const struct kf_plan *plan,
+                          const char *needs)
+{
+    json_t *as_recorded = kf_options_json(options);
+    char *flags = kf_run_options_text(as_recorded);
+    const char *path = options->replay.recordings.items[0];
+    struct kf_buffer heading = {0};
+    kf_buffer_puts(&heading, "Makes ");
+    kf_text_add_printable(&heading, strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    kf_buffer_printf(&heading,
+                     " happen again.\n\n%s\n\nkafault run -b HOST:PORT -s FILE --stop-after-script "
+                     "--fresh-groups%s -- COMMAND",
+                     needs, flags);
+    char *text = kf_script_text(kf_buffer_text(&heading), plan->script);
+    kf_buffer_free(&heading);
+    free(flags);
+    json_decref(as_recorded);
+    return text;
+}
+
+static void announce(const struct kf_survey *survey, const struct kf_plan *plan, const char *needs)
+{
+    const json_t *steps = json_object_get(plan->script, "steps");
+    kf_say("replaying %zu step%s", json_array_size(steps),
+           kf_plural((int64_t)json_array_size(steps)));
+    kf_say_lines(needs);
+    if (survey->story.model.groups.count > 1)
+        kf_say("the recording's other groups are left alone; --group chooses one");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        const json_t *number = json_object_get(step, "member");
+        if (json_object_get(step, "note"))
+            kf_say("step %zu%s%s: %s", i + 1, number ? ", for " : "",
+                   number ? plan->cast.items[json_integer_value(number) - 1]->name : "",
+                   json_string_value(json_object_get(step, "note")));
+    }
+}
+
+static enum kf_exit run_script(struct kf_options *options, const char *text)
+{
+    struct kf_error error;
+    const char *parent = kf_nonempty(getenv("TMPDIR")) ? getenv("TMPDIR") : "/tmp";
+    char *directory = kf_format("%s/kafault-replay-XXXXXX", parent);
+    bool has_directory = mkdtemp(directory) || KF_FAIL(&error, "cannot make a directory in %s: %s",
+                                                       parent, strerror(errno));
+    char *path = kf_format("%s/replay.lua", directory);
+    options->script = path;
+    options->stop_after_script = true;
+    enum kf_exit status = has_directory && kf_write_atomically(path, text, &error)
+                              ? kf_command_run(options)
+                              : kf_give_up(&error);
+    unlink(path);
+    rmdir(directory);
+    free(path);
+    free(directory);
+    return status;
+}
+
+enum kf_exit kf_command_replay(struct kf_options *options)
+{
+    struct kf_survey survey = {0};
+    struct kf_plan plan = {0};
+    struct kf_error error;
+    char *text = NULL;
+    if (survey_recordings(options, &survey, &error) &&
+        kf_plan_make(&plan, &survey, options->group, &error)) {
+        char *needs = kf_needs_text(plan.group, plan.most_members);
+        inherit_options(options, survey.story.outcome.options);
+        text = write_script(options, &plan, needs);
+        if (!options->replay.emit)
+            announce(&survey, &plan, needs);
+        free(needs);
+    }
+    kf_plan_free(&plan);
+    kf_survey_free(&survey);
+    enum kf_exit status = KF_EXIT_HELD;
+    if (!text || (options->replay.emit && (fputs(text, stdout) < 0 || fflush(stdout) != 0) &&
+                  !KF_FAIL(&error, "cannot write the script: %s", strerror(errno))))
+        status = kf_give_up(&error);
+    else if (!options->replay.emit)
+        status = run_script(options, text);
+    free(text);
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "cli/trial_options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+
+enum { MOST_RUNS = 1000000, MOST_JOBS = 256 };
+
+static bool read_positive(const char *value, int64_t most, int64_t *count, struct kf_error *error)
+{
+    return kf_text_to_integer(value, 1, most, count) ||
+           KF_FAIL(error, "\"%s\" is not a whole number from 1 to %" PRId64, value, most);
+}
+
+static bool read_some_time(const char *value, int64_t *ms, struct kf_error *error)
+{
+    return kf_duration_parse(value, ms, error) && (*ms || KF_FAIL(error, "it must be more than 0"));
+}
+
+static bool read_moment(const char *value, int64_t *ms, struct kf_error *error)
+{
+    struct tm date = {0};
+    if (!strchr(value, ':'))
+        return kf_duration_parse(value, ms, error);
+    const char *rest = strptime(value, "%Y-%m-%dT%H:%M:%SZ", &date);
+    if (!rest || *rest || date.tm_year < 102)
+        return KF_FAIL(error,
+                       "\"%s\" is neither a time since the recording's start, such as 90s, nor a "
+                       "date in UTC, such as 2026-03-01T14:05:00Z",
+                       value);
+    *ms = (int64_t)timegm(&date) * 1000;
+    return true;
+}
+
+bool kf_read_repeat(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_positive(value, MOST_RUNS, &options->repeat, error);
+}
+
+bool kf_read_from(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_moment(value, &options->replay.from_ms, error);
+}
+
+bool kf_read_to(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_moment(value, &options->replay.to_ms, error);
+}
+
+bool kf_read_runs(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_positive(value, MOST_RUNS, &options->explore.runs, error);
+}
+
+bool kf_read_for(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_some_time(value, &options->explore.for_ms, error);
+}
+
+bool kf_read_failures(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_positive(value, MOST_RUNS, &options->explore.failures, error);
+}
+
+bool kf_read_jobs(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_positive(value, MOST_JOBS, &options->explore.jobs, error);
+}
+
+bool kf_read_shard(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    struct kf_explore_options *explore = &options->explore;
+    char *copy = kf_strdup(value);
+    char *rest = copy;
+    const char *index = strsep(&rest, "/");
+    bool valid = rest && kf_text_to_integer(rest, 1, MOST_RUNS, &explore->shards) &&
+                 kf_text_to_integer(index, 0, explore->shards - 1, &explore->shard);
+    free(copy);
+    return valid || KF_FAIL(error, "\"%s\" is not I/N with I from 0 to N-1, as in 0/4", value);
+}
+
+bool kf_read_linger(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_some_time(value, &options->explore.linger_ms, error);
+}

@@ -1,0 +1,116 @@
+#include "cli/trials.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#include "cli/commands.h"
+#include "cli/signals.h"
+
+static void on_signal(void *context, int number, bool from_terminal)
+{
+    struct kf_trials *trials = context;
+    if (number == SIGCHLD || number == SIGUSR1 || number == SIGUSR2)
+        return;
+    trials->interrupted = true;
+    if (!from_terminal)
+        kf_trials_stop(trials);
+    event_base_loopbreak(trials->base);
+}
+
+bool kf_trials_open(struct kf_trials *trials, struct kf_options *options, struct kf_error *error)
+{
+    trials->base = kf_must(event_base_new());
+    bool is_open = kf_signals_catch(trials->base, on_signal, trials, error) &&
+                   (!options->local_brokers ||
+                    kf_local_cluster_start(&trials->cluster, trials->base, options, error));
+    options->local_brokers = 0;
+    return trials->interrupted ? KF_FAIL(error, "interrupted before the first run") : is_open;
+}
+
+static void become_run(struct kf_trials *trials, struct kf_options *options, int log,
+                       const sigset_t *mask)
+{
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+#endif
+    /* Until this, the two processes share one set of watched descriptors. */
+    event_reinit(trials->base);
+    kf_signals_free();
+    event_base_free(trials->base);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    if (log >= 0 && (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 ||
+                     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0))
+        _exit(KF_EXIT_UNABLE);
+    options->repeat = 0;
+    _exit((int)kf_command_run(options));
+}
+
+pid_t kf_trials_start(struct kf_trials *trials, struct kf_options options, const char *log,
+                      struct kf_error *error)
+{
+    int fd = log ? open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666) : -1;
+    if (log && fd < 0) {
+        kf_error_set(error, "cannot write %s: %s", log, strerror(errno));
+        return -1;
+    }
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    fflush(NULL);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0)
+        become_run(trials, &options, fd, &before);
+    if (pid < 0)
+        kf_error_set(error, "cannot start a run: %s", strerror(errno));
+    else
+        KF_PUSH(&trials->running, pid);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (fd >= 0)
+        close(fd);
+    return pid;
+}
+
+pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status)
+{
+    for (;;) {
+        /* A run that a signal has ended must not be taken for one that ended by itself. */
+        event_base_loop(trials->base, EVLOOP_NONBLOCK);
+        for (size_t i = 0; i < trials->running.count; i++) {
+            pid_t pid = trials->running.items[i];
+            int raw;
+            if (waitpid(pid, &raw, WNOHANG) != pid)
+                continue;
+            KF_SWAP_REMOVE(&trials->running, i);
+            bool is_verdict = WIFEXITED(raw) && WEXITSTATUS(raw) <= KF_EXIT_UNTESTED;
+            *status = is_verdict ? (enum kf_exit)WEXITSTATUS(raw) : KF_EXIT_UNABLE;
+            return pid;
+        }
+        event_base_loop(trials->base, EVLOOP_ONCE);
+    }
+}
+
+void kf_trials_stop(const struct kf_trials *trials)
+{
+    for (size_t i = 0; i < trials->running.count; i++)
+        kill(trials->running.items[i], SIGTERM);
+}
+
+void kf_trials_close(struct kf_trials *trials)
+{
+    kf_trials_stop(trials);
+    for (enum kf_exit status; trials->running.count;)
+        kf_trials_wait(trials, &status);
+    kf_local_cluster_stop(&trials->cluster);
+    kf_signals_free();
+    if (trials->base)
+        event_base_free(trials->base);
+    free(trials->running.items);
+}

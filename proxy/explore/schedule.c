@@ -1,0 +1,96 @@
+#include "explore/schedule.h"
+
+#include "base/random.h"
+#include "replay/survey.h"
+
+/* For the rebalance that a fault may start to be under way, before the next calm is looked for. */
+enum { AFTERMATH_MS = 1500 };
+
+static json_t *calm_step(size_t members, int64_t wait_ms)
+{
+    json_t *step = json_pack("{s:s}", "kind", "stable");
+    if (members)
+        json_object_set_new(step, "members", json_integer((json_int_t)members));
+    json_object_set_new(step, "fetching", json_true());
+    if (wait_ms)
+        json_object_set_new(step, "wait", kf_time_json(wait_ms));
+    return step;
+}
+
+static json_t *blow_step(const struct kf_blow_at *blow)
+{
+    const struct kf_mishap *mishap = blow->mishap;
+    json_t *step = json_object();
+    /* At the start no one is a member yet, and a producer never is. */
+    const char *api = json_string_value(json_object_get(mishap->step, "api"));
+    struct kf_error unused;
+    bool is_anyones = mishap->phase == KF_STARTING || mishap->adds_member ||
+                      (api && kf_api_is(kf_api_by_name(api, &unused), KF_PRODUCES));
+    /* Only one member has the partition. */
+    if (!is_anyones && !json_object_get(mishap->step, "partition"))
+        json_object_set_new(step, "member", json_integer(blow->member));
+    json_object_update(step, mishap->step);
+    if (mishap->phase == KF_STEADY)
+        json_object_set_new(step, "wait", kf_time_json(blow->wait_ms));
+    return step;
+}
+
+json_t *kf_schedule_script(const struct kf_schedule *schedule,
+                           const struct kf_setting_for_runs *setting)
+{
+    json_t *steps = json_array();
+    size_t members = setting->members;
+    int64_t lasts_ms = 0;
+    bool has_formed = false;
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct kf_mishap *mishap = schedule->blows[i].mishap;
+        if (mishap->phase == KF_STEADY || (mishap->phase == KF_REBALANCING && !has_formed)) {
+            json_array_append_new(steps,
+                                  calm_step(members, has_formed ? lasts_ms + AFTERMATH_MS : 0));
+            has_formed = true;
+            lasts_ms = 0;
+        }
+        json_array_append_new(steps, blow_step(&schedule->blows[i]));
+        members += mishap->adds_member;
+        lasts_ms = KF_MAX(lasts_ms, mishap->lasts_ms);
+    }
+    if (!schedule->count)
+        json_array_append_new(steps, calm_step(0, 0));
+    return json_pack("{s:s*, s:o, s:o, s:o}", "group", setting->group, "patience",
+                     kf_time_json(setting->patience_ms), "steps", steps, "linger",
+                     kf_time_json(lasts_ms + setting->linger_ms));
+}
+
+char *kf_schedule_words(const struct kf_schedule *schedule)
+{
+    struct kf_buffer words = {0};
+    for (size_t i = 0; i < schedule->count; i++)
+        kf_buffer_printf(&words, "%s%s", i ? "; " : "", schedule->blows[i].mishap->words);
+    return kf_buffer_text(&words);
+}
+
+uint64_t kf_schedule_hash(const struct kf_schedule *schedule)
+{
+    uint64_t state = 0;
+    for (size_t i = 0; i < schedule->count; i++)
+        for (const char *letter = schedule->blows[i].mishap->words; *letter; letter++)
+            state = kf_random_next(&state) + (unsigned char)*letter;
+    return kf_random_next(&state);
+}
+
+bool kf_schedule_contains(const struct kf_schedule *schedule, const struct kf_schedule *part)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < schedule->count && found < part->count; i++)
+        found += schedule->blows[i].mishap == part->blows[found].mishap;
+    return found == part->count;
+}
+
+struct kf_schedule kf_schedule_without(const struct kf_schedule *schedule, size_t index)
+{
+    struct kf_schedule rest = {0};
+    for (size_t i = 0; i < schedule->count; i++)
+        if (i != index)
+            rest.blows[rest.count++] = schedule->blows[i];
+    return rest;
+}

@@ -1,0 +1,37 @@
+/* The faults of one run, in order. */
+#ifndef KF_EXPLORE_SCHEDULE_H
+#define KF_EXPLORE_SCHEDULE_H
+
+#include "explore/catalogue.h"
+
+enum { KF_MOST_BLOWS = 6 };
+
+struct kf_blow_at {
+    const struct kf_mishap *mishap;
+    int64_t member, wait_ms;
+};
+
+struct kf_schedule {
+    struct kf_blow_at blows[KF_MOST_BLOWS];
+    size_t count;
+};
+
+/* What every run's script has. */
+struct kf_setting_for_runs {
+    const char *group; /* or NULL */
+    size_t members;
+    int64_t linger_ms, patience_ms;
+};
+
+/* As kf_script_text takes it. An empty schedule only waits for the group. */
+json_t *kf_schedule_script(const struct kf_schedule *schedule,
+                           const struct kf_setting_for_runs *setting);
+/* The caller frees it. */
+char *kf_schedule_words(const struct kf_schedule *schedule);
+/* Of its words, and the same on every machine. */
+uint64_t kf_schedule_hash(const struct kf_schedule *schedule);
+/* Whether it has every mishap of `part`. */
+bool kf_schedule_contains(const struct kf_schedule *schedule, const struct kf_schedule *part);
+struct kf_schedule kf_schedule_without(const struct kf_schedule *schedule, size_t index);
+
+#endif

@@ -1,0 +1,21 @@
+/* The steps that would make a recording happen again. docs/replay.md explains them. */
+#ifndef KF_REPLAY_PLAN_H
+#define KF_REPLAY_PLAN_H
+
+#include "replay/survey.h"
+
+/* Zeroed is empty. */
+struct kf_plan {
+    const struct kf_group *group;
+    kf_members cast; /* by number, from 1 */
+    size_t most_members;
+    json_t *script; /* as kf_script_text takes it */
+};
+
+/* `group_id` may be NULL. The plan borrows from the survey, which must have ended. Free it anyway.
+ */
+KF_MUST_USE bool kf_plan_make(struct kf_plan *plan, struct kf_survey *survey, const char *group_id,
+                              struct kf_error *error);
+void kf_plan_free(struct kf_plan *plan);
+
+#endif

@@ -1,0 +1,19 @@
+/* Steps as a Lua script, which scripts/kafault/replay.lua plays. */
+#ifndef KF_REPLAY_SCRIPT_TEXT_H
+#define KF_REPLAY_SCRIPT_TEXT_H
+
+#include <jansson.h>
+
+#include "group/group.h"
+
+/*
+ * `script` has the keys of a plan, and "steps": objects with a "kind" and perhaps a "note". The
+ * lines of `heading` become its opening comment. The caller frees each result.
+ */
+char *kf_script_text(const char *heading, const json_t *script);
+/* What the application and the cluster must have, in lines. */
+char *kf_needs_text(const struct kf_group *group, size_t members);
+/* The options that give a run these, each after a space. `recorded` is as in a start event. */
+char *kf_run_options_text(const json_t *recorded);
+
+#endif
