@@ -97,10 +97,12 @@ static bool reread_leave(const struct kf_member *member)
     return false;
 }
 
-static struct kf_cause cause_of_arrival(struct kf_member *member)
+static struct kf_cause cause_of_arrival(struct kf_member *member, const char *reason)
 {
+    /* Java says that of every second JoinGroup, whatever brought it there. */
     struct kf_cause cause = {KF_CAUSE_JOINED, member,
-                             .fault = member->ousting_fault ? member->ousting_fault : KF_UNKNOWN};
+                             .fault = member->ousting_fault ? member->ousting_fault : KF_UNKNOWN,
+                             .reason = says(reason, "the given member-id") ? NULL : reason};
     /* The leave of a group's last member is no rebalance, so its return must tell why it left. */
     if (member->conduct.stalled_ms && !reread_leave(member))
         blame_missed_poll(&cause, member->group->calm_since_ms);
@@ -114,7 +116,7 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
     const struct kf_model *model = group->model;
     const struct kf_conduct *conduct = &member->conduct;
     if (!kf_member_is_counted(member) || !(conduct->assigned_ms || member->assignment_unseen))
-        return cause_of_arrival(member);
+        return cause_of_arrival(member, reason);
 
     int64_t fault = member->faked_error_fault ? member->faked_error_fault
                                               : kf_fault_since(member, conduct->answered_ms);
@@ -158,7 +160,9 @@ void kf_cause_review(const struct kf_group *group, struct kf_rebalance *rebalanc
     if (!kf_cause_says_nothing(cause) || !rebalance->calm_before_ms ||
         group->model->now.at_ms > KF_MAX(rebalance->end_ms, rebalance->start_ms) + COINCIDENCE_MS)
         return;
-    bool changed = brings_new_partitions(rebalance, since_ms);
+    /* A client that is told the new leader in the refusal may never ask where the replicas are. */
+    bool changed = brings_new_partitions(rebalance, since_ms) ||
+                   (group->broker_assigns && group->leader_moved_ms > since_ms);
     for (size_t i = 0; !changed && i < group->counted.count; i++)
         changed = topics_changed(group->counted.items[i]->member, group->broker_assigns, since_ms);
     size_t moves = group->coordinators.count;

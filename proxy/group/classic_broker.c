@@ -295,6 +295,10 @@ static void answered_with_error(const struct kf_turn *turn, int16_t code)
 {
     struct kf_seat *seat = turn->seat;
     int64_t at_ms = kf_turn_time(turn, KF_ANSWERED);
+    /* A SyncGroup that is given up has been waiting for the leader's. */
+    if (turn->call->key == KF_API_SYNC_GROUP && code == KF_ERR_REBALANCE_IN_PROGRESS &&
+        turn->group->leader && !kf_member_seat(turn->group->leader)->synced)
+        kf_rebalance_step(turn->group->leader, at_ms);
     if (code == KF_ERR_UNKNOWN_MEMBER_ID) {
         if (turn->group->broker_assigns && seat->counted)
             kf_epoch_expel(seat, at_ms);

@@ -100,10 +100,13 @@ void kf_epoch_displace_owners(const struct kf_member *member, const kf_partition
         const struct kf_member *owner = partition->owner;
         if (!owner || owner == member || !kf_member_is_counted(owner))
             continue;
-        /* A group that is converted counts a cooperative revocation as done. */
-        if (kf_member_is_classic(owner) && partition->offered_to != owner)
-            continue;
+        /*
+         * A group that is converted counts a cooperative revocation as done. So does any group, of
+         * a partition that its owner had yet to acknowledge.
+         */
         struct kf_seat *seat = kf_member_seat(owner);
+        if ((kf_member_is_classic(owner) || seat->owes_nothing) && partition->offered_to != owner)
+            continue;
         kf_epoch_expel(seat, at_ms);
         seat->displaced_from = partition;
     }

@@ -44,6 +44,7 @@ struct kf_seat {
     bool counted;            /* by the coordinator */
     bool synced;             /* its assignment for `generation` was delivered */
     bool presumed_gone;      /* on no evidence but silence */
+    bool owes_nothing;       /* its epoch rose with its last assignment, so the rest is released */
     struct kf_cause leaving; /* of a leave on its way; at_ms is 0 without one */
     /* A partition that the broker gave away while this seat had it, which implied its removal. */
     struct kf_partition *displaced_from;
@@ -182,7 +183,8 @@ struct kf_group {
     int parked_calls;
     size_t owned_partitions;
     int64_t calm_since_ms;
-    int64_t stirred_ms; /* by the last fault or change of members */
+    int64_t stirred_ms;      /* by the last fault or change of members */
+    int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
     /* Where the broker assigns. */
     bool awaits_owners;
     int64_t heartbeat_interval_ms, last_change_ms, last_epoch_ms;

@@ -86,6 +86,22 @@ static void hear_group_call(struct kf_model *model, struct kf_connection *connec
     kf_rebalance_settle(group, event->at_ms);
 }
 
+/* Clients may hear of a change only after the rebalance that it has brought. */
+static void review_last_cause(const struct kf_group *group)
+{
+    struct kf_rebalance *last = kf_group_last_rebalance(group);
+    if (last && last->end_ms != KF_UNKNOWN)
+        kf_cause_review(group, last);
+}
+
+static void hear_leader_move(const struct kf_client *client, int64_t at_ms)
+{
+    for (size_t i = 0; i < client->groups.count; i++) {
+        client->groups.items[i]->leader_moved_ms = at_ms;
+        review_last_cause(client->groups.items[i]);
+    }
+}
+
 static void hear_call(struct kf_model *model, struct kf_connection *connection,
                       const struct kf_event *event)
 {
@@ -93,6 +109,9 @@ static void hear_call(struct kf_model *model, struct kf_connection *connection,
     if (!connection->client)
         return;
     kf_hindrance_hear_call(connection->client, event);
+    if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_NOT_LEADER_OR_FOLLOWER &&
+        !event->call.faults.count)
+        hear_leader_move(connection->client, event->at_ms);
     if (!request)
         return;
     model->now.what = request->api->name;
@@ -205,15 +224,11 @@ static void hear_on_connection(struct kf_model *model, struct kf_connection *con
     }
 }
 
-/* Clients may ask for metadata only after the rebalance that its change has brought. */
 static void hear_topic(struct kf_model *model, const struct kf_event *event)
 {
     kf_cluster_hear_topic(model, event);
-    for (size_t i = 0; i < model->groups.count; i++) {
-        struct kf_rebalance *last = kf_group_last_rebalance(model->groups.items[i]);
-        if (last && last->end_ms != KF_UNKNOWN)
-            kf_cause_review(model->groups.items[i], last);
-    }
+    for (size_t i = 0; i < model->groups.count; i++)
+        review_last_cause(model->groups.items[i]);
 }
 
 void kf_model_hear(void *context, const struct kf_event *event)

@@ -194,6 +194,7 @@ static void accepted(struct beat *beat, int64_t asked_epoch)
     bool assigns = read_partitions(beat);
     beat->seat->synced = !assigns;
     if (assigns) {
+        beat->seat->owes_nothing = epoch_at(beat, KF_ANSWERED) > asked_epoch;
         kf_offer(beat->member, &beat->listed, time_of(beat));
         group->last_change_ms = time_of(beat);
     }

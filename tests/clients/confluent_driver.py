@@ -99,6 +99,7 @@ def consume(index, own, commands):
             "group.id": own["group"],
             "auto.offset.reset": "earliest",
             "auto.commit.interval.ms": 300,
+            "enable.auto.commit": "output" not in own,
             "fetch.wait.max.ms": 100,
             "reconnect.backoff.max.ms": 500,
             "error_cb": lambda error: emit("error", text=str(error), consumer=index),

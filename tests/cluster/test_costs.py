@@ -5,12 +5,13 @@ import json
 
 import pytest
 
-from support.clients import await_reading
+from support.clients import await_reading, await_sharing
 from support.journal import Journal
 from support.kafault import kafault
 from support.remote import REMOTE_OPTIONS, Remote
 from support.reports import only_group
-from support.topics import Feeder, Topic, unique
+from support.routes import committed_offset
+from support.topics import Feeder, Topic, poll_cluster, unique
 from support.waiting import now_ms, until
 
 
@@ -38,42 +39,42 @@ def test_the_same_loss_under_three_protocols_side_by_side(proxy, fleet, tmp_path
     compared = json.loads(kafault("report", "--compare", *files, "--format", "json").stdout)["runs"]
     assert [each["groups"][0]["after_faults"]["paused"] for each in compared] == [6, 2, 2]
     rows = [line.split() for line in kafault("report", "--compare", *files).stdout.splitlines()]
+    print(kafault("report", "--compare", *files).stdout)
     assert ["Run", "range.jsonl", "cooperative.jsonl", "server.jsonl"] in rows
     assert ["protocol", "classic-eager", "classic-cooperative", "consumer"] in rows
     assert ["partitions", "paused", "6", "2", "2"] in rows
 
 
 @pytest.mark.parametrize("commits", ["seldom", "each record"])
-def test_records_read_again_after_a_kill(remote, fleet, commits):
-    journal = Journal(remote())
-    members = fleet(journal.remote.bootstrap, "confluent", assignor="cooperative")
+def test_records_read_again_after_a_kill(remote, fleet, cluster, group, commits):
+    topic = Topic.create(cluster, partitions=2)
+    through = remote()
+    members = fleet(through.bootstrap, "confluent", assignor="cooperative", topic=topic.name)
     options = {"commit_each": commits != "seldom"}
     c0, c1 = (
         members.start(each, {"auto.commit.interval.ms": 600000}, **options) for each in ("c0", "c1")
     )
-    before = journal.settle(c0, c1)
-    until(lambda: len(c1.of_kind("record", after_ms=before.to_ms)) >= 100, "some work")
-    journal.remote.kill("c1", "disconnect")
-    loss = journal.settle(c0)
-    for partition in before.owned["c1"]:
-        last = max(
-            each["offset"] for each in c1.of_kind("record") if each["partition"] == partition
+    await_sharing([c0, c1], 2)
+    (partition,) = c1.owned()
+    topic.fill(200)
+    until(lambda: len(c1.of_kind("record")) == 100, "the records")
+    if commits != "seldom":
+        poll_cluster(
+            lambda: committed_offset(cluster, group, topic, partition) == 100, "the commit"
         )
-        until(
-            lambda p=partition, o=last: any(
-                e["partition"] == p and e["offset"] > o for e in c0.of_kind("record")
-            ),
-            "the catching up",
-        )
-    (rebalance,) = loss.rebalances(only_group(journal.remote.stop()))
+    # Only a later fetch shows what an answer held.
+    through.run('kf.rule { api = "Fetch", member = "c1", times = 1 }:await_hit()')
+    through.kill("c1", "disconnect")
+    until(lambda: len(c0.owned()) == 2, "the takeover")
+    topic.fill(2)
 
-    again = {
-        (each["partition"], each["offset"]) for each in c0.of_kind("record", after_ms=loss.from_ms)
-    }
-    again &= {(each["partition"], each["offset"]) for each in c1.of_kind("record")}
-    assert (len(again) >= 100) == (commits == "seldom")
-    # The answer to the victim's last fetch is read, but no later fetch shows it.
-    assert abs(len(again) - rebalance["reread"]) <= 15
+    def taken_over():
+        return [each["offset"] for each in c0.of_kind("record") if each["partition"] == partition]
+
+    until(lambda: 100 in taken_over(), "the catching up")
+    rebalance = only_group(through.stop())["rebalances"][-1]
+
+    assert len(taken_over()) - 1 == rebalance["reread"] == (100 if commits == "seldom" else 0)
     assert rebalance["reread"] == sum(each["reread"] for each in rebalance["paused"])
 
 

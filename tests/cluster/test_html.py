@@ -120,8 +120,10 @@ def test_a_real_run_is_told_in_the_text_reports_words(show, name):
         assert report.text("#story-heading") in text
         assert report.figures("#story")["Moved"].split()[0] == str(len(rebalance["moved"]))
         for partition, change, owners, pause, _ in report.rows("handovers"):
-            told = f"{change} {partition} {owners.replace('→', '->')} {pause}"
-            assert change == "first assigned" or told in text
+            # The text puts long names on a line of their own.
+            orders = itertools.permutations([owners.replace("→", "->"), pause])
+            told = (" ".join([change, partition, *each]) for each in orders)
+            assert change == "first assigned" or any(each in text for each in told)
         for more in report.page.locator("#requests .more").all():
             more.click()
         calls = sorted(rebalance["calls"], key=lambda call: call["received_ms"])

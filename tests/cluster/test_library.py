@@ -277,9 +277,7 @@ def test_static_member_fenced(play, assignor):
     )
     assert "fenced" in str(played.seen_by(1, "error")).lower()
     assert played.took_over()
-    # Under KIP-848, librdkafka leaves it to the application to stop on the fatal error.
-    reads_on = any(each["at_ms"] > played.began_ms + 2000 for each in played.seen_by(1, "record"))
-    assert reads_on == (assignor == "server")
+    assert not played.seen_by(1, "assigned")
 
 
 @on("range")

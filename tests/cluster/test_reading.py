@@ -10,6 +10,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
+from support import synthetic
 from support.kafault import PROGRAM, ROOT, kafault, report_of
 
 SAMPLE = ROOT / "tests/recordings/format-1-evict-848.jsonl"
@@ -164,3 +165,12 @@ def test_a_mistaken_option_is_one_line(arguments, message):
     result = kafault(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_the_text_stays_short_for_a_big_group(tmp_path):
+    events = synthetic.churn(members=200, partitions=2000, rebalances=15)
+    lines = kafault("report", synthetic.write(tmp_path / "big.jsonl", events)).stdout.splitlines()
+    assert lines[0].startswith("PASS after ")
+    assert any("15 rebalances" in each for each in lines)
+    assert len(lines) < 100
+    assert max(map(columns, lines)) <= 100

@@ -223,8 +223,11 @@ class ClassicGroup:
         connections = [
             {
                 "connection": self.connections[name],
+                "fetches": 1,
+                "fetch_ms": self.recording.now_ms,
                 "positions": [
-                    {"topic": self.topic, "partition": each} for each in sorted(given_up)
+                    {"topic": self.topic, "partition": each, "dropped": 1}
+                    for each in sorted(given_up)
                 ],
             }
             for name, given_up in partitions_by_member.items()

@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #define STORY(name) static void name(void **state)
+#define BARE(name) cmocka_unit_test_setup_teardown(name, stage_set_up, stage_tear_down)
 #define STAGED(name) cmocka_unit_test_setup_teardown(name, form_group, stage_tear_down)
 
 /* Member a leads and has partition 0; b has partition 1. */
@@ -165,6 +166,48 @@ STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
     assert_int_equal(group->rebalances.items[2]->cause.kind, KF_CAUSE_LEFT);
 }
 
+#define HOLDING(id, epoch, partitions)                         \
+    "{'GroupId':'g','MemberId':'" id "','MemberEpoch':" #epoch \
+    ",'TopicPartitions':[{'Partitions':" partitions "}]}"
+
+static size_t findings_of(const struct stage *stage, const char *name)
+{
+    const struct kf_check *check = stage->story.outcome.checks.all;
+    while (strcmp(check->kind->name, name) != 0)
+        check++;
+    return check->findings.count;
+}
+
+/* The broker tells a to give up partition 1 at `epoch`, and grants it to b before a has. */
+static void grant_early(struct stage *stage, const char *revocation)
+{
+    const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
+    stage_connect(stage, 1, "a", 101);
+    stage_connect(stage, 2, "b", 102);
+    stage_call(stage, 1, key, BEAT("a", 0), GIVEN(1, "[0, 1]"));
+    stage_call(stage, 2, key, BEAT("b", 0), GIVEN(2, "[]"));
+    stage_call(stage, 1, key, HOLDING("a", 1, "[]"), revocation);
+    stage_now_ms += 10;
+    stage_call(stage, 2, key, BEAT("b", 2), GIVEN(2, "[1]"));
+    stage_now_ms += 10;
+    stage_call(stage, 1, key, HOLDING("a", 2, "[0]"), "{'MemberEpoch':2}");
+}
+
+STORY(a_kip_848_grant_before_the_release_is_a_second_owner)
+{
+    grant_early(*state, GIVEN(1, "[0]"));
+    assert_int_equal(findings_of(*state, "single-owner"), 1);
+}
+
+STORY(a_partition_that_was_never_acknowledged_needs_no_release)
+{
+    grant_early(*state, GIVEN(2, "[0]"));
+    assert_int_equal(findings_of(*state, "single-owner"), 0);
+    const struct kf_group *group = stage_group(*state);
+    assert_string_equal(group->partitions.items[0]->owner->name, "a");
+    assert_string_equal(group->partitions.items[1]->owner->name, "b");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,8 +221,9 @@ int main(void)
         STAGED(a_new_id_continues_the_member_but_a_new_process_does_not),
         STAGED(a_second_consumer_in_a_process_is_a_member_of_its_own),
         STAGED(an_assignment_delivered_after_removal_grants_nothing),
-        cmocka_unit_test_setup_teardown(a_kip_848_epoch_may_overtake_the_leave_that_caused_it,
-                                        stage_set_up, stage_tear_down),
+        BARE(a_kip_848_epoch_may_overtake_the_leave_that_caused_it),
+        BARE(a_kip_848_grant_before_the_release_is_a_second_owner),
+        BARE(a_partition_that_was_never_acknowledged_needs_no_release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

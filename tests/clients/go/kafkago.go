@@ -19,6 +19,9 @@ func kafkaGoRead(ctx context.Context, generation *kafka.Generation, assignment k
 		message, err := reader.ReadMessage(ctx)
 		if err == nil {
 			emitRecord("record", int32(message.Partition), message.Offset, message.Value)
+		}
+		// One commit for each record would fall behind on a busy machine.
+		if err == nil && message.Offset+1 >= message.HighWaterMark {
 			err = generation.CommitOffsets(
 				map[string]map[int]int64{options.Topic: {message.Partition: message.Offset + 1}})
 		}
