@@ -238,10 +238,11 @@ EXTRA_DIST = README.md docs certs/make-certs proxy/lua/embed.sh $(lua_modules:%=
 	proxy/report/web
 
 if HAVE_CMOCKA
-TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording
+TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording \
+	tests/unit/explore
 # transcode is for the tests that hold the codec to other implementations.
 check_PROGRAMS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model \
-	tests/unit/recording tests/unit/transcode
+	tests/unit/recording tests/unit/explore tests/unit/transcode
 LDADD += $(CMOCKA_LIBS)
 tests_unit_model_SOURCES = tests/unit/model.c tests/unit/stage.c tests/unit/stage.h tests/unit/unit.h
 tests_unit_rules_SOURCES = tests/unit/rules.c tests/unit/stage.c

@@ -157,7 +157,7 @@ static bool start(struct kf_session *session, struct kf_error *error)
     if (session->records)
         kf_writer_begin(&session->writer);
     /* A proxy goes on relaying without its recording; a run would only end in exit 2. */
-    if (session->writer.failed && options->command == KF_COMMAND_RUN)
+    if (session->writer.failed && options->command != KF_COMMAND_PROXY)
         return KF_FAIL(error, "%s", session->writer.failure.message);
 
     session->serving = true;
@@ -258,7 +258,7 @@ enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
         return kf_give_up(&session->writer.failure);
     struct kf_verdict verdict = kf_judge(&session->story.outcome);
     kf_verdict_free(&verdict);
-    bool judges = session->options->command == KF_COMMAND_RUN;
+    bool judges = session->options->command != KF_COMMAND_PROXY;
     return judges || failure ? verdict.exit : KF_EXIT_HELD;
 }
 

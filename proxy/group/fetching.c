@@ -135,6 +135,9 @@ static void read_place(const struct reader *reader, const struct kf_reading_plac
             owner_fetched(reader, partition, stake, place);
         else if (stake)
             former_owner_fetched(reader, partition, stake, place);
+        /* A summary tells of a killed owner's last fetches only after the kill. */
+        else if (partition && partition->owner && partition->owner->client == client)
+            partition->position = KF_MAX(partition->position, place->offset);
     }
 }
 

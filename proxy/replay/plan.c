@@ -28,6 +28,7 @@ struct writer {
     int64_t before_ms;              /* when that was done */
     int64_t ids;
     size_t faults_in_force;
+    size_t present;      /* at the last calm, and those that have joined since */
     kf_members departed; /* whom the replay has put out, and whose place no one has taken */
 };
 
@@ -100,7 +101,7 @@ static void describe_calm(struct writer *writer, const struct kf_moment *moment,
     struct kf_plan *plan = writer->plan;
     for (size_t i = 0; i < moment->members.count; i++)
         number_of(plan, moment->members.items[i]);
-    plan->most_members = KF_MAX(plan->most_members, moment->members.count);
+    writer->present = moment->members.count;
     json_object_set_new(step, "members", json_integer((json_int_t)moment->members.count));
     bool opens = !writer->before || writer->before->is_prologue;
     if (opens && moment->leader && moment->members.count > 1)
@@ -170,6 +171,8 @@ static void write_step(struct writer *writer, size_t index, const struct kf_mome
     if (moment->kind == KF_MOMENT_DOWN)
         describe_downtime(writer->plan->group, moment, step);
     note_departures(writer, moment, step);
+    writer->present += moment->kind == KF_MOMENT_JOINS && !json_object_get(step, "replaces");
+    writer->plan->most_members = KF_MAX(writer->plan->most_members, writer->present);
     int64_t id = moment->begun ? moment->begun->id : moment->id;
     if (id)
         json_object_set_new(step, "id", json_integer(id));

@@ -4,7 +4,6 @@ import pytest
 from cluster.conftest import (  # noqa: F401
     cluster,
     cluster_and_pki,
-    group,
     processes,
     pytest_xdist_setupnodes,
     upstream,

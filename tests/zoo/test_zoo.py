@@ -1,49 +1,22 @@
 """Real bugs in released clients: kafault fails the affected release, and passes the fixed one."""
 
-import os
-import sys
-
 import pytest
 
-from support.kafault import ROOT, Kafault
-from support.topics import Feeder, Topic
-from support.waiting import now_ms
+from support.kafault import ROOT
 from zoo import symptoms
 from zoo.entries import ENTRIES, ZOO
-from zoo.releases import consumer_command
-
-# Each script lets the run go on for twice the settle time after its trigger.
-OPTIONS = ("--strict", "--settle", "3s", "--stop-after-script")
-
-
-class Run(Kafault):
-    def __init__(self, *arguments, **options):
-        self.timed_lines = []
-        super().__init__("run", *arguments, **options)
-
-    def take_output(self, line):
-        self.timed_lines.append((now_ms(), line))
-
-    def consumer_output(self):
-        return symptoms.Output(self.timed_lines, self.events("end")[0]["at_ms"])
+from zoo.habitat import OPTIONS, Run, application, habitat, lone_consumer, shows_bug
 
 
 @pytest.fixture
-def run(cluster, upstream, group, processes, tmp_path):
+def run(cluster, upstream, processes, tmp_path):
     def to_the_end(entry, release, triggered=True):
-        command = [*consumer_command(entry.client, release), *entry.arguments]
-        if triggered and entry.second_member:
-            command = [sys.executable, ZOO / "scale_out.py", *command]
+        command = (application if triggered else lone_consumer)(entry, release)
         script = entry.folder / "trigger.lua" if triggered else ZOO / "no-trigger.lua"
         arguments = [*upstream, *OPTIONS, *entry.options, "--script", script, "--", *command]
-        topic = Topic.create(cluster, entry.partitions, entry.replicas)
-        environment = os.environ | {"TOPIC": topic.name, "GROUP": group}
-        feeder = Feeder(topic)
-        try:
+        with habitat(cluster, entry) as environment:
             processes.append(Run(tmp_path / "run", arguments, env=environment))
             processes[-1].wait()
-        finally:
-            feeder.stop()
         lines = (f"{at_ms} {text}\n" for at_ms, text in processes[-1].timed_lines)
         (tmp_path / "run" / "consumer.log").write_text("".join(lines))
         return processes[-1]
@@ -59,10 +32,6 @@ def case(entry, release):
 def named_check(entry, report):
     (check,) = (each for each in report["checks"] if each["name"] == entry.caught_by)
     return check
-
-
-def shows_bug(entry, output):
-    return getattr(symptoms, entry.symptom)(output)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import (
 func kafkaGoRead(ctx context.Context, generation *kafka.Generation, assignment kafka.PartitionAssignment) {
 	reader := kafka.NewReader(kafka.ReaderConfig{
 		Brokers: []string{options.Bootstrap}, Topic: options.Topic, Partition: assignment.ID,
-		MaxWait: fetchWait,
+		// It reconnects whenever a fetch takes longer than this, as one may on a busy machine.
+		MaxWait: 10 * fetchWait,
 	})
 	defer reader.Close()
 	must(reader.SetOffset(assignment.Offset))

@@ -2,6 +2,7 @@ const { clearInterval, setInterval } = require("node:timers");
 const { Kafka, logLevel } = require("kafkajs");
 
 const kafka = new Kafka({
+  clientId: process.env.CLIENT_ID,
   brokers: process.env.KAFKA_BOOTSTRAP_SERVERS.split(","),
   logLevel: logLevel.NOTHING,
 });
@@ -26,7 +27,7 @@ process.once("SIGTERM", async () => {
 
 async function main() {
   await consumer.connect();
-  await consumer.subscribe({ topic: process.env.TOPIC, fromBeginning: true });
+  await consumer.subscribe({ topics: process.env.TOPIC.split(","), fromBeginning: true });
   await consumer.run({
     eachMessage: async ({ partition, message }) => console.log("record", partition, message.offset),
   });
