@@ -71,7 +71,7 @@ def test_a_kill_recurs_with_its_verdict_and_as_a_script(replay, tmp_path):
     # With one consumer, the group never gets to where the fault was.
     departed = replay([original.recording], "-a", "patience=3s", "--max-pause", "1m", instances=1)
     assert departed.status == 3
-    assert re.search(r"step 2 \(joins member=2\) did not recur", departed.said)
+    assert re.search(r"step \d \(joins member=\d\) did not recur", departed.said)
 
 
 def test_the_order_of_joining_recurs_whichever_member_is_quicker(

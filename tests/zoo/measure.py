@@ -24,7 +24,9 @@ from zoo.habitat import (
     shows_bug,
     shows_failure,
 )
+from zoo.scale_out import SECOND
 
+TAG_SECOND = f'[ "$KAFAULT_INSTANCE" = 0 ] && exec "$@"; "$@" | sed -u s/^/{SECOND}/'
 FOUND = re.compile(r"FOUND in run (\d+): (.*) failed with (\d+) faults?: (.*); see (.*)")
 
 
@@ -69,7 +71,13 @@ def replay(cluster, entry, options):
 
 def is_this_bug(cluster, entry, found):
     """The fixed release must pass the script. Without one, the consumer must show the symptom."""
-    command = lone_consumer(entry, entry.fixed or entry.affected[0])
+    command = [
+        "sh",
+        "-c",
+        TAG_SECOND,
+        "sh",
+        *lone_consumer(entry, entry.fixed or entry.affected[0]),
+    ]
     arguments = ["-b", cluster.bootstrap, *OPTIONS, "-s", found / "script.lua", "--", *command]
     with habitat(cluster, entry) as environment:
         run = Run(found / "control", arguments, env=environment)
