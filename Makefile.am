@@ -68,6 +68,7 @@ libkafault_a_SOURCES = \
 	proxy/event/event.h \
 	proxy/event/fetch_session.c proxy/event/fetch_session.h \
 	proxy/event/stream.c proxy/event/stream.h \
+	proxy/group/carried.c proxy/group/carried.h \
 	proxy/group/cause.c proxy/group/cause.h \
 	proxy/group/classic.c proxy/group/classic.h \
 	proxy/group/classic_broker.c \
@@ -124,11 +125,15 @@ libkafault_a_SOURCES = \
 	proxy/fault/signalling.c proxy/fault/signalling.h \
 	proxy/fault/subject.c proxy/fault/subject.h \
 	proxy/record/call_json.c proxy/record/call_json.h \
+	proxy/record/facts.c proxy/record/facts.h \
+	proxy/record/flight.c proxy/record/flight.h \
 	proxy/record/json_out.c proxy/record/json_out.h \
 	proxy/record/line.c proxy/record/line.h \
 	proxy/record/lines.c proxy/record/lines.h \
 	proxy/record/message_json.c proxy/record/message_json.h \
+	proxy/record/pieces.c proxy/record/pieces.h \
 	proxy/record/reader.c proxy/record/reader.h \
+	proxy/record/track.c proxy/record/track.h \
 	proxy/record/writer.c proxy/record/writer.h \
 	proxy/report/comparison.c proxy/report/comparison.h \
 	proxy/report/html.c proxy/report/html.h \

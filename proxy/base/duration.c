@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE };
 static const double LONGEST_MS = 10 * 365 * 24.0 * HOUR;
@@ -42,5 +43,17 @@ struct kf_duration_text kf_duration_show(int64_t ms)
     else
         snprintf(shown.text, sizeof shown.text, "%" PRId64 "m%02ds", ms / MINUTE,
                  (int)(ms % MINUTE / SECOND));
+    return shown;
+}
+
+struct kf_duration_text kf_instant_show(int64_t unix_ms)
+{
+    struct kf_duration_text shown = {""};
+    time_t seconds = (time_t)(unix_ms / SECOND);
+    struct tm parts;
+    size_t length = gmtime_r(&seconds, &parts)
+                        ? strftime(shown.text, sizeof shown.text, "%Y-%m-%dT%H:%M:%S", &parts)
+                        : 0;
+    snprintf(shown.text + length, sizeof shown.text - length, ".%03dZ", (int)(unix_ms % SECOND));
     return shown;
 }

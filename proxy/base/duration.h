@@ -13,5 +13,7 @@ struct kf_duration_text {
 KF_MUST_USE bool kf_duration_parse(const char *text, int64_t *ms, struct kf_error *error);
 /* Rounded for reading. */
 struct kf_duration_text kf_duration_show(int64_t ms);
+/* A moment, as RFC 3339 has it, in UTC. */
+struct kf_duration_text kf_instant_show(int64_t unix_ms);
 
 #endif

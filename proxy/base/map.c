@@ -81,6 +81,14 @@ void kf_map_remove(struct kf_map *map, struct kf_bytes key)
     }
 }
 
+void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *value),
+                  void *context)
+{
+    for (size_t i = 0; i < map->bucket_count; i++)
+        for (const struct kf_map_entry *entry = map->buckets[i]; entry; entry = entry->next)
+            visit(context, entry->value);
+}
+
 void kf_map_free(struct kf_map *map, void (*free_value)(void *))
 {
     for (size_t i = 0; i < map->bucket_count; i++) {

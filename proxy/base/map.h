@@ -18,6 +18,9 @@ void *kf_map_get(const struct kf_map *map, struct kf_bytes key);
 /* Replaces any value that the key had. */
 void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value);
 void kf_map_remove(struct kf_map *map, struct kf_bytes key);
+/* In no particular order. `visit` must not change the map. */
+void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *value),
+                  void *context);
 /* Calls `free_value`, unless NULL, on every value. */
 void kf_map_free(struct kf_map *map, void (*free_value)(void *));
 

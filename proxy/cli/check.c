@@ -5,13 +5,13 @@
 #include "cli/output.h"
 #include "report/page.h"
 
-static enum kf_exit judge(const struct kf_options *options, const char *path)
+static enum kf_exit judge(const struct kf_options *options, char *path)
 {
     struct kf_error error;
     struct kf_story story = {0};
     enum kf_format format = kf_chosen_format(options);
     bool done =
-        kf_read_story(options, path, &story, &error) &&
+        kf_read_story(options, &path, 1, &story, &error) &&
         kf_write_report(&story, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
                         options->output, stdout, &error) &&
         (!options->junit || kf_write_report(&story, KF_FORMAT_JUNIT, options->junit, NULL, &error));

@@ -116,7 +116,7 @@ static bool await_end(struct exploration *exploration, struct attempt *attempt,
     }
     char *recording = kf_format("%s/" KF_RUN_RECORDING, attempt->folder);
     bool is_read = *status != KF_EXIT_UNABLE &&
-                   kf_read_events(recording, kf_profile_hear, profile, &exploration->error);
+                   kf_read_events(&recording, 1, kf_profile_hear, profile, &exploration->error);
     free(recording);
     kf_profile_end(profile, exploration->options->group);
     if (!is_read) {

@@ -1,10 +1,15 @@
 #include "cli/input.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "cli/console.h"
 #include "cli/output.h"
-#include "record/reader.h"
+#include "record/pieces.h"
+#include "record/track.h"
+
+typedef KF_VEC(char *) file_names;
 
 bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
 {
@@ -19,7 +24,7 @@ bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
            (!options->junit || kf_check_writable(options->junit, error));
 }
 
-bool kf_read_events(const char *path, kf_listener *hear, void *context, struct kf_error *error)
+static bool read_file(const char *path, kf_listener *hear, void *context, struct kf_error *error)
 {
     bool is_input = strcmp(path, "-") == 0;
     FILE *file = is_input ? stdin : fopen(path, "re");
@@ -34,11 +39,59 @@ bool kf_read_events(const char *path, kf_listener *hear, void *context, struct k
     return reading != KF_READ_FAILED;
 }
 
-bool kf_read_story(const struct kf_options *options, const char *path, struct kf_story *story,
-                   struct kf_error *error)
+static bool add_files(file_names *files, const char *path, struct kf_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        KF_PUSH(files, kf_strdup(path));
+        return true;
+    }
+    kf_pieces pieces = kf_pieces_list(path);
+    size_t count = pieces.count;
+    for (size_t i = 0; i < count; i++)
+        KF_PUSH(files, kf_format("%s/%s", path, pieces.items[i].name));
+    kf_pieces_free(&pieces);
+    return count || KF_FAIL(error,
+                            "cannot read the recording %s: it is a directory with no pieces "
+                            "of one",
+                            path);
+}
+
+static bool read_pieces(const file_names *files, kf_listener *hear, void *context,
+                        struct kf_error *error)
+{
+    struct kf_track track = {0};
+    bool is_read = kf_track_gather(&track, files->items, files->count, error);
+    for (struct kf_event event; is_read && kf_track_next(&track, &event);)
+        hear(context, &event);
+    if (track.result == KF_READ_CUT)
+        kf_say("warning: %s", track.trouble.message);
+    if (track.result == KF_READ_FAILED)
+        is_read = KF_FAIL(error, "%s", track.trouble.message);
+    kf_track_free(&track);
+    return is_read;
+}
+
+bool kf_read_events(char *const *paths, size_t count, kf_listener *hear, void *context,
+                    struct kf_error *error)
+{
+    file_names files = {0};
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < count; i++)
+        is_read = add_files(&files, paths[i], error);
+    is_read = is_read && (files.count == 1 ? read_file(files.items[0], hear, context, error)
+                                           : read_pieces(&files, hear, context, error));
+    for (size_t i = 0; i < files.count; i++)
+        free(files.items[i]);
+    free(files.items);
+    return is_read;
+}
+
+bool kf_read_story(const struct kf_options *options, char *const *paths, size_t count,
+                   struct kf_story *story, struct kf_error *error)
 {
     story->outcome.checks.options = options->checks;
-    bool is_read = kf_read_events(path, kf_story_hear, story, error);
+    bool is_read = kf_read_events(paths, count, kf_story_hear, story, error);
     kf_story_end(story);
     return is_read;
 }

@@ -8,11 +8,11 @@
 
 /* Fails unless there is one, and no output would overwrite any. */
 KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);
-/* "-" is standard input. */
-KF_MUST_USE bool kf_read_events(const char *path, kf_listener *hear, void *context,
+/* Of one recording: a file, "-" for standard input, or pieces and directories of them. */
+KF_MUST_USE bool kf_read_events(char *const *paths, size_t count, kf_listener *hear, void *context,
                                 struct kf_error *error);
 /* Feeds it to the same model that a live run uses. Free the story anyway. */
-KF_MUST_USE bool kf_read_story(const struct kf_options *options, const char *path,
+KF_MUST_USE bool kf_read_story(const struct kf_options *options, char *const *paths, size_t count,
                                struct kf_story *story, struct kf_error *error);
 
 #endif

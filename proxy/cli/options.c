@@ -203,6 +203,12 @@ static bool read_max_frame(struct kf_options *options, const char *value, struct
     return read_size(value, INT32_MAX, &options->net.largest_frame, error);
 }
 
+static bool read_record_limit(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return read_size(value, INT64_C(1) << 50, &options->record_limit, error) &&
+           (options->record_limit >= 64 << 10 || KF_FAIL(error, "the least is 64KiB"));
+}
+
 static bool read_max_held(struct kf_options *options, const char *value, struct kf_error *error)
 {
     return read_size(value, INT64_C(1) << 50, &options->net.most_held, error);
@@ -272,6 +278,8 @@ static const struct option OPTIONS[] = {
      "reach a broker at another address; repeatable"},
     {"--ready-file", 0, RECORDERS, "FILE", AT(ready_file), "written, as JSON, once serving"},
     {"--record", 'r', RECORDERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
+    {"--record-dir", 0, KF_COMMAND_PROXY, "DIR", AT(record_dir), "record there in pieces, dropping the oldest"},
+    {"--record-limit", 0, KF_COMMAND_PROXY, "SIZE", read_record_limit, 0, "for all pieces (default: 1GiB)"},
     {"--force", 0, RECORDERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
     {"--report", 0, RECORDERS, "FILE", AT(report), "write the JSON report at the end"},
     {"--html", 0, RECORDERS | KF_COMMAND_DEMO, "FILE", AT(html), "write the HTML report at the end"},
@@ -440,6 +448,7 @@ bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_er
     options->checks = json_object();
     options->seed = -1;
     options->instances = options->command != KF_COMMAND_REPLAY;
+    options->record_limit = 1 << 30;
     options->replay.from_ms = options->replay.to_ms = KF_UNKNOWN;
     options->net.largest_frame = KF_DEFAULT_LARGEST_FRAME;
     options->net.most_held = DEFAULT_MOST_HELD;

@@ -51,7 +51,8 @@ struct kf_options {
 
     struct kf_net_options net;
     int64_t local_brokers;
-    const char *ready_file, *record;
+    const char *ready_file, *record, *record_dir;
+    int64_t record_limit;
     const char *report, *html, *junit;
     bool force;
 

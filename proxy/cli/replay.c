@@ -23,9 +23,10 @@ static bool survey_recordings(const struct kf_options *options, struct kf_survey
         for (size_t j = 0; j < KF_COUNT(outputs); j++)
             if (kf_same_file(path, outputs[j]))
                 return KF_FAIL(error, "the replay would overwrite its recording, %s", path);
-        if (!kf_read_events(path, kf_survey_hear, survey, error))
-            return false;
     }
+    if (!kf_read_events(options->replay.recordings.items, options->replay.recordings.count,
+                        kf_survey_hear, survey, error))
+        return false;
     kf_survey_end(survey);
     return survey->to_ms == KF_UNKNOWN || survey->to_ms > survey->from_ms ||
            KF_FAIL(error, "--to must be later than --from");

@@ -7,11 +7,10 @@
 
 static bool explain(const struct kf_options *options, struct kf_error *error)
 {
-    if (options->operands.count > 1)
-        return KF_FAIL(error, "a report is of one recording; --compare sets several side by side");
     struct kf_story story = {0};
-    bool done = kf_read_story(options, options->operands.items[0], &story, error) &&
-                kf_write_report(&story, kf_chosen_format(options), options->output, stdout, error);
+    bool done =
+        kf_read_story(options, options->operands.items, options->operands.count, &story, error) &&
+        kf_write_report(&story, kf_chosen_format(options), options->output, stdout, error);
     kf_story_free(&story);
     return done;
 }
@@ -27,7 +26,7 @@ static bool compare(const struct kf_options *options, struct kf_error *error)
     bool done = true;
     for (size_t i = 0; done && i < options->operands.count; i++) {
         struct kf_story story = {0};
-        done = kf_read_story(options, options->operands.items[i], &story, error);
+        done = kf_read_story(options, &options->operands.items[i], 1, &story, error);
         json_array_append_new(runs, kf_comparison_entry(options->operands.items[i], &story));
         kf_story_free(&story);
     }

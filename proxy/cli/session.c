@@ -32,6 +32,9 @@ static void tell_of_trouble(void *context, const struct kf_event *event)
         kf_say("%s", session->writer.failure.message);
         session->recording_failure_told = true;
     }
+    if (session->flight.has_failed && !session->flight_failure_told)
+        kf_say("%s; the flight recorder will try a new piece", session->flight.failure.message);
+    session->flight_failure_told = session->flight.has_failed;
     if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
         kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED))
         return;
@@ -77,6 +80,8 @@ static bool open_files(struct kf_session *session, struct kf_error *error)
     for (size_t i = 0; i < KF_COUNT(outputs); i++)
         if (outputs[i] && !kf_check_writable(outputs[i], error))
             return false;
+    if (options->record_dir && !kf_flight_open(&session->flight, error))
+        return false;
     if (!options->record)
         return true;
     session->records = kf_writer_open(&session->writer, options->record, options->force, error);
@@ -156,6 +161,8 @@ static bool start(struct kf_session *session, struct kf_error *error)
         return false;
     if (session->records)
         kf_writer_begin(&session->writer);
+    if (options->record_dir)
+        kf_flight_begin(&session->flight, kf_now_ms());
     /* A proxy goes on relaying without its recording; a run would only end in exit 2. */
     if (session->writer.failed && options->command != KF_COMMAND_PROXY)
         return KF_FAIL(error, "%s", session->writer.failure.message);
@@ -184,6 +191,10 @@ bool kf_session_start(struct kf_session *session)
     session->stream.now_ms = kf_now_ms;
     session->faults =
         (struct kf_faults){&session->stream, &session->story.model, (uint64_t)options->seed};
+    session->flight =
+        (struct kf_flight){options->record_dir, options->record_limit, &session->story.model};
+    if (options->record_dir)
+        kf_stream_subscribe(&session->stream, kf_flight_hear, &session->flight);
     kf_stream_subscribe(&session->stream, kf_story_hear, &session->story);
     kf_stream_subscribe(&session->stream, kf_console_hear, NULL);
     kf_stream_subscribe(&session->stream, tell_of_trouble, session);
@@ -233,6 +244,8 @@ enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
         kf_script_end(session->script);
     kf_session_stop(session);
     kf_proxy_free(&session->proxy);
+    if (!failure && session->flight.has_failed)
+        failure = session->flight.failure.message;
     if (!failure && session->writer.failed)
         failure = session->writer.failure.message;
     kf_stream_emit(&session->stream, &(struct kf_event){KF_EVENT_END, .end = {failure}});
@@ -269,6 +282,7 @@ void kf_session_free(struct kf_session *session)
     kf_local_cluster_stop(&session->cluster);
     if (session->records)
         kf_writer_close(&session->writer);
+    kf_flight_close(&session->flight);
     kf_signals_free();
     kf_faults_free(&session->faults);
     kf_story_free(&session->story);

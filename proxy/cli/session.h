@@ -6,6 +6,7 @@
 #include "cli/signals.h"
 #include "lua/script.h"
 #include "net/proxy.h"
+#include "record/flight.h"
 #include "record/writer.h"
 
 struct kf_session {
@@ -17,7 +18,8 @@ struct kf_session {
     struct kf_proxy proxy;
     struct kf_local_cluster cluster;
     struct kf_writer writer;
-    bool records, recording_failure_told;
+    struct kf_flight flight;
+    bool records, recording_failure_told, flight_failure_told;
     struct kf_script *script;
     char *script_path, *script_library;
     char group_suffix[32];

@@ -26,6 +26,7 @@ enum kf_event_type {
     KF_EVENT_FETCHER,
     KF_EVENT_FETCH,
     KF_EVENT_PROGRESS,
+    KF_EVENT_MEMBER, /* as it stood when a piece of a recording began */
     KF_EVENT_FAULT,
     KF_EVENT_HIT,
     KF_EVENT_FAULT_END,
@@ -85,6 +86,8 @@ struct kf_event {
             const char *recorder, *program;
             int64_t monotonic_ms;
             json_t *options;
+            int64_t piece;   /* counts from 1 in a flight recording; else 0 */
+            int64_t carried; /* the events that follow and only repeat what still holds */
         } start;
         struct {
             int64_t id, port;
@@ -121,6 +124,15 @@ struct kf_event {
         /* Partitions that a connection starts to fetch, or fetches again after an assignment. */
         struct kf_list fetch;    /* of kf_position */
         struct kf_list progress; /* of kf_activity */
+        struct {
+            const char *group, *name, *id, *instance_id, *protocol, *assignor, *rack;
+            const char *address, *client_id;
+            int64_t pid, generation, heard_ms;
+            int64_t session_timeout_ms, rebalance_timeout_ms, heartbeat_interval_ms;
+            int64_t leads, broker_assigns, assignment_unseen; /* each 1 or 0 */
+            struct kf_list topics;   /* of kf_position, with only the topic */
+            struct kf_list assigned; /* of kf_position, with the committed offset */
+        } member;
         /* Also for a hit, and for a fault's end. */
         struct {
             int64_t id;

@@ -23,7 +23,7 @@ struct kf_withheld {
 
 /* One source address, client id and process. */
 struct kf_client {
-    char *key, *client_id, *software;
+    char *key, *address, *client_id, *software;
     int64_t pid;
     size_t connections;
     bool has_ended; /* its process */

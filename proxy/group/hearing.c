@@ -1,6 +1,7 @@
 #include "group/hearing.h"
 
 #include "base/text.h"
+#include "group/carried.h"
 #include "group/cause.h"
 #include "group/classic.h"
 #include "group/cluster.h"
@@ -248,6 +249,8 @@ void kf_model_hear(void *context, const struct kf_event *event)
         hear_topic(model, event);
     else if (event->type == KF_EVENT_GONE)
         kf_process_hear(model, event, event->gone.pid);
+    else if (event->type == KF_EVENT_MEMBER)
+        kf_carried_hear(model, connection, event);
     else if (connection)
         hear_on_connection(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)

@@ -55,6 +55,7 @@ static void free_client(void *memory)
     free(client->withheld.items);
     free(client->client_id);
     free(client->software);
+    free(client->address);
     free(client->key);
     free(client);
 }
@@ -98,21 +99,29 @@ void kf_model_connect(struct kf_model *model, const struct kf_event *event)
     kf_map_put(&model->connections, kf_number_key(&connection->id), connection);
 }
 
-void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
-                       const struct kf_event *event)
+struct kf_client *kf_model_add_client(struct kf_model *model, const char *address, int64_t pid,
+                                      const char *client_id)
 {
-    const char *client_id = event->client.client_id;
-    char *key = kf_format("%s %" PRId64 " %s", connection->address, event->client.pid,
-                          client_id ? client_id : "");
+    char *key =
+        kf_format("%s %" PRId64 " %s", address ? address : "", pid, client_id ? client_id : "");
     struct kf_client *client = kf_map_get(&model->clients, kf_text_key(key));
     if (!client) {
         client = kf_alloc(sizeof *client);
         client->key = kf_strdup(key);
         client->client_id = kf_strdup(client_id);
-        client->pid = event->client.pid;
+        client->address = kf_strdup(address);
+        client->pid = pid;
         kf_map_put(&model->clients, kf_text_key(key), client);
     }
     free(key);
+    return client;
+}
+
+void kf_model_identify(struct kf_model *model, struct kf_connection *connection,
+                       const struct kf_event *event)
+{
+    struct kf_client *client =
+        kf_model_add_client(model, connection->address, event->client.pid, event->client.client_id);
     client->has_ended = false;
     if (event->client.software)
         kf_replace(&client->software, event->client.software);

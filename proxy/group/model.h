@@ -82,6 +82,8 @@ struct kf_client *kf_model_client(const struct kf_model *model, int64_t connecti
 struct kf_caller kf_caller_of(const struct kf_connection *connection,
                               const struct kf_message *request);
 struct kf_group *kf_model_add_group(struct kf_model *model, const char *id);
+struct kf_client *kf_model_add_client(struct kf_model *model, const char *address, int64_t pid,
+                                      const char *client_id);
 /* These two take a connect event and a client event. */
 void kf_model_connect(struct kf_model *model, const struct kf_event *event);
 void kf_model_identify(struct kf_model *model, struct kf_connection *connection,

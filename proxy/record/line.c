@@ -54,14 +54,16 @@ static const struct column COMMON_COLUMNS[] = {
 #define FAULT_COLUMNS \
     {"id", NUMBER, AT(fault.id)}, {"action", TEXT, AT(fault.action)}, \
     {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}
+#define POSITIONS(key, field) {key, LIST, AT(field), POSITION_COLUMNS, sizeof(struct kf_position)}
 
 static const struct {
     const char *name;
-    struct column columns[6];
+    struct column columns[21];
 } TYPES[KF_EVENT_TYPES] = {
     [KF_EVENT_START] = {"start", {
         {"recorder", TEXT, AT(start.recorder)}, {"program", TEXT, AT(start.program)},
-        {"monotonic_ms", NUMBER, AT(start.monotonic_ms)}, {"options", OBJECT, AT(start.options)}}},
+        {"monotonic_ms", NUMBER, AT(start.monotonic_ms)}, {"options", OBJECT, AT(start.options)},
+        {"piece", COUNT, AT(start.piece)}, {"carried", COUNT, AT(start.carried)}}},
     [KF_EVENT_BROKER] = {"broker", {
         {"id", NUMBER, AT(broker.id)}, {"host", TEXT, AT(broker.host)},
         {"port", NUMBER, AT(broker.port)}, {"rack", TEXT, AT(broker.rack)}}},
@@ -85,10 +87,22 @@ static const struct {
     [KF_EVENT_FETCHER] = {"fetcher", {
         {"broker", NUMBER, AT(fetcher.broker)}, {"wait_ms", NUMBER, AT(fetcher.wait_ms)},
         {"rack", TEXT, AT(fetcher.rack)}}},
-    [KF_EVENT_FETCH] = {"fetch", {
-        {"positions", LIST, AT(fetch), POSITION_COLUMNS, sizeof(struct kf_position)}}},
+    [KF_EVENT_FETCH] = {"fetch", {POSITIONS("positions", fetch)}},
     [KF_EVENT_PROGRESS] = {"progress", {
         {"connections", LIST, AT(progress), ACTIVITY_COLUMNS, sizeof(struct kf_activity)}}},
+    [KF_EVENT_MEMBER] = {"member", {
+        {"group", TEXT, AT(member.group)}, {"name", TEXT, AT(member.name)},
+        {"member_id", TEXT, AT(member.id)}, {"instance_id", TEXT, AT(member.instance_id)},
+        {"protocol", TEXT, AT(member.protocol)}, {"assignor", TEXT, AT(member.assignor)},
+        {"rack", TEXT, AT(member.rack)}, {"address", TEXT, AT(member.address)},
+        {"client_id", TEXT, AT(member.client_id)}, {"pid", NUMBER, AT(member.pid)},
+        {"generation", NUMBER, AT(member.generation)}, {"heard_ms", COUNT, AT(member.heard_ms)},
+        {"session_timeout_ms", NUMBER, AT(member.session_timeout_ms)},
+        {"rebalance_timeout_ms", NUMBER, AT(member.rebalance_timeout_ms)},
+        {"heartbeat_interval_ms", COUNT, AT(member.heartbeat_interval_ms)},
+        {"leads", COUNT, AT(member.leads)}, {"broker_assigns", COUNT, AT(member.broker_assigns)},
+        {"assignment_unseen", COUNT, AT(member.assignment_unseen)},
+        POSITIONS("topics", member.topics), POSITIONS("assigned", member.assigned)}},
     [KF_EVENT_FAULT] = {"fault", {FAULT_COLUMNS, {"rule", OBJECT, AT(fault.rule)}}},
     [KF_EVENT_HIT] = {"hit", {FAULT_COLUMNS}},
     [KF_EVENT_FAULT_END] = {"fault-end", {FAULT_COLUMNS}},
@@ -147,6 +161,11 @@ static void write_columns(const struct column *columns, const void *record, stru
             kf_json_integer(out, *(const int64_t *)slot);
         }
     }
+}
+
+const char *kf_event_type_name(enum kf_event_type type)
+{
+    return TYPES[type].name;
 }
 
 void kf_line_write(const struct kf_event *event, struct kf_buffer *out)

@@ -7,6 +7,7 @@
 #define KF_FORMAT_NAME "kafault-recording"
 enum { KF_FORMAT_VERSION = 1 };
 
+const char *kf_event_type_name(enum kf_event_type type);
 /* Ends with a newline. */
 void kf_line_write(const struct kf_event *event, struct kf_buffer *out);
 /*

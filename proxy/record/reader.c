@@ -5,13 +5,6 @@
 
 #include "base/text.h"
 #include "record/line.h"
-#include "record/lines.h"
-
-struct reader {
-    kf_listener *hear;
-    void *context;
-    bool started;
-};
 
 static bool starts_with(struct kf_bytes line, const char *prefix)
 {
@@ -51,68 +44,87 @@ static bool check_header(struct kf_bytes line, const json_t *json, struct kf_err
     return true;
 }
 
-static bool read_event(struct reader *reader, const json_t *json, struct kf_error *error)
+static bool read_event(struct kf_reader *reader, struct kf_event *event, struct kf_error *error)
 {
-    struct kf_arena arena = {0};
-    struct kf_event event;
-    bool read = kf_line_read(json, &arena, &event, error);
-    if (read && event.type == KF_EVENT_START && reader->started)
+    bool read = kf_line_read(reader->json, &reader->arena, event, error);
+    if (read && event->type == KF_EVENT_START && reader->started)
         read = KF_FAIL(error, "a second recording starts here; keep each in a file of its own");
-    if (read && !reader->started && event.type != KF_EVENT_START)
+    if (read && !reader->started && event->type != KF_EVENT_START)
         read = KF_FAIL(error, "this is not how a kafault recording starts");
-    if (read)
-        reader->hear(reader->context, &event);
     reader->started = true;
-    kf_arena_free(&arena);
     return read;
 }
 
-static enum kf_reading read_line(struct reader *reader, struct kf_bytes line,
-                                 struct kf_error *error)
+static enum kf_reading read_line(struct kf_reader *reader, struct kf_bytes line,
+                                 struct kf_event *event, struct kf_error *error)
 {
     json_error_t syntax;
-    json_t *json = json_loadb((const char *)line.data, line.size, 0, &syntax);
-    enum kf_reading result = KF_READ_FAILED;
-    bool is_recording = reader->started || check_header(line, json, error);
-    if (is_recording && json) {
-        result = read_event(reader, json, error) ? KF_READ_WHOLE : KF_READ_FAILED;
-    } else if (is_recording && line.data[line.size - 1] != '\n') {
+    reader->json = json_loadb((const char *)line.data, line.size, 0, &syntax);
+    if (!reader->started && !check_header(line, reader->json, error))
+        return KF_READ_FAILED;
+    if (reader->json)
+        return read_event(reader, event, error) ? KF_READ_WHOLE : KF_READ_FAILED;
+    if (line.data[line.size - 1] != '\n') {
         kf_error_set(error, "the last line stops short, and was left out");
-        result = KF_READ_CUT;
-    } else if (is_recording) {
-        kf_error_set(error, "the line is damaged: %s", syntax.text);
+        return KF_READ_CUT;
     }
-    json_decref(json);
-    return result;
+    kf_error_set(error, "the line is damaged: %s", syntax.text);
+    return KF_READ_FAILED;
+}
+
+static enum kf_reading judge_end(const struct kf_reader *reader, struct kf_error *error)
+{
+    const struct kf_lines *lines = &reader->lines;
+    if (!reader->started) {
+        kf_error_set(error, "cannot read the recording %s: %s", reader->name,
+                     lines->failure  ? lines->failure
+                     : lines->is_cut ? "the gzipped data stops short"
+                                     : "it is empty");
+        return KF_READ_FAILED;
+    }
+    if (!lines->failure && !lines->is_cut)
+        return KF_READ_WHOLE;
+    kf_error_set(error, "%s, line %zu: %s", reader->name, reader->number + 1,
+                 lines->failure ? lines->failure : "the gzipped data stops short");
+    return lines->failure ? KF_READ_FAILED : KF_READ_CUT;
+}
+
+static void forget_event(struct kf_reader *reader)
+{
+    json_decref(reader->json);
+    reader->json = NULL;
+    kf_arena_free(&reader->arena);
+}
+
+bool kf_reader_next(struct kf_reader *reader, struct kf_event *event, struct kf_error *error)
+{
+    forget_event(reader);
+    for (struct kf_bytes line; (line = kf_lines_next(&reader->lines)).size;) {
+        size_t mark =
+            ++reader->number == 1 ? kf_text_byte_order_mark((const char *)line.data, line.size) : 0;
+        line = (struct kf_bytes){line.data + mark, line.size - mark};
+        if (is_blank(line))
+            continue;
+        reader->result = read_line(reader, line, event, error);
+        return reader->result == KF_READ_WHOLE ||
+               KF_FAIL(error, "%s, line %zu: %s", reader->name, reader->number, error->message);
+    }
+    reader->result = judge_end(reader, error);
+    return false;
+}
+
+void kf_reader_free(struct kf_reader *reader)
+{
+    forget_event(reader);
+    kf_lines_free(&reader->lines);
 }
 
 enum kf_reading kf_read_recording(FILE *file, const char *name, kf_listener *hear, void *context,
                                   struct kf_error *error)
 {
-    struct reader reader = {hear, context, false};
-    struct kf_lines lines = {file};
-    enum kf_reading result = KF_READ_WHOLE;
-    size_t number = 0;
-    for (struct kf_bytes line; result == KF_READ_WHOLE && (line = kf_lines_next(&lines)).size;) {
-        size_t mark =
-            ++number == 1 ? kf_text_byte_order_mark((const char *)line.data, line.size) : 0;
-        line = (struct kf_bytes){line.data + mark, line.size - mark};
-        if (!is_blank(line))
-            result = read_line(&reader, line, error);
-    }
-    if (result != KF_READ_WHOLE) {
-        kf_error_set(error, "%s, line %zu: %s", name, number, error->message);
-    } else if (!reader.started) {
-        kf_error_set(error, "cannot read the recording %s: %s", name,
-                     lines.failure  ? lines.failure
-                     : lines.is_cut ? "the gzipped data stops short"
-                                    : "it is empty");
-        result = KF_READ_FAILED;
-    } else if (lines.failure || lines.is_cut) {
-        kf_error_set(error, "%s, line %zu: %s", name, number + 1,
-                     lines.failure ? lines.failure : "the gzipped data stops short");
-        result = lines.failure ? KF_READ_FAILED : KF_READ_CUT;
-    }
-    kf_lines_free(&lines);
-    return result;
+    struct kf_reader reader = {{file}, name};
+    for (struct kf_event event; kf_reader_next(&reader, &event, error);)
+        hear(context, &event);
+    kf_reader_free(&reader);
+    return reader.result;
 }

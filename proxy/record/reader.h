@@ -5,12 +5,30 @@
 #include <stdio.h>
 
 #include "event/stream.h"
+#include "record/lines.h"
 
 enum kf_reading {
     KF_READ_WHOLE,
     KF_READ_CUT, /* all but a last line that stops short; the error is worded as a warning */
     KF_READ_FAILED,
 };
+
+/* Set `lines.file` and `name`, and zero the rest. */
+struct kf_reader {
+    struct kf_lines lines;
+    const char *name;
+    size_t number; /* of the last line */
+    bool started;
+    enum kf_reading result;
+    json_t *json;
+    struct kf_arena arena;
+};
+
+/* The event lasts until the next call. False at the end, where `result` tells how it went. */
+KF_MUST_USE bool kf_reader_next(struct kf_reader *reader, struct kf_event *event,
+                                struct kf_error *error);
+/* Leaves the file open. */
+void kf_reader_free(struct kf_reader *reader);
 
 /*
  * `name` is for messages. Events keep the times that they were recorded with. One of a type that

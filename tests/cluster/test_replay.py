@@ -90,9 +90,9 @@ def test_the_order_of_joining_recurs_whichever_member_is_quicker(
 
 
 def test_a_frozen_consumer_recurs_and_one_incident_can_be_cut_out(
-    proxy, replay, busy_topic, group, processes
+    proxy, replay, busy_topic, group, processes, tmp_path
 ):
-    through = proxy(*SETTLE)
+    through = proxy(*SETTLE, "--record-dir", tmp_path / "flight", "--record-limit", "800KiB")
     c0, c1 = start_in_turn(through.bootstrap, busy_topic, group, ["c0", "c1"], processes)
     freeze(c0, [c1], 6)
     calm_ms = now_ms()
@@ -100,8 +100,10 @@ def test_a_frozen_consumer_recurs_and_one_incident_can_be_cut_out(
     freeze(c1, [c0], 6)
     between = f"{calm_ms + 1000 - through.stop()['start_ms']}ms"
 
-    for window, victim in (("--to", "c0"), ("--from", "c1")):
-        again = replay([through.recording], window, between)
+    pieces = list((tmp_path / "flight").iterdir())
+    assert len(pieces) > 1
+    for files, window, victim in (([through.recording], "--to", "c0"), (pieces, "--from", "c1")):
+        again = replay(files, window, between)
         assert again.status == 0
         assert "It fell silent, as a frozen process does" in again.said
         assert [name for kind, name in all_causes(again) if kind == "session-expired"] == [victim]
