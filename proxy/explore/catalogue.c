@@ -121,7 +121,7 @@ static void add_request_faults(kf_catalogue *catalogue, size_t row, enum kf_phas
 {
     const struct kf_api *api = &kf_apis[REQUESTS[row].key];
     bool is_minor = !kf_api_is(api, KF_COORDINATES | KF_PRODUCES);
-    struct kf_mishap mishap = {phase, .target = api->name, .is_minor = is_minor};
+    struct kf_mishap mishap = {.target = api->name, .phase = phase, .is_minor = is_minor};
     for (size_t i = 0; i < KF_COUNT(REQUESTS[row].errors) && REQUESTS[row].errors[i]; i++) {
         const char *error = REQUESTS[row].errors[i];
         struct kf_mishap refusal = mishap;
@@ -143,7 +143,7 @@ static void add_member_fault(kf_catalogue *catalogue, const char *key, const cha
 {
     json_t *step =
         json_pack("{s:s, s:s, s:o}", "kind", "fault", key, value, "duration", kf_time_json(ms));
-    add(catalogue, (struct kf_mishap){KF_STEADY, step, kf_strdup(words), "member", words, ms});
+    add(catalogue, (struct kf_mishap){step, kf_strdup(words), "member", words, ms, KF_STEADY});
 }
 
 static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *profile)
@@ -159,10 +159,10 @@ static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *
                          "a member is silent past its session");
     /* A second copy of a test suite would be no second member. */
     if (profile->runs_on)
-        add(catalogue, (struct kf_mishap){KF_STEADY, json_pack("{s:s}", "kind", "starts"),
+        add(catalogue, (struct kf_mishap){json_pack("{s:s}", "kind", "starts"),
                                           kf_strdup("one more instance starts"), "member", "starts",
-                                          profile->forming_ms + BLIP_MS, .starts_rebalance = true,
-                                          .adds_member = true});
+                                          profile->forming_ms + BLIP_MS, KF_STEADY,
+                                          .starts_rebalance = true, .adds_member = true});
 }
 
 kf_catalogue kf_catalogue_for(const struct kf_profile *profile)

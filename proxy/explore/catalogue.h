@@ -11,11 +11,11 @@ enum kf_phase {
 };
 
 struct kf_mishap {
-    enum kf_phase phase;
     json_t *step;
     char *words;
     const char *target, *deed; /* for telling which are alike; static */
     int64_t lasts_ms;
+    enum kf_phase phase;
     bool starts_rebalance, adds_member;
     bool is_minor; /* it hits the reading of records, which seldom involves the group */
 };

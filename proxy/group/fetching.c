@@ -9,11 +9,12 @@ struct reader {
     const struct kf_member *sole; /* its client's one member, or NULL */
     struct kf_sighting sighting;
     bool is_exact; /* the offsets are those of one request, and not the latest of several */
-    int served;    /* as in struct kf_partition */
+    enum kf_served served;
 };
 
-static int locality_of(const struct kf_model *model, const struct kf_connection *connection,
-                       const struct kf_member *sole)
+static enum kf_served locality_of(const struct kf_model *model,
+                                  const struct kf_connection *connection,
+                                  const struct kf_member *sole)
 {
     const char *own = connection->rack || !sole ? connection->rack : sole->rack;
     const char *brokers = own ? kf_cluster_rack(model, connection->broker) : NULL;

@@ -134,6 +134,8 @@ struct kf_stake {
     bool takes_over;     /* from another member, or from no one */
 };
 
+enum kf_served { KF_SERVED_UNKNOWN, KF_SERVED_LOCALLY, KF_SERVED_REMOTELY };
+
 struct kf_partition {
     const struct kf_known_topic *known;
     const char *topic; /* its name */
@@ -156,7 +158,7 @@ struct kf_partition {
     struct kf_sighting commit;
 
     int64_t position; /* that its last reader has reached, or KF_UNKNOWN */
-    enum { KF_SERVED_UNKNOWN, KF_SERVED_LOCALLY, KF_SERVED_REMOTELY } served;
+    enum kf_served served;
 };
 
 struct kf_coordinator {

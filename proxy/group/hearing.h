@@ -8,6 +8,6 @@
 #include "group/model.h"
 
 /* A kf_listener whose context is the model. */
-void kf_model_hear(void *model, const struct kf_event *event);
+void kf_model_hear(void *context, const struct kf_event *event);
 
 #endif

@@ -158,7 +158,7 @@ static void drop_epilogue(const struct kf_survey *survey)
 }
 
 /* Of one member's commits between two other steps, one is enough. Alone, it races with no one. */
-static void thin_out_order(const struct kf_survey *survey)
+static void thin_out_order(const struct kf_survey *survey, const struct kf_group *group)
 {
     kf_members committers = {0};
     for (size_t i = 0; i < survey->moments.count; i++) {
@@ -166,7 +166,7 @@ static void thin_out_order(const struct kf_survey *survey)
         bool sends = moment->kind == KF_MOMENT_SENDS;
         if (!kf_moment_is_step(moment))
             continue;
-        if (sends && moment->group->members.count < 2) {
+        if (sends && group->members.count < 2) {
             moment->is_dropped = moment->api->key != KF_API_JOIN_GROUP;
         } else if (sends && moment->api->key == KF_API_OFFSET_COMMIT) {
             moment->is_dropped = has_member(&committers, moment->member);
@@ -186,7 +186,7 @@ void kf_select_moments(struct kf_survey *survey, const struct kf_group *group)
         moment->is_dropped |= (moment->group && moment->group != group) ||
                               (moment->begun && moment->begun->is_dropped);
     }
-    thin_out_order(survey);
+    thin_out_order(survey, group);
     drop_fleeting_calms(survey);
     drop_discoveries(survey);
     drop_prologue(survey, find_opening(survey));

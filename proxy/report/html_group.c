@@ -105,13 +105,13 @@ static json_t *rebalance_json(const struct writer *writer, size_t index)
     json_t *also = json_array();
     for (size_t i = 0; i < rebalance->also.count; i++)
         json_array_append_new(also, cause_json(&rebalance->also.items[i]));
+    size_t number = writer->group->forgotten + index + 1;
     return json_pack(
         "{s:I, s:I, s:o, s:b, s:o, s:o, s:s?, s:I, s:s, s:o, s:I, s:o, s:I, s:I, s:I, s:I}",
-        "number", (json_int_t)(writer->group->forgotten + index + 1), "start_ms",
-        (json_int_t)rebalance->start_ms, "end_ms", kf_known_number(rebalance->end_ms),
-        "is_shutdown", kf_rebalance_is_shutdown(writer->story, rebalance), "cause",
-        cause_json(&rebalance->cause), "also", also, "slowest",
-        rebalance->slowest ? rebalance->slowest->name : NULL, "slowest_ms",
+        "number", (json_int_t)number, "start_ms", (json_int_t)rebalance->start_ms, "end_ms",
+        kf_known_number(rebalance->end_ms), "is_shutdown",
+        kf_rebalance_is_shutdown(writer->story, rebalance), "cause", cause_json(&rebalance->cause),
+        "also", also, "slowest", rebalance->slowest ? rebalance->slowest->name : NULL, "slowest_ms",
         (json_int_t)rebalance->slowest_ms, "protocol", kf_protocol_name(rebalance->protocol),
         "generation", kf_known_number(rebalance->generation), "members",
         (json_int_t)rebalance->members, "costs", kf_costs_json(&costs), "first_assigned",

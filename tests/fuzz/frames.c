@@ -39,8 +39,10 @@ static void take_request(const struct kf_message *request, const struct kf_scope
     kf_places_remove(kf_message_copy(request), scope);
     if (kf_api_can_fail(request->api))
         require_decodable(kf_failed_response(request, KF_ERR_NOT_COORDINATOR));
-    if (request->api->key == KF_API_FETCH)
-        kf_digest_fetch_request(digests, digest, request);
+    if (request->api->key == KF_API_FETCH) {
+        kf_digest_fetch_request(digests, digest, request, now_ms());
+        kf_digest_fetcher(digests, digest, request, request, 1);
+    }
 }
 
 static void take_response(struct kf_message *response, const struct kf_message *request,

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include <stdlib.h>
-
 #include "record/reader.h"
 #include "report/json.h"
 
