@@ -1,6 +1,6 @@
 -- Restart every member in turn, as a deployment does.
 --
--- Dynamic members cause two rebalances each, and static ones that are back within their session none.
+-- Dynamic members cause up to two rebalances each, and static ones that are back within their session none.
 -- Instances of the command of `run` are really restarted. Any other member is evicted and let back in.
 
 local kf = require "kafault"

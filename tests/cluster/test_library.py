@@ -178,12 +178,12 @@ def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
     )
     played.assert_undisturbed()
     assert "Disconnected" in played.members[1].client.said + str(played.seen_by(1, "error"))
-    partition = min(played.members[1].owned(played.report["stop_ms"]))
-    offsets = [
-        each["offset"] for each in played.seen_by(1, "record") if each["partition"] == partition
-    ]
+    records = played.members[1].of_kind("record")
+    in_doubt = [each for each in records if each["at_ms"] <= played.began_ms][-1]
+    partition = in_doubt["partition"]
+    offsets = [each["offset"] for each in records if each["partition"] == partition]
     assert offsets == list(range(offsets[0], offsets[-1] + 1))
-    assert committed_offset(cluster, group, busy_topic, partition) > offsets[0]
+    assert committed_offset(cluster, group, busy_topic, partition) > in_doubt["offset"]
 
 
 @on("range", among=("range", "cooperative"))
@@ -232,7 +232,9 @@ def test_flapping_member(play, assignor):
 def test_rolling_restart_of_real_processes(play_processes, assignor):
     played = play_processes("rolling-restart", assignor)
     assert len(played.members) == 4
-    assert [kind for kind, _ in causes(played.rebalances)] == ["left", "joined"] * 2
+    # A quick restart joins the rebalance that its leaving began.
+    changes = [each["kind"] for one in played.rebalances for each in (one["cause"], *one["also"])]
+    assert changes == ["left", "joined"] * 2
     read = collections.defaultdict(set)
     for partition, offset in places(
         each for one in played.members for each in one.of_kind("record")

@@ -218,7 +218,8 @@ def test_share_groups(remote, fleet, cluster, group):
     assert faults.causes(told) == []
     assert_told_truly(report, steps)
     assert check_named(report, "single-owner")["verdict"] == "skipped"
-    assert any(each["ms"] for step, _ in steps for each in step.rebalances(told)[0]["paused"])
+    unshared = faults.owned["s0"].difference(*(faults.owned[each.name] for each in members[1:]))
+    assert unshared <= {each["partition"] for each in steps[0][0].rebalances(told)[0]["paused"]}
 
 
 @pytest.mark.parametrize("assignor", ["classic", "server"])

@@ -39,17 +39,9 @@ def test_a_replay_fails_until_the_bug_is_fixed(run, name):
     assert fixed.wait() == 0
 
 
-def explore(cluster, upstream, entry, release, *options):
+def explore(cluster, upstream, entry, command, *options):
     with habitat(cluster, entry) as environment:
-        arguments = [
-            *upstream,
-            *SETTLE,
-            "--seed",
-            "1",
-            *options,
-            "--",
-            *application(entry, release),
-        ]
+        arguments = [*upstream, *SETTLE, "--seed", "1", *options, "--", *command]
         return kafault("explore", *arguments, env=environment, timeout=10 * PATIENCE)
 
 
@@ -58,7 +50,9 @@ def test_explore_finds_a_bug_unaided_and_writes_a_script_that_shows_it(
 ):
     entry, out = ENTRY["kafka-python/idle-after-rejoin"], tmp_path / "found"
     options = ("--out", out, "--failures", "1", "--jobs", "3", "--check", entry.caught_by)
-    result = explore(cluster, upstream, entry, entry.affected[0], *options)
+    # This release has another bug, which may come first: it can throw when a broker is away.
+    command = ["sh", "-c", '"$@" || true', "sh", *application(entry, entry.affected[0])]
+    result = explore(cluster, upstream, entry, command, *options)
     assert result.returncode == 1, result.stderr
     assert re.search(r"FOUND in run \d+: keeps-fetching failed with 1 fault", result.stderr)
 
@@ -74,7 +68,7 @@ def test_explore_sets_aside_what_fails_with_no_fault_and_keeps_to_its_limit(
 ):
     entry = ENTRY["kafkajs/gone-after-illegal-generation"]
     options = ("--out", tmp_path, "--runs", "2", "--jobs", "2", "--max-rebalances", "0")
-    result = explore(cluster, upstream, entry, entry.fixed, *options)
+    result = explore(cluster, upstream, entry, application(entry, entry.fixed), *options)
     assert result.returncode == 0, result.stderr
     assert "set aside, since it fails with no fault: max-rebalances" in result.stderr
     assert "0 failures, and 0 unconfirmed, in 2 schedules" in result.stderr
