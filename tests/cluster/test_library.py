@@ -256,7 +256,7 @@ def test_a_restart_within_the_session_is_no_rebalance_for_a_static_member_alone(
     play_processes, assignor, static
 ):
     played = play_processes(
-        "static-member-blip", assignor, static, session_ms=30000, member="c1", duration="500ms"
+        "static-member-blip", assignor, static, session_ms=30000, member="c1", duration="2s"
     )
     assert len(played.members) == 3
     assert len(played.rebalances) == (0 if static else 2)
