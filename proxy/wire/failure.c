@@ -172,7 +172,10 @@ static void fail_top_level(struct failure *failure)
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
                       const struct kf_scope *scope)
 {
-    bool narrow = kf_fails_in_part(response->api, scope);
+    /* No broker gives this for a whole group, and clients retry it only where it belongs. */
+    bool is_partitions_own =
+        response->api->key == KF_API_OFFSET_FETCH && code == KF_ERR_UNSTABLE_OFFSET_COMMIT;
+    bool narrow = is_partitions_own || kf_fails_in_part(response->api, scope);
     struct kf_scope whole = {scope->group, .partition = KF_WHOLE_TOPIC};
     struct failure failure = {response, narrow ? scope : &whole, code, request};
     if (!narrow && group_results(response))

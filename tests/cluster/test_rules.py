@@ -148,6 +148,17 @@ def test_a_faked_offset_fetch_records_the_true_offsets_and_spares_other_groups(p
     assert asked["delivered_response"]["Topics"] == []
 
 
+@pytest.mark.parametrize("side", ["request", "response"])
+def test_unstable_offsets_are_always_the_partitions_error(proxy, topic, group, side):
+    through = proxy("-f", f"api=OffsetFetch on={side} error=UNSTABLE_OFFSET_COMMIT")
+    with Wire(coordinator_address(through.bootstrap, group)) as wire:
+        for version in (7, 9, 10):
+            response = wire.call("OffsetFetch", version, **topic.offset_fetch_fields(group, [0, 3]))
+            (answer,) = response.get("Groups", [response])
+            assert answer["ErrorCode"] == 0
+            assert partition_errors(answer["Topics"]) == {0: 88, 3: 88}
+
+
 def test_a_faked_error_waits_behind_a_parked_fetch(proxy, topic):
     with Wire(node_address(proxy("-f", f"api=Heartbeat error={ERROR}").bootstrap, 1)) as wire:
         wire.send("Fetch", 12, **topic.fetch_fields(wait_ms=300))
