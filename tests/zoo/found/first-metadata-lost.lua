@@ -1,0 +1,11 @@
+-- Metadata loses its answer at the start
+--
+-- kafault run -b HOST:PORT -s FILE --stop-after-script --fresh-groups --strict --settle 3s -- COMMAND
+
+local replay = require "kafault.replay"
+
+replay {
+    patience = "16s",
+    { "fault", api = "Metadata", on = "response", drop = "close", times = 1 },
+    linger = "3s",
+}
