@@ -178,8 +178,7 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
         assert told["coordinators"][-1]["broker"] == broker != told["coordinators"][0]["broker"]
         assert owned_by(told, told["members"][-1]["name"]) == set(range(6))
     assert len(report["groups"]) == 3
-    # librdkafka really does retry a refused commit after newer ones.
-    assert set(findings(report)) <= {"commits-advance"}
+    assert not findings(report)
 
 
 def test_many_groups_at_once_stay_apart(remote, fleet, group):
@@ -220,7 +219,8 @@ def test_a_proxy_that_starts_mid_life_says_so_and_blames_no_one(
 ):
     first = serve(*upstream)
     members = fleet(first.bootstrap, "confluent", assignor=assignor, session_ms=30000)
-    c0, c1 = members.start("c0"), members.start("c1")
+    settings = {"metadata.recovery.strategy": "rebootstrap"}
+    c0, c1 = members.start("c0", settings), members.start("c1", settings)
     await_reading([c0, c1], 6)
     first.kill()
     journal = Journal(remote("-l", first.bootstrap))

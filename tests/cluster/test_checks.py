@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from support.clients import COMMANDS, await_reading, await_sharing
 from support.journal import Journal
 from support.kafault import kafault
-from support.reports import check_named, findings, only_group
+from support.reports import all_findings, check_named, only_group
 from support.routes import await_commit
 from support.topics import unique
 from support.waiting import PATIENCE, now_ms, until
@@ -24,7 +24,7 @@ def assert_trips(through, name, member, partitions=(None,), also=()):
     report = through.stop()
     check = check_named(report, name)
     assert check["verdict"] == ("fail" if name in ALWAYS else "warn")
-    assert {name} <= set(findings(report)) <= {name, *also}
+    assert {name} <= set(all_findings(report)) <= {name, *also}
     assert {each["partition"] for each in check["findings"]} == set(partitions)
 
     lines = through.proxy.recording.read_text().splitlines()
@@ -268,7 +268,7 @@ def test_a_zombie_is_a_cost_and_no_finding(stage):
     journal.settle(c0, c1)
     report = through.stop()
 
-    assert not findings(report)
+    assert not all_findings(report)
     paused = journal.steps[1].rebalances(only_group(report))[0]["paused"]
     assert {each["partition"] for each in paused if each["overlap_ms"] >= 2000} == journal.steps[
         0
@@ -309,5 +309,5 @@ def test_legal_oddities_trip_nothing(stage, cluster, group, busy_topic):
     assert min(each["offset"] for each in c1.of_kind("record") if each["partition"] == 0) == 0
     through.stop()
     status, report = through.proxy.check("--strict")
-    assert (status, findings(report)) == (0, {})
+    assert (status, all_findings(report)) == (0, {})
     assert {each["verdict"] for each in report["checks"]} == {"pass"}

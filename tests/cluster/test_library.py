@@ -12,7 +12,7 @@ from confluent_kafka import Consumer as PlainConsumer
 from support.clients import SESSION_MS, await_reading
 from support.instances import consumers_of, instance_command
 from support.kafault import ROOT, kafault
-from support.reports import causes, findings, only_group, owned_by, rebalances_after
+from support.reports import causes, fault_began_ms, findings, only_group, owned_by, rebalances_after
 from support.routes import committed_offset
 from support.streams import start_instance
 from support.topics import Topic, configure_group
@@ -59,10 +59,6 @@ class Play:
         assert not any(self.seen_by(index, "revoked", "lost") for index in range(len(self.members)))
 
 
-def first_strike_ms(report):
-    return min(each["first_hit_ms"] for each in report["faults"] if each["hits"])
-
-
 @pytest.fixture
 def play(proxy, fleet):
     """Plays a scenario on c0 and c1 to its last line. The first `reading` of them read on."""
@@ -87,12 +83,10 @@ def play(proxy, fleet):
         await_reading(members[:reading], 6, after_ms=now_ms())
         report = through.stop()
         assert report["verdict"] == "pass", report["reasons"]
-        # librdkafka really does retry a commit that was cut off after newer ones.
-        retries = {"commits-advance"} if library == "confluent" else set()
-        assert set(findings(report)) <= {"no-storm", *retries}
+        assert set(findings(report)) <= {"no-storm"}
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)
-        return Play(members, report, first_strike_ms(report), through.said)
+        return Play(members, report, fault_began_ms(report), through.said)
 
     return run
 
@@ -120,7 +114,7 @@ def play_processes(launch, upstream, busy_topic, group):
         ]
         by_pid = consumers_of(ran)
         (c0,) = (by_pid.pop(each["pid"]) for each in told["members"] if each["name"] == "c0")
-        return Play([c0, *by_pid.values()], report, first_strike_ms(report), ran.said)
+        return Play([c0, *by_pid.values()], report, fault_began_ms(report), ran.said)
 
     return run
 
@@ -371,7 +365,7 @@ def test_share_lock_expiry(proxy, fleet, cluster, group):
     report = through.stop()
     records = s0.of_kind("record")
     assert len(places(records)) < len(records)
-    assert not rebalances_after(only_group(report), first_strike_ms(report))
+    assert not rebalances_after(only_group(report), fault_began_ms(report))
     assert (report["verdict"], findings(report)) == ("pass", {})
 
 

@@ -48,15 +48,16 @@ def explore(cluster, upstream, entry, command, *options):
 def test_explore_finds_a_bug_unaided_and_writes_a_script_that_shows_it(
     cluster, upstream, run, tmp_path
 ):
-    entry, out = ENTRY["kafka-python/idle-after-rejoin"], tmp_path / "found"
+    entry, out = ENTRY["kafkajs/gone-after-illegal-generation"], tmp_path / "found"
     options = ("--out", out, "--failures", "1", "--jobs", "3", "--check", entry.caught_by)
-    # This release has another bug, which may come first: it can throw when a broker is away.
+    # Two other failures may come first: it can throw at its start, and forget its member id.
+    options += ("--no-check", "keeps-membership")
     command = ["sh", "-c", '"$@" || true', "sh", *application(entry, entry.affected[0])]
     result = explore(cluster, upstream, entry, command, *options)
     assert result.returncode == 1, result.stderr
-    assert re.search(r"FOUND in run \d+: keeps-fetching failed with 1 fault", result.stderr)
+    assert re.search(r"FOUND in run \d+: rejoins failed with 1 fault", result.stderr)
 
-    (found,) = out.glob("keeps-fetching-*")
+    (found,) = out.glob("rejoins-*")
     assert kafault("check", found / "recording.jsonl").returncode == 1
     script = (*OPTIONS, "-s", found / "script.lua")
     assert run("run", entry, entry.affected[0], *script).wait() == 1
