@@ -268,11 +268,11 @@ FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
 matrix:
-	$(srcdir)/tools/test --matrix --numprocesses=3 tests/cluster/test_clients.py \
+	$(srcdir)/tools/test --matrix --numprocesses=2 tests/cluster/test_clients.py \
 		tests/cluster/test_library.py
 accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
 zoo:
-	$(srcdir)/tools/test --numprocesses=3 tests/zoo
+	$(srcdir)/tools/test --numprocesses=2 tests/zoo
 bench: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

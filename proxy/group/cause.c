@@ -12,6 +12,9 @@ int64_t kf_fault_since(const struct kf_member *member, int64_t since_ms)
 {
     if (member->kill)
         return member->kill;
+    /* What it sent just before it was frozen may be heard just after. */
+    if (member->stopped_by)
+        return member->stopped_by;
     return member->last_fault && member->last_fault_ms >= since_ms ? member->last_fault
                                                                    : KF_UNKNOWN;
 }

@@ -217,7 +217,10 @@ static void answered(struct beat *beat)
         accepted(beat, asked_epoch);
     else if (!code)
         beat->seat->heard_ms = time_of(beat);
-    beat->seat->leaving.at_ms = 0;
+    /* A leave may be waiting behind this heartbeat. */
+    if (asked_epoch == EPOCH_TO_LEAVE ||
+        beat->call->stage_ms[KF_FORWARDED] > beat->seat->leaving.at_ms)
+        beat->seat->leaving.at_ms = 0;
 }
 
 static void assign(struct beat *beat)

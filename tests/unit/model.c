@@ -144,6 +144,26 @@ STORY(an_assignment_delivered_after_removal_grants_nothing)
     "{'MemberEpoch':" #epoch     \
     ",'HeartbeatIntervalMs':500,'Assignment':{'TopicPartitions':[{'Partitions':" partitions "}]}}"
 
+STORY(a_kip_848_leave_may_wait_behind_a_heartbeat)
+{
+    const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
+    stage_connect(*state, 1, "a", 101);
+    stage_connect(*state, 2, "b", 102);
+    stage_call(*state, 1, key, BEAT("a", 0), GIVEN(1, "[0]"));
+    stage_now_ms += 10;
+    stage_call(*state, 2, key, BEAT("b", 0), GIVEN(2, "[1]"));
+    stage_call(*state, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
+
+    int64_t asked_ms = stage_now_ms += 100;
+    stage_request(*state, 2, key, BEAT("b", 2));
+    stage_request(*state, 2, key, BEAT("b", -1));
+    stage_now_ms += 2;
+    stage_answer(*state, 2, key, BEAT("b", 2), "{'MemberEpoch':2}", asked_ms);
+    stage_answer(*state, 2, key, BEAT("b", -1), "{'MemberEpoch':-1}", asked_ms);
+    stage_call(*state, 1, key, BEAT("a", 2), GIVEN(3, "[0, 1]"));
+    assert_int_equal(kf_group_last_rebalance(stage_group(*state))->cause.kind, KF_CAUSE_LEFT);
+}
+
 STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
 {
     const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
@@ -221,6 +241,7 @@ int main(void)
         STAGED(a_new_id_continues_the_member_but_a_new_process_does_not),
         STAGED(a_second_consumer_in_a_process_is_a_member_of_its_own),
         STAGED(an_assignment_delivered_after_removal_grants_nothing),
+        BARE(a_kip_848_leave_may_wait_behind_a_heartbeat),
         BARE(a_kip_848_epoch_may_overtake_the_leave_that_caused_it),
         BARE(a_kip_848_grant_before_the_release_is_a_second_owner),
         BARE(a_partition_that_was_never_acknowledged_needs_no_release),
