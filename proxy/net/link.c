@@ -260,7 +260,8 @@ void kf_link_complain_of_broker(const struct kf_link *link, const char *detail)
 static void on_broker_ended(void *context, enum kf_socket_end how, const char *detail)
 {
     struct kf_link *link = context;
-    if (how == KF_END_MISTAKE)
+    /* Once we have hung up, a broker's last TLS record does not always decrypt. */
+    if (how == KF_END_MISTAKE && !link->broker.shut)
         kf_link_complain_of_broker(link, detail);
     give_reason(link, how == KF_END_MISTAKE ? KF_CLOSE_BAD_BROKER : KF_CLOSE_BROKER, detail);
     link->broker_done = true;
