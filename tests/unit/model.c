@@ -144,15 +144,22 @@ STORY(an_assignment_delivered_after_removal_grants_nothing)
     "{'MemberEpoch':" #epoch     \
     ",'HeartbeatIntervalMs':500,'Assignment':{'TopicPartitions':[{'Partitions':" partitions "}]}}"
 
+/* At epoch 2, a has partition 0 and b has partition 1. */
+static void form_kip_848_group(struct stage *stage)
+{
+    const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
+    stage_connect(stage, 1, "a", 101);
+    stage_connect(stage, 2, "b", 102);
+    stage_call(stage, 1, key, BEAT("a", 0), GIVEN(1, "[0]"));
+    stage_now_ms += 10;
+    stage_call(stage, 2, key, BEAT("b", 0), GIVEN(2, "[1]"));
+    stage_call(stage, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
+}
+
 STORY(a_kip_848_leave_may_wait_behind_a_heartbeat)
 {
     const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
-    stage_connect(*state, 1, "a", 101);
-    stage_connect(*state, 2, "b", 102);
-    stage_call(*state, 1, key, BEAT("a", 0), GIVEN(1, "[0]"));
-    stage_now_ms += 10;
-    stage_call(*state, 2, key, BEAT("b", 0), GIVEN(2, "[1]"));
-    stage_call(*state, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
+    form_kip_848_group(*state);
 
     int64_t asked_ms = stage_now_ms += 100;
     stage_request(*state, 2, key, BEAT("b", 2));
@@ -167,12 +174,7 @@ STORY(a_kip_848_leave_may_wait_behind_a_heartbeat)
 STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
 {
     const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
-    stage_connect(*state, 1, "a", 101);
-    stage_connect(*state, 2, "b", 102);
-    stage_call(*state, 1, key, BEAT("a", 0), GIVEN(1, "[0]"));
-    stage_now_ms += 10;
-    stage_call(*state, 2, key, BEAT("b", 0), GIVEN(2, "[1]"));
-    stage_call(*state, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
+    form_kip_848_group(*state);
     assert_true(kf_group_is_stable(stage_group(*state)));
 
     int64_t asked_ms = stage_now_ms += 100;
