@@ -10,6 +10,15 @@ static bool had_the_right(const struct kf_deed *deed, const struct kf_stake *sta
                      (!deed->partition->owner && deed->partition->last_owner == deed->member));
 }
 
+/* KIP-848 assigns by topic id, and a client that is older than the proxy knows the name already. */
+static bool holds_unnamed_topic(const struct kf_member *member)
+{
+    for (size_t i = 0; i < member->owned.count; i++)
+        if (member->owned.items[i]->is_unnamed)
+            return true;
+    return false;
+}
+
 static void weigh(struct kf_check *check, const struct kf_deed *deed)
 {
     const struct kf_member *member = deed->member;
@@ -19,7 +28,7 @@ static void weigh(struct kf_check *check, const struct kf_deed *deed)
     const struct kf_stake *stake = kf_partition_stake(partition, member);
     if (had_the_right(deed, stake))
         return;
-    if (member->assignment_unseen || deed->group->topology_unseen) {
+    if (member->assignment_unseen || deed->group->topology_unseen || holds_unnamed_topic(member)) {
         kf_check_skip(check, "the assignment of %s was not seen", member->name);
         return;
     }

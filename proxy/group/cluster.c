@@ -103,7 +103,10 @@ struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_pla
     struct kf_uuid_text id = kf_uuid_show(place->topic_id);
     const struct kf_known_topic *topic =
         kf_map_get(&group->model->topics_by_id, kf_text_key(id.text));
-    return kf_group_add_partition(group, topic ? topic->name : id.text, place->partition);
+    struct kf_partition *partition =
+        kf_group_add_partition(group, topic ? topic->name : id.text, place->partition);
+    partition->is_unnamed = !topic;
+    return partition;
 }
 
 static void free_topic(void *memory)

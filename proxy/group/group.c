@@ -164,6 +164,7 @@ void kf_group_name_topic(struct kf_group *group, const char *id, const char *nam
         kf_map_remove(&group->partitions_by_key, make_key(&key, id, partition->index));
         partition->known = kf_cluster_topic(group->model, name);
         partition->topic = partition->known->name;
+        partition->is_unnamed = false;
         kf_map_put(&group->partitions_by_key, make_key(&key, name, partition->index), partition);
     }
 }

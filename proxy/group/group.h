@@ -141,6 +141,7 @@ struct kf_partition {
     const char *topic; /* its name */
     int32_t index;
     bool marked; /* scratch, for comparing two lists of partitions; false between uses */
+    bool is_unnamed; /* `topic` is an id, until Metadata tells the name */
     bool was_owned;
     KF_VEC(struct kf_stake) stakes;
     size_t holders;                       /* more than one only in a share group */

@@ -230,6 +230,17 @@ STORY(a_partition_that_was_never_acknowledged_needs_no_release)
     assert_string_equal(group->partitions.items[1]->owner->name, "b");
 }
 
+STORY(a_commit_by_name_may_be_of_a_topic_that_is_known_only_by_its_id)
+{
+    form_kip_848_group(*state);
+    stage_now_ms += 10;
+    stage_call_at(*state, 1, KF_API_OFFSET_COMMIT, 9,
+                  "{'GroupId':'g','MemberId':'a','Topics':[{'Name':'t','Partitions':[{}]}]}",
+                  "{'Topics':[{'Name':'t','Partitions':[{}]}]}");
+    assert_int_equal(kf_group_partition(stage_group(*state), "t", 0)->committed, 0);
+    assert_int_equal(findings_of(*state, "commits-owned"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +258,7 @@ int main(void)
         BARE(a_kip_848_epoch_may_overtake_the_leave_that_caused_it),
         BARE(a_kip_848_grant_before_the_release_is_a_second_owner),
         BARE(a_partition_that_was_never_acknowledged_needs_no_release),
+        BARE(a_commit_by_name_may_be_of_a_topic_that_is_known_only_by_its_id),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

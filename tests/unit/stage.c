@@ -95,13 +95,19 @@ static void emit_call(struct stage *stage, int64_t connection, const struct kf_m
     kf_stream_emit(&stage->stream, &event);
 }
 
+void stage_call_at(struct stage *stage, int64_t connection, enum kf_api_key key, int version,
+                   const char *request, const char *response)
+{
+    struct kf_arena arena = {0};
+    emit_call(stage, connection, stage_message(&arena, key, version, false, request),
+              stage_message(&arena, key, version, true, response), KF_RECEIVED, stage_now_ms);
+    kf_arena_free(&arena);
+}
+
 void stage_call(struct stage *stage, int64_t connection, enum kf_api_key key, const char *request,
                 const char *response)
 {
-    struct kf_arena arena = {0};
-    emit_call(stage, connection, newest(&arena, key, false, kf_strdup(request)),
-              newest(&arena, key, true, kf_strdup(response)), KF_RECEIVED, stage_now_ms);
-    kf_arena_free(&arena);
+    stage_call_at(stage, connection, key, kf_apis[key].versions.last, request, response);
 }
 
 void stage_request(struct stage *stage, int64_t connection, enum kf_api_key key,

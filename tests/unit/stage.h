@@ -27,6 +27,8 @@ void stage_close(struct stage *stage, int64_t connection);
 /* A whole call at one instant, at the API's newest version. */
 void stage_call(struct stage *stage, int64_t connection, enum kf_api_key key, const char *request,
                 const char *response);
+void stage_call_at(struct stage *stage, int64_t connection, enum kf_api_key key, int version,
+                   const char *request, const char *response);
 /* The two halves of one. */
 void stage_request(struct stage *stage, int64_t connection, enum kf_api_key key,
                    const char *request);
