@@ -11,12 +11,19 @@ kafault_SOURCES = \
 	proxy/cli/check_options.c proxy/cli/check_options.h \
 	proxy/cli/commands.h \
 	proxy/cli/console.c proxy/cli/console.h \
+	proxy/cli/ctl.c \
 	proxy/cli/demo.c \
+	proxy/cli/dump.c proxy/cli/dump.h \
 	proxy/cli/explore.c \
 	proxy/cli/input.c proxy/cli/input.h \
 	proxy/cli/instances.c proxy/cli/instances.h \
 	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
 	proxy/cli/main.c \
+	proxy/cli/net_options.c proxy/cli/net_options.h \
+	proxy/cli/operation.c proxy/cli/operation.h \
+	proxy/cli/operation_options.c proxy/cli/operation_options.h \
+	proxy/cli/option_table.c proxy/cli/option_table.h \
+	proxy/cli/option_values.c proxy/cli/option_values.h \
 	proxy/cli/options.c proxy/cli/options.h \
 	proxy/cli/output.c proxy/cli/output.h \
 	proxy/cli/paths.c proxy/cli/paths.h \
@@ -26,6 +33,7 @@ kafault_SOURCES = \
 	proxy/cli/replay.c \
 	proxy/cli/report.c \
 	proxy/cli/run.c \
+	proxy/cli/run_options.c proxy/cli/run_options.h \
 	proxy/cli/scenarios.c \
 	proxy/cli/session.c proxy/cli/session.h \
 	proxy/cli/signals.c proxy/cli/signals.h \
@@ -44,30 +52,68 @@ libkafault_a_SOURCES = \
 	proxy/base/nearest.c proxy/base/nearest.h \
 	proxy/base/random.h \
 	proxy/base/text.c proxy/base/text.h \
-	proxy/wire/api.c proxy/wire/api.h \
-	proxy/wire/assign.c proxy/wire/assign.h \
-	proxy/wire/client_rack.c proxy/wire/client_rack.h \
-	proxy/wire/codec.h \
-	proxy/wire/cursor.h \
-	proxy/wire/decode.c \
-	proxy/wire/embedded.c proxy/wire/embedded.h \
-	proxy/wire/encode.c \
-	proxy/wire/endpoints.c proxy/wire/endpoints.h \
-	proxy/wire/failure.c proxy/wire/failure.h \
-	proxy/wire/frame.c proxy/wire/frame.h \
-	proxy/wire/group_suffix.c proxy/wire/group_suffix.h \
-	proxy/wire/message.c proxy/wire/message.h \
-	proxy/wire/places.c proxy/wire/places.h \
-	proxy/wire/results.c proxy/wire/results.h \
-	proxy/wire/schema.h \
-	proxy/wire/table.c proxy/wire/table.h \
-	proxy/wire/uuid.c proxy/wire/uuid.h \
-	proxy/wire/versions.c proxy/wire/versions.h \
+	proxy/check/all_assigned.c \
+	proxy/check/check.c proxy/check/check.h \
+	proxy/check/checks.c proxy/check/checks.h \
+	proxy/check/commits_advance.c \
+	proxy/check/commits_owned.c \
+	proxy/check/converges.c \
+	proxy/check/keeps_fetching.c \
+	proxy/check/keeps_heartbeating.c \
+	proxy/check/keeps_membership.c \
+	proxy/check/max_pause.c \
+	proxy/check/max_rebalances.c \
+	proxy/check/no_rewinds.c \
+	proxy/check/no_skips.c \
+	proxy/check/no_storm.c \
+	proxy/check/outcome.c proxy/check/outcome.h \
+	proxy/check/rejoins.c \
+	proxy/check/single_owner.c \
+	proxy/check/stops_fetching.c \
+	proxy/control/advertise.c proxy/control/advertise.h \
+	proxy/control/control.c proxy/control/control.h \
+	proxy/control/events.c proxy/control/events.h \
+	proxy/control/exchange.c proxy/control/exchange.h \
+	proxy/control/gate.c proxy/control/gate.h \
+	proxy/control/groups.c proxy/control/groups.h \
+	proxy/control/input.c proxy/control/input.h \
+	proxy/control/metrics.c proxy/control/metrics.h \
+	proxy/control/options.h \
+	proxy/control/pieces.c proxy/control/pieces.h \
+	proxy/control/reports.c proxy/control/reports.h \
+	proxy/control/routes.c proxy/control/routes.h \
+	proxy/control/rules.c proxy/control/rules.h \
+	proxy/control/scopes.c proxy/control/scopes.h \
+	proxy/control/scripts.c proxy/control/scripts.h \
+	proxy/control/server.c proxy/control/server.h \
+	proxy/control/state.h \
+	proxy/control/toxiproxy.c proxy/control/toxiproxy.h \
+	proxy/ctl/client.c proxy/ctl/client.h \
+	proxy/ctl/sidecars.c proxy/ctl/sidecars.h \
+	proxy/ctl/table.c proxy/ctl/table.h \
+	proxy/ctl/verbs.c proxy/ctl/verbs.h \
 	proxy/event/catalog.c proxy/event/catalog.h \
 	proxy/event/digest.c proxy/event/digest.h \
 	proxy/event/event.h \
 	proxy/event/fetch_session.c proxy/event/fetch_session.h \
 	proxy/event/stream.c proxy/event/stream.h \
+	proxy/explore/catalogue.c proxy/explore/catalogue.h \
+	proxy/explore/choice.c proxy/explore/choice.h \
+	proxy/explore/inquiry.c proxy/explore/inquiry.h \
+	proxy/explore/profile.c proxy/explore/profile.h \
+	proxy/explore/schedule.c proxy/explore/schedule.h \
+	proxy/fault/bounds.c proxy/fault/bounds.h \
+	proxy/fault/faults.c proxy/fault/faults.h \
+	proxy/fault/kill.c proxy/fault/kill.h \
+	proxy/fault/outage.c proxy/fault/outage.h \
+	proxy/fault/processes.h \
+	proxy/fault/rule.c proxy/fault/rule.h \
+	proxy/fault/rule_text.c \
+	proxy/fault/ruling.c proxy/fault/ruling.h \
+	proxy/fault/selector.c proxy/fault/selector.h \
+	proxy/fault/signalling.c proxy/fault/signalling.h \
+	proxy/fault/subject.c proxy/fault/subject.h \
+	proxy/fault/watchdog.c proxy/fault/watchdog.h \
 	proxy/group/carried.c proxy/group/carried.h \
 	proxy/group/cause.c proxy/group/cause.h \
 	proxy/group/classic.c proxy/group/classic.h \
@@ -89,6 +135,7 @@ libkafault_a_SOURCES = \
 	proxy/group/offer.c proxy/group/offer.h \
 	proxy/group/offsets.c proxy/group/offsets.h \
 	proxy/group/ownership.c proxy/group/ownership.h \
+	proxy/group/pattern.c proxy/group/pattern.h \
 	proxy/group/process.c proxy/group/process.h \
 	proxy/group/rebalance.c proxy/group/rebalance.h \
 	proxy/group/reconciliation.c proxy/group/reconciliation.h \
@@ -96,58 +143,17 @@ libkafault_a_SOURCES = \
 	proxy/group/streams.c proxy/group/streams.h \
 	proxy/group/streams_user_data.c proxy/group/streams_user_data.h \
 	proxy/group/subscription.c proxy/group/subscription.h \
-	proxy/check/all_assigned.c \
-	proxy/check/check.c proxy/check/check.h \
-	proxy/check/checks.c proxy/check/checks.h \
-	proxy/check/commits_advance.c \
-	proxy/check/commits_owned.c \
-	proxy/check/converges.c \
-	proxy/check/keeps_fetching.c \
-	proxy/check/keeps_heartbeating.c \
-	proxy/check/keeps_membership.c \
-	proxy/check/max_pause.c \
-	proxy/check/max_rebalances.c \
-	proxy/check/no_rewinds.c \
-	proxy/check/no_skips.c \
-	proxy/check/no_storm.c \
-	proxy/check/outcome.c proxy/check/outcome.h \
-	proxy/check/rejoins.c \
-	proxy/check/single_owner.c \
-	proxy/check/stops_fetching.c \
-	proxy/fault/faults.c proxy/fault/faults.h \
-	proxy/fault/kill.c proxy/fault/kill.h \
-	proxy/fault/outage.c proxy/fault/outage.h \
-	proxy/fault/processes.h \
-	proxy/fault/rule.c proxy/fault/rule.h \
-	proxy/fault/rule_text.c \
-	proxy/fault/ruling.c proxy/fault/ruling.h \
-	proxy/fault/selector.c proxy/fault/selector.h \
-	proxy/fault/signalling.c proxy/fault/signalling.h \
-	proxy/fault/subject.c proxy/fault/subject.h \
-	proxy/record/call_json.c proxy/record/call_json.h \
-	proxy/record/facts.c proxy/record/facts.h \
-	proxy/record/flight.c proxy/record/flight.h \
-	proxy/record/json_out.c proxy/record/json_out.h \
-	proxy/record/line.c proxy/record/line.h \
-	proxy/record/lines.c proxy/record/lines.h \
-	proxy/record/message_json.c proxy/record/message_json.h \
-	proxy/record/pieces.c proxy/record/pieces.h \
-	proxy/record/reader.c proxy/record/reader.h \
-	proxy/record/track.c proxy/record/track.h \
-	proxy/record/writer.c proxy/record/writer.h \
-	proxy/report/comparison.c proxy/report/comparison.h \
-	proxy/report/html.c proxy/report/html.h \
-	proxy/report/html_assets.h \
-	proxy/report/html_group.c proxy/report/html_group.h \
-	proxy/report/html_out.c proxy/report/html_out.h \
-	proxy/report/json.c proxy/report/json.h \
-	proxy/report/json_parts.c \
-	proxy/report/junit.c proxy/report/junit.h \
-	proxy/report/page.c proxy/report/page.h \
-	proxy/report/story.c proxy/report/story.h \
-	proxy/report/text.c proxy/report/text.h \
-	proxy/report/text_group.c \
-	proxy/report/totals.c proxy/report/totals.h \
+	proxy/lua/callbacks.c \
+	proxy/lua/guard.c proxy/lua/guard.h \
+	proxy/lua/message.c proxy/lua/message.h \
+	proxy/lua/message_write.c \
+	proxy/lua/native.c proxy/lua/native.h \
+	proxy/lua/native_faults.c \
+	proxy/lua/native_groups.c \
+	proxy/lua/script.c proxy/lua/script.h \
+	proxy/lua/state.h \
+	proxy/lua/view.h \
+	proxy/lua/watch.c proxy/lua/watch.h \
 	proxy/net/address.c proxy/net/address.h \
 	proxy/net/call.c proxy/net/call.h \
 	proxy/net/clock.c proxy/net/clock.h \
@@ -164,22 +170,27 @@ libkafault_a_SOURCES = \
 	proxy/net/proxy.c proxy/net/proxy.h \
 	proxy/net/request.c proxy/net/request.h \
 	proxy/net/response.c proxy/net/response.h \
+	proxy/net/shaping.c proxy/net/shaping.h \
 	proxy/net/socket.c proxy/net/socket.h \
 	proxy/net/subnet.c proxy/net/subnet.h \
 	proxy/net/tls.c proxy/net/tls.h \
 	proxy/net/transport.c proxy/net/transport.h \
 	proxy/net/vigil.c proxy/net/vigil.h \
-	proxy/lua/callbacks.c \
-	proxy/lua/guard.c proxy/lua/guard.h \
-	proxy/lua/message.c proxy/lua/message.h \
-	proxy/lua/message_write.c \
-	proxy/lua/native.c proxy/lua/native.h \
-	proxy/lua/native_faults.c \
-	proxy/lua/native_groups.c \
-	proxy/lua/script.c proxy/lua/script.h \
-	proxy/lua/state.h \
-	proxy/lua/view.h \
-	proxy/lua/watch.c proxy/lua/watch.h \
+	proxy/record/call_json.c proxy/record/call_json.h \
+	proxy/record/facts.c proxy/record/facts.h \
+	proxy/record/flight.c proxy/record/flight.h \
+	proxy/record/json_out.c proxy/record/json_out.h \
+	proxy/record/kinship.c proxy/record/kinship.h \
+	proxy/record/line.c proxy/record/line.h \
+	proxy/record/lines.c proxy/record/lines.h \
+	proxy/record/merge.c proxy/record/merge.h \
+	proxy/record/message_json.c proxy/record/message_json.h \
+	proxy/record/pieces.c proxy/record/pieces.h \
+	proxy/record/precedence.c proxy/record/precedence.h \
+	proxy/record/reader.c proxy/record/reader.h \
+	proxy/record/renumbering.c proxy/record/renumbering.h \
+	proxy/record/track.c proxy/record/track.h \
+	proxy/record/writer.c proxy/record/writer.h \
 	proxy/replay/absence.c proxy/replay/absence.h \
 	proxy/replay/injected.c proxy/replay/injected.h \
 	proxy/replay/passive.c proxy/replay/passive.h \
@@ -188,11 +199,39 @@ libkafault_a_SOURCES = \
 	proxy/replay/script_text.c proxy/replay/script_text.h \
 	proxy/replay/selection.c proxy/replay/selection.h \
 	proxy/replay/survey.c proxy/replay/survey.h \
-	proxy/explore/catalogue.c proxy/explore/catalogue.h \
-	proxy/explore/choice.c proxy/explore/choice.h \
-	proxy/explore/inquiry.c proxy/explore/inquiry.h \
-	proxy/explore/profile.c proxy/explore/profile.h \
-	proxy/explore/schedule.c proxy/explore/schedule.h
+	proxy/report/comparison.c proxy/report/comparison.h \
+	proxy/report/excerpt.c proxy/report/excerpt.h \
+	proxy/report/html.c proxy/report/html.h \
+	proxy/report/html_assets.h \
+	proxy/report/html_group.c proxy/report/html_group.h \
+	proxy/report/html_out.c proxy/report/html_out.h \
+	proxy/report/json.c proxy/report/json.h \
+	proxy/report/json_parts.c \
+	proxy/report/junit.c proxy/report/junit.h \
+	proxy/report/page.c proxy/report/page.h \
+	proxy/report/story.c proxy/report/story.h \
+	proxy/report/text.c proxy/report/text.h \
+	proxy/report/text_group.c \
+	proxy/report/totals.c proxy/report/totals.h \
+	proxy/wire/api.c proxy/wire/api.h \
+	proxy/wire/assign.c proxy/wire/assign.h \
+	proxy/wire/client_rack.c proxy/wire/client_rack.h \
+	proxy/wire/codec.h \
+	proxy/wire/cursor.h \
+	proxy/wire/decode.c \
+	proxy/wire/embedded.c proxy/wire/embedded.h \
+	proxy/wire/encode.c \
+	proxy/wire/endpoints.c proxy/wire/endpoints.h \
+	proxy/wire/failure.c proxy/wire/failure.h \
+	proxy/wire/frame.c proxy/wire/frame.h \
+	proxy/wire/group_suffix.c proxy/wire/group_suffix.h \
+	proxy/wire/message.c proxy/wire/message.h \
+	proxy/wire/places.c proxy/wire/places.h \
+	proxy/wire/results.c proxy/wire/results.h \
+	proxy/wire/schema.h \
+	proxy/wire/table.c proxy/wire/table.h \
+	proxy/wire/uuid.c proxy/wire/uuid.h \
+	proxy/wire/versions.c proxy/wire/versions.h
 
 # The Lua half of the scripting interface is compiled in.
 lua_modules = kafault.lua kafault/arguments.lua kafault/class.lua kafault/fault.lua \
@@ -207,7 +246,7 @@ lua_modules.c: proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 web_files = body.html colours.css page.css timeline.css story.css \
 	packed.js dom.js words.js run.js spans.js group.js holdings.js theme.js view.js brush.js \
 	raster.js pane.js event_lanes.js member_lanes.js partition_lanes.js task_lanes.js timeline.js \
-	pointer.js controls.js verdict.js summary.js rebalance_list.js story.js main.js
+	pointer.js controls.js verdict.js summary.js rebalance_list.js story.js live.js main.js
 nodist_libkafault_a_SOURCES += html_assets.c
 html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
 	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@

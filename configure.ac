@@ -10,7 +10,7 @@ AC_PROG_RANLIB
 AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([EVENT], [libevent >= 2.1])
+PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.12 libevent_openssl])
 PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([ZLIB], [zlib])

@@ -48,6 +48,7 @@ struct kf_check {
     const struct kf_check_kind *kind;
     int64_t settle_ms, limit;
     bool is_on, fails, is_required;
+    int64_t since_ms;  /* what began earlier is not counted against a budget */
     bool is_last_look; /* the run is ending */
     bool has_applied;
     KF_VEC(struct kf_finding) findings;

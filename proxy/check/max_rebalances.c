@@ -8,6 +8,9 @@ static void judge(struct kf_check *check, const struct kf_group *group)
 {
     const struct kf_rebalance *last = kf_group_last_rebalance(group);
     size_t number = group->forgotten + group->rebalances.count;
+    for (size_t i = 0;
+         i < group->rebalances.count && group->rebalances.items[i]->start_ms < check->since_ms; i++)
+        number = group->rebalances.count - i - 1;
     if (!last || !last->confirmed || (int64_t)number <= check->limit)
         return;
     char *cause = kf_cause_words(&last->cause);

@@ -22,6 +22,10 @@ static void hear_fault(struct kf_outcome *outcome, const struct kf_event *event)
         json_t *rule = event->fault.rule ? json_incref(event->fault.rule) : json_object();
         KF_PUSH(&outcome->faults, (struct kf_fault_tally){event->fault.id, 0, KF_UNKNOWN,
                                                           KF_UNKNOWN, KF_UNKNOWN, rule});
+    } else if (event->type == KF_EVENT_FAULT && event->fault.rule) {
+        json_t *earlier = tally->rule;
+        tally->rule = json_incref(event->fault.rule);
+        json_decref(earlier);
     } else if (event->type == KF_EVENT_HIT && tally) {
         tally->last_hit_ms = event->at_ms;
         if (tally->hits++ == 0)
@@ -36,6 +40,21 @@ static void keep_text(char **slot, const char *text)
 {
     free(*slot);
     *slot = text ? kf_text_clean_copy(text) : NULL;
+}
+
+static void hear_posted_script(struct kf_outcome *outcome, const struct kf_event *event)
+{
+    size_t index = 0;
+    while (index < outcome->posted_scripts.count &&
+           outcome->posted_scripts.items[index].id != event->script.id)
+        index++;
+    if (index == outcome->posted_scripts.count)
+        KF_PUSH(&outcome->posted_scripts, (struct kf_posted_script){event->script.id});
+    struct kf_posted_script *script = &outcome->posted_scripts.items[index];
+    script->told_ms = event->at_ms;
+    keep_text(&script->name, event->script.name ? event->script.name : "");
+    keep_text(&script->state, event->script.state);
+    keep_text(&script->message, event->script.message);
 }
 
 void kf_outcome_hear(void *context, const struct kf_event *event)
@@ -67,7 +86,15 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
     case KF_EVENT_STOP:
         outcome->stop_ms = event->at_ms;
         break;
+    case KF_EVENT_ABORT:
+        keep_text(&outcome->abort, event->note.text);
+        outcome->abort_ms = event->at_ms;
+        break;
     case KF_EVENT_SCRIPT:
+        if (event->script.id) {
+            hear_posted_script(outcome, event);
+            break;
+        }
         keep_text(&outcome->script_name, event->script.name ? event->script.name : "");
         keep_text(&outcome->script_state, event->script.state);
         keep_text(&outcome->script_message, event->script.message);
@@ -92,6 +119,13 @@ void kf_outcome_free(struct kf_outcome *outcome)
         json_decref(outcome->faults.items[i].rule);
     for (size_t i = 0; i < outcome->marks.count; i++)
         free(outcome->marks.items[i].text);
+    for (size_t i = 0; i < outcome->posted_scripts.count; i++) {
+        free(outcome->posted_scripts.items[i].name);
+        free(outcome->posted_scripts.items[i].state);
+        free(outcome->posted_scripts.items[i].message);
+    }
+    free(outcome->posted_scripts.items);
+    free(outcome->abort);
     free(outcome->marks.items);
     json_decref(outcome->options);
     kf_checks_free(&outcome->checks);
@@ -120,6 +154,14 @@ static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *ve
         add_reason(
             verdict, exit, KF_ABOUT_SCRIPT,
             kf_format("the script %s%s%s", phrase, message ? ": " : "", message ? message : ""));
+    for (size_t i = 0; i < outcome->posted_scripts.count; i++) {
+        const struct kf_posted_script *script = &outcome->posted_scripts.items[i];
+        if (kf_text_equal(script->state, state))
+            add_reason(verdict, exit, KF_ABOUT_SCRIPT,
+                       kf_format("the script %s %s%s%s", script->name, phrase,
+                                 script->message ? ": " : "",
+                                 script->message ? script->message : ""));
+    }
 }
 
 static void judge_commands(const struct kf_outcome *outcome, struct kf_verdict *verdict)
@@ -159,6 +201,8 @@ struct kf_verdict kf_judge(const struct kf_outcome *outcome)
         add_reason(&verdict, KF_EXIT_UNABLE, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
     judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_UNABLE, "has an error");
     judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
+    if (outcome->abort)
+        add_reason(&verdict, KF_EXIT_FAILED, KF_ABOUT_FAULTS, kf_strdup(outcome->abort));
     judge_commands(outcome, &verdict);
     judge_checks(outcome, &verdict);
     judge_script(outcome, &verdict, KF_SCRIPT_SKIPPED, KF_EXIT_UNTESTED, "tested nothing");

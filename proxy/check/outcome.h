@@ -30,6 +30,12 @@ struct kf_mark {
     char *text;
 };
 
+/* One that was started over HTTP. */
+struct kf_posted_script {
+    int64_t id, told_ms;
+    char *name, *state, *message;
+};
+
 /* Zeroed is empty. */
 struct kf_outcome {
     int64_t start_ms, last_ms;
@@ -43,6 +49,10 @@ struct kf_outcome {
     KF_VEC(struct kf_command_end) commands;
     KF_VEC(struct kf_mark) marks;
     char *script_name, *script_state, *script_message;
+    KF_VEC(struct kf_posted_script) posted_scripts;
+    char *abort; /* why --abort-if-paused last undid every fault, or NULL */
+    int64_t abort_ms;
+    bool is_live; /* it is being asked about while the proxy serves */
     struct kf_checks checks;
 };
 

@@ -5,13 +5,13 @@
 #include "cli/output.h"
 #include "report/page.h"
 
-static enum kf_exit judge(const struct kf_options *options, char *path)
+static enum kf_exit judge(const struct kf_options *options, char *const *paths, size_t count)
 {
     struct kf_error error;
     struct kf_story story = {0};
     enum kf_format format = kf_chosen_format(options);
     bool done =
-        kf_read_story(options, &path, 1, &story, &error) &&
+        kf_read_story(options, paths, count, &story, &error) &&
         kf_write_report(&story, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
                         options->output, stdout, &error) &&
         (!options->junit || kf_write_report(&story, KF_FORMAT_JUNIT, options->junit, NULL, &error));
@@ -33,9 +33,10 @@ enum kf_exit kf_command_check(struct kf_options *options)
     size_t count = options->operands.count;
     if (!kf_check_inputs(options, &error))
         return kf_give_up(&error);
+    if (!options->each)
+        return judge(options, options->operands.items, count);
     if (count > 1 && (options->output || options->junit || options->format != KF_FORMAT_TEXT)) {
-        kf_say("several recordings are judged one by one, as text on standard output; for a file "
-               "or another format, name one");
+        kf_say("--each gives text on standard output; for a file or another format, name one run");
         return KF_EXIT_UNABLE;
     }
     enum kf_exit status = KF_EXIT_HELD;
@@ -45,7 +46,7 @@ enum kf_exit kf_command_check(struct kf_options *options)
             kf_page_gap(&page);
         if (count > 1)
             kf_page_line(&page, 0, "%s:", options->operands.items[i]);
-        status = worse_of(status, judge(options, options->operands.items[i]));
+        status = worse_of(status, judge(options, &options->operands.items[i], 1));
     }
     return status;
 }

@@ -4,7 +4,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/text.h"
+#include "cli/output.h"
+#include "net/clock.h"
+
+static bool uses_json;
+
+void kf_console_use_json(void)
+{
+    uses_json = true;
+}
+
+/* Takes `more`, which may be NULL. */
+static void say_in_json(const char *level, const char *text, json_t *more)
+{
+    char *clean = kf_text_clean_copy(text);
+    json_t *json = json_pack("{s:s, s:s, s:s}", "time", kf_instant_show(kf_now_ms()).text, "level",
+                             level, "message", clean);
+    if (more)
+        json_object_update_new(json, more);
+    char *line = kf_must(json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII));
+    fprintf(stderr, "%s\n", line);
+    free(line);
+    json_decref(json);
+    free(clean);
+}
 
 void kf_say(const char *format, ...)
 {
@@ -12,6 +37,11 @@ void kf_say(const char *format, ...)
     va_start(arguments, format);
     char *text = kf_vformat(format, arguments);
     va_end(arguments);
+    if (uses_json) {
+        say_in_json("info", text, NULL);
+        free(text);
+        return;
+    }
     struct kf_buffer line = {0};
     kf_buffer_puts(&line, "kafault: ");
     kf_text_add_printable(&line, text);
@@ -23,15 +53,42 @@ void kf_say(const char *format, ...)
 
 void kf_say_lines(const char *text)
 {
+    if (uses_json) {
+        say_in_json("error", text, NULL);
+        return;
+    }
     char *copy = kf_strdup(text);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
         kf_say("%s%s", line == copy ? "" : "  ", kf_text_trim(line));
     free(copy);
 }
 
+void kf_say_report(const struct kf_story *story)
+{
+    if (!uses_json) {
+        struct kf_error error;
+        fputc('\n', stderr);
+        /* The verdict stands even if no one reads standard error. */
+        bool printed = kf_write_report(story, KF_FORMAT_TEXT, NULL, stderr, &error);
+        (void)printed;
+        return;
+    }
+    struct kf_verdict verdict = kf_judge(&story->outcome);
+    json_t *reasons = json_array();
+    for (size_t i = 0; i < verdict.reasons.count; i++)
+        json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));
+    say_in_json(
+        "info", "the run is over",
+        json_pack("{s:s, s:o}", "verdict", kf_verdict_name(verdict.exit), "reasons", reasons));
+    kf_verdict_free(&verdict);
+}
+
 enum kf_exit kf_give_up(const struct kf_error *error)
 {
-    kf_say("%s", error->message);
+    if (uses_json)
+        say_in_json("error", error->message, NULL);
+    else
+        kf_say("%s", error->message);
     return KF_EXIT_UNABLE;
 }
 
@@ -40,6 +97,8 @@ void kf_console_hear(void *unused, const struct kf_event *event)
     (void)unused;
     if (event->type == KF_EVENT_NOTE && event->note.source)
         kf_say("%s: %s", event->note.source, event->note.text);
+    else if (event->type == KF_EVENT_ABORT)
+        kf_say_lines(event->note.text);
     else if (event->type == KF_EVENT_NOTE)
         kf_say("%s", event->note.text);
 }

@@ -2,12 +2,16 @@
 #ifndef KF_CLI_CONSOLE_H
 #define KF_CLI_CONSOLE_H
 
-#include "check/outcome.h"
+#include "report/story.h"
 
+/* From here on each line is a JSON object. */
+void kf_console_use_json(void);
 /* One line, whatever the arguments hold. */
 KF_PRINTF(1) void kf_say(const char *format, ...);
 /* For a script's error, whose traceback has several lines. */
 void kf_say_lines(const char *text);
+/* The text report, or in JSON the verdict. */
+void kf_say_report(const struct kf_story *story);
 /* Says the error, and returns KF_EXIT_UNABLE. */
 enum kf_exit kf_give_up(const struct kf_error *error);
 /* A kf_listener that prints notes. It has no context. */

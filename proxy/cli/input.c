@@ -6,10 +6,9 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/paths.h"
+#include "record/merge.h"
 #include "record/pieces.h"
-#include "record/track.h"
-
-typedef KF_VEC(char *) file_names;
 
 bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
 {
@@ -39,7 +38,7 @@ static bool read_file(const char *path, kf_listener *hear, void *context, struct
     return reading != KF_READ_FAILED;
 }
 
-static bool add_files(file_names *files, const char *path, struct kf_error *error)
+static bool add_files(kf_names *files, const char *path, struct kf_error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
@@ -57,33 +56,31 @@ static bool add_files(file_names *files, const char *path, struct kf_error *erro
                             path);
 }
 
-static bool read_pieces(const file_names *files, kf_listener *hear, void *context,
-                        struct kf_error *error)
+static bool merge(const kf_names *files, kf_listener *hear, void *context, struct kf_error *error)
 {
-    struct kf_track track = {0};
-    bool is_read = kf_track_gather(&track, files->items, files->count, error);
-    for (struct kf_event event; is_read && kf_track_next(&track, &event);)
-        hear(context, &event);
-    if (track.result == KF_READ_CUT)
-        kf_say("warning: %s", track.trouble.message);
-    if (track.result == KF_READ_FAILED)
-        is_read = KF_FAIL(error, "%s", track.trouble.message);
-    kf_track_free(&track);
-    return is_read;
+    for (size_t i = 0; i < files->count; i++) {
+        struct stat status;
+        if (strcmp(files->items[i], "-") == 0 ||
+            (stat(files->items[i], &status) == 0 && !S_ISREG(status.st_mode)))
+            return KF_FAIL(error, "recordings that are merged are read twice, so %s must be a file",
+                           files->items[i]);
+    }
+    enum kf_reading reading = kf_merge_recordings(files->items, files->count, hear, context, error);
+    if (reading == KF_READ_CUT)
+        kf_say("warning: %s", error->message);
+    return reading != KF_READ_FAILED;
 }
 
 bool kf_read_events(char *const *paths, size_t count, kf_listener *hear, void *context,
                     struct kf_error *error)
 {
-    file_names files = {0};
+    kf_names files = {0};
     bool is_read = true;
     for (size_t i = 0; is_read && i < count; i++)
         is_read = add_files(&files, paths[i], error);
     is_read = is_read && (files.count == 1 ? read_file(files.items[0], hear, context, error)
-                                           : read_pieces(&files, hear, context, error));
-    for (size_t i = 0; i < files.count; i++)
-        free(files.items[i]);
-    free(files.items);
+                                           : merge(&files, hear, context, error));
+    kf_names_free(&files);
     return is_read;
 }
 

@@ -6,6 +6,7 @@
 #include "base/nearest.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "ctl/verbs.h"
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -23,6 +24,8 @@ static const struct command {
      KF_COMMAND_REPLAY, kf_command_replay},
     {"explore", "[options] -- COMMAND...", "Search for faults that break a command",
      KF_COMMAND_EXPLORE, kf_command_explore},
+    {"ctl", "[options] VERB [ARGUMENT...] [KEY=VALUE...]", "Drive running proxies", KF_COMMAND_CTL,
+     kf_command_ctl},
     {"scenarios", "[NAME]", "List the installed scenarios, or show one's arguments",
      KF_COMMAND_SCENARIOS, kf_command_scenarios},
     {"demo", "[options]", "Kill a consumer on a local cluster, and explain the rebalance",
@@ -48,6 +51,8 @@ static enum kf_exit dispatch(const struct command *command, char **argv)
         status = kf_give_up(&error);
     } else if (options.help) {
         printf("Usage: kafault %s %s\n%s.\n\n", command->name, command->operands, command->summary);
+        if (command->bit == KF_COMMAND_CTL)
+            kf_verbs_describe(stdout);
         kf_options_describe(command->bit, stdout);
     } else {
         status = command->run(&options);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "control/options.h"
 #include "fault/rule.h"
 #include "net/options.h"
 
@@ -15,6 +16,7 @@ enum kf_command {
     KF_COMMAND_SCENARIOS = 1 << 3,
     KF_COMMAND_DEMO = 1 << 4,
     KF_COMMAND_CHECK = 1 << 5,
+    KF_COMMAND_CTL = 1 << 6,
     KF_COMMAND_REPLAY = 1 << 7,
     KF_COMMAND_EXPLORE = 1 << 8,
 };
@@ -43,7 +45,7 @@ struct kf_explore_options {
     int64_t shard, shards;
 };
 
-/* Texts are borrowed from the process's arguments. */
+/* Texts are borrowed from the process's arguments and environment. */
 struct kf_options {
     const char *program, *command_name;
     enum kf_command command;
@@ -55,6 +57,16 @@ struct kf_options {
     int64_t record_limit;
     const char *report, *html, *junit;
     bool force;
+
+    struct kf_control_options control;
+    json_t *only_groups; /* NULL for all */
+    bool dry_run;
+    int64_t abort_if_paused_ms, drain_ms;
+
+    /* For "kafault ctl". */
+    KF_VEC(char *) control_urls;
+    const char *control_authorities, *last;
+    bool json;
 
     KF_VEC(struct kf_rule) rules;
     const char *script;
@@ -72,11 +84,12 @@ struct kf_options {
     json_t *checks;    /* as struct kf_checks takes them */
 
     enum kf_format format;
-    bool has_format, compare;
+    bool has_format, compare, each;
     const char *output;
 
     /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */
     KF_VEC(char *) operands;
+    KF_VEC(char *) inherited; /* copies of variables, which a child's may replace */
 };
 
 /* Set `command` and its name first. Free the options even if this fails. */

@@ -2,28 +2,40 @@
 #include <signal.h>
 
 #include "cli/commands.h"
-#include "cli/session.h"
+#include "cli/operation.h"
 
-static void on_signal(void *stopped, int number, bool from_terminal)
+struct service {
+    struct kf_session session;
+    bool is_stopped;
+    bool must_hurry; /* only a first SIGTERM drains */
+};
+
+static void on_signal(void *context, int number, bool from_terminal)
 {
     (void)from_terminal;
-    *(bool *)stopped |= number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2;
+    struct service *service = context;
+    if (number == SIGHUP && !service->is_stopped)
+        kf_session_reload(&service->session);
+    if (number != SIGTERM && number != SIGINT && number != SIGQUIT)
+        return;
+    service->must_hurry |= service->is_stopped || number != SIGTERM;
+    service->is_stopped = true;
 }
 
-static bool is_stopped(void *stopped)
+static bool is_stopped(void *context)
 {
-    return *(bool *)stopped;
+    return ((const struct service *)context)->is_stopped;
 }
 
 enum kf_exit kf_command_proxy(struct kf_options *options)
 {
-    bool stopped = false;
-    struct kf_session session = {options, .on_signal = on_signal, .context = &stopped};
+    struct service service = {.session = {options, .on_signal = on_signal, .context = &service}};
     enum kf_exit status = KF_EXIT_UNABLE;
-    if (kf_session_start(&session)) {
-        kf_session_wait(&session, is_stopped, 0);
-        status = kf_session_finish(&session, NULL);
+    if (kf_session_start(&service.session)) {
+        kf_session_wait(&service.session, is_stopped, 0);
+        kf_session_drain(&service.session, &service.must_hurry);
+        status = kf_session_finish(&service.session, NULL);
     }
-    kf_session_free(&session);
+    kf_session_free(&service.session);
     return status;
 }

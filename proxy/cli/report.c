@@ -1,4 +1,4 @@
-/* kafault report: explains a recording, or sets several side by side. */
+/* kafault report: explains one run's recordings, or sets several runs side by side. */
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"

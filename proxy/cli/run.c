@@ -71,6 +71,8 @@ static bool start_instances(struct run *run, struct kf_error *error)
 {
     const struct kf_options *options = run->session.options;
     struct kf_address address = kf_proxy_bootstrap(&run->session.proxy);
+    if (run->session.control_url)
+        setenv("KAFAULT_CONTROL_URL", run->session.control_url, true);
     run->session.faults.processes = &run->instances.processes;
     return kf_instances_start(&run->instances, options->operands.items, options->instances,
                               kf_address_show(&address).text, &run->session.stream, error);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/operation.h"
 #include "cli/output.h"
 #include "cli/paths.h"
 #include "cli/process.h"
@@ -36,25 +37,17 @@ static void tell_of_trouble(void *context, const struct kf_event *event)
         kf_say("%s; the flight recorder will try a new piece", session->flight.failure.message);
     session->flight_failure_told = session->flight.has_failed;
     if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
-        kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED))
+        kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED) ||
+        kf_text_equal(event->script.state, KF_SCRIPT_STOPPED))
         return;
     kf_say_lines(event->script.message);
 }
 
-/* Rules from the command line get the first ids. An empty error has been said already. */
-static bool arm(struct kf_session *session, struct kf_error *error)
+struct kf_script_setup kf_session_script_setup(struct kf_session *session)
 {
-    struct kf_options *options = session->options;
-    for (size_t i = 0; i < options->rules.count; i++)
-        kf_faults_arm(&session->faults, &options->rules.items[i], NULL, NULL);
-    if (!options->script)
-        return true;
-    session->script_path = kf_find_script(options->program, options->script, error);
-    if (!session->script_path)
-        return false;
-    session->script_library = kf_data_path(options->program, "scripts");
+    const struct kf_options *options = session->options;
     const char *slash = strrchr(options->script, '/');
-    struct kf_script_setup setup = {
+    return (struct kf_script_setup){
         .name = slash ? slash + 1 : options->script,
         .path = session->script_path,
         .library = session->script_library,
@@ -65,6 +58,21 @@ static bool arm(struct kf_session *session, struct kf_error *error)
         .faults = &session->faults,
         .story = &session->story,
     };
+}
+
+/* Rules from the command line get the first ids. An empty error has been said already. */
+static bool arm(struct kf_session *session, struct kf_error *error)
+{
+    struct kf_options *options = session->options;
+    for (size_t i = 0; i < options->rules.count; i++)
+        kf_faults_arm(&session->faults, &options->rules.items[i], NULL, NULL);
+    session->script_library = kf_data_path(options->program, "scripts");
+    if (!options->script)
+        return true;
+    session->script_path = kf_find_script(options->program, options->script, error);
+    if (!session->script_path)
+        return false;
+    struct kf_script_setup setup = kf_session_script_setup(session);
     session->script = kf_script_load(&setup, error);
     if (!session->script) {
         kf_say_lines(error->message);
@@ -115,6 +123,10 @@ static void emit_start(const struct kf_session *session)
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
     if (options->fresh_groups)
         json_object_set_new(recorded, "group_suffix", json_string(session->group_suffix));
+    if (options->dry_run)
+        json_object_set_new(recorded, "dry_run", json_true());
+    if (options->only_groups)
+        json_object_set(recorded, "only_groups", options->only_groups);
     struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
                                                        kf_monotonic_ms(), recorded}};
     kf_stream_emit(&session->stream, &event);
@@ -133,9 +145,14 @@ static bool announce(struct kf_session *session, struct kf_error *error)
     free(cluster);
     if (options->fresh_groups)
         kf_say("the brokers see group ids that end in %s", session->group_suffix);
+    if (session->control)
+        kf_say("the control port is %s", session->control_url);
+    if (options->dry_run)
+        kf_say("this is a dry run: faults are counted, and do nothing");
     if (!options->ready_file)
         return true;
-    json_t *ready = json_pack("{s:s, s:n}", "bootstrap", kf_address_show(&address).text, "control");
+    json_t *ready = json_pack("{s:s, s:s?}", "bootstrap", kf_address_show(&address).text, "control",
+                              session->control_url);
     char *json = kf_must(json_dumps(ready, 0));
     char *line = kf_format("%s\n", json);
     bool written = kf_write_atomically(options->ready_file, line, error);
@@ -145,13 +162,28 @@ static bool announce(struct kf_session *session, struct kf_error *error)
     return written;
 }
 
+static bool open_control(struct kf_session *session, struct kf_error *error)
+{
+    const struct kf_options *options = session->options;
+    if (!options->control.address.host[0])
+        return true;
+    struct kf_control_setup setup = {
+        &options->control,   &session->proxy,   &session->story, session->script_library,
+        options->record_dir, kf_session_disarm, session,
+    };
+    session->control = kf_control_open(&setup, error);
+    session->control_url = session->control ? kf_control_url(session->control) : NULL;
+    return session->control;
+}
+
 static bool start(struct kf_session *session, struct kf_error *error)
 {
     struct kf_options *options = session->options;
     if (!arm(session, error) || !open_files(session, error) ||
         !kf_signals_catch(session->base, on_signal, session, error) ||
         !kf_proxy_open(&session->proxy, session->base, &options->net, &session->stream,
-                       &session->faults, error))
+                       &session->faults, error) ||
+        !open_control(session, error))
         return false;
     if (options->local_brokers &&
         !kf_local_cluster_start(&session->cluster, session->base, options, error))
@@ -169,6 +201,9 @@ static bool start(struct kf_session *session, struct kf_error *error)
 
     session->serving = true;
     kf_proxy_serve(&session->proxy);
+    if (session->control)
+        kf_control_serve(session->control);
+    kf_session_watch(session);
     kf_faults_begin(&session->faults);
     if (session->script)
         kf_script_begin(session->script);
@@ -191,6 +226,8 @@ bool kf_session_start(struct kf_session *session)
     session->stream.now_ms = kf_now_ms;
     session->faults =
         (struct kf_faults){&session->stream, &session->story.model, (uint64_t)options->seed};
+    session->faults.only_groups = options->only_groups;
+    session->faults.dry_run = options->dry_run;
     session->flight =
         (struct kf_flight){options->record_dir, options->record_limit, &session->story.model};
     if (options->record_dir)
@@ -205,7 +242,7 @@ bool kf_session_start(struct kf_session *session)
     if (session->interrupted)
         kf_say("interrupted before the proxy was serving");
     else if (error.message[0])
-        kf_say("%s", error.message);
+        kf_give_up(&error);
     return false;
 }
 
@@ -238,11 +275,23 @@ void kf_session_stop(struct kf_session *session)
     kf_stream_emit(&session->stream, &(struct kf_event){KF_EVENT_STOP});
 }
 
+static void close_control(struct kf_session *session)
+{
+    kf_control_free(session->control);
+    session->control = NULL;
+    if (session->watch)
+        event_free(session->watch);
+    session->watch = NULL;
+}
+
 enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
 {
     if (session->script)
         kf_script_end(session->script);
     kf_session_stop(session);
+    if (session->control)
+        kf_control_stop_scripts(session->control, "the run ended");
+    close_control(session);
     kf_proxy_free(&session->proxy);
     if (!failure && session->flight.has_failed)
         failure = session->flight.failure.message;
@@ -254,10 +303,7 @@ enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
     const char *paths[] = {[KF_FORMAT_JSON] = session->options->report,
                            [KF_FORMAT_HTML] = session->options->html,
                            [KF_FORMAT_JUNIT] = session->options->junit};
-    fputc('\n', stderr);
-    /* The verdict stands even if no one reads standard error. */
-    bool printed = kf_write_report(&session->story, KF_FORMAT_TEXT, NULL, stderr, &error);
-    (void)printed;
+    kf_say_report(&session->story);
     bool is_written = true;
     for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
         if (!paths[format] || kf_write_report(&session->story, format, paths[format], NULL, &error))
@@ -277,17 +323,20 @@ enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
 
 void kf_session_free(struct kf_session *session)
 {
+    close_control(session);
     kf_proxy_free(&session->proxy);
     kf_script_free(session->script);
     kf_local_cluster_stop(&session->cluster);
     if (session->records)
         kf_writer_close(&session->writer);
     kf_flight_close(&session->flight);
+    kf_watchdog_free(&session->watchdog);
     kf_signals_free();
     kf_faults_free(&session->faults);
     kf_story_free(&session->story);
     kf_stream_free(&session->stream);
     event_base_free(session->base);
+    free(session->control_url);
     free(session->script_path);
     free(session->script_library);
 }

@@ -4,6 +4,8 @@
 
 #include "cli/local_cluster.h"
 #include "cli/signals.h"
+#include "control/control.h"
+#include "fault/watchdog.h"
 #include "lua/script.h"
 #include "net/proxy.h"
 #include "record/flight.h"
@@ -23,6 +25,10 @@ struct kf_session {
     struct kf_script *script;
     char *script_path, *script_library;
     char group_suffix[32];
+    struct kf_control *control; /* NULL without --control, as is its URL */
+    char *control_url;
+    struct kf_watchdog watchdog;
+    struct event *watch;
 
     bool serving, interrupted;
     kf_signal_handler *on_signal; /* called only while serving */
@@ -31,6 +37,8 @@ struct kf_session {
 
 /* Set `options`, `on_signal` and `context`, and zero the rest. Says why, if it fails. */
 KF_MUST_USE bool kf_session_start(struct kf_session *session);
+/* For the script of --script, once its file is found. */
+struct kf_script_setup kf_session_script_setup(struct kf_session *session);
 /* Runs the event loop until `done` holds or `limit_ms` has passed; 0 is no limit. Returns `done`.
  */
 bool kf_session_wait(struct kf_session *session, bool (*done)(void *context), int64_t limit_ms);

@@ -1,25 +1,14 @@
 #include "cli/trial_options.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "cli/option_values.h"
 
 enum { MOST_RUNS = 1000000, MOST_JOBS = 256 };
-
-static bool read_positive(const char *value, int64_t most, int64_t *count, struct kf_error *error)
-{
-    return kf_text_to_integer(value, 1, most, count) ||
-           KF_FAIL(error, "\"%s\" is not a whole number from 1 to %" PRId64, value, most);
-}
-
-static bool read_some_time(const char *value, int64_t *ms, struct kf_error *error)
-{
-    return kf_duration_parse(value, ms, error) && (*ms || KF_FAIL(error, "it must be more than 0"));
-}
 
 static bool read_moment(const char *value, int64_t *ms, struct kf_error *error)
 {
@@ -38,7 +27,7 @@ static bool read_moment(const char *value, int64_t *ms, struct kf_error *error)
 
 bool kf_read_repeat(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_positive(value, MOST_RUNS, &options->repeat, error);
+    return kf_read_count(value, 1, MOST_RUNS, &options->repeat, error);
 }
 
 bool kf_read_from(struct kf_options *options, const char *value, struct kf_error *error)
@@ -53,22 +42,22 @@ bool kf_read_to(struct kf_options *options, const char *value, struct kf_error *
 
 bool kf_read_runs(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_positive(value, MOST_RUNS, &options->explore.runs, error);
+    return kf_read_count(value, 1, MOST_RUNS, &options->explore.runs, error);
 }
 
 bool kf_read_for(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_some_time(value, &options->explore.for_ms, error);
+    return kf_read_time(value, &options->explore.for_ms, error);
 }
 
 bool kf_read_failures(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_positive(value, MOST_RUNS, &options->explore.failures, error);
+    return kf_read_count(value, 1, MOST_RUNS, &options->explore.failures, error);
 }
 
 bool kf_read_jobs(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_positive(value, MOST_JOBS, &options->explore.jobs, error);
+    return kf_read_count(value, 1, MOST_JOBS, &options->explore.jobs, error);
 }
 
 bool kf_read_shard(struct kf_options *options, const char *value, struct kf_error *error)
@@ -85,5 +74,5 @@ bool kf_read_shard(struct kf_options *options, const char *value, struct kf_erro
 
 bool kf_read_linger(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_some_time(value, &options->explore.linger_ms, error);
+    return kf_read_time(value, &options->explore.linger_ms, error);
 }

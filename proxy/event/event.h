@@ -33,6 +33,7 @@ enum kf_event_type {
     KF_EVENT_NOTE,
     KF_EVENT_MARK,
     KF_EVENT_SCRIPT,
+    KF_EVENT_ABORT,  /* --abort-if-paused has undone every fault */
     KF_EVENT_STOP,   /* kafault begins to end the run */
     KF_EVENT_LAUNCH, /* a script starts an instance of the command */
     KF_EVENT_EXIT,
@@ -137,14 +138,15 @@ struct kf_event {
         struct {
             int64_t id;
             json_t *rule;
-            const char *action, *group, *member;
+            const char *action, *group, *member, *member_id;
         } fault;
-        /* Also for a mark, which has no source. */
+        /* Also for a mark and an abort, which have no source. */
         struct {
             const char *source, *text;
         } note;
         struct {
             const char *name, *state, *message;
+            int64_t id; /* 0 for the one of --script */
         } script;
         /* Also for a launch, which has only the instance. */
         struct {
@@ -164,12 +166,14 @@ struct kf_event {
 #define KF_SCRIPT_SKIPPED "skipped"
 #define KF_SCRIPT_BROKEN "error"
 #define KF_SCRIPT_UNFINISHED "unfinished"
+#define KF_SCRIPT_STOPPED "stopped"
 
 /* The values of `fault.action` that the group model acts on. */
 #define KF_ACTION_KILL "kill"
 #define KF_ACTION_RACK "rack"
 #define KF_ACTION_OUTAGE "outage"
 #define KF_ACTION_SIGNAL "signal"
+#define KF_ACTION_TOXIC "toxic"
 #define KF_ACTION_COUNT "count"
 
 /* Whether the event is the first to tell of the stage, and has the messages to make sense of it. */

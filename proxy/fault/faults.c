@@ -1,9 +1,11 @@
 #include "fault/faults.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/duration.h"
 #include "base/random.h"
+#include "fault/bounds.h"
 #include "fault/selector.h"
 #include "fault/signalling.h"
 #include "group/identity.h"
@@ -11,12 +13,14 @@
 static void emit(const struct kf_faults *faults, enum kf_event_type type,
                  const struct kf_fault *fault, int64_t connection, const struct kf_member *member)
 {
+    const struct kf_seat *seat = member ? kf_member_seat(member) : NULL;
     struct kf_event event = {
         type,
         .connection = connection,
         .fault = {fault->id, type == KF_EVENT_FAULT ? fault->rule.spelling : NULL,
-                  kf_rule_action(&fault->rule), member ? member->group->id : NULL,
-                  member ? member->name : NULL},
+                  faults->dry_run ? KF_ACTION_COUNT : kf_rule_action(&fault->rule),
+                  member ? member->group->id : NULL, member ? member->name : NULL,
+                  seat ? seat->id : NULL},
     };
     kf_stream_emit(faults->stream, &event);
 }
@@ -33,14 +37,16 @@ static bool has_victim(const struct kf_rule *rule)
 }
 
 static const struct kf_member *find_victim(const struct kf_faults *faults,
-                                           const struct kf_rule *rule)
+                                           const struct kf_fault *fault)
 {
+    const struct kf_rule *rule = &fault->rule;
     for (size_t i = 0; i < faults->model->groups.count; i++) {
         const struct kf_group *group = faults->model->groups.items[i];
         if (!kf_group_is_stable(group) || (rule->group && strcmp(rule->group, group->id) != 0))
             continue;
         const struct kf_member *member = kf_select_member(group, rule->member);
-        if (member && member->client && !member->kill)
+        if (member && member->client && !member->kill &&
+            kf_bounds_hold_group(faults, fault, group->id))
             return member;
     }
     return NULL;
@@ -86,10 +92,16 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
 {
     if (fault->engaged || fault->ended || now_ms < engages_at(fault))
         return;
-    if (has_victim(&fault->rule) && !fault->member &&
-        !(fault->member = find_victim(faults, &fault->rule)))
+    if (has_victim(&fault->rule) && !fault->member && !(fault->member = find_victim(faults, fault)))
         return;
     fault->engaged = true;
+    faults->live_toxics += fault->rule.toxic != 0;
+    if (faults->dry_run) {
+        if (has_victim(&fault->rule))
+            kf_faults_hit(faults, fault, 0, fault->member);
+        changed(faults);
+        return;
+    }
     if (fault->rule.kill)
         aim_kill(faults, fault);
     if (fault->rule.signal)
@@ -99,10 +111,26 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
     changed(faults);
 }
 
+static bool refuse_out_of_bounds(struct kf_faults *faults, struct kf_fault *fault)
+{
+    const char *group = fault->member ? fault->member->group->id : fault->rule.group;
+    if (!group || kf_bounds_hold_group(faults, fault, group))
+        return false;
+    emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
+    kf_stream_note(faults->stream, "fault %" PRId64 " is refused: the group %s is outside %s",
+                   fault->id, group,
+                   kf_bounds_hold_group(faults, NULL, group) ? "its scope" : "--only-group");
+    kf_faults_remove(faults, fault);
+    return true;
+}
+
 static void start(struct kf_faults *faults, struct kf_fault *fault)
 {
     fault->armed_ms = faults->stream->now_ms();
-    bool announces_its_aim = fault->rule.kill && fault->member && fault->rule.after_ms <= 0;
+    if (refuse_out_of_bounds(faults, fault))
+        return;
+    bool announces_its_aim =
+        fault->rule.kill && fault->member && fault->rule.after_ms <= 0 && !faults->dry_run;
     if (!announces_its_aim)
         emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
     engage_if_due(faults, fault, fault->armed_ms);
@@ -112,7 +140,15 @@ static void start(struct kf_faults *faults, struct kf_fault *fault)
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                                const struct kf_member *member)
 {
+    return kf_faults_arm_on_terms(faults, rule, owner, member, (struct kf_terms){0});
+}
+
+struct kf_fault *kf_faults_arm_on_terms(struct kf_faults *faults, struct kf_rule *rule, void *owner,
+                                        const struct kf_member *member, struct kf_terms terms)
+{
     struct kf_fault *fault = kf_alloc(sizeof *fault);
+    fault->terms = terms;
+    json_incref(terms.groups);
     fault->id = (int64_t)faults->all.count + 1;
     fault->rule = *rule;
     fault->owner = owner;
@@ -127,6 +163,15 @@ struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, v
     return fault;
 }
 
+void kf_faults_amend(struct kf_faults *faults, struct kf_fault *fault, struct kf_rule *rule)
+{
+    kf_rule_free(&fault->rule);
+    fault->rule = *rule;
+    *rule = (struct kf_rule){0};
+    emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
+    changed(faults);
+}
+
 void kf_faults_begin(struct kf_faults *faults)
 {
     faults->begun = true;
@@ -139,9 +184,12 @@ static void end(struct kf_faults *faults, struct kf_fault *fault)
     if (fault->ended)
         return;
     fault->ended = true;
-    bool was_killing = fault->engaged && fault->rule.kill;
+    fault->ended_ms = faults->begun ? faults->stream->now_ms() : 0;
+    bool has_acted = fault->engaged && !faults->dry_run;
+    bool was_killing = has_acted && fault->rule.kill;
     faults->live_kills -= was_killing;
-    if (fault->engaged && fault->rule.rack)
+    faults->live_toxics -= fault->engaged && fault->rule.toxic;
+    if (has_acted && fault->rule.rack)
         note_rack_change(faults, fault);
     kf_signal_undo(faults, fault);
     if (faults->begun)
@@ -157,12 +205,22 @@ static int64_t ends_at(const struct kf_fault *fault)
                : INT64_MAX;
 }
 
+static int64_t expires_at(const struct kf_fault *fault)
+{
+    return fault->terms.expires_ms ? fault->terms.expires_ms : INT64_MAX;
+}
+
 int64_t kf_faults_advance(struct kf_faults *faults)
 {
     int64_t now_ms = faults->stream->now_ms();
     int64_t next_ms = INT64_MAX;
     size_t kept = 0;
     for (size_t i = 0; faults->begun && i < faults->live.count; i++) {
+        if (!faults->live.items[i]->ended && now_ms >= expires_at(faults->live.items[i])) {
+            kf_stream_note(faults->stream, "fault %" PRId64 " has outlived its ttl, and is undone",
+                           faults->live.items[i]->id);
+            kf_faults_remove(faults, faults->live.items[i]);
+        }
         engage_if_due(faults, faults->live.items[i], now_ms);
         if (now_ms >= ends_at(faults->live.items[i]))
             end(faults, faults->live.items[i]);
@@ -173,6 +231,7 @@ int64_t kf_faults_advance(struct kf_faults *faults)
             continue;
         faults->live.items[kept++] = fault;
         next_ms = KF_MIN(next_ms, now_ms < engages_at(fault) ? engages_at(fault) : ends_at(fault));
+        next_ms = KF_MIN(next_ms, expires_at(fault));
     }
     faults->live.count = kept;
     return next_ms;
@@ -200,6 +259,13 @@ void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner)
             kf_faults_remove(faults, faults->all.items[i]);
 }
 
+void kf_faults_remove_all(struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->all.count; i++)
+        if (!faults->all.items[i]->removed)
+            kf_faults_remove(faults, faults->all.items[i]);
+}
+
 void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault)
 {
     fault->releases++;
@@ -221,11 +287,13 @@ struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id)
     return id >= 1 && (size_t)id <= faults->all.count ? faults->all.items[id - 1] : NULL;
 }
 
-struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker)
+struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
+                                const struct kf_subject *subject)
 {
     for (size_t i = faults->live.count; i-- > 0;) {
         struct kf_fault *fault = faults->live.items[i];
-        if (fault->rule.rack && fault->rule.broker == broker && kf_fault_is_active(fault))
+        if (fault->rule.rack && fault->rule.broker == broker && kf_fault_is_active(fault) &&
+            kf_bounds_hold_call(faults, fault, subject))
             return fault;
     }
     return NULL;
@@ -235,6 +303,7 @@ void kf_faults_free(struct kf_faults *faults)
 {
     for (size_t i = 0; i < faults->all.count; i++) {
         kf_rule_free(&faults->all.items[i]->rule);
+        json_decref(faults->all.items[i]->terms.groups);
         free(faults->all.items[i]);
     }
     free(faults->all.items);

@@ -3,7 +3,7 @@
  *
  *   armed --`after` has passed, and a kill or signal has found its victim--> engaged
  *   engaged --`duration` after the first hit--> ended     delays run out; holds and stalls end
- *   armed or engaged --removed by hand--> ended           delays end too
+ *   armed or engaged --removed by hand, or expired--> ended           delays end too
  *
  * `times` only stops new hits: what a rule holds or stalls stays so until the rule ends.
  */
@@ -24,10 +24,18 @@ struct kf_callbacks {
                  struct kf_message *message);
 };
 
+/* What a fault that was armed over HTTP is held to. Zeroed is nothing. */
+struct kf_terms {
+    int64_t expires_ms;
+    int64_t scope;
+    json_t *groups; /* the scope's patterns */
+};
+
 /* Lives as long as its kf_faults. */
 struct kf_fault {
     int64_t id;
     struct kf_rule rule;
+    struct kf_terms terms;
     void *owner; /* who armed it */
     const struct kf_callbacks *callbacks;
     const struct kf_member *member; /* that `rule.member` is bound to */
@@ -35,7 +43,7 @@ struct kf_fault {
     bool landed;       /* a kill has begun to keep its victim out */
     bool by_heartbeat; /* a kill lands at its victim's next heartbeat */
     bool warned;
-    int64_t armed_ms, first_hit_ms;
+    int64_t armed_ms, first_hit_ms, ended_ms;
     int64_t matches, hits;
     int64_t releases;
     int64_t stopped_pid; /* 0 unless it has sent a STOP */
@@ -50,11 +58,13 @@ struct kf_faults {
     void (*on_change)(void *context);
     void *context;
     struct kf_processes *processes; /* NULL unless `run` has its command running */
+    const json_t *only_groups;      /* patterns that bound every fault, or NULL */
+    bool dry_run;                   /* faults are counted, and do nothing */
 
     bool begun, command_is_over;
     KF_VEC(struct kf_fault *) all;  /* by id, which counts from 1 */
     KF_VEC(struct kf_fault *) live; /* in the same order; kf_faults_advance drops the ended */
-    size_t live_kills;
+    size_t live_kills, live_toxics;
     int64_t rack_changes, last_rack_fault;
     struct kf_map coordinators; /* a broker's id, by group */
 };
@@ -62,6 +72,10 @@ struct kf_faults {
 /* Takes the rule. `member`, unless NULL, is whom `rule.member` means. */
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                                const struct kf_member *member);
+struct kf_fault *kf_faults_arm_on_terms(struct kf_faults *faults, struct kf_rule *rule, void *owner,
+                                        const struct kf_member *member, struct kf_terms terms);
+/* Gives a toxic other attributes. Takes the rule. */
+void kf_faults_amend(struct kf_faults *faults, struct kf_fault *fault, struct kf_rule *rule);
 /* Starts the clocks of the faults armed so far, and tells the stream of them. */
 void kf_faults_begin(struct kf_faults *faults);
 /* Engages and ends what is due. Returns when to call it again, or INT64_MAX. */
@@ -70,6 +84,7 @@ int64_t kf_faults_advance(struct kf_faults *faults);
 bool kf_faults_await_victim(const struct kf_faults *faults);
 void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault);
 void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner);
+void kf_faults_remove_all(struct kf_faults *faults);
 /* Lets go of the calls that the fault holds now. */
 void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault);
 /* `member` may be NULL. */
@@ -77,8 +92,9 @@ void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t con
                    const struct kf_member *member);
 /* NULL for an id that was never given. */
 struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
-/* The fault that decides the broker's rack now, or NULL. */
-struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker);
+/* The fault that decides the broker's rack now, in the answer to this call; or NULL. */
+struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
+                                const struct kf_subject *subject);
 void kf_faults_free(struct kf_faults *faults);
 
 static inline bool kf_fault_is_active(const struct kf_fault *fault)

@@ -79,6 +79,11 @@ void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject
         if (!was_under && !(takes_broker_of(faults, rule, subject) &&
                             kf_fault_is_for_sender(faults, fault, subject, sender)))
             continue;
+        if (faults->dry_run) {
+            if (subject->api)
+                kf_faults_hit(faults, fault, subject->connection, sender);
+            continue;
+        }
         put_under(under, fault);
         if (!is_under(under, fault) || (was_under && !subject->api))
             continue;

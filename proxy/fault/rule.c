@@ -19,7 +19,8 @@ enum {
     RACKS = 1 << 2,
     OUTAGES = 1 << 3,
     SIGNALS = 1 << 4,
-    AIMED = CALLS | KILLS | OUTAGES | SIGNALS,
+    TOXICS = 1 << 5,
+    AIMED = CALLS | KILLS | OUTAGES | SIGNALS | TOXICS,
     ALL = AIMED | RACKS,
 };
 
@@ -28,7 +29,7 @@ struct key {
     size_t offset;
     enum kind kind;
     unsigned sorts;
-    const char *choices[4];
+    const char *choices[7];
 };
 
 #define AT(field) offsetof(struct kf_rule, field)
@@ -40,6 +41,16 @@ static const struct key KEYS[] = {
     {"outage", AT(outage), TEXT, OUTAGES},
     {"cut", AT(cut), CHOICE, OUTAGES, {"requests", "responses", "both"}},
     {"signal", AT(signal), CHOICE, SIGNALS, {"STOP", "CONT", "TERM", "KILL"}},
+    {"toxic",
+     AT(toxic),
+     CHOICE,
+     TOXICS,
+     {"latency", "bandwidth", "slow_close", "timeout", "reset_peer", "slicer", "limit_data"}},
+    {"stream", AT(stream), CHOICE, TOXICS, {"downstream", "upstream"}},
+    {"rate", AT(rate), FROM_ZERO, TOXICS},
+    {"bytes", AT(bytes), FROM_ZERO, TOXICS},
+    {"variation", AT(variation), FROM_ZERO, TOXICS},
+    {"pause_us", AT(pause_us), FROM_ZERO, TOXICS},
     {"group", AT(group), TEXT, AIMED},
     {"member", AT(member), TEXT, AIMED},
     {"topic", AT(topic), TEXT, CALLS},
@@ -47,8 +58,8 @@ static const struct key KEYS[] = {
     {"broker", AT(broker), FROM_ZERO, CALLS | RACKS},
     {"state", AT(state), CHOICE, CALLS, {"stable", "rebalancing"}},
     {"when", AT(when), FLAG, CALLS},
-    {"delay", AT(delay_ms), TIME, CALLS},
-    {"jitter", AT(jitter_ms), TIME, CALLS},
+    {"delay", AT(delay_ms), TIME, CALLS | TOXICS},
+    {"jitter", AT(jitter_ms), TIME, CALLS | TOXICS},
     {"hold", AT(hold), FLAG, CALLS},
     {"drop", AT(drop), CHOICE, CALLS, {"stall", "close", "empty"}},
     {"error", AT(error_name), TEXT, CALLS},
@@ -59,7 +70,7 @@ static const struct key KEYS[] = {
     {"after", AT(after_ms), TIME, ALL},
     {"skip", AT(skip), FROM_ZERO, CALLS},
     {"every", AT(every), FROM_ONE, CALLS},
-    {"chance", AT(chance), FRACTION, CALLS},
+    {"chance", AT(chance), FRACTION, CALLS | TOXICS},
     {"times", AT(times), FROM_ONE, CALLS},
     {"duration", AT(duration_ms), TIME, ALL},
     {"optional", AT(optional), FLAG, ALL},
@@ -145,7 +156,7 @@ static bool read_key(const struct key *key, const json_t *given, struct kf_rule 
 /* The key that makes the fault one of another sort than a rule on calls, or NULL. */
 static const struct key *leading_key(const json_t *keys)
 {
-    static const char *const leaders[] = {"kill", "rack", "outage", "cut", "signal"};
+    static const char *const leaders[] = {"kill", "rack", "outage", "cut", "signal", "toxic"};
     for (size_t i = 0; i < KF_COUNT(KEYS); i++)
         for (size_t j = 0; j < KF_COUNT(leaders); j++)
             if (strcmp(KEYS[i].name, leaders[j]) == 0 && json_object_get(keys, leaders[j]))
@@ -168,7 +179,8 @@ static bool read_keys(const json_t *keys, struct kf_rule *rule, struct kf_error 
     for (size_t i = 0; i < KF_COUNT(KEYS); i++) {
         given = json_object_get(keys, KEYS[i].name);
         if (given && !leader && !(KEYS[i].sorts & CALLS))
-            return KF_FAIL(error, "%s goes only with kill", KEYS[i].name);
+            return KF_FAIL(error, "%s goes only with %s", KEYS[i].name,
+                           KEYS[i].sorts & KILLS ? "kill" : "toxic");
         if (given && leader && !(KEYS[i].sorts & leader->sorts))
             return KF_FAIL(error, "%s does not go with %s", KEYS[i].name, leader->name);
         if (given && !read_key(&KEYS[i], given, rule, error))
@@ -299,6 +311,33 @@ static bool read_outage(struct kf_rule *rule, struct kf_error *error)
                    rule->outage);
 }
 
+static bool check_toxic(const struct kf_rule *rule, struct kf_error *error)
+{
+    static const char *const attributes[] = {"delay", "jitter",    "rate",
+                                             "bytes", "variation", "pause_us"};
+    /* The first is needed. */
+    static const char *const taken[][3] = {
+        [KF_TOXIC_LATENCY] = {"delay", "jitter"},
+        [KF_TOXIC_BANDWIDTH] = {"rate"},
+        [KF_TOXIC_SLOW_CLOSE] = {"delay"},
+        [KF_TOXIC_TIMEOUT] = {"delay"},
+        [KF_TOXIC_RESET_PEER] = {"delay"},
+        [KF_TOXIC_SLICER] = {"bytes", "variation", "pause_us"},
+        [KF_TOXIC_LIMIT_DATA] = {"bytes"},
+    };
+    const char *const *own = taken[rule->toxic];
+    const char *name = json_string_value(json_object_get(rule->spelling, "toxic"));
+    for (size_t i = 0; i < KF_COUNT(attributes); i++) {
+        bool is_own = false;
+        for (size_t j = 0; j < KF_COUNT(taken[0]); j++)
+            is_own |= kf_text_equal(own[j], attributes[i]);
+        if (!is_own && json_object_get(rule->spelling, attributes[i]))
+            return KF_FAIL(error, "%s does not go with toxic=%s", attributes[i], name);
+    }
+    return json_object_get(rule->spelling, own[0]) ||
+           KF_FAIL(error, "toxic=%s needs %s", name, own[0]);
+}
+
 static bool check_together(struct kf_rule *rule, struct kf_error *error)
 {
     if (!json_object_size(rule->spelling))
@@ -320,6 +359,8 @@ static bool check_together(struct kf_rule *rule, struct kf_error *error)
         return KF_FAIL(error, "client_rack is for requests; rack changes a broker's in responses");
     if (rule->reason && rule->kill != KF_KILL_EVICT)
         return KF_FAIL(error, "reason goes only with kill=evict");
+    if (rule->toxic && !check_toxic(rule, error))
+        return false;
     if (rule->rack && rule->broker < 0)
         return KF_FAIL(error, "rack needs broker, the id of the broker to move");
     const char *sent_texts[] = {rule->rack, rule->client_rack, rule->reason};
@@ -350,7 +391,7 @@ void kf_rule_free(struct kf_rule *rule)
 
 bool kf_rule_is_for_calls(const struct kf_rule *rule)
 {
-    return !rule->kill && !rule->rack && !rule->outage && !rule->signal;
+    return !rule->kill && !rule->rack && !rule->outage && !rule->signal && !rule->toxic;
 }
 
 bool kf_rule_edits(const struct kf_rule *rule)
@@ -368,6 +409,7 @@ const char *kf_rule_action(const struct kf_rule *rule)
         {rule->rack, KF_ACTION_RACK},
         {rule->outage, KF_ACTION_OUTAGE},
         {rule->signal, KF_ACTION_SIGNAL},
+        {rule->toxic, KF_ACTION_TOXIC},
         {rule->drop, "drop"},
         {rule->error_name, "error"},
         {rule->set, "set"},

@@ -13,6 +13,16 @@ enum kf_drop { KF_DROP_STALL = 1, KF_DROP_CLOSE, KF_DROP_EMPTY };
 enum kf_kill { KF_KILL_DISCONNECT = 1, KF_KILL_SILENCE, KF_KILL_EVICT };
 enum kf_cut { KF_CUT_REQUESTS = 1, KF_CUT_RESPONSES, KF_CUT_BOTH };
 enum kf_signal { KF_SIGNAL_STOP = 1, KF_SIGNAL_CONT, KF_SIGNAL_TERM, KF_SIGNAL_KILL };
+enum kf_stream_side { KF_DOWNSTREAM = 1, KF_UPSTREAM };
+enum kf_toxic {
+    KF_TOXIC_LATENCY = 1,
+    KF_TOXIC_BANDWIDTH,
+    KF_TOXIC_SLOW_CLOSE,
+    KF_TOXIC_TIMEOUT,
+    KF_TOXIC_RESET_PEER,
+    KF_TOXIC_SLICER,
+    KF_TOXIC_LIMIT_DATA,
+};
 
 struct kf_setting {
     const struct kf_api *api;
@@ -49,6 +59,9 @@ struct kf_rule {
     int cut;            /* enum kf_cut */
     int signal;         /* enum kf_signal */
     bool of_coordinator;
+    int toxic;  /* enum kf_toxic */
+    int stream; /* enum kf_stream_side */
+    int64_t rate, bytes, variation, pause_us;
 };
 
 /* Splits 'KEY=VALUE …' into an object of strings. NULL on error. */

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "fault/bounds.h"
 #include "fault/selector.h"
 #include "group/identity.h"
 #include "wire/client_rack.h"
@@ -109,6 +110,8 @@ bool kf_fault_is_for_sender(struct kf_faults *faults, struct kf_fault *fault,
                             const struct kf_subject *subject, const struct kf_member *sender)
 {
     const struct kf_rule *rule = &fault->rule;
+    if (!kf_bounds_hold_call(faults, fault, subject))
+        return false;
     if ((rule->group || rule->state) && !matches_group(rule, subject, faults->model))
         return false;
     return !rule->member || matches_member(faults, fault, subject, sender);
@@ -195,7 +198,7 @@ struct kf_ruling kf_faults_judge(struct kf_faults *faults, const struct kf_subje
     struct kf_ruling ruling = {0};
     for (size_t i = 0, count = faults->live.count; i < count; i++) {
         struct kf_fault *fault = faults->live.items[i];
-        if (!fires(faults, fault, subject))
+        if (!fires(faults, fault, subject) || faults->dry_run)
             continue;
         if (!ruling.hits)
             ruling.hits = kf_arena_alloc(arena, (count - i) * sizeof *ruling.hits);

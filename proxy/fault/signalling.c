@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "fault/bounds.h"
+
 static int64_t pid_of(const struct kf_member *member)
 {
     return member->client ? member->client->pid : KF_UNKNOWN;
@@ -39,7 +41,13 @@ void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault)
         [KF_SIGNAL_KILL] = SIGKILL,
     };
     struct kf_error error;
-    if (!kf_signal_is_allowed(faults, fault->member, &error)) {
+    bool is_allowed = kf_signal_is_allowed(faults, fault->member, &error) &&
+                      (kf_bounds_hold_process(faults, fault, pid_of(fault->member)) ||
+                       KF_FAIL(&error,
+                               "cannot signal %s: its process also consumes for a group that is "
+                               "out of bounds",
+                               fault->member->name));
+    if (!is_allowed) {
         kf_stream_note(faults->stream, "fault %" PRId64 " %s", fault->id, error.message);
         kf_faults_remove(faults, fault);
         return;

@@ -161,7 +161,10 @@ static struct kf_member *member_of_fault(const struct kf_model *model, const str
     const struct kf_group *group = kf_model_group(model, event->fault.group);
     if (!group || !event->fault.member)
         return NULL;
-    return kf_map_get(&group->members_by_name, kf_text_key(event->fault.member));
+    /* Where recordings are merged, a name may be another member's than it was in its own. */
+    const struct kf_seat *seat = kf_group_seat(group, event->fault.member_id);
+    return seat ? seat->member
+                : kf_map_get(&group->members_by_name, kf_text_key(event->fault.member));
 }
 
 /* A fault event that names a member is a kill taking aim; its first hit is when it lands. */

@@ -57,6 +57,8 @@ static int native_setup(lua_State *lua)
                                  "most_mib", KF_LUA_MOST_MIB));
     lua_pushstring(lua, setup->path);
     lua_setfield(lua, -2, "path");
+    lua_pushstring(lua, setup->source);
+    lua_setfield(lua, -2, "source");
     lua_pushstring(lua, setup->library);
     lua_setfield(lua, -2, "library");
     return 1;

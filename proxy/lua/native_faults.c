@@ -40,7 +40,8 @@ static int native_arm(lua_State *lua)
         kf_rule_free(&rule);
         return kf_lua_return_error(lua, &error);
     }
-    struct kf_fault *fault = kf_faults_arm(script->setup.faults, &rule, script, member);
+    struct kf_fault *fault =
+        kf_faults_arm_on_terms(script->setup.faults, &rule, script, member, script->setup.terms);
     fault->callbacks = &kf_script_callbacks;
     lua_pushinteger(lua, fault->id);
     return 1;
@@ -99,6 +100,8 @@ static int native_start_instance(lua_State *lua)
 {
     struct kf_processes *processes = kf_lua_setup(lua)->faults->processes;
     struct kf_error error = {KF_NO_PROCESSES};
+    if (kf_lua_setup(lua)->faults->dry_run)
+        return kf_lua_return_error(lua, &(struct kf_error){"--dry-run starts no process"});
     if (!processes || !processes->start(processes, luaL_checkinteger(lua, 1), &error))
         return kf_lua_return_error(lua, &error);
     lua_pushboolean(lua, true);

@@ -2,6 +2,7 @@
 #include "fault/outage.h"
 #include "fault/selector.h"
 #include "group/identity.h"
+#include "group/pattern.h"
 #include "lua/native.h"
 #include "net/clock.h"
 #include "report/json.h"
@@ -20,11 +21,16 @@ const struct kf_member *kf_lua_member_at(lua_State *lua, int index)
 
 static int native_seen(lua_State *lua)
 {
-    const struct kf_story *story = kf_lua_setup(lua)->story;
+    const struct kf_script_setup *setup = kf_lua_setup(lua);
+    const struct kf_story *story = setup->story;
     json_t *groups = json_array();
     json_t *brokers = json_array();
-    for (size_t i = 0; i < story->model.groups.count; i++)
-        json_array_append_new(groups, json_string(story->model.groups.items[i]->id));
+    for (size_t i = 0; i < story->model.groups.count; i++) {
+        const char *id = story->model.groups.items[i]->id;
+        if (kf_patterns_hold(setup->faults->only_groups, id) &&
+            kf_patterns_hold(setup->terms.groups, id))
+            json_array_append_new(groups, json_string(id));
+    }
     for (size_t i = 0; i < story->model.brokers.count; i++) {
         const struct kf_known_broker *broker = &story->model.brokers.items[i];
         json_array_append_new(

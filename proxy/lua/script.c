@@ -14,13 +14,13 @@ static bool is(const struct kf_script *script, const char *state)
 /* One that is done still serves its rules' functions and its subscriptions. */
 static bool is_alive(const struct kf_script *script)
 {
-    return is(script, KF_SCRIPT_RUNNING) || is(script, KF_SCRIPT_DONE);
+    return !script->is_stopped && (is(script, KF_SCRIPT_RUNNING) || is(script, KF_SCRIPT_DONE));
 }
 
 static void tell_state(const struct kf_script *script)
 {
-    struct kf_event event = {KF_EVENT_SCRIPT,
-                             .script = {script->setup.name, script->state, script->message}};
+    struct kf_event event = {KF_EVENT_SCRIPT, .script = {script->setup.name, script->state,
+                                                         script->message, script->setup.id}};
     if (script->begun_ms)
         kf_stream_emit(script->setup.stream, &event);
 }
@@ -156,6 +156,22 @@ struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_
     return NULL;
 }
 
+bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
+{
+    struct kf_stream stream = {setup->stream->now_ms};
+    struct kf_story story = {0};
+    struct kf_faults faults = {&stream, &story.model, setup->faults->seed};
+    struct kf_script_setup rehearsal = *setup;
+    rehearsal.stream = &stream;
+    rehearsal.faults = &faults;
+    rehearsal.story = &story;
+    struct kf_script *script = kf_script_load(&rehearsal, error);
+    bool is_sound = script;
+    kf_script_free(script);
+    kf_faults_free(&faults);
+    return is_sound;
+}
+
 void kf_script_begin(struct kf_script *script)
 {
     script->begun_ms = kf_now_ms();
@@ -176,6 +192,15 @@ void kf_script_end(struct kf_script *script)
     step(script);
     if (is(script, KF_SCRIPT_RUNNING))
         kf_script_call(script, "give_up", NULL, NULL);
+}
+
+void kf_script_stop(struct kf_script *script, const char *state, const char *message)
+{
+    if (is(script, KF_SCRIPT_RUNNING))
+        set_state(script, state, message);
+    script->is_stopped = true;
+    kf_faults_remove_owned_by(script->setup.faults, script);
+    kf_guard_close(&script->guard);
 }
 
 void kf_script_free(struct kf_script *script)

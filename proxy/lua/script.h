@@ -17,6 +17,10 @@ struct kf_script_setup {
     struct kf_stream *stream;
     struct kf_faults *faults;
     const struct kf_story *story;
+    /* For one that was started over HTTP. */
+    int64_t id;
+    const char *source; /* in place of the file at `path` */
+    struct kf_terms terms;
 };
 
 /*
@@ -24,12 +28,16 @@ struct kf_script_setup {
  * its mistakes are found before anything starts. NULL on such a mistake.
  */
 struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_error *error);
+/* Finds the mistakes that kf_script_load would, with no effect on a proxy that is serving. */
+KF_MUST_USE bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error);
 /* Starts the script's clock. From here on, script events tell of its state. */
 void kf_script_begin(struct kf_script *script);
 /* The arguments that it declared, a line each, for the caller to free. */
 char *kf_script_usage(struct kf_script *script);
 /* The run is over: a script that still waits says what for. */
 void kf_script_end(struct kf_script *script);
+/* Undoes its faults, and runs no more of it. One that was running gets this state and message. */
+void kf_script_stop(struct kf_script *script, const char *state, const char *message);
 void kf_script_free(struct kf_script *script);
 
 #endif

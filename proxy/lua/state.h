@@ -11,7 +11,7 @@ struct kf_script {
     struct kf_guard guard;
     int runner; /* a reference to the module kafault.runner */
     struct event *wake;
-    bool has_tasks;
+    bool has_tasks, is_stopped;
     int64_t begun_ms; /* 0 before */
     char *state, *message;
 

@@ -46,6 +46,10 @@ struct kf_call {
     int64_t not_before_us;
     struct kf_bytes frame; /* what is to be sent next: lent by a socket, or `owned` */
     struct kf_buffer owned;
+    /* What toxics have made of that frame so far. */
+    bool is_shaped;
+    size_t written;
+    int64_t latency_us;
 };
 
 struct kf_call *kf_call_new(void);

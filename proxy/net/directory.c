@@ -17,6 +17,7 @@ bool kf_directory_open(struct kf_directory *directory, struct kf_error *error)
     const struct kf_net_options *options = directory->options;
     directory->next_port = options->lowest_port;
     directory->bootstrap_routes = kf_alloc(options->fronts.count * sizeof(struct kf_route));
+    directory->advertisements = kf_alloc(options->fronts.count * sizeof(struct kf_advertisement));
     for (size_t front = 0; front < options->fronts.count; front++) {
         struct kf_door *door =
             kf_door_open(directory->base, &options->fronts.items[front].listen, error);
@@ -137,7 +138,17 @@ bool kf_directory_learn(struct kf_directory *directory, const struct kf_message 
 
 int kf_directory_port(const struct kf_directory *directory, size_t front, int32_t node)
 {
-    return kf_door_port(find_broker(directory, node)->routes[front].door);
+    int port = kf_door_port(find_broker(directory, node)->routes[front].door);
+    char key[16];
+    snprintf(key, sizeof key, "%d", port);
+    const json_t *told = json_object_get(directory->advertisements[front].ports, key);
+    return told ? (int)json_integer_value(told) : port;
+}
+
+const char *kf_directory_host(const struct kf_directory *directory, size_t front)
+{
+    const char *host = directory->advertisements[front].host;
+    return host ? host : kf_front_host(&directory->options->fronts.items[front]);
 }
 
 int64_t kf_directory_broker_at(const struct kf_directory *directory,
@@ -161,6 +172,8 @@ void kf_directory_free(struct kf_directory *directory)
     for (size_t front = 0; directory->bootstrap_routes && front < directory->options->fronts.count;
          front++) {
         kf_door_close(directory->bootstrap_routes[front].door);
+        free(directory->advertisements[front].host);
+        json_decref(directory->advertisements[front].ports);
         for (size_t i = 0; i < directory->brokers.count; i++)
             kf_door_close(directory->brokers.items[i]->routes[front].door);
     }
@@ -170,5 +183,6 @@ void kf_directory_free(struct kf_directory *directory)
     }
     free(directory->brokers.items);
     free(directory->bootstrap_routes);
+    free(directory->advertisements);
     kf_map_free(&directory->brokers_by_id, NULL);
 }

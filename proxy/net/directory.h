@@ -26,6 +26,12 @@ struct kf_broker {
     struct kf_route routes[]; /* by front */
 };
 
+/* What a front's clients are told, where that was learnt only once the proxy was serving. */
+struct kf_advertisement {
+    char *host;    /* NULL for the front's own */
+    json_t *ports; /* from a port of the proxy's, as text, to the number told; or NULL */
+};
+
 typedef void kf_route_visitor(void *context, const struct kf_route *route, int fd,
                               const struct sockaddr_storage *peer);
 
@@ -37,7 +43,8 @@ struct kf_directory {
     kf_route_visitor *visitor;
     void *context;
 
-    struct kf_route *bootstrap_routes; /* by front */
+    struct kf_route *bootstrap_routes;       /* by front */
+    struct kf_advertisement *advertisements; /* likewise */
     struct kf_map brokers_by_id;
     KF_VEC(struct kf_broker *) brokers;
     int next_port;
@@ -51,8 +58,10 @@ void kf_directory_serve(struct kf_directory *directory);
  */
 KF_MUST_USE bool kf_directory_learn(struct kf_directory *directory,
                                     const struct kf_message *response, struct kf_error *error);
-/* The broker's port on a front. The broker must have been learnt. */
+/* The port that a front's clients are told for a broker, which must have been learnt. */
 int kf_directory_port(const struct kf_directory *directory, size_t front, int32_t node);
+/* As kf_front_host, unless another host has been advertised since. */
+const char *kf_directory_host(const struct kf_directory *directory, size_t front);
 /* The id of the broker that advertises this address, or KF_UNKNOWN. */
 int64_t kf_directory_broker_at(const struct kf_directory *directory,
                                const struct kf_address *address);

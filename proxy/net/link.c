@@ -9,6 +9,7 @@
 #include "net/outage.h"
 #include "net/request.h"
 #include "net/response.h"
+#include "net/shaping.h"
 
 enum {
     MOST_UNSENT = 256 * 1024,
@@ -162,17 +163,21 @@ static void proceed(struct kf_link *link, bool more_follows)
 {
     if (link->closed)
         return;
+    int64_t timeout_us = kf_shaping_review(link);
     int64_t wake_us = kf_order_advance(link);
+    wake_us = KF_MIN(wake_us, timeout_us);
     if (more_follows)
         return;
     kf_socket_cork(&link->client, false);
     kf_socket_cork(&link->broker, false);
     bool lingered_too_long = link->linger_until_us && kf_now_us() >= link->linger_until_us;
-    if (has_nothing_left_to_do(link) || lingered_too_long) {
+    int64_t close_us = kf_shaping_close_us(link);
+    if (close_us) {
+        wake_us = KF_MIN(wake_us, close_us);
+    } else if (has_nothing_left_to_do(link) || lingered_too_long) {
         kf_link_close(link, KF_CLOSE_CLIENT, NULL);
         return;
-    }
-    if (link->client_done) {
+    } else if (link->client_done) {
         int64_t give_up_us = linger(link);
         wake_us = KF_MIN(wake_us, give_up_us);
     }

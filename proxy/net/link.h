@@ -42,6 +42,14 @@ struct kf_call_queue {
     size_t held_requests, held_responses, decoded; /* in bytes */
 };
 
+/* One direction of a connection, as toxics see it. */
+struct kf_flow {
+    struct kf_fault *stopped_by; /* a timeout */
+    const struct kf_fault *limited_by;
+    int64_t stopped_since_us, free_at_us;
+    int64_t passed; /* bytes, under `limited_by` */
+};
+
 struct kf_link {
     struct kf_link *next, *previous;
     struct kf_proxy *proxy;
@@ -69,6 +77,8 @@ struct kf_link {
     int64_t rack_changes_seen;
 
     struct kf_outages outages;
+    struct kf_flow flows[2]; /* downstream, then upstream */
+    int64_t close_delayed_us;
     struct kf_fault *frozen_by;
     const struct kf_fault *spared_by; /* a kill whose answer to a heartbeat is on this link */
     bool client_done, broker_done;    /* nothing more will be read from that side */

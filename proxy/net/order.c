@@ -1,6 +1,7 @@
 #include "net/order.h"
 
 #include "net/clock.h"
+#include "net/shaping.h"
 #include "wire/frame.h"
 
 static size_t *held_bytes(struct kf_call_queue *queue, const struct kf_call *call)
@@ -21,6 +22,9 @@ static void drop_frame(struct kf_call_queue *queue, struct kf_call *call)
 {
     *held_bytes(queue, call) -= call->frame.size;
     call->frame = (struct kf_bytes){0};
+    call->is_shaped = false;
+    call->written = 0;
+    call->latency_us = 0;
     kf_buffer_free(&call->owned);
     if (queue->borrower == call)
         queue->borrower = NULL;
@@ -135,10 +139,23 @@ static bool is_released(struct kf_link *link, struct kf_call *call, int64_t *wak
 static bool may_deliver(struct kf_link *link, struct kf_call *call, int64_t *wake_us)
 {
     if (!link->outages.responses)
-        return is_released(link, call, wake_us);
+        return is_released(link, call, wake_us) &&
+               kf_shaping_lets_pass(link, call, KF_DOWNSTREAM, wake_us);
     if (link->client_done)
         kf_socket_close(&link->client, true);
     return link->client_done;
+}
+
+static bool may_forward(struct kf_link *link, struct kf_call *call, int64_t *wake_us)
+{
+    return is_released(link, call, wake_us) &&
+           (call->reply == KF_REPLY_FROM_US ||
+            kf_shaping_lets_pass(link, call, KF_UPSTREAM, wake_us));
+}
+
+static struct kf_bytes unwritten(const struct kf_call *call)
+{
+    return (struct kf_bytes){call->frame.data + call->written, call->frame.size - call->written};
 }
 
 static void forward(struct kf_link *link, struct kf_call *call)
@@ -152,7 +169,7 @@ static void forward(struct kf_link *link, struct kf_call *call)
     }
     call->stage_ms[KF_FORWARDED] =
         queue->borrower == call ? call->stage_ms[KF_RECEIVED] : kf_now_ms();
-    kf_socket_write(&link->broker, call->frame);
+    kf_socket_write(&link->broker, unwritten(call));
     drop_frame(queue, call);
     call->state = KF_CALL_SENT;
     if (call->reply == KF_REPLY_NONE)
@@ -165,7 +182,7 @@ static void deliver(struct kf_link *link, struct kf_call *call)
 {
     if (link->client.open)
         call->stage_ms[KF_DELIVERED] = kf_now_ms();
-    kf_socket_write(&link->client, call->frame);
+    kf_socket_write(&link->client, unwritten(call));
     drop_frame(&link->calls, call);
     finish(link, call);
 }
@@ -202,7 +219,7 @@ int64_t kf_order_advance(struct kf_link *link)
     struct kf_call_queue *queue = &link->calls;
     int64_t wake_us = INT64_MAX;
     while (queue->unsent && !link->frozen_by && !link->outages.requests &&
-           kf_socket_is_ready(&link->broker) && is_released(link, queue->unsent, &wake_us))
+           kf_socket_is_ready(&link->broker) && may_forward(link, queue->unsent, &wake_us))
         forward(link, queue->unsent);
     while (queue->head && !link->frozen_by) {
         struct kf_call *call = queue->head;

@@ -24,7 +24,8 @@ struct kf_proxy {
     struct kf_vigil vigil;
     struct kf_link *links;
     int64_t last_connection, open_links;
-    int64_t held; /* bytes, by all links */
+    int64_t requests[KF_API_COUNT + 1]; /* by key; the last counts those that the table lacks */
+    int64_t held;                       /* bytes, by all links */
     size_t preferred_bootstrap;
     struct event *tick, *review;
     bool serving, review_is_due;

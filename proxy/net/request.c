@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "fault/bounds.h"
 #include "fault/kill.h"
 #include "net/clock.h"
 #include "net/order.h"
@@ -71,6 +72,7 @@ static void read_request(struct kf_link *link, struct kf_call *call,
                          const struct kf_request *header)
 {
     call->api = header->api;
+    link->proxy->requests[call->api ? call->api->key : KF_API_COUNT]++;
     call->key = header->key;
     call->version = header->version;
     call->correlation_id = header->correlation_id;
@@ -152,7 +154,9 @@ static void shorten_session(const struct kf_link *link, struct kf_call *call)
 {
     int64_t limit_ms = link->proxy->options->session_timeout_ms;
     const struct kf_message *request = call->messages[KF_RECEIVED];
-    if (limit_ms && call->key == KF_API_JOIN_GROUP && request &&
+    const struct kf_faults *faults = link->proxy->faults;
+    if (limit_ms && call->key == KF_API_JOIN_GROUP && request && !faults->dry_run &&
+        kf_bounds_hold_group(faults, NULL, kf_request_group(request, 0)) &&
         kf_get_number(&request->root, "SessionTimeoutMs") > limit_ms)
         kf_set_number(kf_get(&kf_call_change(call, KF_FORWARDED)->root, "SessionTimeoutMs"),
                       limit_ms);
@@ -184,13 +188,30 @@ static void keep_from_broker(struct kf_link *link, struct kf_call *call, struct 
     answer_ourselves(call, response);
 }
 
+/* An edit could otherwise aim a request at any group. */
+static void undo_edits_out_of_bounds(struct kf_link *link, struct kf_call *call)
+{
+    struct kf_subject edited = kf_link_subject(link, call, false);
+    edited.request = call->messages[KF_FORWARDED];
+    for (size_t i = 0; i < call->ruling.count; i++) {
+        const struct kf_fault *fault = call->ruling.hits[i].fault;
+        if (!kf_rule_edits(&fault->rule) ||
+            kf_bounds_hold_call(link->proxy->faults, fault, &edited))
+            continue;
+        call->messages[KF_FORWARDED] = call->messages[KF_RECEIVED];
+        kf_proxy_complain(link->proxy, "an edit that named a group out of bounds was left undone");
+    }
+}
+
 static void apply_rules(struct kf_link *link, struct kf_call *call, struct kf_bytes body)
 {
     struct kf_subject subject = kf_link_subject(link, call, false);
     kf_call_set_ruling(call, kf_faults_judge(link->proxy->faults, &subject, &call->arena));
     struct kf_fault *decider = call->ruling.decider;
-    if (call->ruling.edits)
+    if (call->ruling.edits) {
         kf_ruling_edit(&call->ruling, &subject, kf_call_change(call, KF_FORWARDED));
+        undo_edits_out_of_bounds(link, call);
+    }
     if (decider && decider->rule.drop == KF_DROP_EMPTY)
         call->request_fault = decider;
     /* A broker can report an error to a client that awaits no answer only by hanging up. */

@@ -1,5 +1,6 @@
 #include "net/response.h"
 
+#include "fault/bounds.h"
 #include "net/clock.h"
 #include "net/order.h"
 #include "wire/failure.h"
@@ -21,12 +22,14 @@ static bool rewrite_endpoint(const struct kf_endpoint *endpoint, void *context)
     kf_set_text(response, endpoint->host, rewrite->host);
     kf_set_number(endpoint->port,
                   kf_directory_port(&link->proxy->directory, link->route->front, endpoint->node));
+    struct kf_subject subject = kf_link_subject(link, rewrite->call, true);
     struct kf_fault *fault =
-        endpoint->rack ? kf_faults_rack(link->proxy->faults, endpoint->node) : NULL;
-    if (fault) {
+        endpoint->rack ? kf_faults_rack(link->proxy->faults, endpoint->node, &subject) : NULL;
+    if (fault)
+        kf_faults_hit(link->proxy->faults, fault, link->id, NULL);
+    if (fault && !link->proxy->faults->dry_run) {
         kf_set_text(response, endpoint->rack,
                     strcmp(fault->rule.rack, "null") ? fault->rule.rack : NULL);
-        kf_faults_hit(link->proxy->faults, fault, link->id, NULL);
         kf_call_add_fault(rewrite->call, fault->id);
     }
     return true;
@@ -46,8 +49,8 @@ static bool rewrite_addresses(struct kf_link *link, struct kf_call *call, struct
     if (!kf_directory_learn(&link->proxy->directory, response, error))
         return false;
 
-    struct rewrite rewrite = {
-        link, call, kf_front_host(&link->proxy->options->fronts.items[link->route->front])};
+    struct rewrite rewrite = {link, call,
+                              kf_directory_host(&link->proxy->directory, link->route->front)};
     struct kf_address came_to;
     if (!rewrite.host) {
         struct sockaddr_storage local = {.ss_family = AF_INET};
@@ -99,6 +102,9 @@ static void prompt_metadata_refresh(struct kf_link *link, struct kf_call *call)
     if (link->rack_changes_seen == faults->rack_changes ||
         kf_message_error(call->messages[KF_DELIVERED]) ||
         (acquires && kf_record_bytes(call->messages[KF_DELIVERED])))
+        return;
+    struct kf_subject subject = kf_link_subject(link, call, true);
+    if (!kf_bounds_hold_call(faults, kf_faults_get(faults, faults->last_rack_fault), &subject))
         return;
     struct partition_failure failure = {
         call, {.partition = KF_WHOLE_TOPIC}, KF_ERR_NOT_LEADER_OR_FOLLOWER, 1};

@@ -70,6 +70,19 @@ bool kf_tls_open(struct kf_tls *tls, const struct kf_tls_options *options, struc
     return open_for_clients(tls, &options->clients, error) && open_for_brokers(tls, options, error);
 }
 
+SSL_CTX *kf_tls_server(const struct kf_tls_files *files, struct kf_error *error)
+{
+    struct kf_password_source password = {files->password_file, "--control-tls-password-file",
+                                          "KAFAULT_CONTROL_TLS_PASSWORD"};
+    SSL_CTX *context = new_context(TLS_server_method());
+    /* libevent would not know of bytes that were read ahead. */
+    SSL_CTX_set_read_ahead(context, 0);
+    if (kf_use_identity(context, files->certificate, files->key, &password, error))
+        return context;
+    SSL_CTX_free(context);
+    return NULL;
+}
+
 SSL *kf_tls_accept(const struct kf_tls *tls)
 {
     if (!tls->clients)

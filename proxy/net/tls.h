@@ -30,6 +30,8 @@ struct kf_tls {
 /* Free it even if this fails. */
 KF_MUST_USE bool kf_tls_open(struct kf_tls *tls, const struct kf_tls_options *options,
                              struct kf_error *error);
+/* For the control port, which asks for no client certificate. NULL on error. */
+SSL_CTX *kf_tls_server(const struct kf_tls_files *files, struct kf_error *error);
 /* Each gives a new session, or NULL for plaintext. */
 SSL *kf_tls_accept(const struct kf_tls *tls);
 /* `host` is the broker's own name, whatever address it is reached at. */

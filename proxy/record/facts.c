@@ -72,9 +72,9 @@ void kf_facts_hear(struct kf_facts *facts, const struct kf_event *event)
         break;
     case KF_EVENT_SCRIPT:
         if (kf_text_equal(event->script.state, KF_SCRIPT_RUNNING))
-            keep(facts->doings, kf_strdup("script"), event);
+            keep(facts->doings, key_of("script", event->script.id), event);
         else
-            forget(facts->doings, kf_strdup("script"));
+            forget(facts->doings, key_of("script", event->script.id));
         break;
     default:
         break;

@@ -53,7 +53,8 @@ static const struct column COMMON_COLUMNS[] = {
     {"fault", NUMBER, AT(close.fault)}
 #define FAULT_COLUMNS \
     {"id", NUMBER, AT(fault.id)}, {"action", TEXT, AT(fault.action)}, \
-    {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}
+    {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}, \
+    {"member_id", TEXT, AT(fault.member_id)}
 #define POSITIONS(key, field) {key, LIST, AT(field), POSITION_COLUMNS, sizeof(struct kf_position)}
 
 static const struct {
@@ -110,7 +111,8 @@ static const struct {
     [KF_EVENT_MARK] = {"mark", {{"text", TEXT, AT(note.text)}}},
     [KF_EVENT_SCRIPT] = {"script", {
         {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
-        {"message", TEXT, AT(script.message)}}},
+        {"message", TEXT, AT(script.message)}, {"id", COUNT, AT(script.id)}}},
+    [KF_EVENT_ABORT] = {"abort", {{"text", TEXT, AT(note.text)}}},
     [KF_EVENT_STOP] = {"stop", {{0}}},
     [KF_EVENT_LAUNCH] = {"launch", {{"instance", NUMBER, AT(exit.instance)}}},
     [KF_EVENT_EXIT] = {"exit", {

@@ -18,7 +18,7 @@ char *kf_piece_name(int64_t began_ms, const char *recorder, int64_t number)
 }
 
 /* It is strict, since what it accepts may be deleted. */
-static bool is_piece_name(const char *name)
+bool kf_is_piece_name(const char *name)
 {
     static const char shape[] = "kafault-########T######Z-****************-######";
     for (const char *at = shape; *at; at++, name++) {
@@ -40,10 +40,11 @@ kf_pieces kf_pieces_list(const char *directory)
     DIR *listing = opendir(directory);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         struct stat status;
-        if (is_piece_name(entry->d_name) &&
+        if (kf_is_piece_name(entry->d_name) &&
             fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISREG(status.st_mode) && status.st_size > 0)
-            KF_PUSH(&pieces, (struct kf_piece){kf_strdup(entry->d_name), status.st_size});
+            KF_PUSH(&pieces, (struct kf_piece){kf_strdup(entry->d_name), status.st_size,
+                                               (int64_t)status.st_mtime * 1000 + 999});
     }
     if (listing)
         closedir(listing);

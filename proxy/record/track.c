@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-
 static bool open_file(struct kf_reader *reader, const char *path, struct kf_error *error)
 {
     *reader = (struct kf_reader){{fopen(path, "re")}, path};
@@ -22,6 +20,15 @@ static void close_file(struct kf_reader *reader)
     kf_reader_free(reader);
     fclose(file);
     *reader = (struct kf_reader){0};
+}
+
+static struct kf_track *track_of(kf_tracks *tracks, const char *recorder)
+{
+    for (size_t i = 0; i < tracks->count; i++)
+        if (strcmp(tracks->items[i].recorder, recorder) == 0)
+            return &tracks->items[i];
+    KF_PUSH(tracks, (struct kf_track){kf_strdup(recorder)});
+    return &tracks->items[tracks->count - 1];
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -50,34 +57,26 @@ static bool order_files(struct kf_track *track, struct kf_error *error)
     return true;
 }
 
-static bool add_file(struct kf_track *track, const char *path, const struct kf_event *start,
-                     struct kf_error *error)
-{
-    if (!track->files.count)
-        track->recorder = kf_strdup(start->start.recorder);
-    else if (!kf_text_equal(track->recorder, start->start.recorder))
-        return KF_FAIL(error,
-                       "%s and %s are of different runs; name the pieces of one, or set them side "
-                       "by side with report --compare",
-                       track->files.items[0].path, path);
-    KF_PUSH(&track->files, (struct kf_track_file){path, KF_MAX(start->start.piece, 0)});
-    return true;
-}
-
-bool kf_track_gather(struct kf_track *track, char *const *paths, size_t count,
-                     struct kf_error *error)
+bool kf_tracks_gather(kf_tracks *tracks, char *const *paths, size_t count, struct kf_error *error)
 {
     for (size_t i = 0; i < count; i++) {
         struct kf_reader reader;
         struct kf_event start;
-        bool is_added = open_file(&reader, paths[i], error) &&
-                        kf_reader_next(&reader, &start, error) &&
-                        add_file(track, paths[i], &start, error);
+        bool is_read =
+            open_file(&reader, paths[i], error) && kf_reader_next(&reader, &start, error);
+        if (is_read) {
+            struct kf_track *track =
+                track_of(tracks, start.start.recorder ? start.start.recorder : paths[i]);
+            KF_PUSH(&track->files, (struct kf_track_file){paths[i], KF_MAX(start.start.piece, 0)});
+        }
         close_file(&reader);
-        if (!is_added)
+        if (!is_read)
             return false;
     }
-    return order_files(track, error);
+    for (size_t i = 0; i < tracks->count; i++)
+        if (!order_files(&tracks->items[i], error))
+            return false;
+    return true;
 }
 
 static bool read_on(struct kf_track *track, struct kf_event *event)
@@ -107,12 +106,23 @@ bool kf_track_next(struct kf_track *track, struct kf_event *event)
         while (repeated > 0 && read_on(track, event))
             repeated--;
     }
+    track->number++;
     return true;
 }
 
-void kf_track_free(struct kf_track *track)
+void kf_track_rewind(struct kf_track *track)
 {
     close_file(&track->reader);
-    free(track->files.items);
-    free(track->recorder);
+    track->next_file = 0;
+    track->number = 0;
+}
+
+void kf_tracks_free(kf_tracks *tracks)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        close_file(&tracks->items[i].reader);
+        free(tracks->items[i].files.items);
+        free(tracks->items[i].recorder);
+    }
+    free(tracks->items);
 }

@@ -271,6 +271,8 @@ json_t *kf_outcome_json(const struct kf_outcome *outcome)
                   json_object_get(outcome->options, "seed"), "undecodable",
                   (json_int_t)outcome->undecodable, "checks", checks_json(&outcome->checks),
                   "faults", faults_json(outcome), "marks", marks_json(outcome));
+    json_object_set_new(json, "dry_run",
+                        json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
     kf_verdict_free(&verdict);
     return kf_must(json);
 }

@@ -4,6 +4,14 @@
 
 #include "group/hearing.h"
 
+static void witness(void *context, const struct kf_deed *deed)
+{
+    struct kf_story *story = context;
+    kf_checks_witness(&story->outcome.checks, deed);
+    if (story->onlooker)
+        story->onlooker(story->onlooker_context, deed);
+}
+
 void kf_story_hear(void *context, const struct kf_event *event)
 {
     struct kf_story *story = context;
@@ -11,8 +19,8 @@ void kf_story_hear(void *context, const struct kf_event *event)
         story->model.now.number++;
         return;
     }
-    story->model.witness = kf_checks_witness;
-    story->model.witness_context = &story->outcome.checks;
+    story->model.witness = witness;
+    story->model.witness_context = story;
     kf_model_hear(&story->model, event);
     kf_outcome_hear(&story->outcome, event);
     kf_checks_hear(&story->outcome.checks, &story->model, event);

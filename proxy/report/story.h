@@ -12,6 +12,8 @@
 struct kf_story {
     struct kf_model model;
     struct kf_outcome outcome;
+    kf_witness *onlooker; /* is told of deeds as the checks are; may be NULL */
+    void *onlooker_context;
 };
 
 /* A kf_listener whose context is the story. */

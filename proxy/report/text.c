@@ -39,7 +39,9 @@ static void write_verdict(const struct kf_page *page, const struct kf_outcome *o
     if (outcome->undecodable)
         kf_page_line(page, 2, "%" PRId64 " message%s did not decode", outcome->undecodable,
                      kf_plural(outcome->undecodable));
-    if (!outcome->ended)
+    if (json_is_true(json_object_get(outcome->options, "dry_run")))
+        kf_page_line(page, 2, "a dry run: faults were counted, and did nothing");
+    if (!outcome->ended && !outcome->is_live)
         kf_page_line(page, 2, "the recording stops before the end of its run");
     free(name);
     kf_verdict_free(&verdict);

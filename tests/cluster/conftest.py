@@ -7,6 +7,7 @@ import pytest
 from kafka_cluster import Cluster
 from support.clients import COMMANDS, SESSION_MS, Client, Consumer, Fleet, java_classes
 from support.clusters import HIDDEN, behind_traps, shared_cluster
+from support.control import CONTROL, control_of
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.remote import REMOTE_OPTIONS, Remote
 from support.topics import Feeder, Topic, unique
@@ -114,6 +115,17 @@ def serve(launch):
 @pytest.fixture
 def proxy(upstream, serve):
     return lambda *arguments: serve(*upstream, *arguments)
+
+
+@pytest.fixture
+def controlled(proxy):
+    """A proxy, and a client of its control port."""
+
+    def start(*arguments):
+        through = proxy(*CONTROL, *arguments)
+        return through, control_of(through)
+
+    return start
 
 
 @pytest.fixture

@@ -23,9 +23,14 @@ local function is_utf16()
     return mark == "\xff\xfe" or mark == "\xfe\xff"
 end
 
-local main, syntax_error = loadfile(setup.path, "t")
+local main, syntax_error
+if setup.source then
+    main, syntax_error = load(setup.source, "@" .. setup.path, "t")
+else
+    main, syntax_error = loadfile(setup.path, "t")
+end
 if not main then
-    error(is_utf16() and setup.path .. " is UTF-16; save it as UTF-8" or syntax_error, 0)
+    error(not setup.source and is_utf16() and setup.path .. " is UTF-16; save it as UTF-8" or syntax_error, 0)
 end
 scheduler.add(random.stream "main", main)
 
@@ -33,7 +38,7 @@ scheduler.add(random.stream "main", main)
 _G.print = kf.log
 math.randomseed(setup.seed)
 local prepare = setup.trusted and sandbox.open or sandbox.close
-prepare { setup.path:match "^(.*)/" or ".", setup.library }
+prepare { setup.source and setup.library or setup.path:match "^(.*)/" or ".", setup.library }
 
 local runner = {}
 local has_stepped = false

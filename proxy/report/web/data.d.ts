@@ -7,6 +7,8 @@ interface Run {
   stop_ms: number | null;
   end_ms: number;
   complete: boolean;
+  is_live: boolean;
+  dry_run: boolean;
   seed: string | null;
   undecodable: number;
   caveat: string;

@@ -2,6 +2,7 @@
 import { startControls } from "./controls.js";
 import { byId } from "./dom.js";
 import { Group } from "./group.js";
+import { followedGroup, startFollowing } from "./live.js";
 import { startPointer } from "./pointer.js";
 import { RebalanceList } from "./rebalance_list.js";
 import { allFindings, run } from "./run.js";
@@ -92,6 +93,7 @@ byId("no-group").hidden = run.groups.length > 0;
 byId("group").hidden = byId("checks").hidden = !run.groups.length;
 if (run.groups.length) {
   const eventful = [
+    groupIndex(followedGroup()),
     groupIndex(allFindings[0]?.group),
     run.groups.findIndex((each) => each.was_faulted),
   ];
@@ -100,3 +102,4 @@ if (run.groups.length) {
   startControls(timeline, selectRebalance, frameSelectedRebalance);
   chooseGroup(eventful.find((index) => index >= 0) ?? 0);
 }
+if (run.is_live) startFollowing(() => run.groups[chosen?.group.index ?? -1]?.id);

@@ -20,7 +20,8 @@ function showOutcome() {
   const reasons = [
     ...run.reasons,
     run.undecodable ? `${counted(run.undecodable, "message")} did not decode` : "",
-    run.complete ? "" : "the recording stops before the end of its run",
+    run.dry_run ? "a dry run: faults were counted, and did nothing" : "",
+    run.complete || run.is_live ? "" : "the recording stops before the end of its run",
   ].filter(Boolean);
   const more = fillGradually(byId("reasons"), reasons, 12, (reason) =>
     element(

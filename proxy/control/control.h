@@ -1,0 +1,35 @@
+/* The HTTP interface. docs/openapi.yaml describes it. */
+#ifndef KF_CONTROL_CONTROL_H
+#define KF_CONTROL_CONTROL_H
+
+#include "control/options.h"
+#include "net/proxy.h"
+#include "report/story.h"
+
+/* All of it is borrowed, and must outlive the control port. */
+struct kf_control_setup {
+    const struct kf_control_options *options;
+    struct kf_proxy *proxy;
+    struct kf_story *story;
+    const char *scenarios;  /* their directory */
+    const char *record_dir; /* or NULL */
+    /* Stops the script of --script, calls kf_control_stop_scripts, and removes every fault. */
+    void (*disarm)(void *context, const char *why);
+    void *context;
+};
+
+/* Reads the token and the certificate, and takes the port. NULL on error. */
+struct kf_control *kf_control_open(const struct kf_control_setup *setup, struct kf_error *error);
+void kf_control_serve(struct kf_control *control);
+/* Where a client on this host reaches it. The caller frees it. */
+char *kf_control_url(const struct kf_control *control);
+/* Reads the token and the certificate again, and changes nothing if either is bad. */
+KF_MUST_USE bool kf_control_reload(struct kf_control *control, struct kf_error *error);
+/* Those that were still running count as unfinished, for this reason. */
+void kf_control_stop_scripts(struct kf_control *control, const char *why);
+/* From here on it arms nothing, and /healthz says so. */
+void kf_control_drain(struct kf_control *control);
+/* Takes NULL. */
+void kf_control_free(struct kf_control *control);
+
+#endif

@@ -1,0 +1,30 @@
+/* Prometheus metrics. No label takes more values than a fixed number, whatever clients send. */
+#ifndef KF_CONTROL_METRICS_H
+#define KF_CONTROL_METRICS_H
+
+#include <event2/buffer.h>
+
+#include "net/proxy.h"
+
+enum { KF_PAUSE_BUCKETS = 9, KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1 };
+
+struct kf_group_counts {
+    int64_t rebalances[KF_CAUSE_KINDS];
+    int64_t rebalancing_ms;
+    int64_t pauses[KF_PAUSE_BUCKETS + 1]; /* the last is of those longer than any bucket */
+    int64_t pause_ms;
+};
+
+/* Zeroed is empty. */
+struct kf_metrics {
+    KF_VEC(struct kf_group_counts) groups; /* as the model orders them; the last may be of many */
+    int64_t aborts;
+};
+
+void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_event *event);
+void kf_metrics_witness(struct kf_metrics *metrics, const struct kf_deed *deed);
+void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
+                      struct evbuffer *out);
+void kf_metrics_free(struct kf_metrics *metrics);
+
+#endif

@@ -1,0 +1,40 @@
+/* What the files of this folder share. */
+#ifndef KF_CONTROL_STATE_H
+#define KF_CONTROL_STATE_H
+
+#include "control/control.h"
+#include "control/input.h"
+#include "control/metrics.h"
+#include "control/server.h"
+
+enum { KF_DEFAULT_WAIT_MS = 60 * 1000 };
+
+/* A toxic by the name that Toxiproxy's clients know it by. */
+struct kf_named_toxic {
+    char *name;
+    struct kf_fault *fault;
+    json_t *attributes;
+};
+
+struct kf_control {
+    struct kf_control_setup setup;
+    struct kf_faults *faults;
+    const struct kf_model *model;
+    struct kf_server server;
+    char *token;
+    struct event *sweeper;
+    bool is_draining;
+
+    KF_VEC(struct kf_test_scope *) scopes; /* that are open */
+    int64_t last_scope;
+    KF_VEC(struct kf_posting *) scripts; /* by id, which counts from 1 */
+    KF_VEC(struct kf_named_toxic) toxics;
+    struct kf_fault *disabling; /* the outage that stands for a disabled proxy, if any ever did */
+    bool is_deleted;            /* for as long as that outage lasts */
+    struct kf_metrics metrics;
+};
+
+/* Answers the request, or leaves it to wait. */
+typedef void kf_handler(struct kf_control *control, struct kf_exchange *exchange);
+
+#endif

@@ -1,0 +1,70 @@
+/* The HTTP client for the control ports of one proxy or several. */
+#ifndef KF_CTL_CLIENT_H
+#define KF_CTL_CLIENT_H
+
+#include <event2/event.h>
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "net/address.h"
+#include "net/tls.h"
+
+struct kf_target {
+    struct kf_address address; /* a number */
+    char *name;                /* that its certificate must hold; NULL without TLS */
+    char *url;
+};
+
+struct kf_ctl_client {
+    struct event_base *base;
+    char *token;
+    struct kf_tls tls;
+    KF_VEC(struct kf_target) targets;
+};
+
+struct kf_question {
+    const char *method, *path;
+    const json_t *body; /* or NULL */
+    /* With this, a good answer is a stream, and is given to it a line at a time. */
+    void (*hear_line)(const struct kf_target *from, const char *line);
+};
+
+struct kf_answer {
+    const struct kf_target *from;
+    int status; /* 0 if none came */
+    struct kf_buffer body;
+    json_t *json;     /* NULL unless the body is that */
+    char verdict[16]; /* of a report, in any format */
+    struct kf_error trouble;
+};
+typedef KF_VEC(struct kf_answer) kf_answers;
+
+/* Free it even if this fails. Either file may be NULL. */
+KF_MUST_USE bool kf_ctl_open(struct kf_ctl_client *client, const char *token_file,
+                             const char *authorities, struct kf_error *error);
+/* Adds a target for each address that the URL's host has. */
+KF_MUST_USE bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *error);
+/* Asks `only`, or all at once if that is NULL. */
+kf_answers kf_ctl_ask(const struct kf_ctl_client *client, const struct kf_target *only,
+                      struct kf_question question);
+void kf_answers_free(kf_answers *answers);
+void kf_ctl_free(struct kf_ctl_client *client);
+/* Appends "/" and the text, escaped. */
+void kf_path_add(struct kf_buffer *path, const char *segment);
+
+static inline bool kf_answer_is_good(const struct kf_answer *answer)
+{
+    return answer->status >= 200 && answer->status < 300;
+}
+
+static inline const char *kf_json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline json_int_t kf_json_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+#endif

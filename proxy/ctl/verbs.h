@@ -1,0 +1,51 @@
+/* What can be said to "kafault ctl", and the request that each verb becomes. */
+#ifndef KF_CTL_VERBS_H
+#define KF_CTL_VERBS_H
+
+#include "ctl/table.h"
+
+/* How a verb differs from asking every proxy and printing the answers. */
+enum kf_manner {
+    KF_OF_ALL,
+    KF_OF_ONE,     /* its argument is an id, which means nothing to another proxy */
+    KF_OF_KNOWERS, /* it is enough that some proxy knows the group or member */
+    KF_OF_HOLDER,  /* of the member */
+    KF_AWAITS_GROUP,
+    KF_AWAITS_SCRIPT,
+    KF_STARTS_SCRIPT,
+    KF_CLOSES_SCOPE,
+    KF_REPORTS,
+    KF_STREAMS,
+    KF_WATCHES,
+    KF_DUMPS,
+};
+
+struct kf_verb {
+    const char *name;
+    /* Each is in the path, or else the field of that name. [X] is optional, and X... a list. */
+    const char *operands;
+    const char *method, *path;
+    enum kf_table_kind table;
+    enum kf_manner manner;
+    const char *summary;
+};
+
+extern const struct kf_verb KF_VERBS[];
+extern const size_t KF_VERB_COUNT;
+
+struct kf_errand {
+    const struct kf_verb *verb;
+    const char *subject; /* its first operand, or NULL */
+    struct kf_buffer path;
+    json_t *fields;
+};
+
+/* Reads VERB [OPERAND...] [KEY=VALUE...]. Free it even if this fails. */
+KF_MUST_USE bool kf_errand_read(struct kf_errand *errand, char *const *words, size_t count,
+                                struct kf_error *error);
+/* Call it once: it moves the fields into the path where the method has no body. */
+struct kf_question kf_errand_question(struct kf_errand *errand);
+void kf_errand_free(struct kf_errand *errand);
+void kf_verbs_describe(FILE *out);
+
+#endif

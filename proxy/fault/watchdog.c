@@ -1,0 +1,118 @@
+#include "fault/watchdog.h"
+
+#include <stdlib.h>
+
+#include "base/duration.h"
+#include "fault/bounds.h"
+
+struct position {
+    int64_t offset, since_ms;
+};
+
+/* A script may stall a group with one short fault after another, so a break must be a real one. */
+static bool is_at_work(const struct kf_faults *faults, int64_t lately_ms)
+{
+    for (size_t i = faults->all.count; i-- > 0;) {
+        const struct kf_fault *fault = faults->all.items[i];
+        if (fault->hits && (!fault->ended || fault->ended_ms > lately_ms))
+            return true;
+    }
+    return false;
+}
+
+static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
+{
+    for (size_t i = 0; i < group->watched.count; i++) {
+        const struct kf_member *member = group->watched.items[i];
+        bool is_there =
+            member->client && (member->kill || kf_member_runs(member)) && !member->conduct.left;
+        if (is_there && member == partition->owner)
+            return true;
+        for (size_t t = 0; is_there && !partition->owner && t < member->topics.count; t++)
+            if (member->topics.items[t] == partition->known)
+                return true;
+    }
+    return false;
+}
+
+/* Fetches that a rule empties or fails look like those of an idle topic, but for the rule. */
+static bool is_starved(const struct kf_faults *faults, const struct kf_partition *partition)
+{
+    for (size_t i = 0; i < faults->live.count; i++) {
+        const struct kf_fault *fault = faults->live.items[i];
+        const struct kf_rule *rule = &fault->rule;
+        if (fault->hits && !fault->ended && fault->hits != rule->times &&
+            (rule->drop || rule->error) && (rule->apis[KF_API_FETCH] || !rule->api_names) &&
+            partition->owner->last_fault_ms >= fault->first_hit_ms &&
+            (!rule->topic || strcmp(rule->topic, partition->topic) == 0) &&
+            (rule->partition < 0 || rule->partition == partition->index))
+            return true;
+    }
+    return false;
+}
+
+static int64_t moved_ms(struct kf_watchdog *watchdog, const struct kf_partition *partition,
+                        int64_t now_ms)
+{
+    struct kf_bytes key = {(const uint8_t *)&partition, sizeof partition};
+    struct position *position = kf_map_get(&watchdog->positions, key);
+    if (!position)
+        kf_map_put(&watchdog->positions, key, position = kf_alloc(sizeof *position));
+    if (!position->since_ms || position->offset != partition->position)
+        *position = (struct position){partition->position, now_ms};
+    return position->since_ms;
+}
+
+static int64_t still_since_ms(struct kf_watchdog *watchdog, const struct kf_faults *faults,
+                              const struct kf_partition *partition, int64_t now_ms)
+{
+    if (partition->paused_since_ms || !partition->owner)
+        return partition->paused_since_ms ? partition->paused_since_ms : now_ms;
+    if (is_starved(faults, partition))
+        return moved_ms(watchdog, partition, now_ms);
+    const struct kf_stake *stake = kf_partition_stake(partition, partition->owner);
+    return stake ? KF_MAX(stake->fetched_ms, stake->since.at_ms) : now_ms;
+}
+
+static bool has_live_fault(const struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (!faults->live.items[i]->ended)
+            return true;
+    return false;
+}
+
+char *kf_watchdog_look(struct kf_watchdog *watchdog, const struct kf_faults *faults)
+{
+    int64_t now_ms = faults->stream->now_ms();
+    if (faults->dry_run || !is_at_work(faults, now_ms - watchdog->limit_ms)) {
+        kf_watchdog_free(watchdog);
+        return NULL;
+    }
+    if (!watchdog->since_ms)
+        watchdog->since_ms = now_ms;
+    for (size_t g = 0; has_live_fault(faults) && g < faults->model->groups.count; g++) {
+        const struct kf_group *group = faults->model->groups.items[g];
+        if (!kf_bounds_hold_group(faults, NULL, group->id))
+            continue;
+        for (size_t i = 0; i < group->partitions.count; i++) {
+            const struct kf_partition *partition = group->partitions.items[i];
+            int64_t since_ms = still_since_ms(watchdog, faults, partition, now_ms);
+            int64_t still_ms = now_ms - KF_MAX(since_ms, watchdog->since_ms);
+            if (still_ms <= watchdog->limit_ms || !is_wanted(group, partition))
+                continue;
+            kf_watchdog_free(watchdog);
+            return kf_format("%s/%d stood still for %s in the group %s, past --abort-if-paused, "
+                             "so every fault was undone",
+                             partition->topic, partition->index, kf_duration_show(still_ms).text,
+                             group->id);
+        }
+    }
+    return NULL;
+}
+
+void kf_watchdog_free(struct kf_watchdog *watchdog)
+{
+    kf_map_free(&watchdog->positions, free);
+    watchdog->since_ms = 0;
+}

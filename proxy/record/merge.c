@@ -1,0 +1,258 @@
+#include "record/merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "record/kinship.h"
+#include "record/precedence.h"
+#include "record/renumbering.h"
+#include "record/track.h"
+
+/* An event's part in a barrier. */
+struct role {
+    int64_t number;
+    struct kf_barrier *barrier;
+    bool is_cause;
+};
+
+struct source {
+    struct kf_track *track;
+    struct kf_kinship kinship;
+    size_t origin; /* the first source that had its clients */
+    bool has_successor;
+    KF_VEC(struct role) roles; /* in the order of its events */
+    size_t next_role;
+    struct kf_event event; /* that is next, unless it is over */
+    bool is_over, has_stopped;
+};
+
+struct merge {
+    struct source *sources;
+    int64_t *offsets_ms;
+    size_t count;
+    struct kf_precedence precedence;
+    struct kf_renumbering renumbering;
+    int64_t now_ms;
+    kf_listener *hear;
+    void *context;
+};
+
+static bool survey(struct merge *merge, size_t index, struct kf_error *error)
+{
+    struct source *source = &merge->sources[index];
+    struct kf_track *track = source->track;
+    for (struct kf_event event; kf_track_next(track, &event);) {
+        if (event.type != KF_EVENT_TYPES)
+            kf_kinship_hear(&source->kinship, &event);
+        if (event.type == KF_EVENT_CALL)
+            kf_precedence_hear(&merge->precedence,
+                               (struct kf_spot){index, track->number, event.at_ms}, &event);
+    }
+    kf_track_rewind(track);
+    return track->result != KF_READ_FAILED || KF_FAIL(error, "%s", track->trouble.message);
+}
+
+/* Each must be related to the first, if only through others. */
+static bool check_kinship(const struct merge *merge, struct kf_error *error)
+{
+    bool *is_kin = kf_alloc(merge->count * sizeof *is_kin);
+    KF_VEC(size_t) kin = {0};
+    KF_PUSH(&kin, 0);
+    for (size_t k = 0; k < kin.count; k++) {
+        const struct kf_kinship *known = &merge->sources[kin.items[k]].kinship;
+        /* One that saw no group is related to any, and must not join two runs. */
+        bool vouches = k == 0 || json_object_size(known->groups);
+        for (size_t i = 1; vouches && i < merge->count; i++) {
+            if (!is_kin[i] && !kf_kinship_objection(known, &merge->sources[i].kinship)) {
+                is_kin[i] = true;
+                KF_PUSH(&kin, i);
+            }
+        }
+    }
+    size_t stranger = 1;
+    while (stranger < merge->count && is_kin[stranger])
+        stranger++;
+    free(kin.items);
+    free(is_kin);
+    return stranger == merge->count ||
+           KF_FAIL(
+               error,
+               "%s and %s are not of one run: %s. \"report --compare\" sets runs side by side, "
+               "and \"check --each\" judges each",
+               merge->sources[0].track->files.items[0].path,
+               merge->sources[stranger].track->files.items[0].path,
+               kf_kinship_objection(&merge->sources[0].kinship, &merge->sources[stranger].kinship));
+}
+
+static size_t origin_of(struct merge *merge, size_t index)
+{
+    for (size_t i = 0; i < merge->count; i++) {
+        if (kf_kinship_succeeds(&merge->sources[index].kinship, &merge->sources[i].kinship)) {
+            merge->sources[i].has_successor = true;
+            return origin_of(merge, i);
+        }
+    }
+    return index;
+}
+
+static int compare_roles(const void *left, const void *right)
+{
+    int64_t a = ((const struct role *)left)->number;
+    int64_t b = ((const struct role *)right)->number;
+    return (a > b) - (a < b);
+}
+
+static bool is_cause(const struct kf_barrier *barrier, const struct kf_spot *spot)
+{
+    for (size_t i = 0; i < barrier->causes.count; i++)
+        if (barrier->causes.items[i].track == spot->track &&
+            barrier->causes.items[i].number >= spot->number)
+            return true;
+    return false;
+}
+
+static void cast_roles(const struct merge *merge)
+{
+    for (size_t b = 0; b < merge->precedence.barriers.count; b++) {
+        struct kf_barrier *barrier = merge->precedence.barriers.items[b];
+        for (size_t i = 0; i < barrier->causes.count; i++) {
+            const struct kf_spot *spot = &barrier->causes.items[i];
+            KF_PUSH(&merge->sources[spot->track].roles, (struct role){spot->number, barrier, true});
+        }
+        for (size_t i = 0; i < barrier->effects.count; i++) {
+            const struct kf_spot *spot = &barrier->effects.items[i];
+            if (!is_cause(barrier, spot))
+                KF_PUSH(&merge->sources[spot->track].roles, (struct role){spot->number, barrier});
+        }
+    }
+    for (struct source *each = merge->sources; each < merge->sources + merge->count; each++)
+        if (each->roles.count)
+            qsort(each->roles.items, each->roles.count, sizeof *each->roles.items, compare_roles);
+}
+
+static bool must_wait(const struct source *source)
+{
+    for (size_t i = source->next_role;
+         i < source->roles.count && source->roles.items[i].number == source->track->number; i++) {
+        const struct role *role = &source->roles.items[i];
+        if (!role->is_cause && role->barrier->causes_passed < role->barrier->causes.count)
+            return true;
+    }
+    return false;
+}
+
+/* The earliest that need not wait. If all must, the recordings contradict each other. */
+static size_t choose_next(const struct merge *merge)
+{
+    size_t best = merge->count;
+    int64_t best_ms = INT64_MAX;
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct source *source = &merge->sources[i];
+        if (source->is_over)
+            continue;
+        int64_t at_ms =
+            source->event.at_ms + merge->offsets_ms[i] + (must_wait(source) ? 4 * KF_LATEST_MS : 0);
+        if (at_ms < best_ms) {
+            best = i;
+            best_ms = at_ms;
+        }
+    }
+    return best;
+}
+
+static bool others_go_on(const struct merge *merge, const struct source *source, bool until_end)
+{
+    for (const struct source *each = merge->sources; each < merge->sources + merge->count; each++)
+        if (each != source && !each->is_over && (until_end || !each->has_stopped))
+            return true;
+    return false;
+}
+
+/* The whole starts with the first recorder, and stops and ends with the last. */
+static bool is_of_the_whole(const struct merge *merge, struct source *source)
+{
+    enum kf_event_type type = source->event.type;
+    source->has_stopped |= type == KF_EVENT_STOP;
+    if (type == KF_EVENT_START)
+        return !merge->now_ms;
+    return (type != KF_EVENT_STOP && type != KF_EVENT_END) ||
+           !others_go_on(merge, source, type == KF_EVENT_END);
+}
+
+static void pass_on(struct merge *merge, size_t index)
+{
+    struct source *source = &merge->sources[index];
+    struct kf_event *event = &source->event;
+    /* An event that had to wait shows that its recorder's clock is behind. */
+    if (event->type != KF_EVENT_TYPES)
+        merge->offsets_ms[index] = KF_MAX(merge->offsets_ms[index], merge->now_ms - event->at_ms);
+    if (event->type != KF_EVENT_TYPES && is_of_the_whole(merge, source)) {
+        struct kf_renaming renaming = {index, source->origin, merge->offsets_ms[index]};
+        if (kf_renumber(&merge->renumbering, &renaming, event, &source->track->reader.arena)) {
+            merge->now_ms = event->at_ms;
+            merge->hear(merge->context, event);
+        }
+    }
+    for (; source->next_role < source->roles.count &&
+           source->roles.items[source->next_role].number == source->track->number;
+         source->next_role++) {
+        const struct role *role = &source->roles.items[source->next_role];
+        role->barrier->causes_passed += role->is_cause;
+    }
+    source->is_over = !kf_track_next(source->track, event);
+    if (source->is_over && others_go_on(merge, source, true))
+        kf_renumbering_end_source(&merge->renumbering, index, !source->has_successor, merge->now_ms,
+                                  merge->hear, merge->context);
+}
+
+static bool interleave(kf_tracks *tracks, kf_listener *hear, void *context, struct kf_error *error)
+{
+    struct merge merge = {kf_alloc(tracks->count * sizeof *merge.sources),
+                          kf_alloc(tracks->count * sizeof *merge.offsets_ms), tracks->count,
+                          .hear = hear, .context = context};
+    bool is_sound = true;
+    for (size_t i = 0; is_sound && i < merge.count; i++) {
+        merge.sources[i].track = &tracks->items[i];
+        is_sound = survey(&merge, i, error);
+    }
+    is_sound = is_sound && check_kinship(&merge, error);
+    if (is_sound) {
+        kf_precedence_align(&merge.precedence, merge.offsets_ms, merge.count);
+        cast_roles(&merge);
+        for (size_t i = 0; i < merge.count; i++) {
+            merge.sources[i].origin = origin_of(&merge, i);
+            merge.sources[i].is_over = !kf_track_next(&tracks->items[i], &merge.sources[i].event);
+        }
+        for (size_t next; (next = choose_next(&merge)) < merge.count;)
+            pass_on(&merge, next);
+    }
+    for (size_t i = 0; i < merge.count; i++) {
+        kf_kinship_free(&merge.sources[i].kinship);
+        free(merge.sources[i].roles.items);
+    }
+    kf_precedence_free(&merge.precedence);
+    kf_renumbering_free(&merge.renumbering);
+    free(merge.sources);
+    free(merge.offsets_ms);
+    return is_sound;
+}
+
+enum kf_reading kf_merge_recordings(char *const *paths, size_t count, kf_listener *hear,
+                                    void *context, struct kf_error *error)
+{
+    kf_tracks tracks = {0};
+    bool is_read = kf_tracks_gather(&tracks, paths, count, error) &&
+                   (tracks.count == 1 || interleave(&tracks, hear, context, error));
+    for (struct kf_event event;
+         is_read && tracks.count == 1 && kf_track_next(tracks.items, &event);)
+        hear(context, &event);
+    enum kf_reading result = is_read ? KF_READ_WHOLE : KF_READ_FAILED;
+    for (size_t i = 0; i < tracks.count; i++) {
+        if (tracks.items[i].result > result) {
+            result = tracks.items[i].result;
+            *error = tracks.items[i].trouble;
+        }
+    }
+    kf_tracks_free(&tracks);
+    return result;
+}

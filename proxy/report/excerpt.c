@@ -1,0 +1,94 @@
+#include "report/excerpt.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "group/pattern.h"
+
+/* Gives `vec` items of its own: those of its present ones for which `test` holds of `each`. */
+#define KEEP_IF(vec, type, test)                                                 \
+    do {                                                                         \
+        const type *all = (vec)->items; /* NOLINT(bugprone-macro-parentheses) */ \
+        size_t all_count = (vec)->count;                                         \
+        (vec)->items = NULL;                                                     \
+        (vec)->count = (vec)->capacity = 0;                                      \
+        for (size_t at = 0; at < all_count; at++) {                              \
+            const type each = all[at]; /* NOLINT(bugprone-macro-parentheses) */  \
+            if (test)                                                            \
+                KF_PUSH(vec, each);                                              \
+        }                                                                        \
+    } while (0)
+
+typedef struct kf_rebalance *rebalance_pointer;
+
+static bool lasts_into(int64_t end_ms, int64_t since_ms)
+{
+    return end_ms == KF_UNKNOWN || end_ms >= since_ms;
+}
+
+static struct kf_group *copy_group(const struct kf_group *group, int64_t since_ms)
+{
+    struct kf_group *copy = kf_alloc(sizeof *copy);
+    *copy = *group;
+    KEEP_IF(&copy->rebalances, rebalance_pointer, lasts_into(each->end_ms, since_ms + 1));
+    KEEP_IF(&copy->tenures, struct kf_tenure, lasts_into(each.to_ms, since_ms));
+    KEEP_IF(&copy->tasks, struct kf_task, lasts_into(each.to_ms, since_ms));
+    if (copy->rebalances.count < group->rebalances.count)
+        copy->forgotten = 0;
+    return copy;
+}
+
+static void keep_findings(struct kf_check *check, const struct kf_model *model, int64_t since_ms)
+{
+    KEEP_IF(&check->findings, struct kf_finding,
+            each.at_ms >= since_ms && kf_model_group(model, each.group->id));
+    for (size_t i = 0; i < check->findings.count; i++)
+        check->findings.items[i].group = kf_model_group(model, check->findings.items[i].group->id);
+}
+
+void kf_excerpt_take(struct kf_story *excerpt, const struct kf_model *model, const json_t *patterns,
+                     const struct kf_outcome *outcome, int64_t since_ms)
+{
+    *excerpt = (struct kf_story){*model, *outcome};
+    struct kf_model *kept = &excerpt->model;
+    kept->groups_by_id = (struct kf_map){0};
+    kept->groups.items = NULL;
+    kept->groups.count = kept->groups.capacity = 0;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        if (!kf_patterns_hold(patterns, model->groups.items[i]->id))
+            continue;
+        struct kf_group *copy = copy_group(model->groups.items[i], since_ms);
+        KF_PUSH(&kept->groups, copy);
+        kf_map_put(&kept->groups_by_id, kf_text_key(copy->id), copy);
+    }
+
+    struct kf_outcome *part = &excerpt->outcome;
+    part->is_live = !outcome->ended;
+    part->start_ms = KF_MAX(part->start_ms, KF_MIN(since_ms, part->last_ms));
+    if (part->abort_ms < since_ms)
+        part->abort = NULL;
+    KEEP_IF(&part->faults, struct kf_fault_tally, lasts_into(each.end_ms, since_ms + 1));
+    KEEP_IF(&part->marks, struct kf_mark, each.at_ms >= since_ms);
+    KEEP_IF(&part->posted_scripts, struct kf_posted_script,
+            each.told_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        keep_findings(&part->checks.all[i], kept, since_ms);
+}
+
+void kf_excerpt_free(struct kf_story *excerpt)
+{
+    for (size_t i = 0; i < excerpt->model.groups.count; i++) {
+        struct kf_group *group = excerpt->model.groups.items[i];
+        free(group->rebalances.items);
+        free(group->tenures.items);
+        free(group->tasks.items);
+        free(group);
+    }
+    free(excerpt->model.groups.items);
+    kf_map_free(&excerpt->model.groups_by_id, NULL);
+    free(excerpt->outcome.faults.items);
+    free(excerpt->outcome.marks.items);
+    free(excerpt->outcome.posted_scripts.items);
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        free(excerpt->outcome.checks.all[i].findings.items);
+}
