@@ -34,6 +34,7 @@ bool kf_dump(const struct kf_ctl_client *client, const kf_answers *listings, con
     bool is_whole = true;
     for (size_t a = 0; a < listings->count; a++) {
         const json_t *pieces = json_object_get(listings->items[a].json, "pieces");
+        is_whole &= kf_answer_is_good(&listings->items[a]);
         if (json_array_size(pieces) && mkdir(directory, 0777) != 0 && errno != EEXIST) {
             kf_say("cannot make the directory %s: %s", directory, strerror(errno));
             return false;

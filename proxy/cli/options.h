@@ -49,33 +49,28 @@ struct kf_explore_options {
 struct kf_options {
     const char *program, *command_name;
     enum kf_command command;
-    bool help;
+    bool help, force, dry_run, json, trust_script, stop_after_script, fresh_groups;
 
     struct kf_net_options net;
     int64_t local_brokers;
     const char *ready_file, *record, *record_dir;
     int64_t record_limit;
     const char *report, *html, *junit;
-    bool force;
 
     struct kf_control_options control;
     json_t *only_groups; /* NULL for all */
-    bool dry_run;
     int64_t abort_if_paused_ms, drain_ms;
 
     /* For "kafault ctl". */
     KF_VEC(char *) control_urls;
     const char *control_authorities, *last;
-    bool json;
 
     KF_VEC(struct kf_rule) rules;
     const char *script;
     json_t *arguments;
-    bool trust_script;
     int64_t seed;
 
     int64_t instances; /* 0 leaves it to the recording that is replayed */
-    bool stop_after_script, fresh_groups;
     int64_t repeat;
     struct kf_replay_options replay;
     struct kf_explore_options explore;

@@ -66,14 +66,14 @@ static json_t *group_json(const struct kf_control *control, const struct kf_grou
         if (member->kill)
             json_array_append_new(killed, json_string(member->name));
     }
-    return json_pack("{s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:I, s:o, s:I}", "id", group->id,
-                     "protocol", kf_protocol_name(group->protocol), "state", state_of(group),
-                     "generation", kf_known_number(group->generation), "leader",
-                     group->leader ? group->leader->name : NULL, "coordinator",
-                     kf_known_number(kf_coordinator_of(control->faults, group->id)), "members",
-                     members, "killed", killed, "rebalances",
-                     (json_int_t)(group->forgotten + group->rebalances.count), "last_rebalance",
-                     last_rebalance_json(group), "cursor", (json_int_t)kf_now_ms());
+    return json_pack(
+        "{s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:I, s:o, s:I}", "id", group->id, "protocol",
+        kf_protocol_name(group->protocol), "state", state_of(group), "generation",
+        kf_known_number(group->generation), "leader", group->leader ? group->leader->name : NULL,
+        "coordinator", kf_known_number(kf_coordinator_of(control->faults, group->id)), "members",
+        members, "killed", killed, "rebalances",
+        (json_int_t)group->forgotten + (json_int_t)group->rebalances.count, "last_rebalance",
+        last_rebalance_json(group), "cursor", (json_int_t)kf_now_ms());
 }
 
 static struct kf_error explain_unknown_group(const struct kf_control *control, const char *id)

@@ -295,8 +295,9 @@ void kf_server_free(struct kf_server *server)
         evhttp_free(server->http);
         event_free(server->tick);
     }
-    while (server->peers.count) {
-        struct kf_peer *unmet = server->peers.items[0];
+    for (size_t i = server->peers.count; i-- > 0;) {
+        struct kf_peer *unmet = server->peers.items[i];
+        server->peers.count = 0;
         bufferevent_decref(unmet->socket);
         free_peer(unmet);
     }

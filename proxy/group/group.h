@@ -140,7 +140,7 @@ struct kf_partition {
     const struct kf_known_topic *known;
     const char *topic; /* its name */
     int32_t index;
-    bool marked; /* scratch, for comparing two lists of partitions; false between uses */
+    bool marked;     /* scratch, for comparing two lists of partitions; false between uses */
     bool is_unnamed; /* `topic` is an id, until Metadata tells the name */
     bool was_owned;
     KF_VEC(struct kf_stake) stakes;

@@ -6,20 +6,18 @@
 #include "group/pattern.h"
 
 /* Gives `vec` items of its own: those of its present ones for which `test` holds of `each`. */
-#define KEEP_IF(vec, type, test)                                                 \
-    do {                                                                         \
-        const type *all = (vec)->items; /* NOLINT(bugprone-macro-parentheses) */ \
-        size_t all_count = (vec)->count;                                         \
-        (vec)->items = NULL;                                                     \
-        (vec)->count = (vec)->capacity = 0;                                      \
-        for (size_t at = 0; at < all_count; at++) {                              \
-            const type each = all[at]; /* NOLINT(bugprone-macro-parentheses) */  \
-            if (test)                                                            \
-                KF_PUSH(vec, each);                                              \
-        }                                                                        \
+#define KEEP_IF(vec, type, test)                                           \
+    do {                                                                   \
+        type *all = (vec)->items; /* NOLINT(bugprone-macro-parentheses) */ \
+        size_t all_count = (vec)->count;                                   \
+        (vec)->items = NULL;                                               \
+        (vec)->count = (vec)->capacity = 0;                                \
+        for (size_t at = 0; at < all_count; at++) {                        \
+            type each = all[at]; /* NOLINT(bugprone-macro-parentheses) */  \
+            if (test)                                                      \
+                KF_PUSH(vec, each);                                        \
+        }                                                                  \
     } while (0)
-
-typedef struct kf_rebalance *rebalance_pointer;
 
 static bool lasts_into(int64_t end_ms, int64_t since_ms)
 {
@@ -30,7 +28,7 @@ static struct kf_group *copy_group(const struct kf_group *group, int64_t since_m
 {
     struct kf_group *copy = kf_alloc(sizeof *copy);
     *copy = *group;
-    KEEP_IF(&copy->rebalances, rebalance_pointer, lasts_into(each->end_ms, since_ms + 1));
+    KEEP_IF(&copy->rebalances, struct kf_rebalance *, lasts_into(each->end_ms, since_ms + 1));
     KEEP_IF(&copy->tenures, struct kf_tenure, lasts_into(each.to_ms, since_ms));
     KEEP_IF(&copy->tasks, struct kf_task, lasts_into(each.to_ms, since_ms));
     if (copy->rebalances.count < group->rebalances.count)

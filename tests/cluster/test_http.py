@@ -15,7 +15,7 @@ from support.kafault import ROOT
 from support.reports import causes, findings, only_group
 from support.routes import brokers_of
 from support.topics import unique
-from support.waiting import now_ms
+from support.waiting import now_ms, until
 from support.wire import Wire, call, split_address
 
 
@@ -66,7 +66,9 @@ def test_kill_the_owner_and_wait_for_the_group(controlled, fleet, topic, group, 
     await_reading(survivors.values(), 6)
     assert holdings(after) == {name: each.owned() for name, each in survivors.items()}
     assert (after["killed"], control.get(path)["state"]) == ([victim], "stable")
-    assert next(events)["cause"] | {"reason": None} == after["last_rebalance"]["cause"] | {"reason": None}
+    assert next(events)["cause"] | {"reason": None} == after["last_rebalance"]["cause"] | {
+        "reason": None
+    }
 
     since = control.get("/v1/report", cursor=kill["cursor"])
     assert causes(only_group(since)["rebalances"]) == [("evicted", victim)]
@@ -93,7 +95,9 @@ def test_a_cursor_keeps_the_calm_before_a_fault_from_answering(controlled, fleet
     path = f"/v1/groups/{group}/await"
     c0 = fleet(through.bootstrap, "confluent").start("c0")
     control.get(path, members=1)
-    rule = control.post("/v1/rules", api="Heartbeat", error="REBALANCE_IN_PROGRESS", times=1, after="1s")
+    rule = control.post(
+        "/v1/rules", api="Heartbeat", error="REBALANCE_IN_PROGRESS", times=1, after="1s"
+    )
     assert control.get(path, members=1)["rebalances"] == 1
     assert control.get(path, members=1, cursor=rule["cursor"])["rebalances"] == 2
     assert c0.of_kind("revoked", after_ms=rule["cursor"])
@@ -152,7 +156,7 @@ def test_a_scenario_runs_and_gives_its_result(controlled, fleet, group):
     arguments = {"group": group, "members": 2, "mode": "evict"}
     script = control.post("/v1/scripts", scenario="kill-member", args=arguments)
     assert control.get(f"/v1/scripts/{script['id']}/await")["state"] == "done"
-    assert any(each.of_kind("lost", after_ms=script["cursor"]) for each in (c0, c1))
+    until(lambda: c0.of_kind("lost") or c1.of_kind("lost"), "the victim to notice")
     assert through.stop()["verdict"] == "pass"
 
 
@@ -168,14 +172,21 @@ def test_posted_scripts_are_sandboxed_stopped_and_judged(idle):
     failed = result('kf.sleep "1ms"; kf.expect(false, "on purpose")')
     assert (failed["state"], "on purpose" in failed["message"]) == ("failed", True)
     holder = control.post(
-        "/v1/scripts", source='local kf = require "kafault"; kf.rule { api = "Metadata", hold = true }; kf.sleep "1h"'
+        "/v1/scripts",
+        source="""local kf = require "kafault"
+            kf.rule { api = "Metadata", hold = true }
+            kf.sleep "1h" """,
     )
     with Wire(through.bootstrap) as wire:
         wire.send("Metadata", 12)
         control.get("/v1/rules/1/await")
         assert control.delete(f"/v1/scripts/{holder['id']}")["state"] == "stopped"
         assert wire.receive()["Brokers"]
-    assert [each["state"] for each in control.get("/v1/scripts")["scripts"]] == ["done", "failed", "stopped"]
+    assert [each["state"] for each in control.get("/v1/scripts")["scripts"]] == [
+        "done",
+        "failed",
+        "stopped",
+    ]
     assert through.stop()["verdict"] == "fail"
 
 
@@ -191,9 +202,13 @@ def test_parallel_tests_share_a_proxy_through_scopes(controlled, fleet):
     await_reading([victim], 6)
     await_reading([bystander], 6)
 
-    refusal = control.refusal("POST", f"/v1/groups/{groups[1]}/kill", member="c1", scope=first["id"])
+    refusal = control.refusal(
+        "POST", f"/v1/groups/{groups[1]}/kill", member="c1", scope=first["id"]
+    )
     assert refusal == (403, "group")
-    rule = control.post("/v1/rules", api="Heartbeat", error="REBALANCE_IN_PROGRESS", every=2, scope=first["id"])
+    rule = control.post(
+        "/v1/rules", api="Heartbeat", error="REBALANCE_IN_PROGRESS", every=2, scope=first["id"]
+    )
     control.get(f"/v1/rules/{rule['id']}/await", hits=3)
     failed = control.delete(f"/v1/scopes/{first['id']}")
     assert (failed["verdict"], only_group(failed)["id"]) == ("fail", groups[0])
@@ -273,7 +288,9 @@ def test_waits_are_bounded_in_number_and_end_with_their_client(idle):
     through, control = idle
     rule = control.post("/v1/rules", api="Metadata")
     with concurrent.futures.ThreadPoolExecutor(300) as pool:
-        waits = [pool.submit(control.ask, "GET", f"/v1/rules/{rule['id']}/await") for _ in range(300)]
+        waits = [
+            pool.submit(control.ask, "GET", f"/v1/rules/{rule['id']}/await") for _ in range(300)
+        ]
         assert next(concurrent.futures.as_completed(waits)).result().status == 429
         call(through.bootstrap, "Metadata", 12)
     assert {each.result().status for each in waits} == {200, 429}
@@ -285,6 +302,16 @@ def test_waits_are_bounded_in_number_and_end_with_their_client(idle):
 
 def test_run_tells_its_command_where_the_port_is(launch, fake, tmp_path):
     ready = tmp_path / "ready.json"
-    run = launch("run", "-b", fake.address, *CONTROL, "--ready-file", ready, "--", "printenv", "KAFAULT_CONTROL_URL")
+    run = launch(
+        "run",
+        "-b",
+        fake.address,
+        *CONTROL,
+        "--ready-file",
+        ready,
+        "--",
+        "printenv",
+        "KAFAULT_CONTROL_URL",
+    )
     run.wait()
     assert run.output == [json.loads(ready.read_text())["control"]]

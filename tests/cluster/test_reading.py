@@ -137,10 +137,12 @@ def test_the_text_leads_with_the_verdict_and_has_colour_only_on_a_terminal():
 
 def test_check_exits_with_the_worst_verdict_and_the_output_name_chooses_the_format(tmp_path):
     other = SAMPLE.with_name("format-1-evict.jsonl")
-    assert kafault("check", SAMPLE, other).returncode == 0
-    assert kafault("check", SAMPLE, other, "--check", "no-skips").returncode == 3
+    assert kafault("check", "--each", SAMPLE, other).returncode == 0
+    assert kafault("check", "--each", SAMPLE, other, "--check", "no-skips").returncode == 3
     assert (
-        kafault("check", SAMPLE, other, "--check", "no-skips", "--max-pause", "500ms").returncode
+        kafault(
+            "check", "--each", SAMPLE, other, "--check", "no-skips", "--max-pause", "500ms"
+        ).returncode
         == 1
     )
     assert (

@@ -9,7 +9,7 @@ import urllib.parse
 import jsonschema
 import yaml
 
-from support.kafault import ROOT
+from support.kafault import ROOT, kafault
 from support.waiting import PATIENCE
 
 CONTROL = ("--control", "127.0.0.1:0")
@@ -72,7 +72,9 @@ class Control:
 
     def connect(self):
         if self.context:
-            return http.client.HTTPSConnection(self.address, timeout=PATIENCE + 5, context=self.context)
+            return http.client.HTTPSConnection(
+                self.address, timeout=PATIENCE + 5, context=self.context
+            )
         return http.client.HTTPConnection(self.address, timeout=PATIENCE + 5)
 
     def ask(self, method, path, body=None, headers=(), **fields):
@@ -111,7 +113,9 @@ class Control:
 
     def stream(self, **fields):
         connection = self.connect()
-        connection.request("GET", f"/v1/events?{urllib.parse.urlencode(fields)}", None, self.headers)
+        connection.request(
+            "GET", f"/v1/events?{urllib.parse.urlencode(fields)}", None, self.headers
+        )
         return map(json.loads, connection.getresponse())
 
 
@@ -125,3 +129,14 @@ def holdings(group):
         member["name"]: {each["partition"] for each in member["partitions"]}
         for member in group["members"]
     }
+
+
+def ctl(url, *words, **options):
+    return kafault("ctl", "-u", url, *words, **options)
+
+
+def ctl_json(url, *words, **options):
+    """The answer of each proxy."""
+    result = ctl(url, "--json", *words, **options)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]

@@ -1,0 +1,89 @@
+"""The same work directly, and through HAProxy, Toxiproxy and kafault."""
+
+import re
+import subprocess
+
+from figures import in_turn, print_table
+from rig import BEHIND_HAPROXY, RECORD_BYTES, SECURE, TUNED, Route
+from support.topics import Topic, unique
+
+HEARTBEATS, LARGE_CALLS, TOOL_RECORDS = 5000, 300, 600_000
+
+
+def compare(rig, rounds, routes):
+    topic = Topic.create(rig.cluster, partitions=100)
+    shares = [(topic, range(each, each + 1)) for each in range(100)]
+    beats = {
+        route.name: [
+            each.heartbeat()
+            for each in rig.form_group(rig.broker if route.is_tls else route.address, shares)
+        ]
+        for route in routes
+    }
+
+    def measure(route):
+        one = rig.load(route, beats[route.name], HEARTBEATS)
+        many = rig.load(route, beats[route.name], 4 * HEARTBEATS, connections=100, in_flight=100)
+        fetched = rig.load(route, [rig.fetch], LARGE_CALLS)
+        produced = rig.load(route, [rig.produce], LARGE_CALLS)
+        assert min(fetched.size, produced.size) > LARGE_CALLS * RECORD_BYTES
+        costs = {
+            "CPU µs per heartbeat, 1 connection": one.cpu_seconds * 1e6 / HEARTBEATS,
+            "CPU µs per heartbeat, 100 connections": many.cpu_seconds * 1e6 / HEARTBEATS / 4,
+            "CPU s per GB of Fetch": fetched.cpu_seconds * 1e9 / fetched.size,
+            "CPU s per GB of Produce": produced.cpu_seconds * 1e9 / produced.size,
+        }
+        return (costs if route.pid else {}) | {
+            "Round trip µs, median": one.median_us,
+            "Round trip µs, p99": one.p99_us,
+            "Fetch MB/s": fetched.size / fetched.seconds / 1e6,
+        }
+
+    rows = in_turn(rounds, routes, measure)
+    print_table(rows, routes)
+
+
+def plaintext(rig, rounds):
+    haproxies = [rig.haproxy("HAProxy"), rig.haproxy("HAProxy tuned", **TUNED)]
+    compare(rig, rounds, [Route("Direct", rig.broker), *haproxies, rig.toxiproxy(), rig.kafault()])
+
+
+def tls(rig, rounds):
+    haproxies = [rig.haproxy("HAProxy", True), rig.haproxy("HAProxy tuned", True, **TUNED)]
+    direct = Route("Direct, TLS", rig.listener(SECURE), is_tls=True)
+    compare(rig, rounds, [direct, *haproxies, rig.kafault(is_tls=True)])
+
+
+def kafkas_tools(rig, rounds):
+    broker = rig.listener(BEHIND_HAPROXY)
+    haproxy = rig.haproxy(
+        "HAProxy",
+        address=broker.replace("127.0.0.1", BEHIND_HAPROXY.advertised_host),
+        broker=broker,
+    )
+    routes = [Route("Direct", rig.broker, bootstrap=rig.broker), haproxy, rig.kafault()]
+
+    def tool(name, *arguments):
+        command = [*rig.cluster.java, f"org.apache.kafka.tools.{name}", *map(str, arguments)]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True
+        ).stdout.splitlines()[-1]
+
+    def measure(route):
+        topic = Topic.create(rig.cluster, partitions=1)
+        common = (
+            "--bootstrap-server",
+            route.bootstrap,
+            "--topic",
+            topic.name,
+            "--num-records",
+            TOOL_RECORDS,
+        )
+        sent = tool("ProducerPerformance", *common, "--record-size", 1000, "--throughput", -1)
+        read = tool("ConsumerPerformance", *common, "--group", unique("perf"))
+        return {
+            "kafka-producer-perf-test MB/s": float(re.search(r"([\d.]+) MB/sec", sent)[1]),
+            "kafka-consumer-perf-test MB/s": float(read.split(",")[8]),
+        }
+
+    print_table(in_turn(rounds, routes, measure), routes)

@@ -1,0 +1,29 @@
+"""Interleaved rounds, and their medians and ranges as a table."""
+
+import collections
+import statistics
+
+
+def in_turn(rounds, routes, measure):
+    """After a round of warm-up. Gives each row's figures, by route."""
+    rows = collections.defaultdict(lambda: collections.defaultdict(list))
+    for number in range(rounds + 1):
+        for route in routes if number % 2 else reversed(routes):
+            for row, figure in measure(route).items():
+                rows[row][route.name] += [figure] if number else []
+    return rows
+
+
+def cell(figures):
+    middle = statistics.median(figures)
+    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2
+    spread = f" ({min(figures):.{digits}f}-{max(figures):.{digits}f})" if len(figures) > 1 else ""
+    return f"{middle:.{digits}f}{spread}"
+
+
+def print_table(rows, routes):
+    names = [each.name for each in routes]
+    print(f"\n| | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
+    for row, figures in rows.items():
+        cells = (cell(figures[name]) if figures[name] else "" for name in names)
+        print(f"| {row} | {' | '.join(cells)} |", flush=True)
