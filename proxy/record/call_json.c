@@ -65,41 +65,44 @@ void kf_call_to_json(const struct kf_event *event, struct kf_buffer *out)
     write_messages(call, out);
 }
 
-static bool read_stages(const json_t *json, struct kf_event *event, struct kf_error *error)
+static bool read_stages(const struct kf_json *json, struct kf_event *event, struct kf_error *error)
 {
+    const struct kf_json *times = kf_json_member(json, "ago_ms");
     for (int stage = 0; stage < KF_STAGES; stage++) {
-        const json_t *ago = json_object_get(json_object_get(json, "ago_ms"), STAGE_NAMES[stage]);
-        int64_t ago_ms = json_integer_value(ago);
-        if (ago && (!json_is_integer(ago) || ago_ms < 0 || ago_ms >= event->at_ms))
+        const struct kf_json *ago = kf_json_member(times, STAGE_NAMES[stage]);
+        int64_t ago_ms = kf_json_as_integer(ago);
+        if (ago && (!kf_json_is(ago, JSON_INTEGER) || ago_ms < 0 || ago_ms >= event->at_ms))
             return KF_FAIL(error, "\"%s\" is not a time", STAGE_NAMES[stage]);
         event->call.stage_ms[stage] = ago ? event->at_ms - ago_ms : 0;
     }
     return true;
 }
 
-static void read_faults(const json_t *list, struct kf_arena *arena, struct kf_call_event *call)
+static void read_faults(const struct kf_json *list, struct kf_arena *arena,
+                        struct kf_call_event *call)
 {
-    size_t count = json_array_size(list);
-    int64_t *ids = kf_arena_alloc(arena, count * sizeof *ids);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = json_integer_value(json_array_get(list, i));
+    const struct kf_json *first = kf_json_first(list, JSON_ARRAY);
+    int64_t *ids = kf_arena_alloc(arena, first ? list->size * sizeof *ids : 0);
+    size_t count = 0;
+    for (const struct kf_json *each = first; each; each = each->next)
+        ids[count++] = kf_json_as_integer(each);
     call->faults = (struct kf_list){ids, count};
 }
 
-static bool read_message(const json_t *json, struct kf_arena *arena, struct kf_call_event *call,
-                         int stage, struct kf_error *error)
+static bool read_message(const struct kf_json *json, struct kf_arena *arena,
+                         struct kf_call_event *call, int stage, struct kf_error *error)
 {
-    const json_t *fields = json_object_get(json, MESSAGE_KEYS[stage]);
-    const json_t *other_key = json_object_get(json, "forwarded_key");
+    const struct kf_json *fields = kf_json_member(json, MESSAGE_KEYS[stage]);
+    const struct kf_json *other_key = kf_json_member(json, "forwarded_key");
     if (!fields) {
         if (may_repeat_previous(stage) && call->stage_ms[stage] && !other_key)
             call->messages[stage] = call->messages[stage - 1];
         return true;
     }
     bool replaced = other_key && (stage == KF_FORWARDED || stage == KF_ANSWERED);
-    int64_t key = replaced ? json_integer_value(other_key) : call->key;
+    int64_t key = replaced ? kf_json_as_integer(other_key) : call->key;
     int64_t version =
-        replaced ? json_integer_value(json_object_get(json, "forwarded_version")) : call->version;
+        replaced ? kf_json_as_integer(kf_json_member(json, "forwarded_version")) : call->version;
     const struct kf_api *api = key == (int16_t)key ? kf_api_by_key((int)key) : NULL;
     if (!api || version < api->versions.first || version > api->versions.last)
         return true;
@@ -108,11 +111,11 @@ static bool read_message(const json_t *json, struct kf_arena *arena, struct kf_c
     return kf_message_from_json(message, fields, error);
 }
 
-bool kf_call_from_json(const json_t *json, struct kf_arena *arena, struct kf_event *event,
+bool kf_call_from_json(const struct kf_json *json, struct kf_arena *arena, struct kf_event *event,
                        struct kf_error *error)
 {
-    event->call.error = json_integer_value(json_object_get(json, "error_code"));
-    read_faults(json_object_get(json, "faults"), arena, &event->call);
+    event->call.error = kf_json_as_integer(kf_json_member(json, "error_code"));
+    read_faults(kf_json_member(json, "faults"), arena, &event->call);
     if (!read_stages(json, event, error))
         return false;
     for (int stage = 0; stage < KF_STAGES; stage++)

@@ -3,9 +3,10 @@
 #define KF_RECORD_CALL_JSON_H
 
 #include "event/event.h"
+#include "record/json_in.h"
 
 void kf_call_to_json(const struct kf_event *event, struct kf_buffer *out);
-KF_MUST_USE bool kf_call_from_json(const json_t *json, struct kf_arena *arena,
+KF_MUST_USE bool kf_call_from_json(const struct kf_json *json, struct kf_arena *arena,
                                    struct kf_event *event, struct kf_error *error);
 
 #endif

@@ -185,62 +185,70 @@ void kf_line_write(const struct kf_event *event, struct kf_buffer *out)
     kf_buffer_add(out, "}\n", 2);
 }
 
-static bool read_columns(const struct column *columns, const json_t *json, struct kf_arena *arena,
-                         void *record, struct kf_error *error);
+static bool read_columns(const struct column *columns, const struct kf_json *json,
+                         struct kf_line *line, void *record, struct kf_error *error);
 
-static bool read_list(const struct column *column, const json_t *json, struct kf_arena *arena,
+static bool read_list(const struct column *column, const struct kf_json *json, struct kf_line *line,
                       struct kf_list *list, struct kf_error *error)
 {
-    list->count = json_array_size(json);
-    char *items = kf_arena_alloc(arena, list->count * column->item_size);
-    list->items = items;
-    for (size_t i = 0; i < list->count; i++)
-        if (!read_columns(column->item_columns, json_array_get(json, i), arena,
-                          items + i * column->item_size, error))
+    list->count = json ? json->size : 0;
+    char *item = kf_arena_alloc(&line->arena, list->count * column->item_size);
+    list->items = item;
+    for (const struct kf_json *each = kf_json_first(json, JSON_ARRAY); each; each = each->next) {
+        if (!read_columns(column->item_columns, each, line, item, error))
             return false;
+        item += column->item_size;
+    }
     return true;
 }
 
-static bool read_columns(const struct column *columns, const json_t *json, struct kf_arena *arena,
-                         void *record, struct kf_error *error)
+static bool read_columns(const struct column *columns, const struct kf_json *json,
+                         struct kf_line *line, void *record, struct kf_error *error)
 {
     static const json_type expected[] = {
         [NUMBER] = JSON_INTEGER, [COUNT] = JSON_INTEGER, [TEXT] = JSON_STRING,
         [OBJECT] = JSON_OBJECT,  [LIST] = JSON_ARRAY,
     };
+    const struct kf_json *likely = kf_json_first(json, JSON_OBJECT);
     for (const struct column *column = columns; column->key; column++) {
         void *slot = (char *)record + column->offset;
-        json_t *value = json_object_get(json, column->key);
-        if (value && json_typeof(value) != expected[column->kind])
+        const struct kf_json *value = kf_json_find(json, column->key, &likely);
+        int64_t number = kf_json_as_integer(value);
+        if (value && value->type != expected[column->kind])
             return KF_FAIL(error, "\"%s\" has the wrong type", column->key);
-        if (column->kind == TEXT)
-            *(const char **)slot = json_string_value(value);
-        else if (column->kind == OBJECT)
-            *(json_t **)slot = value;
-        else if (column->kind != LIST)
-            *(int64_t *)slot =
-                value || column->kind == COUNT ? json_integer_value(value) : KF_UNKNOWN;
-        else if (!read_list(column, value, arena, slot, error))
-            return false;
-        bool is_time = strstr(column->key, "_ms");
-        if (value && is_time && (*(int64_t *)slot < 0 || *(int64_t *)slot > KF_LATEST_MS))
+        if ((number < 0 || number > KF_LATEST_MS) && strstr(column->key, "_ms"))
             return KF_FAIL(error, "\"%s\" is not a time", column->key);
+        if (column->kind == TEXT)
+            *(const char **)slot = kf_json_as_text(value);
+        else if (column->kind == OBJECT)
+            *(json_t **)slot = line->object = value ? kf_json_to_jansson(value) : NULL;
+        else if (column->kind != LIST)
+            *(int64_t *)slot = value || column->kind == COUNT ? number : KF_UNKNOWN;
+        else if (!read_list(column, value, line, slot, error))
+            return false;
     }
     return true;
 }
 
-bool kf_line_read(const json_t *json, struct kf_arena *arena, struct kf_event *event,
+bool kf_line_read(struct kf_line *line, const struct kf_json *json, struct kf_event *event,
                   struct kf_error *error)
 {
-    const char *name = json_string_value(json_object_get(json, "type"));
-    if (!name || !json_object_get(json, "at_ms"))
+    const char *name = kf_json_as_text(kf_json_member(json, "type"));
+    if (!name || !kf_json_member(json, "at_ms"))
         return KF_FAIL(error, "an event needs \"type\" and \"at_ms\"");
     memset(event, 0, sizeof *event);
     while (event->type < KF_EVENT_TYPES && strcmp(TYPES[event->type].name, name) != 0)
         event->type++;
     if (event->type == KF_EVENT_TYPES)
         return true;
-    return read_columns(COMMON_COLUMNS, json, arena, event, error) &&
-           read_columns(TYPES[event->type].columns, json, arena, event, error) &&
-           (event->type != KF_EVENT_CALL || kf_call_from_json(json, arena, event, error));
+    return read_columns(COMMON_COLUMNS, json, line, event, error) &&
+           read_columns(TYPES[event->type].columns, json, line, event, error) &&
+           (event->type != KF_EVENT_CALL || kf_call_from_json(json, &line->arena, event, error));
+}
+
+void kf_line_free(struct kf_line *line)
+{
+    json_decref(line->object);
+    line->object = NULL;
+    kf_arena_free(&line->arena);
 }

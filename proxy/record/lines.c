@@ -70,6 +70,7 @@ static void read_more(struct kf_lines *lines)
     text->size -= CHUNK - size;
     if (text->size > LONGEST_LINE)
         lines->failure = "the line is longer than any that kafault writes";
+    kf_buffer_text(text);
     lines->has_ended = !size || lines->failure;
 }
 

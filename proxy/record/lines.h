@@ -20,7 +20,10 @@ struct kf_lines {
     const char *failure;
 };
 
-/* With its line feed, if it has one. Its size is 0 at the end, and after a failure. */
+/*
+ * With its line feed, or else with a NUL after it; the caller may overwrite it. Its size is 0 at
+ * the end, and after a failure.
+ */
 struct kf_bytes kf_lines_next(struct kf_lines *lines);
 void kf_lines_free(struct kf_lines *lines);
 

@@ -188,7 +188,7 @@ static void pass_on(struct merge *merge, size_t index)
         merge->offsets_ms[index] = KF_MAX(merge->offsets_ms[index], merge->now_ms - event->at_ms);
     if (event->type != KF_EVENT_TYPES && is_of_the_whole(merge, source)) {
         struct kf_renaming renaming = {index, source->origin, merge->offsets_ms[index]};
-        if (kf_renumber(&merge->renumbering, &renaming, event, &source->track->reader.arena)) {
+        if (kf_renumber(&merge->renumbering, &renaming, event, &source->track->reader.line.arena)) {
             merge->now_ms = event->at_ms;
             merge->hear(merge->context, event);
         }

@@ -94,14 +94,14 @@ static bool read_base64(const struct kf_message *message, struct kf_value *value
 }
 
 static bool read_string(const struct kf_message *message, struct kf_value *value,
-                        const json_t *json)
+                        const struct kf_json *json)
 {
-    struct kf_bytes text = {(const uint8_t *)json_string_value(json), json_string_length(json)};
+    struct kf_bytes text = {(const uint8_t *)json->text, json->size};
     uint8_t uuid[KF_UUID_SIZE];
     if (value->field->type == KF_BYTES)
         return read_base64(message, value, text);
     if (value->field->type == KF_UUID) {
-        if (!kf_uuid_parse(json_string_value(json), uuid))
+        if (!kf_uuid_parse(json->text, uuid))
             return false;
         text = (struct kf_bytes){uuid, sizeof uuid};
     }
@@ -110,49 +110,53 @@ static bool read_string(const struct kf_message *message, struct kf_value *value
 }
 
 static bool read_scalar(const struct kf_message *message, struct kf_value *value,
-                        const json_t *json)
+                        const struct kf_json *json)
 {
     enum kf_type type = value->field->type;
-    int64_t number = json_integer_value(json);
-    double real = json_number_value(json);
+    int64_t number = kf_json_as_integer(json);
+    double real = json->type == JSON_REAL ? json->real : (double)number;
     if (type == KF_STRING || type == KF_BYTES || type == KF_UUID)
-        return json_is_string(json) && read_string(message, value, json);
+        return kf_json_is(json, JSON_STRING) && read_string(message, value, json);
     if (type == KF_RECORDS) {
         value->length = (int32_t)number;
-        return json_is_integer(json) && number >= 0 && number <= INT32_MAX;
+        return kf_json_is(json, JSON_INTEGER) && number >= 0 && number <= INT32_MAX;
     }
     if (type == KF_FLOAT64)
         memcpy(&number, &real, sizeof number);
-    kf_set_number(value, type == KF_BOOL ? json_is_true(json) : number);
-    if (type == KF_BOOL || type == KF_FLOAT64)
-        return type == KF_BOOL ? json_is_boolean(json) : json_is_number(json) || json_is_null(json);
-    return json_is_integer(json) &&
+    kf_set_number(value, type == KF_BOOL ? kf_json_is(json, JSON_TRUE) : number);
+    if (type == KF_BOOL)
+        return json->type == JSON_TRUE || json->type == JSON_FALSE;
+    if (type == KF_FLOAT64)
+        return json->type == JSON_REAL || json->type == JSON_INTEGER || json->type == JSON_NULL;
+    return kf_json_is(json, JSON_INTEGER) &&
            (type == KF_INT64 || (number >= INT32_MIN && number <= INT32_MAX));
 }
 
-static bool read_value(const struct kf_message *message, struct kf_value *value, const json_t *json,
-                       struct kf_error *error)
+static bool read_value(const struct kf_message *message, struct kf_value *value,
+                       const struct kf_json *json, struct kf_error *error)
 {
     const struct kf_field *field = value->field;
     bool can_be_null = value->is_array || field->type == KF_STRING || field->type == KF_BYTES ||
                        field->type == KF_RECORDS ||
                        (!field->array && kf_versions_hold(field->nullable, message->version));
-    if (json_is_null(json) && can_be_null) {
+    if (kf_json_is(json, JSON_NULL) && can_be_null) {
         kf_set_null(value);
         return true;
     }
     kf_set_empty(message, value);
-    if (value->is_array && json_is_array(json)) {
-        for (size_t i = 0; i < json_array_size(json); i++)
-            if (!read_value(message, kf_append(message, value), json_array_get(json, i), error))
+    if (value->is_array && kf_json_is(json, JSON_ARRAY)) {
+        for (const struct kf_json *each = json->first; each; each = each->next)
+            if (!read_value(message, kf_append(message, value), each, error))
                 return false;
         return true;
     }
-    if (!value->is_array && field->type == KF_STRUCT && json_is_object(json)) {
+    if (!value->is_array && field->type == KF_STRUCT && kf_json_is(json, JSON_OBJECT)) {
+        const struct kf_json *likely = json->first;
         for (size_t i = 0; i < field->child_count; i++) {
-            const json_t *child = json_object_get(json, field->children[i].name);
-            if (child && !value->items[i].absent &&
-                !read_value(message, &value->items[i], child, error))
+            const struct kf_json *child =
+                value->items[i].absent ? NULL
+                                       : kf_json_find(json, field->children[i].name, &likely);
+            if (child && !read_value(message, &value->items[i], child, error))
                 return false;
         }
         return true;
@@ -163,7 +167,8 @@ static bool read_value(const struct kf_message *message, struct kf_value *value,
                    value->is_array ? "list" : kf_type_name(field->type));
 }
 
-bool kf_message_from_json(struct kf_message *message, const json_t *json, struct kf_error *error)
+bool kf_message_from_json(struct kf_message *message, const struct kf_json *json,
+                          struct kf_error *error)
 {
     return read_value(message, &message->root, json, error);
 }

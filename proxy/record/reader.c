@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "record/line.h"
 
 static bool starts_with(struct kf_bytes line, const char *prefix)
 {
@@ -19,7 +18,7 @@ static bool is_blank(struct kf_bytes line)
     return true;
 }
 
-static bool check_header(struct kf_bytes line, const json_t *json, struct kf_error *error)
+static bool check_header(struct kf_bytes line, const struct kf_json *json, struct kf_error *error)
 {
     if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
         return KF_FAIL(error, "this is UTF-16; save it as UTF-8");
@@ -31,9 +30,9 @@ static bool check_header(struct kf_bytes line, const json_t *json, struct kf_err
     if (!json && memmem(line.data, line.size, KF_FORMAT_NAME, strlen(KF_FORMAT_NAME)))
         return KF_FAIL(error,
                        "the line is damaged, or is not one JSON object ended by a line feed");
-    if (!kf_text_equal(json_string_value(json_object_get(json, "format")), KF_FORMAT_NAME))
+    if (!kf_text_equal(kf_json_as_text(kf_json_member(json, "format")), KF_FORMAT_NAME))
         return KF_FAIL(error, "this is not how a kafault recording starts");
-    json_int_t version = json_integer_value(json_object_get(json, "version"));
+    json_int_t version = kf_json_as_integer(kf_json_member(json, "version"));
     if (version < 1)
         return KF_FAIL(error, "\"version\" is not a whole number of 1 or more");
     if (version > KF_FORMAT_VERSION)
@@ -44,9 +43,10 @@ static bool check_header(struct kf_bytes line, const json_t *json, struct kf_err
     return true;
 }
 
-static bool read_event(struct kf_reader *reader, struct kf_event *event, struct kf_error *error)
+static bool read_event(struct kf_reader *reader, const struct kf_json *json, struct kf_event *event,
+                       struct kf_error *error)
 {
-    bool read = kf_line_read(reader->json, &reader->arena, event, error);
+    bool read = kf_line_read(&reader->line, json, event, error);
     if (read && event->type == KF_EVENT_START && reader->started)
         read = KF_FAIL(error, "a second recording starts here; keep each in a file of its own");
     if (read && !reader->started && event->type != KF_EVENT_START)
@@ -58,17 +58,19 @@ static bool read_event(struct kf_reader *reader, struct kf_event *event, struct 
 static enum kf_reading read_line(struct kf_reader *reader, struct kf_bytes line,
                                  struct kf_event *event, struct kf_error *error)
 {
-    json_error_t syntax;
-    reader->json = json_loadb((const char *)line.data, line.size, 0, &syntax);
-    if (!reader->started && !check_header(line, reader->json, error))
+    char *text = (char *)line.data;
+    bool is_ended = text[line.size - 1] == '\n';
+    const struct kf_json *json =
+        kf_json_parse(text, text + line.size - is_ended, &reader->line.arena, error);
+    if (!reader->started && !check_header(line, json, error))
         return KF_READ_FAILED;
-    if (reader->json)
-        return read_event(reader, event, error) ? KF_READ_WHOLE : KF_READ_FAILED;
-    if (line.data[line.size - 1] != '\n') {
+    if (json)
+        return read_event(reader, json, event, error) ? KF_READ_WHOLE : KF_READ_FAILED;
+    if (!is_ended) {
         kf_error_set(error, "the last line stops short, and was left out");
         return KF_READ_CUT;
     }
-    kf_error_set(error, "the line is damaged: %s", syntax.text);
+    kf_error_set(error, "the line is damaged: %s", error->message);
     return KF_READ_FAILED;
 }
 
@@ -89,16 +91,9 @@ static enum kf_reading judge_end(const struct kf_reader *reader, struct kf_error
     return lines->failure ? KF_READ_FAILED : KF_READ_CUT;
 }
 
-static void forget_event(struct kf_reader *reader)
-{
-    json_decref(reader->json);
-    reader->json = NULL;
-    kf_arena_free(&reader->arena);
-}
-
 bool kf_reader_next(struct kf_reader *reader, struct kf_event *event, struct kf_error *error)
 {
-    forget_event(reader);
+    kf_line_free(&reader->line);
     for (struct kf_bytes line; (line = kf_lines_next(&reader->lines)).size;) {
         size_t mark =
             ++reader->number == 1 ? kf_text_byte_order_mark((const char *)line.data, line.size) : 0;
@@ -115,7 +110,7 @@ bool kf_reader_next(struct kf_reader *reader, struct kf_event *event, struct kf_
 
 void kf_reader_free(struct kf_reader *reader)
 {
-    forget_event(reader);
+    kf_line_free(&reader->line);
     kf_lines_free(&reader->lines);
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "event/stream.h"
+#include "record/line.h"
 #include "record/lines.h"
 
 enum kf_reading {
@@ -20,8 +21,7 @@ struct kf_reader {
     size_t number; /* of the last line */
     bool started;
     enum kf_reading result;
-    json_t *json;
-    struct kf_arena arena;
+    struct kf_line line;
 };
 
 /* The event lasts until the next call. False at the end, where `result` tells how it went. */

@@ -31,11 +31,11 @@ static void check_json(const struct kf_message *message)
     struct kf_buffer text = {0};
     struct kf_error error;
     kf_message_to_json(message, &text);
-    json_t *json = json_loads(kf_buffer_text(&text), 0, NULL);
+    char *start = kf_buffer_text(&text);
+    const struct kf_json *json = kf_json_parse(start, start + text.size, message->arena, &error);
     struct kf_message *read =
         kf_message_new(message->arena, message->api, message->version, message->is_response);
     REQUIRE(json && kf_message_from_json(read, json, &error));
-    json_decref(json);
     kf_buffer_free(&text);
 }
 

@@ -49,9 +49,8 @@ struct kf_message *stage_message(struct kf_arena *arena, enum kf_api_key key, in
         *quote = '"';
     struct kf_error error;
     struct kf_message *message = kf_message_new(arena, &kf_apis[key], version, is_response);
-    json_t *json = json_loads(text, 0, NULL);
+    const struct kf_json *json = kf_json_parse(text, strchr(text, '\0'), arena, &error);
     assert_true(json && kf_message_from_json(message, json, &error));
-    json_decref(json);
     return message;
 }
 
