@@ -12,13 +12,24 @@ struct kf_map_entry {
     uint8_t key[];
 };
 
-/* FNV-1a, with the high half folded down because buckets use the low bits. */
+/* Eight bytes at a time. The high half is folded down, because buckets use the low bits. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 32);
+}
+
 uint64_t kf_hash(struct kf_bytes bytes)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < bytes.size; i++)
-        hash = (hash ^ bytes.data[i]) * 0x100000001b3U;
-    return hash ^ (hash >> 32);
+    uint64_t hash = mix(0xcbf29ce484222325U, bytes.size);
+    uint64_t word;
+    for (; bytes.size >= sizeof word; bytes.data += sizeof word, bytes.size -= sizeof word) {
+        memcpy(&word, bytes.data, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; bytes.size;)
+        word = word << 8 | bytes.data[--bytes.size];
+    return mix(mix(hash, word), 0);
 }
 
 static struct kf_map_entry **find(const struct kf_map *map, struct kf_bytes key, uint64_t hash)

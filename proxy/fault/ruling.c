@@ -98,6 +98,9 @@ static bool matches_member(struct kf_faults *faults, struct kf_fault *fault,
     if (!target && !kf_selector_is_role(name) &&
         ((sender && kf_member_answers_to(sender, name)) || names_itself(subject, client, name)))
         return true;
+    /* Looking a name up among all members is slow, and here could serve only for the warning. */
+    if (!target && sender && !kf_selector_is_role(name))
+        return false;
     const struct kf_group *group = kf_subject_group(subject, faults->model);
     if (!target && group)
         target = kf_select_member(group, name);
@@ -172,12 +175,9 @@ static int64_t draw_delay(struct kf_fault *fault)
 }
 
 static bool fires(struct kf_faults *faults, struct kf_fault *fault,
-                  const struct kf_subject *subject)
+                  const struct kf_subject *subject, const struct kf_member *sender)
 {
     const struct kf_rule *rule = &fault->rule;
-    if (!kf_fault_is_active(fault) || fault->hits == rule->times || !fits(rule, subject))
-        return false;
-    const struct kf_member *sender = kf_subject_member(subject, faults->model);
     if (!kf_fault_is_for_sender(faults, fault, subject, sender))
         return false;
     if ((rule->topic || rule->partition >= 0) && !matches_place(fault, subject))
@@ -196,9 +196,16 @@ struct kf_ruling kf_faults_judge(struct kf_faults *faults, const struct kf_subje
                                  struct kf_arena *arena)
 {
     struct kf_ruling ruling = {0};
+    const struct kf_member *sender = NULL;
+    bool knows_sender = false;
     for (size_t i = 0, count = faults->live.count; i < count; i++) {
         struct kf_fault *fault = faults->live.items[i];
-        if (!fires(faults, fault, subject) || faults->dry_run)
+        if (!kf_fault_is_active(fault) || fault->hits == fault->rule.times ||
+            !fits(&fault->rule, subject))
+            continue;
+        sender = knows_sender ? sender : kf_subject_member(subject, faults->model);
+        knows_sender = true;
+        if (!fires(faults, fault, subject, sender) || faults->dry_run)
             continue;
         if (!ruling.hits)
             ruling.hits = kf_arena_alloc(arena, (count - i) * sizeof *ruling.hits);

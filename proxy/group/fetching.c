@@ -1,5 +1,7 @@
 #include "group/fetching.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "group/cluster.h"
 
@@ -142,6 +144,17 @@ static void read_place(const struct reader *reader, const struct kf_reading_plac
     }
 }
 
+struct place_key {
+    uint64_t topic, index;
+};
+
+static struct kf_bytes key_of(struct place_key *key, const struct kf_known_topic *topic,
+                              int64_t index)
+{
+    *key = (struct place_key){(uintptr_t)topic, (uint64_t)index};
+    return (struct kf_bytes){(const uint8_t *)key, sizeof *key};
+}
+
 /* NULL for a position that names no partition. */
 static struct kf_reading_place *move_to(struct kf_model *model, struct kf_connection *connection,
                                         const struct kf_position *position)
@@ -149,8 +162,8 @@ static struct kf_reading_place *move_to(struct kf_model *model, struct kf_connec
     if (!position->topic || position->partition < 0 || position->partition > INT32_MAX)
         return NULL;
     const struct kf_known_topic *topic = kf_cluster_topic(model, position->topic);
-    uint64_t words[] = {(uintptr_t)topic, (uint64_t)position->partition};
-    struct kf_bytes key = {(const uint8_t *)words, sizeof words};
+    struct place_key words;
+    struct kf_bytes key = key_of(&words, topic, position->partition);
     struct kf_reading_place *place = kf_map_get(&connection->places_by_key, key);
     if (!place) {
         kf_map_put(&connection->places_by_key, key, place = kf_alloc(sizeof *place));
@@ -197,6 +210,22 @@ static void count_bytes(const struct reader *reader, int64_t bytes)
     *total = kf_saturated_sum(*total, bytes);
 }
 
+static void forget_dropped(struct kf_connection *connection)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < connection->places.count; i++) {
+        struct kf_reading_place *place = connection->places.items[i];
+        struct place_key words;
+        if (place->active) {
+            connection->places.items[kept++] = place;
+        } else {
+            kf_map_remove(&connection->places_by_key, key_of(&words, place->topic, place->index));
+            free(place);
+        }
+    }
+    connection->places.count = kept;
+}
+
 void kf_fetching_hear_activity(struct kf_model *model, struct kf_connection *connection,
                                const struct kf_activity *activity)
 {
@@ -212,9 +241,9 @@ void kf_fetching_hear_activity(struct kf_model *model, struct kf_connection *con
         if (place && !place->active)
             read_place(&reader, place);
     }
+    forget_dropped(connection);
     for (size_t i = 0; activity->fetches > 0 && i < connection->places.count; i++)
-        if (connection->places.items[i]->active)
-            read_place(&reader, connection->places.items[i]);
+        read_place(&reader, connection->places.items[i]);
     count_bytes(&reader, activity->fetched_bytes);
     model->now = progress;
 }

@@ -76,7 +76,8 @@ static bool run(const struct kf_fault *fault, const struct kf_subject *subject,
         kf_fold(callback.shown.message);
         *to_edit = *callback.shown.message;
     }
-    kf_script_wake(script);
+    if (script->has_tasks || lua_type(script->guard.lua, -2) == LUA_TBOOLEAN)
+        kf_script_wake(script);
     return answer;
 }
 

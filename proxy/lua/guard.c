@@ -9,7 +9,7 @@
 
 #include "base/buffer.h"
 
-enum { HOOK_INSTRUCTIONS = 1000, RETRY_US = 200000, MOST_LEVELS = 200, MOST_FRAMES = 10 };
+enum { HOOK_INSTRUCTIONS = 1000, TICK_US = 100000, MOST_LEVELS = 200, MOST_FRAMES = 10 };
 
 /* Every allocation is on a list, so that a state can be freed without running any more of it. */
 struct kf_lua_block {
@@ -21,7 +21,7 @@ struct kf_lua_block {
 static struct {
     sigjmp_buf escape;
     lua_State *volatile thread;
-    volatile sig_atomic_t may_interrupt, in_our_code, overran;
+    volatile sig_atomic_t may_interrupt, in_our_code, overran, ticks_left;
 } slice;
 
 static void enlist(struct kf_guard *guard, struct kf_lua_block *block)
@@ -74,21 +74,28 @@ static void between_instructions(lua_State *lua, lua_Debug *where)
     }
 }
 
-/* If the hook has not answered the last alarm, Lua is stuck inside a call such as string.find. */
-static void on_alarm(int number)
+/* If the hook has not answered the last tick, Lua is stuck inside a call such as string.find. */
+static void on_tick(int number)
 {
     (void)number;
     if (slice.overran && slice.may_interrupt && !slice.in_our_code) {
         slice.may_interrupt = false;
         siglongjmp(slice.escape, 1);
     }
-    slice.overran = true;
+    if (slice.ticks_left && --slice.ticks_left == 0)
+        slice.overran = true;
 }
 
-/* It counts processor time, so that a busy machine fails no script. */
-static void set_alarm(time_t seconds)
+/*
+ * It counts processor time, so that a busy machine fails no script. It is never stopped: setting it
+ * for each call would cost more than an edit does.
+ */
+static void start_ticking(void)
 {
-    setitimer(ITIMER_PROF, &(struct itimerval){{0, seconds ? RETRY_US : 0}, {seconds, 0}}, NULL);
+    sigaction(SIGPROF,
+              &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART | SA_NODEFER},
+              NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, TICK_US}, {0, TICK_US}}, NULL);
 }
 
 void kf_guard_open(struct kf_guard *guard, bool calls_out)
@@ -96,9 +103,7 @@ void kf_guard_open(struct kf_guard *guard, bool calls_out)
     *guard = (struct kf_guard){.most = (size_t)KF_LUA_MOST_MIB << 20, .calls_out = calls_out};
     guard->lua = kf_must(lua_newstate(allocate, guard));
     lua_sethook(guard->lua, between_instructions, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
-    sigaction(SIGPROF,
-              &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART | SA_NODEFER},
-              NULL);
+    start_ticking();
 }
 
 static void explain_overrun(lua_State *thread, struct kf_error *error)
@@ -140,17 +145,17 @@ bool kf_guard_call(struct kf_guard *guard, lua_CFunction function, void *argumen
     slice.thread = NULL;
     slice.in_our_code = false;
     if (sigsetjmp(slice.escape, 0)) {
-        set_alarm(0);
+        slice.ticks_left = 0;
         slice.overran = false;
         explain_overrun(slice.thread, error);
         throw_away(guard);
         return false;
     }
     slice.may_interrupt = !guard->calls_out;
-    set_alarm(KF_LUA_MOST_SECONDS);
+    slice.ticks_left = KF_LUA_MOST_SECONDS * 1000000 / TICK_US + 1;
     int status = lua_pcall(guard->lua, 1, results, 0);
     slice.may_interrupt = false;
-    set_alarm(0);
+    slice.ticks_left = 0;
     slice.overran = false;
     if (status == LUA_ERRMEM)
         return KF_FAIL(error, "the script needs more than %d MiB of memory", KF_LUA_MOST_MIB);

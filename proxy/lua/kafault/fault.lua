@@ -57,6 +57,7 @@ end
 ---Disarms it, and lets go of what it holds or delays.
 function Fault:remove()
     native.remove(self.id)
+    fault.functions[self.id] = nil
 end
 
 ---@param key any

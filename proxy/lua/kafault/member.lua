@@ -32,7 +32,7 @@ local fields = {
 }
 for _, key in ipairs(MODEL_FIELDS) do
     fields[key] = function(self)
-        return native.member(self.group.id, self.name)[key]
+        return (native.member(self.group.id, self.name) or {})[key]
     end
 end
 
@@ -157,7 +157,7 @@ function Member:restart(options)
 end
 
 -- One table for each member, so that == works and members can be keys.
-local known = {}
+local known = setmetatable({}, { __mode = "v" })
 
 ---@param group kafault.Group
 ---@param name string?
@@ -167,6 +167,7 @@ return function(group, name)
         return nil
     end
     local key = group.id .. "\0" .. name
-    known[key] = known[key] or setmetatable({ group = group, name = name }, metatable)
-    return known[key]
+    local member = known[key] or setmetatable({ group = group, name = name }, metatable)
+    known[key] = member
+    return member
 end

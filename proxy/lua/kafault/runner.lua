@@ -62,7 +62,7 @@ end
 ---@param call table
 ---@param message userdata
 ---@param request userdata
----@return string?, string?, any answer
+---@return string?, string|true?, any answer In place of a text, true says that it has spawned a task.
 function runner.callback(id, key, call, message, request)
     call.request = request
     call.group = call.group and group_named(call.group)
@@ -75,7 +75,7 @@ function runner.callback(id, key, call, message, request)
     if trouble then
         return trouble.state, trouble.message
     end
-    return nil, nil, answer
+    return nil, scheduler.progressed or nil, answer
 end
 
 ---@return string, string
