@@ -155,6 +155,7 @@ libkafault_a_SOURCES = \
 	proxy/lua/view.h \
 	proxy/lua/watch.c proxy/lua/watch.h \
 	proxy/net/address.c proxy/net/address.h \
+	proxy/net/bulk.c proxy/net/bulk.h \
 	proxy/net/call.c proxy/net/call.h \
 	proxy/net/clock.c proxy/net/clock.h \
 	proxy/net/credentials.c proxy/net/credentials.h \
@@ -166,6 +167,7 @@ libkafault_a_SOURCES = \
 	proxy/net/order.c proxy/net/order.h \
 	proxy/net/outage.c proxy/net/outage.h \
 	proxy/net/peer_process.c proxy/net/peer_process.h \
+	proxy/net/pipes.c proxy/net/pipes.h \
 	proxy/net/probe.c proxy/net/probe.h \
 	proxy/net/proxy.c proxy/net/proxy.h \
 	proxy/net/request.c proxy/net/request.h \
@@ -179,6 +181,7 @@ libkafault_a_SOURCES = \
 	proxy/record/call_json.c proxy/record/call_json.h \
 	proxy/record/facts.c proxy/record/facts.h \
 	proxy/record/flight.c proxy/record/flight.h \
+	proxy/record/json_in.c proxy/record/json_in.h \
 	proxy/record/json_out.c proxy/record/json_out.h \
 	proxy/record/kinship.c proxy/record/kinship.h \
 	proxy/record/line.c proxy/record/line.h \

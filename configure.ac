@@ -22,6 +22,8 @@ PKG_CHECK_MODULES([LUA], [lua5.4], [],
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_CHECK_FUNCS([splice])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

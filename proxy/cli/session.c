@@ -222,7 +222,7 @@ bool kf_session_start(struct kf_session *session)
         options->net.group_suffix = session->group_suffix;
     }
     kf_process_prepare();
-    session->base = kf_must(event_base_new());
+    session->base = kf_precise_base();
     session->stream.now_ms = kf_now_ms;
     session->faults =
         (struct kf_faults){&session->stream, &session->story.model, (uint64_t)options->seed};

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "base/memory.h"
+
 enum { MILLION = 1000 * 1000 };
 
 static int64_t read_us(clockid_t clock)
@@ -27,6 +29,15 @@ int64_t kf_now_ms(void)
 int64_t kf_monotonic_ms(void)
 {
     return read_us(CLOCK_MONOTONIC) / 1000;
+}
+
+struct event_base *kf_precise_base(void)
+{
+    struct event_config *config = kf_must(event_config_new());
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *base = kf_must(event_base_new_with_config(config));
+    event_config_free(config);
+    return base;
 }
 
 void kf_timer_set_us(struct event *timer, int64_t from_now_us)

@@ -8,6 +8,8 @@
 int64_t kf_now_us(void);
 int64_t kf_now_ms(void);
 int64_t kf_monotonic_ms(void);
+/* A loop whose timers are not up to 5 ms late, as libevent's are by default. */
+struct event_base *kf_precise_base(void);
 /* libevent's clock is coarse, so a timer can fire a few milliseconds early: check when it does. */
 void kf_timer_set_us(struct event *timer, int64_t from_now_us);
 

@@ -278,7 +278,8 @@ static void on_broker_ended(void *context, enum kf_socket_end how, const char *d
 static void on_dialled(void *context, int fd, size_t reached, const char *failure)
 {
     static const struct kf_socket_handlers handlers = {on_response, on_progress, on_broker_ended,
-                                                       KF_CURE_FOR_TLS_BROKER};
+                                                       KF_CURE_FOR_TLS_BROKER,
+                                                       kf_response_records_ahead};
     struct kf_link *link = context;
     struct kf_proxy *proxy = link->proxy;
     link->dial = NULL;
@@ -301,8 +302,8 @@ static void on_dialled(void *context, int fd, size_t reached, const char *failur
 void kf_link_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
                   const struct kf_address *from)
 {
-    static const struct kf_socket_handlers handlers = {on_request, on_progress, on_client_ended,
-                                                       KF_CURE_FOR_TLS_CLIENT};
+    static const struct kf_socket_handlers handlers = {
+        on_request, on_progress, on_client_ended, KF_CURE_FOR_TLS_CLIENT, kf_request_records_ahead};
     struct kf_link *link = kf_alloc(sizeof *link);
     link->proxy = proxy;
     link->route = route;

@@ -1,5 +1,6 @@
 #include "net/order.h"
 
+#include "net/bulk.h"
 #include "net/clock.h"
 #include "net/shaping.h"
 #include "wire/frame.h"
@@ -169,7 +170,7 @@ static void forward(struct kf_link *link, struct kf_call *call)
     }
     call->stage_ms[KF_FORWARDED] =
         queue->borrower == call ? call->stage_ms[KF_RECEIVED] : kf_now_ms();
-    kf_socket_write(&link->broker, unwritten(call));
+    kf_bulk_write(&link->broker, unwritten(call), &link->client);
     drop_frame(queue, call);
     call->state = KF_CALL_SENT;
     if (call->reply == KF_REPLY_NONE)
@@ -182,7 +183,7 @@ static void deliver(struct kf_link *link, struct kf_call *call)
 {
     if (link->client.open)
         call->stage_ms[KF_DELIVERED] = kf_now_ms();
-    kf_socket_write(&link->client, unwritten(call));
+    kf_bulk_write(&link->client, unwritten(call), &link->broker);
     drop_frame(&link->calls, call);
     finish(link, call);
 }
@@ -207,6 +208,7 @@ static void keep_borrowed_frame(struct kf_link *link)
     if (!call)
         return;
     if (call->frame.data != call->owned.data) {
+        kf_bulk_fill(call->state == KF_CALL_WAITING ? &link->client : &link->broker);
         kf_buffer_add(&call->owned, call->frame.data, call->frame.size);
         call->frame = kf_buffer_bytes(&call->owned);
     }

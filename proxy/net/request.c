@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "fault/bounds.h"
 #include "fault/kill.h"
+#include "net/bulk.h"
 #include "net/clock.h"
 #include "net/order.h"
 #include "net/outage.h"
@@ -221,6 +222,16 @@ static void apply_rules(struct kf_link *link, struct kf_call *call, struct kf_by
         keep_from_broker(link, call, decider, body);
 }
 
+size_t kf_request_records_ahead(void *context, struct kf_bytes start)
+{
+    const struct kf_link *link = context;
+    struct kf_request header;
+    if (link->broker.transport.tls || link->expects_tokens || !kf_request_parse(start, &header) ||
+        !header.readable || header.key != KF_API_PRODUCE)
+        return 0;
+    return kf_missing_records(header.api, header.version, false, header.body);
+}
+
 void kf_request_take(struct kf_link *link, struct kf_bytes frame)
 {
     struct kf_request header;
@@ -264,8 +275,10 @@ void kf_request_take(struct kf_link *link, struct kf_bytes frame)
         kf_digest_fetcher(digests, &link->digest, call->messages[KF_RECEIVED],
                           call->messages[KF_FORWARDED], link->broker_id);
     const struct kf_message *sent = as_broker_sees(link, call->messages[KF_FORWARDED]);
-    if (!call->owned.size && sent != call->messages[KF_RECEIVED])
+    if (!call->owned.size && sent != call->messages[KF_RECEIVED]) {
+        kf_bulk_fill(&link->client);
         kf_frame_write(&call->owned, header.header, sent);
+    }
     call->frame = call->owned.size ? kf_buffer_bytes(&call->owned) : frame;
     kf_order_add(&link->calls, call);
 }

@@ -1,6 +1,7 @@
 #include "net/response.h"
 
 #include "fault/bounds.h"
+#include "net/bulk.h"
 #include "net/clock.h"
 #include "net/order.h"
 #include "wire/failure.h"
@@ -204,9 +205,25 @@ static bool read_response(struct kf_link *link, struct kf_call *call, struct kf_
         return false;
     learn(link, call);
     apply_faults(link, call);
-    if (was_renamed || call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
+    if (was_renamed || call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED]) {
+        kf_bulk_fill(&link->broker);
         kf_frame_write(&call->owned, response.header, call->messages[KF_DELIVERED]);
+    }
     return true;
+}
+
+size_t kf_response_records_ahead(void *context, struct kf_bytes start)
+{
+    const struct kf_link *link = context;
+    const struct kf_call *call = link->calls.unanswered;
+    while (call && call->state != KF_CALL_SENT)
+        call = call->next;
+    int32_t id;
+    if (link->client.transport.tls || !call || call->reply != KF_REPLY_EXPECTED ||
+        !kf_api_is(call->api, KF_FETCHES) || !kf_response_correlation_id(start, &id) ||
+        id != call->correlation_id)
+        return 0;
+    return kf_response_missing_records(start, call->api, call->version);
 }
 
 void kf_response_take(struct kf_link *link, struct kf_bytes frame)

@@ -1,6 +1,7 @@
 #include "net/shaping.h"
 
 #include "base/random.h"
+#include "net/bulk.h"
 #include "net/clock.h"
 
 /* A limited bandwidth passes this much time's bytes at once. */
@@ -142,6 +143,7 @@ bool kf_shaping_lets_pass(struct kf_link *link, struct kf_call *call, enum kf_st
     if (!effect.closer && effect.most_bytes == call->frame.size - call->written)
         return true;
     kf_socket_cork(socket, false);
+    kf_bulk_fill(side == KF_UPSTREAM ? &link->client : &link->broker);
     if (effect.most_bytes)
         kf_socket_write(socket,
                         (struct kf_bytes){call->frame.data + call->written, effect.most_bytes});

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/duration.h"
+#include "net/bulk.h"
 #include "net/clock.h"
 #include "wire/frame.h"
 
@@ -21,6 +22,7 @@ static void release_input(struct kf_socket *socket)
 {
     struct kf_sockets *shared = socket->shared;
     struct kf_buffer *input = &socket->input;
+    kf_bulk_fill(socket);
     if (input->capacity < READ_SIZE || input->capacity > LARGEST_POOLED ||
         shared->pooled == KF_POOLED_BUFFERS) {
         kf_buffer_free(input);
@@ -59,7 +61,9 @@ static size_t make_room(struct kf_socket *socket)
         input->capacity = KF_MIN(wanted, input->capacity * 4);
         input->data = kf_realloc(input->data, input->capacity);
     }
-    return KF_MIN(input->capacity, KF_MAX(wanted, READ_SIZE)) - input->size;
+    return (socket->is_bulky ? input->capacity
+                             : KF_MIN(input->capacity, KF_MAX(wanted, READ_SIZE))) -
+           input->size;
 }
 
 static void keep_remainder(struct kf_socket *socket, size_t consumed)
@@ -73,6 +77,7 @@ static void keep_remainder(struct kf_socket *socket, size_t consumed)
         return;
     }
     struct kf_buffer small = {0};
+    kf_bulk_fill(socket);
     kf_buffer_add(&small, input->data + consumed, left);
     release_input(socket);
     *input = small;
@@ -118,6 +123,7 @@ static void dispatch_frames(struct kf_socket *socket)
         rest = (struct kf_bytes){rest.data + size, rest.size - size};
         status = peek(socket, rest, &size);
         socket->handlers->frame(socket->context, frame, status == KF_FRAME_WHOLE);
+        kf_bulk_fill(socket);
     }
     if (socket->open && status == KF_FRAME_BAD_SIZE)
         refuse_bytes(socket, rest.data);
@@ -127,22 +133,31 @@ static void dispatch_frames(struct kf_socket *socket)
         socket->handlers->progress(socket->context);
 }
 
+/* TLS gives one record a call. */
+static enum kf_io read_records(struct kf_socket *socket, size_t room, struct kf_error *error)
+{
+    struct kf_buffer *input = &socket->input;
+    size_t count;
+    enum kf_io result;
+    do {
+        result =
+            kf_transport_read(&socket->transport, input->data + input->size, room, &count, error);
+        input->size += count;
+        room -= count;
+    } while (result == KF_IO_DONE && room &&
+             (count == KF_TLS_RECORD || kf_transport_has_unread(&socket->transport)));
+    return result;
+}
+
 static void read_frames(struct kf_socket *socket)
 {
     struct kf_buffer *input = &socket->input;
     struct kf_error error;
     size_t room = make_room(socket);
     size_t before = input->size;
-    size_t count;
-    enum kf_io result;
-    /* TLS gives one record a call. */
-    do {
-        result =
-            kf_transport_read(&socket->transport, input->data + input->size, room, &count, &error);
-        input->size += count;
-        room -= count;
-    } while (result == KF_IO_DONE && room && socket->transport.tls &&
-             (count == KF_TLS_RECORD || kf_transport_has_unread(&socket->transport)));
+    enum kf_io result = socket->transport.tls ? read_records(socket, room, &error)
+                                              : kf_bulk_read(socket, room, &error);
+    room -= input->size - before;
 
     if (input->size > before)
         dispatch_frames(socket);
@@ -377,4 +392,5 @@ void kf_sockets_free(struct kf_sockets *shared)
 {
     while (shared->pooled)
         kf_buffer_free(&shared->pool[--shared->pooled]);
+    kf_pipes_free(&shared->pipes);
 }

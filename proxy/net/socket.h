@@ -10,7 +10,7 @@
 
 #include <event2/event.h>
 
-#include "net/transport.h"
+#include "net/pipes.h"
 
 enum { KF_POOLED_BUFFERS = 8 };
 
@@ -22,6 +22,7 @@ struct kf_sockets {
     /* Buffers that have been touched already, so that reading into them faults no page. */
     struct kf_buffer pool[KF_POOLED_BUFFERS];
     size_t pooled;
+    struct kf_pipes pipes;
 };
 
 enum kf_socket_end {
@@ -39,15 +40,20 @@ struct kf_socket_handlers {
     void (*ended)(void *context, enum kf_socket_end how, const char *detail);
     /* What to tell the user when a plaintext socket meets TLS. */
     const char *cure_for_tls;
+    /* How many of the bytes after this beginning of a frame are records. It may be NULL. */
+    size_t (*records_ahead)(void *context, struct kf_bytes start);
 };
 
 /* Zeroed is closed. */
 struct kf_socket {
     bool open, handshaking, reading, corked, dispatching, shut;
+    bool is_bulky; /* its last large frame had holes, so the next is read a little at first */
     struct kf_transport transport;
     char *write_failure;
     struct event *readable, *writable, *handshake_timer;
     struct kf_buffer input;
+    KF_VEC(struct kf_hole) holes; /* in the input's first frame; see bulk.h */
+    size_t records_ahead;
     struct evbuffer *output;
     struct kf_sockets *shared;
     const struct kf_socket_handlers *handlers;

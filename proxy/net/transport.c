@@ -66,6 +66,17 @@ enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size
     return tls_result(transport, SSL_read_ex(transport->tls, into, room, count), error);
 }
 
+/* Otherwise each TLS record is a packet, and wakes the peer. */
+static void gather_segments(int fd, int gathers)
+{
+#ifdef TCP_CORK
+    setsockopt(fd, IPPROTO_TCP, TCP_CORK, &gathers, sizeof gathers);
+#else
+    (void)fd;
+    (void)gathers;
+#endif
+}
+
 enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes, size_t *count,
                               struct kf_error *error)
 {
@@ -73,14 +84,20 @@ enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes by
         return plain_result(send(transport->fd, bytes.data, bytes.size, 0), KF_IO_WAIT_TO_WRITE,
                             count, error);
     enum kf_io result = KF_IO_DONE;
+    bool is_large = bytes.size > 2 * KF_TLS_RECORD;
     ERR_clear_error();
+    if (is_large)
+        gather_segments(transport->fd, true);
     for (*count = 0; result == KF_IO_DONE && *count < bytes.size;) {
         size_t size = KF_MIN(bytes.size - *count, KF_TLS_RECORD);
         result =
             tls_result(transport, SSL_write(transport->tls, bytes.data + *count, (int)size), error);
         *count += result == KF_IO_DONE ? size : 0;
     }
-    return result == KF_IO_END ? broken(errno, error) : result;
+    int cause = errno;
+    if (is_large)
+        gather_segments(transport->fd, false);
+    return result == KF_IO_END ? broken(cause, error) : result;
 }
 
 bool kf_transport_has_unread(const struct kf_transport *transport)

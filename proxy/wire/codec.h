@@ -10,6 +10,9 @@ struct kf_message *kf_decode(struct kf_arena *arena, const struct kf_api *api, i
 /* A subscription or an assignment, from inside a JoinGroup or SyncGroup. NULL if it is not one. */
 struct kf_message *kf_decode_embedded(struct kf_arena *arena, const struct kf_field *schema,
                                       struct kf_bytes bytes);
+/* How many bytes of records are still to come, if the beginning of a body ends among some. */
+size_t kf_missing_records(const struct kf_api *api, int version, bool is_response,
+                          struct kf_bytes start);
 void kf_encode(const struct kf_message *message, struct kf_buffer *out);
 
 #endif

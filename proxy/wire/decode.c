@@ -4,11 +4,10 @@
 /* A tree is many times the size of its bytes; this bounds what one hostile frame can cost. */
 enum { LARGEST_TREE = 256 << 20 };
 
-static bool read_value(const struct kf_message *message, struct kf_bytes *in,
-                       struct kf_value *value);
+static bool read_value(struct kf_message *message, struct kf_bytes *in, struct kf_value *value);
 
 /* -1 is null. Every element takes at least a byte, so no length may exceed what is left. */
-static bool read_length(const struct kf_message *message, struct kf_bytes *in, size_t width,
+static bool read_length(struct kf_message *message, struct kf_bytes *in, size_t width,
                         int64_t *length)
 {
     if (message->flexible) {
@@ -30,8 +29,7 @@ static struct kf_value *tagged_field(const struct kf_value *parent, uint32_t tag
     return NULL;
 }
 
-static bool read_tags(const struct kf_message *message, struct kf_bytes *in,
-                      struct kf_value *parent)
+static bool read_tags(struct kf_message *message, struct kf_bytes *in, struct kf_value *parent)
 {
     struct kf_unknown_tag **last = &parent->items[parent->field->child_count].unknown_tags;
     uint32_t count;
@@ -57,8 +55,8 @@ static bool read_tags(const struct kf_message *message, struct kf_bytes *in,
 }
 
 /* With `may_end_early`, the fields after the last byte keep their defaults. */
-static bool read_struct(const struct kf_message *message, struct kf_bytes *in,
-                        struct kf_value *value, bool may_end_early)
+static bool read_struct(struct kf_message *message, struct kf_bytes *in, struct kf_value *value,
+                        bool may_end_early)
 {
     kf_value_open(message, value);
     for (size_t i = 0; i < value->field->child_count; i++) {
@@ -71,8 +69,7 @@ static bool read_struct(const struct kf_message *message, struct kf_bytes *in,
     return !message->flexible || read_tags(message, in, value);
 }
 
-static bool read_array(const struct kf_message *message, struct kf_bytes *in,
-                       struct kf_value *array)
+static bool read_array(struct kf_message *message, struct kf_bytes *in, struct kf_value *array)
 {
     int64_t length;
     if (!read_length(message, in, 4, &length))
@@ -91,14 +88,16 @@ static bool read_array(const struct kf_message *message, struct kf_bytes *in,
     return true;
 }
 
-static bool read_bytes(const struct kf_message *message, struct kf_bytes *in,
-                       struct kf_value *value)
+static bool read_bytes(struct kf_message *message, struct kf_bytes *in, struct kf_value *value)
 {
     enum kf_type type = value->field->type;
-    int64_t length = KF_UUID_SIZE;
+    int64_t length = type == KF_UUID ? KF_UUID_SIZE : 0;
     struct kf_bytes bytes;
-    if (type != KF_UUID && !read_length(message, in, type == KF_STRING ? 2 : 4, &length))
+    if (type != KF_UUID && !read_length(message, in, type == KF_STRING ? 2 : 4, &length)) {
+        if (type == KF_RECORDS && length > (int64_t)in->size)
+            message->missing_records = (size_t)length - in->size;
         return false;
+    }
     if (length < 0) {
         kf_set_null(value);
         return true;
@@ -114,8 +113,7 @@ static bool read_bytes(const struct kf_message *message, struct kf_bytes *in,
     return true;
 }
 
-static bool read_value(const struct kf_message *message, struct kf_bytes *in,
-                       struct kf_value *value)
+static bool read_value(struct kf_message *message, struct kf_bytes *in, struct kf_value *value)
 {
     const struct kf_field *field = value->field;
     value->unsent = value->is_null = false;
@@ -161,6 +159,18 @@ struct kf_message *kf_decode(struct kf_arena *arena, const struct kf_api *api, i
     if (!api || !kf_versions_hold(api->versions, version))
         return NULL;
     return read_message(kf_message_unfilled(arena, api, version, is_response), body);
+}
+
+size_t kf_missing_records(const struct kf_api *api, int version, bool is_response,
+                          struct kf_bytes start)
+{
+    if (!kf_versions_hold(api->versions, version))
+        return 0;
+    struct kf_arena arena = {0};
+    struct kf_message message = kf_message_unfilled(&arena, api, version, is_response);
+    read_struct(&message, &start, &message.root, false);
+    kf_arena_free(&arena);
+    return message.missing_records;
 }
 
 struct kf_message *kf_decode_embedded(struct kf_arena *arena, const struct kf_field *schema,

@@ -88,14 +88,25 @@ static bool refuses_version(struct kf_bytes api_versions_body)
     return kf_read_number(&api_versions_body, 2, &code) && code == KF_ERR_UNSUPPORTED_VERSION;
 }
 
+static bool skip_response_header(struct kf_bytes *in, const struct kf_api *api, int version)
+{
+    struct kf_bytes correlation_id;
+    return api && kf_read_bytes(in, 4, &correlation_id) &&
+           (!response_header_has_tags(api, version) || skip_tags(in));
+}
+
+size_t kf_response_missing_records(struct kf_bytes start, const struct kf_api *api, int version)
+{
+    struct kf_bytes in = after_size(start);
+    return skip_response_header(&in, api, version) ? kf_missing_records(api, version, true, in) : 0;
+}
+
 struct kf_response kf_response_parse(struct kf_arena *arena, struct kf_bytes frame,
                                      const struct kf_api *api, int version)
 {
     struct kf_bytes in = after_size(frame);
     struct kf_response response = {.header = in};
-    struct kf_bytes correlation_id;
-    if (!api || !kf_read_bytes(&in, 4, &correlation_id) ||
-        (response_header_has_tags(api, version) && !skip_tags(&in)))
+    if (!skip_response_header(&in, api, version))
         return response;
     response.header.size -= in.size;
     if (api->key == KF_API_API_VERSIONS && refuses_version(in))

@@ -32,6 +32,9 @@ KF_MUST_USE bool kf_response_correlation_id(struct kf_bytes frame, int32_t *corr
 struct kf_response kf_response_parse(struct kf_arena *arena, struct kf_bytes frame,
                                      const struct kf_api *api, int version);
 
+/* As kf_missing_records, for the beginning of a frame. */
+size_t kf_response_missing_records(struct kf_bytes start, const struct kf_api *api, int version);
+
 /* Writes a frame that keeps the header it came with. */
 void kf_frame_write(struct kf_buffer *out, struct kf_bytes header,
                     const struct kf_message *message);

@@ -37,7 +37,8 @@ struct kf_message {
     bool is_response, flexible;
     struct kf_arena *arena;
     struct kf_value root;
-    struct kf_bytes tail; /* bytes after the last field, which brokers tolerate */
+    struct kf_bytes tail;   /* bytes after the last field, which brokers tolerate */
+    size_t missing_records; /* for the decoder: by which it fell short */
 };
 
 /* Every field has its default. */

@@ -114,6 +114,7 @@ class Rig(contextlib.ExitStack):
             "ssl.keystore.location": self.pki / "broker.p12",
             "ssl.keystore.password": self.pki.password,
             "group.max.session.timeout.ms": "3600000",
+            "group.initial.rebalance.delay.ms": "1000",
             "log.index.size.max.bytes": "65536",
             "log.segment.bytes": str(128 << 20),
             "log.retention.bytes": str(1 << 30),
@@ -210,7 +211,6 @@ class Rig(contextlib.ExitStack):
             }
             wire.send("JoinGroup", 5, MemberId=member_id, **group, **timeouts, **protocols)
 
-        # The coordinator waits for every id that it has handed out.
         for wire, (topic, _) in zip(wires, shares, strict=True):
             join(wire, topic, "")
         ids = [wire.receive()["MemberId"] for wire in wires]
