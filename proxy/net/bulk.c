@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "wire/frame.h"
-
 #ifndef MSG_MORE
 #define MSG_MORE 0
 #endif
@@ -16,18 +14,9 @@ enum {
     PEEK_SIZE = 2048,
 };
 
-/* How many bytes the frame that has begun still lacks. */
-static size_t lacking(const struct kf_socket *socket)
-{
-    size_t size;
-    bool is_partial = kf_frame_peek(kf_buffer_bytes(&socket->input), socket->shared->largest_frame,
-                                    &size) == KF_FRAME_PARTIAL;
-    return is_partial ? size - socket->input.size : 0;
-}
-
 static void look_for_records(struct kf_socket *socket)
 {
-    size_t lack = lacking(socket);
+    size_t lack = kf_socket_lacking(socket);
     if (socket->records_ahead || lack < LEAST_HOLE || !socket->handlers->records_ahead)
         return;
     size_t ahead =
@@ -75,7 +64,7 @@ enum kf_io kf_bulk_read(struct kf_socket *socket, size_t room, struct kf_error *
         input->size += count;
         room -= count;
         socket->records_ahead -= KF_MIN(socket->records_ahead, count);
-        if (result != KF_IO_DONE || count < wanted || !room || !lacking(socket))
+        if (result != KF_IO_DONE || count < wanted || !room || !kf_socket_lacking(socket))
             return result;
     }
 }

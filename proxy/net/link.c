@@ -355,6 +355,21 @@ void kf_link_review(struct kf_link *link)
     proceed(link, false);
 }
 
+void kf_link_note_used(const struct kf_link *link, struct kf_set *used)
+{
+    const struct kf_fault *own[] = {
+        link->frozen_by,           link->spared_by,           link->outages.reset,
+        link->outages.requests,    link->outages.responses,   link->flows[0].stopped_by,
+        link->flows[1].stopped_by, link->flows[0].limited_by, link->flows[1].limited_by};
+    for (size_t i = 0; i < KF_COUNT(own); i++)
+        kf_set_add(used, own[i]);
+    for (const struct kf_call *call = link->calls.head; call; call = call->next) {
+        kf_set_add(used, call->request_fault);
+        for (size_t i = 0; i < call->ruling.count; i++)
+            kf_set_add(used, call->ruling.hits[i].fault);
+    }
+}
+
 struct kf_subject kf_link_subject(const struct kf_link *link, const struct kf_call *call,
                                   bool is_response)
 {

@@ -105,6 +105,9 @@ void kf_link_complain_of_broker(const struct kf_link *link, const char *detail);
 /* Not from inside one of its own callbacks. */
 void kf_link_free(struct kf_link *link);
 
+/* Adds the faults that it points to. */
+void kf_link_note_used(const struct kf_link *link, struct kf_set *used);
+
 /* One of its calls, as faults see it. */
 struct kf_subject kf_link_subject(const struct kf_link *link, const struct kf_call *call,
                                   bool is_response);

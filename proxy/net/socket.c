@@ -163,6 +163,8 @@ static void read_frames(struct kf_socket *socket)
         dispatch_frames(socket);
     else
         keep_remainder(socket, 0);
+    if (socket->open)
+        kf_transport_expect(&socket->transport, kf_socket_lacking(socket));
     if (socket->open && result >= KF_IO_END)
         end(socket, result,
             result != KF_IO_END ? error.message
@@ -321,6 +323,13 @@ void kf_socket_cork(struct kf_socket *socket, bool corked)
 size_t kf_socket_unsent(const struct kf_socket *socket)
 {
     return socket->output ? evbuffer_get_length(socket->output) : 0;
+}
+
+size_t kf_socket_lacking(const struct kf_socket *socket)
+{
+    size_t size;
+    bool is_partial = peek(socket, kf_buffer_bytes(&socket->input), &size) == KF_FRAME_PARTIAL;
+    return is_partial ? size - socket->input.size : 0;
 }
 
 size_t kf_socket_held(const struct kf_socket *socket)

@@ -70,6 +70,8 @@ void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes);
 /* While corked, small writes are gathered into one. */
 void kf_socket_cork(struct kf_socket *socket, bool corked);
 size_t kf_socket_unsent(const struct kf_socket *socket);
+/* How many bytes the frame that has begun still lacks. */
+size_t kf_socket_lacking(const struct kf_socket *socket);
 /* The bytes that wait in it, both ways. */
 size_t kf_socket_held(const struct kf_socket *socket);
 /* Half-closes. Nothing may be unsent. */

@@ -6,9 +6,7 @@
 #include <string.h>
 
 #include "net/credentials.h"
-
-/* Several records to a read. An idle connection gives its buffer back. */
-enum { READ_AHEAD = 100 * 1024 };
+#include "net/transport.h"
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
 {
@@ -18,7 +16,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(context, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
+    SSL_CTX_set_default_read_buffer_len(context, KF_TLS_READ_AHEAD);
     return context;
 }
 

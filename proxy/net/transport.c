@@ -10,6 +10,8 @@
 
 #include "net/tls.h"
 
+enum { LEAST_MARK = 64 * 1024, MOST_MARK = 1024 * 1024 };
+
 struct kf_transport kf_transport_of(int fd, SSL *tls)
 {
     int on = 1;
@@ -17,7 +19,7 @@ struct kf_transport kf_transport_of(int fd, SSL *tls)
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
     if (tls && !SSL_set_fd(tls, fd))
         kf_must(NULL);
-    return (struct kf_transport){fd, tls, false};
+    return (struct kf_transport){.fd = fd, .tls = tls};
 }
 
 static enum kf_io broken(int cause, struct kf_error *error)
@@ -98,6 +100,21 @@ enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes by
     if (is_large)
         gather_segments(transport->fd, false);
     return result == KF_IO_END ? broken(cause, error) : result;
+}
+
+void kf_transport_expect(struct kf_transport *transport, size_t count)
+{
+#ifdef __linux__
+    size_t certain = count - KF_MIN(count, transport->tls ? KF_TLS_READ_AHEAD + KF_TLS_RECORD : 0);
+    int mark = certain < LEAST_MARK ? 0 : (int)KF_MIN(certain, MOST_MARK);
+    if (mark != transport->low_mark)
+        setsockopt(transport->fd, SOL_SOCKET, SO_RCVLOWAT, &(int){KF_MAX(mark, 1)}, sizeof mark);
+    transport->low_mark = mark;
+#else
+    /* Elsewhere a mark above the socket's buffer may never be reached. */
+    (void)transport;
+    (void)count;
+#endif
 }
 
 bool kf_transport_has_unread(const struct kf_transport *transport)

@@ -7,14 +7,16 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* OpenSSL must be offered the same bytes again after a wait; offering one record keeps that simple.
- */
+/* OpenSSL must be offered the same bytes after a wait; offering one record keeps that simple. */
 enum { KF_TLS_RECORD = 16 * 1024 };
+/* Several records to a read. An idle connection gives its buffer back. */
+enum { KF_TLS_READ_AHEAD = 100 * 1024 };
 
 struct kf_transport {
     int fd;
-    SSL *tls;    /* or NULL */
-    bool broken; /* after which OpenSSL forbids a goodbye */
+    int low_mark; /* what must have come before the socket counts as readable; 0 for anything */
+    SSL *tls;     /* or NULL */
+    bool broken;  /* after which OpenSSL forbids a goodbye */
 };
 
 enum kf_io {
@@ -34,6 +36,8 @@ enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size
                              size_t *count, struct kf_error *error);
 enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes, size_t *count,
                               struct kf_error *error);
+/* So many more bytes will come before any can be used: a large frame wakes the proxy less often. */
+void kf_transport_expect(struct kf_transport *transport, size_t count);
 /* Whether TLS has read bytes that it has not given out, of which the socket will not tell. */
 bool kf_transport_has_unread(const struct kf_transport *transport);
 void kf_transport_close(struct kf_transport *transport, bool reset);
