@@ -114,7 +114,7 @@ static char *read_number(struct parser *parser, char *start, struct kf_json *jso
     uint64_t size = 0;
     for (; is_digit(*at); at++)
         size = size * 10 + (uint64_t)(*at - '0');
-    if (at == digits || (*digits == '0' && at > digits + 1))
+    if (at == digits || (*digits == '0' && at > digits + 1) || (*at == '.' && !is_digit(at[1])))
         return expect(parser, "a value");
     if (*at == '.' || *at == 'e' || *at == 'E') {
         json->type = JSON_REAL;

@@ -8,7 +8,6 @@ enum {
     CHUNK = 1 << 16,
     /* Twice the largest frame that the proxy takes by default, since bytes are kept in base64. */
     LONGEST_LINE = 256 << 20,
-    GZIP_WINDOW_BITS = MAX_WBITS + 16,
 };
 
 static size_t read_chunk(struct kf_lines *lines, uint8_t *into)
@@ -50,7 +49,7 @@ static size_t begin(struct kf_lines *lines, uint8_t *into)
         return size;
     lines->packed = memcpy(kf_alloc(CHUNK), into, size);
     lines->inflater = (z_stream){.next_in = lines->packed, .avail_in = (uInt)size};
-    if (inflateInit2(&lines->inflater, GZIP_WINDOW_BITS) != Z_OK)
+    if (inflateInit2(&lines->inflater, KF_GZIP_WINDOW_BITS) != Z_OK)
         lines->failure = "zlib could not start";
     return inflate_chunk(lines, into);
 }

@@ -8,6 +8,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+enum { KF_GZIP_WINDOW_BITS = MAX_WBITS + 16 };
+
 /* Set `file`, and zero the rest. */
 struct kf_lines {
     FILE *file;

@@ -3,6 +3,7 @@
 #define KF_RECORD_WRITER_H
 
 #include <sys/types.h>
+#include <zlib.h>
 
 #include "event/event.h"
 
@@ -12,11 +13,12 @@ struct kf_writer {
     bool created, begun;
     off_t whole_lines_size;
     struct kf_buffer pending;
-    bool failed; /* nothing more is written; `failure` says why */
+    z_stream *deflater; /* NULL unless it is gzipped */
+    bool failed;        /* nothing more is written; `failure` says why */
     struct kf_error failure;
 };
 
-/* Refuses a file that holds anything, unless `overwrite`. */
+/* Refuses a file that holds anything, unless `overwrite`. A name that ends in .gz is gzipped. */
 KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
                                 struct kf_error *error);
 /* A kf_listener whose context is the writer. */

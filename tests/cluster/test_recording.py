@@ -1,7 +1,9 @@
 """What a recording holds, and what it survives. Every stop() also holds it to the live report."""
 
 import base64
+import gzip
 import json
+import signal
 import subprocess
 
 import pytest
@@ -10,6 +12,7 @@ from support.clients import await_reading
 from support.kafault import ROOT, kafault, report_of
 from support.reports import causes, only_group, owned_by, rebalances_after
 from support.routes import coordinator_address, node_address
+from support.topics import poll_cluster
 from support.waiting import now_ms, until
 from support.wire import Wire, call
 
@@ -46,6 +49,23 @@ def test_after_kill_9_it_is_readable_and_at_most_a_second_short(proxy, consumers
             assert recorded[record["partition"]] >= record["offset"]
     summarised = sum(each.get("heartbeats", 0) for each in activities)
     assert summarised > len([each for each in through.events("call") if each["api"] == "Heartbeat"])
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_name_that_ends_in_gz_is_gzipped_as_it_goes(serve, fake, tmp_path, ending):
+    path = tmp_path / "run.jsonl.gz"
+    through = serve("-b", fake.address, "-r", path, "-f", "api=Metadata delay=1ms")
+    call(through.bootstrap, "Metadata", 12)
+    poll_cluster(
+        lambda: report_of(path)["faults"][:1] and report_of(path)["faults"][0]["hits"], "a hit"
+    )
+    through.popen.send_signal(ending)
+    through.wait()
+    report = report_of(path)
+    assert report["faults"][0]["hits"] == 1
+    assert report["complete"] == (ending == signal.SIGTERM)
+    if report["complete"]:
+        assert json.loads(gzip.decompress(path.read_bytes()).splitlines()[-1])["type"] == "end"
 
 
 def test_it_holds_no_record_and_no_credential(launch, upstream, topic):

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "record/json_in.h"
 #include "record/reader.h"
 #include "report/json.h"
 
@@ -106,6 +107,66 @@ TEST(a_bad_recording_is_refused_with_its_line)
     }
 }
 
+static json_t *parsed_in_place(const char *text)
+{
+    struct kf_arena arena = {0};
+    struct kf_error error;
+    char *copy = kf_strdup(text);
+    const struct kf_json *json = kf_json_parse(copy, strchr(copy, '\0'), &arena, &error);
+    json_t *converted = json ? kf_json_to_jansson(json) : NULL;
+    kf_arena_free(&arena);
+    free(copy);
+    return converted;
+}
+
+TEST(the_parser_takes_and_refuses_what_jansson_does)
+{
+    static const char *const texts[] = {
+        "{}",
+        " { \"a\" : [ 1 , -2 , 3.5e2 , true , false , null , { } , [ ] ] } ",
+        "[9223372036854775807,-9223372036854775808,0,-0,1E-2]",
+        "[\"\\\"\\\\\\/\\b\\f\\n\\r\\t\",\"\\u00e9\\u20AC\\ud83d\\ude00\",\"\xc3\xa9\"]",
+        "[9223372036854775808]",
+        "[01]",
+        "[1.]",
+        "[-]",
+        "[+1]",
+        "[1e]",
+        "[1,]",
+        "[1 2]",
+        "[tru]",
+        "{\"a\"}",
+        "{\"a\":}",
+        "{a:1}",
+        "{\"a\":1,}",
+        "{\"a\":1} x",
+        "[\"a",
+        "[\"\\x\"]",
+        "[\"\\u12\"]",
+        "[\"\\ud83d\"]",
+        "[\"\\ude00\"]",
+        "[\"\xff\"]",
+        "[\"\t\"]",
+        "[[",
+        "",
+    };
+    for (size_t i = 0; i < KF_COUNT(texts); i++) {
+        json_t *theirs = json_loads(texts[i], 0, NULL);
+        json_t *ours = parsed_in_place(texts[i]);
+        if (theirs ? !json_equal(ours, theirs) : ours != NULL)
+            fail_msg("they differ on %s", texts[i]);
+        json_decref(theirs);
+        json_decref(ours);
+    }
+}
+
+TEST(the_parser_refuses_endless_nesting)
+{
+    char *text = memset(kf_alloc(100001), '[', 100000);
+    assert_null(parsed_in_place(text));
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +174,8 @@ int main(void)
         STAGED(editors_and_later_releases_may_add_to_it),
         STAGED(a_cut_anywhere_past_the_first_line_is_readable),
         cmocka_unit_test(a_bad_recording_is_refused_with_its_line),
+        cmocka_unit_test(the_parser_takes_and_refuses_what_jansson_does),
+        cmocka_unit_test(the_parser_refuses_endless_nesting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
