@@ -51,6 +51,7 @@ libkafault_a_SOURCES = \
 	proxy/base/memory.c proxy/base/memory.h \
 	proxy/base/nearest.c proxy/base/nearest.h \
 	proxy/base/random.h \
+	proxy/base/set.h \
 	proxy/base/text.c proxy/base/text.h \
 	proxy/check/all_assigned.c \
 	proxy/check/check.c proxy/check/check.h \
@@ -104,6 +105,7 @@ libkafault_a_SOURCES = \
 	proxy/explore/schedule.c proxy/explore/schedule.h \
 	proxy/fault/bounds.c proxy/fault/bounds.h \
 	proxy/fault/faults.c proxy/fault/faults.h \
+	proxy/fault/forgetting.c proxy/fault/forgetting.h \
 	proxy/fault/kill.c proxy/fault/kill.h \
 	proxy/fault/outage.c proxy/fault/outage.h \
 	proxy/fault/processes.h \
@@ -126,6 +128,7 @@ libkafault_a_SOURCES = \
 	proxy/group/deed.h \
 	proxy/group/epoch.c proxy/group/epoch.h \
 	proxy/group/fetching.c proxy/group/fetching.h \
+	proxy/group/forgetting.c proxy/group/forgetting.h \
 	proxy/group/group.c proxy/group/group.h \
 	proxy/group/hearing.c proxy/group/hearing.h \
 	proxy/group/hindrance.c proxy/group/hindrance.h \
@@ -305,7 +308,7 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: accuracy bench fuzz matrix zoo
+.PHONY: accuracy bench fuzz matrix soak zoo
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
@@ -316,5 +319,8 @@ accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
 zoo:
 	$(srcdir)/tools/test --numprocesses=2 tests/zoo
+SOAK_MINUTES = 20
+soak: all
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench --soak $(SOAK_MINUTES)
 bench: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench

@@ -280,6 +280,7 @@ function subscription:cancel() end
 ---@field has_rack boolean
 ---@field shares_client boolean Other members have its process and client id.
 ---@field bypasses boolean It does not come through the proxy.
+---@field has_quit boolean Its process has ended, or it left and closed its connections.
 ---@field killed_by integer? The id of the fault that has it killed now.
 local member = {}
 

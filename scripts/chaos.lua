@@ -1,8 +1,8 @@
 -- Strike random members with random faults, for a long run in staging.
 --
--- Each victim gets one fault, and must be back in a stable group before the next is chosen. --seed
--- decides the order. One member is always spared, unless it is the only one. Every fault is undone, so
--- the group should end as it began, with every partition being read.
+-- Each victim gets one fault, and must be back in a stable group, or have quit, before the next is
+-- chosen. --seed decides the order. One member is always spared, unless it is the only one. Every fault
+-- is undone, so the group should end with every partition being read.
 
 local kf = require "kafault"
 local scenario = require "kafault.scenario"
@@ -48,6 +48,15 @@ local function choose_victim(draw)
     return (#free > 1 or not next(struck)) and free[math.floor(draw * #free) + 1] or nil
 end
 
+---@param victim kafault.Member
+local function await_return_or_end(victim)
+    local accepted = scenario.accepted_heartbeat(victim, { optional = true })
+    kf.await(function()
+        return victim.has_quit or accepted:hits() > 0 and victim.member_id and group:is_stable()
+    end, { what = victim.name .. " to be back in a stable group", within = args.within })
+    accepted:remove()
+end
+
 local function wreak()
     while kf.now() < ends_ms do
         local name, length, draw = kf.pick(names), kf.random(1, kf.ms(args.longest)) .. "ms", kf.random()
@@ -62,7 +71,7 @@ local function wreak()
             local fault = kf.rule(rule)
             kf.sleep(length)
             fault:remove()
-            scenario.await_heartbeat(victim, args)
+            await_return_or_end(victim)
             struck[victim] = nil
         end
         kf.sleep(victim and args.rest or "1s")

@@ -100,6 +100,22 @@ void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *v
             visit(context, entry->value);
 }
 
+void kf_map_filter(struct kf_map *map,
+                   bool (*keep)(void *context, struct kf_bytes key, void *value), void *context)
+{
+    for (size_t i = 0; i < map->bucket_count; i++) {
+        for (struct kf_map_entry **link = &map->buckets[i], *entry; (entry = *link);) {
+            if (keep(context, (struct kf_bytes){entry->key, entry->key_size}, entry->value)) {
+                link = &entry->next;
+                continue;
+            }
+            *link = entry->next;
+            free(entry);
+            map->count--;
+        }
+    }
+}
+
 void kf_map_free(struct kf_map *map, void (*free_value)(void *))
 {
     for (size_t i = 0; i < map->bucket_count; i++) {

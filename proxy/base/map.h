@@ -2,6 +2,7 @@
 #ifndef KF_BASE_MAP_H
 #define KF_BASE_MAP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -21,6 +22,9 @@ void kf_map_remove(struct kf_map *map, struct kf_bytes key);
 /* In no particular order. `visit` must not change the map. */
 void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *value),
                   void *context);
+/* Removes the entries of which `keep` says false. It may free their values. */
+void kf_map_filter(struct kf_map *map,
+                   bool (*keep)(void *context, struct kf_bytes key, void *value), void *context);
 /* Calls `free_value`, unless NULL, on every value. */
 void kf_map_free(struct kf_map *map, void (*free_value)(void *));
 

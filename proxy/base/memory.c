@@ -58,3 +58,9 @@ void *kf_grow(void *items, size_t count, size_t *capacity, size_t item_size)
     *capacity = *capacity ? *capacity * 2 : 4;
     return kf_realloc(items, *capacity * item_size);
 }
+
+size_t kf_drop_first(void *items, size_t count, size_t dropped, size_t item_size)
+{
+    memmove(items, (char *)items + dropped * item_size, (count - dropped) * item_size);
+    return count - dropped;
+}

@@ -51,6 +51,10 @@ KF_NONNULL_RESULT void *kf_grow(void *items, size_t count, size_t *capacity, siz
     ((vec)->capacity = (vec)->count, \
      (void)((vec)->items = kf_realloc((vec)->items, (vec)->count * sizeof *(vec)->items)))
 
+#define KF_DROP_FIRST(vec, dropped) \
+    ((vec)->count = kf_drop_first((vec)->items, (vec)->count, dropped, sizeof *(vec)->items))
+size_t kf_drop_first(void *items, size_t count, size_t dropped, size_t item_size);
+
 /* Does not keep the order. */
 #define KF_SWAP_REMOVE(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])
 

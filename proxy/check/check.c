@@ -70,18 +70,13 @@ void kf_check_skip(struct kf_check *check, const char *format, ...)
     va_end(arguments);
 }
 
-static struct kf_bytes key_of(const void *const *subject)
-{
-    return (struct kf_bytes){(const uint8_t *)subject, sizeof *subject};
-}
-
 bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, const void *subject,
                          int64_t since_ms, enum kf_duty duty)
 {
     int64_t waited_ms = group->model->now.at_ms - since_ms;
     bool is_late = waited_ms > KF_MIN(PROMPT_MS, check->settle_ms / 2);
     if (is_late || (check->is_last_look && duty == KF_DUTY_ONCE))
-        kf_map_put(&check->doubts, key_of(&subject), check);
+        kf_map_put(&check->doubts, kf_address_key(&subject), check);
     return waited_ms > check->settle_ms;
 }
 
@@ -97,7 +92,7 @@ bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *
 void kf_check_trust(struct kf_check *check, const void *subject)
 {
     if (check->doubts.count)
-        kf_map_remove(&check->doubts, key_of(&subject));
+        kf_map_remove(&check->doubts, kf_address_key(&subject));
 }
 
 void kf_check_free(struct kf_check *check)

@@ -155,6 +155,17 @@ void kf_checks_hear(struct kf_checks *checks, const struct kf_model *model,
     }
 }
 
+void kf_checks_note_used(const struct kf_checks *checks, struct kf_set *used)
+{
+    for (const struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT;
+         check++) {
+        for (size_t i = 0; i < check->findings.count; i++) {
+            kf_set_add(used, check->findings.items[i].group);
+            kf_set_add(used, check->findings.items[i].member);
+        }
+    }
+}
+
 void kf_checks_free(struct kf_checks *checks)
 {
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)

@@ -52,6 +52,8 @@ void kf_checks_witness(void *context, const struct kf_deed *deed);
 bool kf_checks_are_in_doubt(const struct kf_checks *checks);
 /* Nothing from here on is judged. Repeatable. */
 void kf_checks_end(struct kf_checks *checks, const struct kf_model *model);
+/* Adds the groups and members that findings name. */
+void kf_checks_note_used(const struct kf_checks *checks, struct kf_set *used);
 void kf_checks_free(struct kf_checks *checks);
 
 /* The check's own spelling of a name that a user typed. NULL on error. */

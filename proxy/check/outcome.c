@@ -113,17 +113,64 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
     }
 }
 
+bool kf_fault_did_its_part(const struct kf_fault_tally *fault)
+{
+    return fault->hits || json_is_true(json_object_get(fault->rule, "optional"));
+}
+
+static void forget_faults(struct kf_outcome *outcome, size_t most)
+{
+    size_t newer[2] = {0};
+    size_t first = outcome->faults.count;
+    for (size_t i = first; i-- > 0;) {
+        struct kf_fault_tally fault = outcome->faults.items[i];
+        if (fault.end_ms == KF_UNKNOWN || newer[kf_fault_did_its_part(&fault)]++ < most)
+            outcome->faults.items[--first] = fault;
+        else
+            json_decref(fault.rule);
+    }
+    if (first)
+        KF_DROP_FIRST(&outcome->faults, first);
+}
+
+static void free_script(const struct kf_posted_script *script)
+{
+    free(script->name);
+    free(script->state);
+    free(script->message);
+}
+
+static void forget_scripts(struct kf_outcome *outcome, size_t most)
+{
+    size_t newer[2] = {0};
+    size_t first = outcome->posted_scripts.count;
+    for (size_t i = first; i-- > 0;) {
+        struct kf_posted_script script = outcome->posted_scripts.items[i];
+        bool went_well = kf_text_equal(script.state, KF_SCRIPT_DONE) ||
+                         kf_text_equal(script.state, KF_SCRIPT_STOPPED);
+        if (kf_text_equal(script.state, KF_SCRIPT_RUNNING) || newer[went_well]++ < most)
+            outcome->posted_scripts.items[--first] = script;
+        else
+            free_script(&script);
+    }
+    if (first)
+        KF_DROP_FIRST(&outcome->posted_scripts, first);
+}
+
+void kf_outcome_forget(struct kf_outcome *outcome, size_t most)
+{
+    forget_faults(outcome, most);
+    forget_scripts(outcome, most);
+}
+
 void kf_outcome_free(struct kf_outcome *outcome)
 {
     for (size_t i = 0; i < outcome->faults.count; i++)
         json_decref(outcome->faults.items[i].rule);
     for (size_t i = 0; i < outcome->marks.count; i++)
         free(outcome->marks.items[i].text);
-    for (size_t i = 0; i < outcome->posted_scripts.count; i++) {
-        free(outcome->posted_scripts.items[i].name);
-        free(outcome->posted_scripts.items[i].state);
-        free(outcome->posted_scripts.items[i].message);
-    }
+    for (size_t i = 0; i < outcome->posted_scripts.count; i++)
+        free_script(&outcome->posted_scripts.items[i]);
     free(outcome->posted_scripts.items);
     free(outcome->abort);
     free(outcome->marks.items);
@@ -214,7 +261,7 @@ struct kf_verdict kf_judge(const struct kf_outcome *outcome)
     judge_script(outcome, &verdict, KF_SCRIPT_UNFINISHED, KF_EXIT_UNTESTED, "never finished");
     for (size_t i = 0; i < outcome->faults.count; i++) {
         const struct kf_fault_tally *fault = &outcome->faults.items[i];
-        if (!fault->hits && !json_is_true(json_object_get(fault->rule, "optional")))
+        if (!kf_fault_did_its_part(fault))
             add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
                        kf_format("fault %" PRId64 " never fired", fault->id));
     }

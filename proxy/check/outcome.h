@@ -1,5 +1,4 @@
-/* What a run did besides its groups, and the verdict. Like the group model, it reads only events.
- */
+/* What a run did besides its groups, and the verdict. Like the model, it reads only events. */
 #ifndef KF_CHECK_OUTCOME_H
 #define KF_CHECK_OUTCOME_H
 
@@ -77,7 +76,11 @@ struct kf_verdict {
 
 /* A kf_listener whose context is the outcome. */
 void kf_outcome_hear(void *context, const struct kf_event *event);
+/* Of the faults and scripts that are over, keeps `most` that went well and `most` that did not. */
+void kf_outcome_forget(struct kf_outcome *outcome, size_t most);
 void kf_outcome_free(struct kf_outcome *outcome);
+/* It fired, or did not have to. */
+bool kf_fault_did_its_part(const struct kf_fault_tally *fault);
 
 struct kf_verdict kf_judge(const struct kf_outcome *outcome);
 const char *kf_verdict_name(enum kf_exit exit);

@@ -4,10 +4,14 @@
 
 #include "base/duration.h"
 #include "cli/console.h"
+#include "fault/forgetting.h"
+#include "group/forgetting.h"
 #include "net/clock.h"
+#include "net/link.h"
 
 enum {
     WATCH_MS = 250,
+    TIDY_MS = 2000,
     /* A client is without connections for a moment between its bootstrap and its brokers. */
     QUIET_MS = 500,
 };
@@ -37,8 +41,32 @@ static void on_watch(evutil_socket_t fd, short what, void *context)
     kf_timer_set(session->watch, WATCH_MS);
 }
 
+/* Each part says what it still points to before the one that owns it forgets. */
+static void on_tidy(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_session *session = context;
+    size_t most = (size_t)session->options->history;
+    struct kf_set used = {0};
+    if (session->control)
+        kf_control_forget(session->control, most, &used);
+    for (const struct kf_link *link = session->proxy.links; link; link = link->next)
+        kf_link_note_used(link, &used);
+    kf_faults_forget(&session->faults, most, &used);
+    kf_outcome_forget(&session->story.outcome, most);
+    kf_checks_note_used(&session->story.outcome.checks, &used);
+    kf_model_forget(&session->story.model, most, &used);
+    kf_set_free(&used);
+    kf_timer_set(session->tidy, TIDY_MS);
+}
+
 void kf_session_watch(struct kf_session *session)
 {
+    if (session->options->command == KF_COMMAND_PROXY) {
+        session->tidy = kf_must(evtimer_new(session->base, on_tidy, session));
+        kf_timer_set(session->tidy, TIDY_MS);
+    }
     session->watchdog.limit_ms = session->options->abort_if_paused_ms;
     if (!session->watchdog.limit_ms)
         return;

@@ -6,7 +6,7 @@
 
 /* Stops every script and undoes every fault. The context is the session. */
 void kf_session_disarm(void *context, const char *why);
-/* Starts the timer of --abort-if-paused, if that is given. */
+/* Starts the timers of --abort-if-paused and --history. */
 void kf_session_watch(struct kf_session *session);
 /* Reads the certificates, the token and the script again. What is bad stays as it was. */
 void kf_session_reload(struct kf_session *session);

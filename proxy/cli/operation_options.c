@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/option_values.h"
 
-enum { LEAST_RECORD_LIMIT = 64 << 10 };
+enum { LEAST_RECORD_LIMIT = 64 << 10, LEAST_HISTORY = 5 };
 
 bool kf_read_control(struct kf_options *options, const char *value, struct kf_error *error)
 {
@@ -58,6 +58,11 @@ bool kf_read_abort(struct kf_options *options, const char *value, struct kf_erro
 bool kf_read_drain(struct kf_options *options, const char *value, struct kf_error *error)
 {
     return kf_duration_parse(value, &options->drain_ms, error);
+}
+
+bool kf_read_history(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return kf_read_count(value, LEAST_HISTORY, INT32_MAX, &options->history, error);
 }
 
 bool kf_read_record_limit(struct kf_options *options, const char *value, struct kf_error *error)

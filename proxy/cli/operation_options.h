@@ -11,6 +11,7 @@ bool kf_read_control_url(struct kf_options *options, const char *value, struct k
 bool kf_read_only_group(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_abort(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_drain(struct kf_options *options, const char *value, struct kf_error *error);
+bool kf_read_history(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_record_limit(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_log_format(struct kf_options *options, const char *value, struct kf_error *error);
 

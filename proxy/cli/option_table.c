@@ -90,6 +90,8 @@ const struct kf_option KF_OPTIONS[] = {
      "undo every fault if a partition stands still longer"},
     {"--drain", 0, KF_COMMAND_PROXY, "TIME", kf_read_drain, 0,
      "after SIGTERM, relay without faults for up to this long (default: 0s)"},
+    {"--history", 0, KF_COMMAND_PROXY, "N", kf_read_history, 0,
+     "past rebalances, faults, scripts and groups to keep in memory (default: 1000)"},
     {"--log-format", 0, SERVERS, "text|json", kf_read_log_format, 0, "(default: text)"},
     {"--json", 0, KF_COMMAND_CTL, NULL, AT(json), "print the proxies' own answers"},
     {"--last", 0, KF_COMMAND_CTL, "TIME", AT(last), "how far back a dump goes (default: all)"},

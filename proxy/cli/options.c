@@ -21,6 +21,7 @@ enum {
     DEFAULT_HANDSHAKE_MS = 10000,
     DEFAULT_TTL_MS = 10 * 60 * 1000,
     DEFAULT_RECORD_LIMIT = 1 << 30,
+    DEFAULT_HISTORY = 1000,
 };
 
 /* Sets `attached` to a value that is part of the argument itself, or NULL. */
@@ -185,6 +186,7 @@ static void set_defaults(struct kf_options *options)
     options->net.most_connections = DEFAULT_MOST_CONNECTIONS;
     options->net.handshake_ms = DEFAULT_HANDSHAKE_MS;
     options->control.ttl_ms = DEFAULT_TTL_MS;
+    options->history = DEFAULT_HISTORY;
     options->record_limit = DEFAULT_RECORD_LIMIT;
 }
 

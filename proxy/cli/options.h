@@ -59,7 +59,7 @@ struct kf_options {
 
     struct kf_control_options control;
     json_t *only_groups; /* NULL for all */
-    int64_t abort_if_paused_ms, drain_ms;
+    int64_t abort_if_paused_ms, drain_ms, history;
 
     /* For "kafault ctl". */
     KF_VEC(char *) control_urls;

@@ -281,7 +281,9 @@ static void close_control(struct kf_session *session)
     session->control = NULL;
     if (session->watch)
         event_free(session->watch);
-    session->watch = NULL;
+    if (session->tidy)
+        event_free(session->tidy);
+    session->watch = session->tidy = NULL;
 }
 
 enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)

@@ -28,7 +28,7 @@ struct kf_session {
     struct kf_control *control; /* NULL without --control, as is its URL */
     char *control_url;
     struct kf_watchdog watchdog;
-    struct event *watch;
+    struct event *watch, *tidy;
 
     bool serving, interrupted;
     kf_signal_handler *on_signal; /* called only while serving */

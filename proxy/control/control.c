@@ -15,7 +15,7 @@ static void hear(void *context, const struct kf_event *event)
     struct kf_control *control = context;
     kf_scripts_hear(control, event);
     kf_scopes_hear(control, event);
-    kf_metrics_hear(&control->metrics, event);
+    kf_metrics_hear(&control->metrics, control->faults, event);
     kf_events_hear(control, event);
     kf_server_wake(&control->server);
 }
@@ -94,6 +94,18 @@ char *kf_control_url(const struct kf_control *control)
 void kf_control_stop_scripts(struct kf_control *control, const char *why)
 {
     kf_scripts_stop(control, 0, why);
+}
+
+void kf_control_forget(struct kf_control *control, size_t most, struct kf_set *used)
+{
+    kf_scripts_forget(control, most);
+    kf_scopes_note_used(control, used);
+    kf_set_add(used, control->disabling);
+    for (size_t i = 0; i < control->toxics.count; i++)
+        kf_set_add(used, control->toxics.items[i].fault);
+    /* Metrics know these by their places. */
+    for (size_t i = 0; i < KF_MIN(control->model->groups.count, KF_NAMED_GROUPS); i++)
+        kf_set_add(used, control->model->groups.items[i]);
 }
 
 void kf_control_drain(struct kf_control *control)

@@ -3,19 +3,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_NAMED_GROUPS = 100, LONGEST_LABEL = 255 };
+enum { LONGEST_LABEL = 255 };
 
 static const int64_t BUCKET_MS[KF_PAUSE_BUCKETS] = {100,   500,   1000,  2500,  5000,
                                                     10000, 30000, 60000, 300000};
+
+static const char *const ACTIONS[KF_ACTIONS] = {"kill", "rack",  "outage", "signal", "toxic",
+                                                "drop", "error", "set",    "edit",   "client_rack",
+                                                "hold", "delay", "count"};
 
 /* Groups past the first hundred, and any whose id is too long or empty, share the last slot. */
 static size_t slot_of(const struct kf_model *model, const struct kf_group *group)
 {
     bool is_fit = *group->id && strlen(group->id) <= LONGEST_LABEL;
-    for (size_t i = 0; is_fit && i < KF_MIN(model->groups.count, MOST_NAMED_GROUPS); i++)
+    for (size_t i = 0; is_fit && i < KF_MIN(model->groups.count, KF_NAMED_GROUPS); i++)
         if (model->groups.items[i] == group)
             return i;
-    return MOST_NAMED_GROUPS;
+    return KF_NAMED_GROUPS;
 }
 
 static struct kf_group_counts *counts_at(struct kf_metrics *metrics, size_t slot)
@@ -25,9 +29,20 @@ static struct kf_group_counts *counts_at(struct kf_metrics *metrics, size_t slot
     return &metrics->groups.items[slot];
 }
 
-void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_event *event)
+static size_t action_of(const struct kf_fault *fault)
+{
+    size_t index = 0;
+    while (index + 1 < KF_ACTIONS && strcmp(ACTIONS[index], kf_rule_action(&fault->rule)) != 0)
+        index++;
+    return index;
+}
+
+void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_faults *faults,
+                     const struct kf_event *event)
 {
     metrics->aborts += event->type == KF_EVENT_ABORT;
+    if (event->type == KF_EVENT_HIT)
+        metrics->hits[action_of(kf_faults_get(faults, event->fault.id))]++;
 }
 
 void kf_metrics_witness(struct kf_metrics *metrics, const struct kf_deed *deed)
@@ -69,30 +84,20 @@ static void write_traffic(const struct kf_proxy *proxy, struct evbuffer *out)
                                 proxy->requests[key]);
 }
 
-static void write_faults(const struct kf_faults *faults, struct evbuffer *out)
+static void write_faults(const struct kf_metrics *metrics, const struct kf_faults *faults,
+                         struct evbuffer *out)
 {
-    static const char *const actions[] = {"kill", "rack",  "outage", "signal", "toxic",
-                                          "drop", "error", "set",    "edit",   "client_rack",
-                                          "hold", "delay", "count"};
-    int64_t armed[KF_COUNT(actions)] = {0};
-    int64_t hits[KF_COUNT(actions)] = {0};
-    for (size_t i = 0; i < faults->all.count; i++) {
-        const struct kf_fault *fault = faults->all.items[i];
-        const char *action = kf_rule_action(&fault->rule);
-        size_t index = 0;
-        while (index + 1 < KF_COUNT(actions) && strcmp(actions[index], action) != 0)
-            index++;
-        armed[index] += !fault->ended;
-        hits[index] += fault->hits;
-    }
+    int64_t armed[KF_ACTIONS] = {0};
+    for (size_t i = 0; i < faults->live.count; i++)
+        armed[action_of(faults->live.items[i])] += !faults->live.items[i]->ended;
     declare(out, "faults_armed", "gauge", "Faults that have not ended.");
-    for (size_t i = 0; i < KF_COUNT(actions); i++)
-        evbuffer_add_printf(out, "kafault_faults_armed{action=\"%s\"} %" PRId64 "\n", actions[i],
+    for (size_t i = 0; i < KF_ACTIONS; i++)
+        evbuffer_add_printf(out, "kafault_faults_armed{action=\"%s\"} %" PRId64 "\n", ACTIONS[i],
                             armed[i]);
     declare(out, "fault_hits_total", "counter", "Times that a fault fired, or in a dry run would.");
-    for (size_t i = 0; i < KF_COUNT(actions); i++)
+    for (size_t i = 0; i < KF_ACTIONS; i++)
         evbuffer_add_printf(out, "kafault_fault_hits_total{action=\"%s\"} %" PRId64 "\n",
-                            actions[i], hits[i]);
+                            ACTIONS[i], metrics->hits[i]);
 }
 
 /* One value of the label `group`. */
@@ -166,14 +171,14 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
         {"paused_partitions", "gauge", "Partitions that no owner fetches.", write_paused},
         {"pause_seconds", "histogram", "Pauses of partitions that have ended.", write_pauses},
     };
-    struct row rows[MOST_NAMED_GROUPS + 1] = {{0}};
-    counts_at(metrics, MOST_NAMED_GROUPS);
+    struct row rows[KF_NAMED_GROUPS + 1] = {{0}};
+    counts_at(metrics, KF_NAMED_GROUPS);
     for (size_t g = 0; g < model->groups.count; g++) {
         const struct kf_group *group = model->groups.items[g];
         size_t slot = slot_of(model, group);
         struct row *row = &rows[slot];
         if (!row->label)
-            row->label = escape(slot < MOST_NAMED_GROUPS ? group->id : "");
+            row->label = escape(slot < KF_NAMED_GROUPS ? group->id : "");
         row->counts = counts_at(metrics, slot);
         row->members += group->counted.count;
         for (size_t i = 0; group->counted.count && i < group->partitions.count; i++)
@@ -193,7 +198,7 @@ void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
                       struct evbuffer *out)
 {
     write_traffic(proxy, out);
-    write_faults(proxy->faults, out);
+    write_faults(metrics, proxy->faults, out);
     declare(out, "aborts_total", "counter", "Times that --abort-if-paused undid every fault.");
     evbuffer_add_printf(out, "kafault_aborts_total %" PRId64 "\n", metrics->aborts);
     write_groups(metrics, proxy->faults->model, out);

@@ -6,7 +6,12 @@
 
 #include "net/proxy.h"
 
-enum { KF_PAUSE_BUCKETS = 9, KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1 };
+enum {
+    KF_NAMED_GROUPS = 100,
+    KF_ACTIONS = 13,
+    KF_PAUSE_BUCKETS = 9,
+    KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1
+};
 
 struct kf_group_counts {
     int64_t rebalances[KF_CAUSE_KINDS];
@@ -18,10 +23,12 @@ struct kf_group_counts {
 /* Zeroed is empty. */
 struct kf_metrics {
     KF_VEC(struct kf_group_counts) groups; /* as the model orders them; the last may be of many */
+    int64_t hits[KF_ACTIONS];
     int64_t aborts;
 };
 
-void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_event *event);
+void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_faults *faults,
+                     const struct kf_event *event);
 void kf_metrics_witness(struct kf_metrics *metrics, const struct kf_deed *deed);
 void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
                       struct evbuffer *out);

@@ -40,8 +40,9 @@ struct kf_test_scope *kf_scope_of_group(const struct kf_control *control, const 
 
 static void meet_groups(const struct kf_control *control, struct kf_test_scope *scope)
 {
-    for (; scope->groups_met < control->model->groups.count; scope->groups_met++) {
-        struct kf_group *group = control->model->groups.items[scope->groups_met];
+    size_t forgotten = control->model->forgotten_groups;
+    for (; scope->groups_met < forgotten + control->model->groups.count; scope->groups_met++) {
+        struct kf_group *group = control->model->groups.items[scope->groups_met - forgotten];
         if (kf_patterns_hold(scope->patterns, group->id))
             KF_PUSH(&scope->model.groups, group);
     }
@@ -187,6 +188,7 @@ void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
     }
     scope->id = ++control->last_scope;
     scope->name = kf_strdup(name);
+    scope->groups_met = control->model->forgotten_groups;
     scope->expires_ms = exchange->began_ms + ttl_ms;
     scope->outcome.checks.options = scope->check_options;
     struct kf_event start = {KF_EVENT_START, exchange->began_ms,
@@ -243,6 +245,16 @@ void kf_scopes_sweep(struct kf_control *control)
                        "scope %" PRId64 " has outlived its ttl, and is closed", scope->id);
         close_scope(control, scope);
         free_scope(scope);
+    }
+}
+
+void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used)
+{
+    for (size_t i = 0; i < control->scopes.count; i++) {
+        const struct kf_test_scope *scope = control->scopes.items[i];
+        kf_checks_note_used(&scope->outcome.checks, used);
+        for (size_t g = 0; g < scope->model.groups.count; g++)
+            kf_set_add(used, scope->model.groups.items[g]);
     }
 }
 

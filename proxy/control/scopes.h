@@ -15,7 +15,7 @@ struct kf_test_scope {
     json_t *check_options;     /* that take the place of the run's */
     struct kf_outcome outcome; /* of its own faults, scripts and groups */
     struct kf_model model;     /* has only its groups, for its checks to inspect */
-    size_t groups_met;         /* of the whole model's */
+    size_t groups_met;         /* of the whole model's, the forgotten included */
 };
 
 /* Reads `scope`, and leaves `*scope` alone without one. */
@@ -27,6 +27,7 @@ void kf_scopes_hear(const struct kf_control *control, const struct kf_event *eve
 void kf_scopes_witness(const struct kf_control *control, const struct kf_deed *deed);
 /* Closes those that have outlived their ttl. */
 void kf_scopes_sweep(struct kf_control *control);
+void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used);
 void kf_scopes_free(struct kf_control *control);
 
 #endif

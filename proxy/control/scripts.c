@@ -26,7 +26,10 @@ struct kf_posting {
 
 static struct kf_posting *find_posting(const struct kf_control *control, int64_t id)
 {
-    return id >= 1 && (size_t)id <= control->scripts.count ? control->scripts.items[id - 1] : NULL;
+    for (size_t i = control->scripts.count; i-- > 0;)
+        if (control->scripts.items[i]->id == id)
+            return control->scripts.items[i];
+    return NULL;
 }
 
 int64_t kf_scripts_scope_of(const struct kf_control *control, int64_t id)
@@ -221,6 +224,7 @@ static bool start(struct kf_control *control, struct kf_exchange *exchange,
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, source ? "source" : "args", "%s",
                          error.message);
     KF_PUSH(&control->scripts, posting);
+    control->last_script = posting->id;
     posting->script = kf_script_load(&setup, &error);
     if (posting->script)
         kf_script_begin(posting->script);
@@ -235,7 +239,7 @@ void kf_post_script(struct kf_control *control, struct kf_exchange *exchange)
 {
     const char *source = NULL;
     struct kf_posting *posting = kf_alloc(sizeof *posting);
-    *posting = (struct kf_posting){(int64_t)control->scripts.count + 1, exchange->began_ms,
+    *posting = (struct kf_posting){control->last_script + 1, exchange->began_ms,
                                    .request = json_incref(exchange->input),
                                    .arguments = json_object(), .log = json_array()};
     bool is_sound = read_origin(control, exchange, posting, &source) &&
@@ -297,6 +301,19 @@ void kf_delete_script(struct kf_control *control, struct kf_exchange *exchange)
         return;
     stop(posting, KF_SCRIPT_STOPPED, NULL);
     kf_reply(exchange, KF_HTTP_OK, posting_json(control, posting));
+}
+
+void kf_scripts_forget(struct kf_control *control, size_t most)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < control->scripts.count; i++) {
+        struct kf_posting *posting = control->scripts.items[i];
+        if (posting->script || i + most >= control->scripts.count)
+            control->scripts.items[kept++] = posting;
+        else
+            free_posting(posting);
+    }
+    control->scripts.count = kept;
 }
 
 void kf_scripts_free(struct kf_control *control)

@@ -17,6 +17,7 @@ void kf_scripts_hear(const struct kf_control *control, const struct kf_event *ev
 void kf_scripts_stop(const struct kf_control *control, int64_t scope, const char *why);
 /* Stops those that have outlived their ttl. */
 void kf_scripts_sweep(const struct kf_control *control);
+void kf_scripts_forget(struct kf_control *control, size_t most);
 void kf_scripts_free(struct kf_control *control);
 
 #endif

@@ -26,8 +26,8 @@ struct kf_control {
     bool is_draining;
 
     KF_VEC(struct kf_test_scope *) scopes; /* that are open */
-    int64_t last_scope;
-    KF_VEC(struct kf_posting *) scripts; /* by id, which counts from 1 */
+    int64_t last_scope, last_script;
+    KF_VEC(struct kf_posting *) scripts; /* in the order of their ids */
     KF_VEC(struct kf_named_toxic) toxics;
     struct kf_fault *disabling; /* the outage that stands for a disabled proxy, if any ever did */
     bool is_deleted;            /* for as long as that outage lasts */

@@ -58,8 +58,7 @@ bool kf_profile_is_tested(const struct kf_profile *profile)
     const struct kf_outcome *outcome = &profile->story.outcome;
     bool all_fired = kf_text_equal(outcome->script_state, KF_SCRIPT_DONE);
     for (size_t i = 0; i < outcome->faults.count; i++)
-        all_fired &= outcome->faults.items[i].hits ||
-                     json_is_true(json_object_get(outcome->faults.items[i].rule, "optional"));
+        all_fired &= kf_fault_did_its_part(&outcome->faults.items[i]);
     return all_fired;
 }
 

@@ -149,7 +149,7 @@ struct kf_fault *kf_faults_arm_on_terms(struct kf_faults *faults, struct kf_rule
     struct kf_fault *fault = kf_alloc(sizeof *fault);
     fault->terms = terms;
     json_incref(terms.groups);
-    fault->id = (int64_t)faults->all.count + 1;
+    fault->id = ++faults->last_id;
     fault->rule = *rule;
     fault->owner = owner;
     fault->member = member;
@@ -282,9 +282,18 @@ void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t con
     emit(faults, KF_EVENT_HIT, fault, connection, member);
 }
 
+static int compare_id(const void *id, const void *entry)
+{
+    int64_t other = (*(struct kf_fault *const *)entry)->id;
+    return (*(const int64_t *)id > other) - (*(const int64_t *)id < other);
+}
+
 struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id)
 {
-    return id >= 1 && (size_t)id <= faults->all.count ? faults->all.items[id - 1] : NULL;
+    struct kf_fault **found = faults->all.count ? bsearch(&id, faults->all.items, faults->all.count,
+                                                          sizeof *found, compare_id)
+                                                : NULL;
+    return found ? *found : NULL;
 }
 
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
@@ -299,13 +308,17 @@ struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
     return NULL;
 }
 
+void kf_fault_free(struct kf_fault *fault)
+{
+    kf_rule_free(&fault->rule);
+    json_decref(fault->terms.groups);
+    free(fault);
+}
+
 void kf_faults_free(struct kf_faults *faults)
 {
-    for (size_t i = 0; i < faults->all.count; i++) {
-        kf_rule_free(&faults->all.items[i]->rule);
-        json_decref(faults->all.items[i]->terms.groups);
-        free(faults->all.items[i]);
-    }
+    for (size_t i = 0; i < faults->all.count; i++)
+        kf_fault_free(faults->all.items[i]);
     free(faults->all.items);
     free(faults->live.items);
     kf_map_free(&faults->coordinators, free);

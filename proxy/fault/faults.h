@@ -31,7 +31,7 @@ struct kf_terms {
     json_t *groups; /* the scope's patterns */
 };
 
-/* Lives as long as its kf_faults. */
+/* Whoever keeps a pointer to one that has ended must tell kf_faults_forget. */
 struct kf_fault {
     int64_t id;
     struct kf_rule rule;
@@ -62,7 +62,8 @@ struct kf_faults {
     bool dry_run;                   /* faults are counted, and do nothing */
 
     bool begun, command_is_over;
-    KF_VEC(struct kf_fault *) all;  /* by id, which counts from 1 */
+    int64_t last_id;
+    KF_VEC(struct kf_fault *) all;  /* in the order of their ids */
     KF_VEC(struct kf_fault *) live; /* in the same order; kf_faults_advance drops the ended */
     size_t live_kills, live_toxics;
     int64_t rack_changes, last_rack_fault;
@@ -90,11 +91,12 @@ void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault);
 /* `member` may be NULL. */
 void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t connection,
                    const struct kf_member *member);
-/* NULL for an id that was never given. */
+/* NULL for an id that was never given, or is forgotten. */
 struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
 /* The fault that decides the broker's rack now, in the answer to this call; or NULL. */
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
                                 const struct kf_subject *subject);
+void kf_fault_free(struct kf_fault *fault);
 void kf_faults_free(struct kf_faults *faults);
 
 static inline bool kf_fault_is_active(const struct kf_fault *fault)

@@ -54,7 +54,8 @@ static bool is_starved(const struct kf_faults *faults, const struct kf_partition
 static int64_t moved_ms(struct kf_watchdog *watchdog, const struct kf_partition *partition,
                         int64_t now_ms)
 {
-    struct kf_bytes key = {(const uint8_t *)&partition, sizeof partition};
+    const void *address = partition;
+    struct kf_bytes key = kf_address_key(&address);
     struct position *position = kf_map_get(&watchdog->positions, key);
     if (!position)
         kf_map_put(&watchdog->positions, key, position = kf_alloc(sizeof *position));

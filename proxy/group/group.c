@@ -17,7 +17,7 @@ struct kf_group *kf_group_new(struct kf_model *model, const char *id)
     return group;
 }
 
-static void free_member(struct kf_member *member)
+void kf_member_free(struct kf_member *member)
 {
     for (size_t i = 0; i < member->seats.count; i++) {
         free(member->seats.items[i]->id);
@@ -53,7 +53,7 @@ void kf_group_free(struct kf_group *group)
     for (size_t i = 0; i < group->rebalances.count; i++)
         kf_rebalance_free(group->rebalances.items[i]);
     for (size_t i = 0; i < group->members.count; i++)
-        free_member(group->members.items[i]);
+        kf_member_free(group->members.items[i]);
     for (size_t i = 0; i < group->partitions.count; i++) {
         free(group->partitions.items[i]->stakes.items);
         free(group->partitions.items[i]);
@@ -209,4 +209,10 @@ void kf_partitions_mark(const kf_partitions *partitions, bool marked)
 {
     for (size_t i = 0; i < partitions->count; i++)
         partitions->items[i]->marked = marked;
+}
+
+void kf_member_note_used(const struct kf_member *member, struct kf_set *used)
+{
+    kf_set_add(used, member);
+    kf_set_add(used, member ? member->group : NULL);
 }

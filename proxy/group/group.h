@@ -2,7 +2,7 @@
 #ifndef KF_GROUP_GROUP_H
 #define KF_GROUP_GROUP_H
 
-#include "base/map.h"
+#include "base/set.h"
 #include "group/history.h"
 
 /* Lives as long as the model. */
@@ -215,11 +215,15 @@ struct kf_group {
     /* A static member's return, which counts as a rebalance if it turns out to fence another. */
     struct kf_rebalance *takeover;
     struct kf_map texts;
+    size_t names_kept; /* members, ids and texts, when some were last forgotten */
 };
 
 struct kf_group *kf_group_new(struct kf_model *model, const char *id);
 void kf_group_free(struct kf_group *group);
-/* A copy that lives as long as the group, and is shared by equal texts. NULL gives NULL. */
+void kf_member_free(struct kf_member *member);
+/* Saves it and its group from being forgotten. Takes NULL. */
+void kf_member_note_used(const struct kf_member *member, struct kf_set *used);
+/* A copy that lives as long as the group uses it, and is shared by equal texts. NULL gives NULL. */
 const char *kf_group_keep_text(struct kf_group *group, const char *text);
 
 /* Every counted member has its assignment, and no revocation or cooperative round is pending. */

@@ -114,20 +114,17 @@ static void forget_tenures(struct kf_group *group, int64_t before_ms)
     group->tasks.count = kept;
 }
 
-static void forget_oldest(struct kf_group *group)
+void kf_history_forget(struct kf_group *group, size_t count)
 {
-    size_t count = group->rebalances.count / 4;
-    struct kf_rebalance **rebalances = group->rebalances.items;
     if (!count)
         return;
     for (size_t i = 0; i < count; i++) {
-        group->rebalance_bytes -= kf_rebalance_bytes(rebalances[i]);
-        kf_rebalance_free(rebalances[i]);
+        group->rebalance_bytes -= kf_rebalance_bytes(group->rebalances.items[i]);
+        kf_rebalance_free(group->rebalances.items[i]);
     }
     group->forgotten += count;
-    group->rebalances.count -= count;
-    memmove(rebalances, rebalances + count, group->rebalances.count * sizeof *rebalances);
-    forget_tenures(group, rebalances[0]->start_ms);
+    KF_DROP_FIRST(&group->rebalances, count);
+    forget_tenures(group, group->rebalances.items[0]->start_ms);
 }
 
 void kf_history_bound(struct kf_model *model)
@@ -141,5 +138,5 @@ void kf_history_bound(struct kf_model *model)
             largest = group;
     }
     if (largest && total > MOST_HISTORY_BYTES)
-        forget_oldest(largest);
+        kf_history_forget(largest, largest->rebalances.count / 4);
 }

@@ -147,7 +147,9 @@ static inline size_t kf_rebalance_bytes(const struct kf_rebalance *rebalance)
 void kf_rebalance_free(struct kf_rebalance *rebalance);
 /* Adds the call to the rebalance under way, or brings its step up to date. */
 void kf_history_add_step(const struct kf_member *member, const struct kf_event *event);
-/* Forgets the oldest rebalances, and the tenures that ended with them, once there are too many. */
+/* Forgets the oldest rebalances, but never all, and the tenures that ended with them. */
+void kf_history_forget(struct kf_group *group, size_t count);
+/* Does that once the histories of all groups take too much memory. */
 void kf_history_bound(struct kf_model *model);
 
 #endif

@@ -64,12 +64,18 @@ static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
     return name;
 }
 
-static void move_to_client(struct kf_member *member, struct kf_client *client)
+void kf_member_leave_client(struct kf_member *member)
 {
     struct kf_client *old = member->client;
     for (size_t i = 0; old && i < old->members.count; i++)
         if (old->members.items[i] == member)
             KF_SWAP_REMOVE(&old->members, i);
+    member->client = NULL;
+}
+
+static void move_to_client(struct kf_member *member, struct kf_client *client)
+{
+    kf_member_leave_client(member);
     member->client = client;
     KF_PUSH(&client->members, member);
     for (size_t i = 0; i < client->groups.count; i++)

@@ -35,5 +35,6 @@ struct kf_member *kf_client_sole_member(const struct kf_client *client);
 bool kf_member_shares_client(const struct kf_member *member);
 /* Whether `name` is its name, one of its member ids, its instance id or its client id. */
 bool kf_member_answers_to(const struct kf_member *member, const char *name);
+void kf_member_leave_client(struct kf_member *member);
 
 #endif

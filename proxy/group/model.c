@@ -47,7 +47,7 @@ struct kf_caller kf_caller_of(const struct kf_connection *connection,
                               kf_request_member_id(request), kf_request_instance_id(request)};
 }
 
-static void free_client(void *memory)
+void kf_client_free(void *memory)
 {
     struct kf_client *client = memory;
     free(client->members.items);
@@ -86,7 +86,7 @@ static void leave_client(struct kf_model *model, struct kf_connection *connectio
     connection->client = NULL;
     if (client && --client->connections == 0 && !client->members.count) {
         kf_map_remove(&model->clients, kf_text_key(client->key));
-        free_client(client);
+        kf_client_free(client);
     }
 }
 
@@ -154,5 +154,5 @@ void kf_model_free(struct kf_model *model)
     kf_offsets_free(model);
     kf_cluster_free(model);
     kf_map_free(&model->connections, free_connection);
-    kf_map_free(&model->clients, free_client);
+    kf_map_free(&model->clients, kf_client_free);
 }

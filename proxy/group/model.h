@@ -57,6 +57,7 @@ struct kf_model {
     struct kf_map topics, topics_by_id; /* the second by the id as text */
     struct kf_map transactions;         /* their offsets, by transactional id */
     KF_VEC(struct kf_group *) groups;   /* in the order first seen */
+    size_t forgotten_groups;
     KF_VEC(struct kf_known_broker) brokers;
     KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
@@ -65,6 +66,7 @@ struct kf_model {
 };
 
 void kf_model_free(struct kf_model *model);
+void kf_client_free(void *memory);
 
 /* The event being heard, dated by one of the times in it. */
 static inline struct kf_sighting kf_sighting_at(const struct kf_group *group, int64_t at_ms)

@@ -167,6 +167,20 @@ void kf_offsets_hear(struct kf_model *model, const struct kf_connection *connect
                             &(struct asking){model, connection->client, call, stage});
 }
 
+static void note_transaction(void *used, void *value)
+{
+    const struct transaction *transaction = value;
+    for (size_t i = 0; i < transaction->commits.count; i++) {
+        kf_set_add(used, transaction->commits.items[i].group);
+        kf_set_add(used, transaction->commits.items[i].member);
+    }
+}
+
+void kf_offsets_note_used(const struct kf_model *model, struct kf_set *used)
+{
+    kf_map_visit(&model->transactions, note_transaction, used);
+}
+
 void kf_offsets_free(struct kf_model *model)
 {
     kf_map_free(&model->transactions, free_transaction);

@@ -3,12 +3,10 @@
 #include "lua/native.h"
 #include "report/json.h"
 
+/* NULL for one that is forgotten. */
 static struct kf_fault *fault_at(lua_State *lua, int index)
 {
-    struct kf_fault *fault =
-        kf_faults_get(kf_lua_setup(lua)->faults, luaL_checkinteger(lua, index));
-    luaL_argcheck(lua, fault, index, "no such fault");
-    return fault;
+    return kf_faults_get(kf_lua_setup(lua)->faults, luaL_checkinteger(lua, index));
 }
 
 /* Raises nothing, so that it can hold C memory. */
@@ -50,20 +48,24 @@ static int native_arm(lua_State *lua)
 static int native_fault(lua_State *lua)
 {
     const struct kf_fault *fault = fault_at(lua, 1);
-    lua_pushinteger(lua, fault->hits);
-    lua_pushboolean(lua, fault->ended);
+    kf_lua_return_json(lua, kf_known_number(fault ? fault->hits : KF_UNKNOWN));
+    lua_pushboolean(lua, !fault || fault->ended);
     return 2;
 }
 
 static int native_release(lua_State *lua)
 {
-    kf_faults_release(kf_lua_setup(lua)->faults, fault_at(lua, 1));
+    struct kf_fault *fault = fault_at(lua, 1);
+    if (fault)
+        kf_faults_release(kf_lua_setup(lua)->faults, fault);
     return 0;
 }
 
 static int native_remove(lua_State *lua)
 {
-    kf_faults_remove(kf_lua_setup(lua)->faults, fault_at(lua, 1));
+    struct kf_fault *fault = fault_at(lua, 1);
+    if (fault)
+        kf_faults_remove(kf_lua_setup(lua)->faults, fault);
     return 0;
 }
 

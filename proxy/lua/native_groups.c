@@ -98,6 +98,9 @@ static int native_member(lua_State *lua)
     for (size_t i = 0; i < member->owned.count; i++)
         json_array_append_new(partitions, kf_partition_json(member->owned.items[i]));
     json_t *json = kf_member_json(member);
+    const struct kf_client *client = member->client;
+    bool has_quit = client && (client->has_ended || (member->conduct.left && !client->connections));
+    json_object_set_new(json, "has_quit", json_boolean(has_quit));
     json_object_update_new(
         json, json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
                         "session_timeout_ms", kf_known_number(member->session_timeout_ms),

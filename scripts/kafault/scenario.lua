@@ -152,13 +152,28 @@ function scenario.bounce(victim, args, down)
     victim:await_return { within = args.within }
 end
 
+---A rule that is hit once the coordinator takes one of the member's heartbeats.
+---@param member kafault.Member
+---@param options { optional?: boolean }
+---@return kafault.Fault
+function scenario.accepted_heartbeat(member, options)
+    return kf.rule {
+        api = "heartbeat",
+        on = "response",
+        member = member,
+        times = 1,
+        optional = options.optional,
+        when = function(response)
+            return response.ErrorCode == 0
+        end,
+    }
+end
+
 ---Waits until its coordinator accepts it: an expulsion shows only when a member is next heard.
 ---@param member kafault.Member
 ---@param args table<string, any>
 function scenario.await_heartbeat(member, args)
-    local accepted = kf.rule { api = "heartbeat", on = "response", member = member, times = 1, when = function(response)
-        return response.ErrorCode == 0
-    end }
+    local accepted = scenario.accepted_heartbeat(member, {})
     accepted:await_hit { within = args.within }
     accepted:remove()
     member:await_return { within = args.within }

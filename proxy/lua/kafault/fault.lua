@@ -16,7 +16,7 @@ local fault = {
 
 ---@return integer
 function Fault:hits()
-    return (native.fault(self.id))
+    return native.fault(self.id) or problem.mistake(("fault %d is forgotten; see --history"):format(self.id))
 end
 
 ---Waits until it has fired `hits` times in all, by default once.

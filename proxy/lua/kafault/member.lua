@@ -22,6 +22,7 @@ local MODEL_FIELDS = {
     "has_rack",
     "shares_client",
     "bypasses",
+    "has_quit",
     "killed_by",
 }
 

@@ -64,6 +64,10 @@ end
 ---@param request userdata
 ---@return string?, string|true?, any answer In place of a text, true says that it has spawned a task.
 function runner.callback(id, key, call, message, request)
+    -- Another function may have removed the rule since it matched this call.
+    if not fault.functions[id] then
+        return nil
+    end
     call.request = request
     call.group = call.group and group_named(call.group)
     call.member = call.member and member_named(call.group, call.member)

@@ -1,0 +1,153 @@
+"""Chaos over real clients that come and go. docs/benchmark.md has the method."""
+
+import argparse
+import hashlib
+import itertools
+import json
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from confluent_kafka import Producer
+
+from alone import resident_kb
+from kafka_cluster import Cluster
+from support.clients import Client
+from support.kafault import PROGRAM
+from support.topics import Topic
+from support.waiting import PATIENCE, Process, until
+
+LIBRARIES = ("java", "confluent", "franz-go", "confluent")
+CHURN_SECONDS, PACE_SECONDS, LARGE_EVERY = 15, 0.01, 100
+MOST_GROWTH_KB, MOST_NEW_DESCRIPTORS = 1024, 10
+
+
+def value_of(number):
+    repeats = 4000 if number % LARGE_EVERY == 0 else 2
+    return f"{number}:" + hashlib.sha256(str(number).encode()).hexdigest() * repeats
+
+
+class Ledger:
+    def __init__(self):
+        self.produced, self.consumed, self.damaged = set(), set(), []
+
+    def reader(self, library, **options):
+        ledger = self
+
+        class Reader(Client):
+            def take_output(self, line):
+                event = json.loads(line)
+                if event["event"] == "record":
+                    ledger.check(event["value"])
+
+        return Reader(library, "consume", **options)
+
+    def check(self, value):
+        number = value.partition(":")[0]
+        if number.isdigit() and value == value_of(int(number)):
+            self.consumed.add(int(number))
+        else:
+            self.damaged.append(value[:100])
+
+    def produce(self, bootstrap, topic, stopped):
+        producer = Producer({"bootstrap.servers": bootstrap, "enable.idempotence": True})
+        for number in itertools.takewhile(
+            lambda _: not stopped.wait(PACE_SECONDS), itertools.count()
+        ):
+            producer.produce(topic.name, value_of(number), partition=number // 7 % topic.partitions)
+            producer.poll(0)
+            self.produced.add(number)
+        producer.flush(PATIENCE)
+
+
+def churn(proxy, start_reader, readers):
+    """Replaces the oldest consumer again and again. Gives the proxy's KB and descriptors."""
+    samples = []
+    for number in itertools.count(len(readers)):
+        threading.Event().wait(CHURN_SECONDS)
+        if any("chaos is over" in each or "timed out" in each for each in proxy.errors):
+            return samples
+        samples.append((resident_kb(proxy.pid), len(list(Path(f"/proc/{proxy.pid}/fd").iterdir()))))
+        oldest = readers.pop(0)
+        (oldest.kill if number % 3 == 0 else oldest.popen.terminate)()
+        readers.append(start_reader(number))
+    return samples
+
+
+def judge(samples, ledger, report):
+    """The first quarter is warm-up."""
+    quarter = len(samples) // 4
+    medians = [
+        [
+            statistics.median(column)
+            for column in zip(*samples[n * quarter :][:quarter], strict=True)
+        ]
+        for n in range(4)
+    ]
+    print(
+        "By quarter, KB:",
+        *(each[0] for each in medians),
+        "descriptors:",
+        *(each[1] for each in medians),
+    )
+    print(f"{report['faults'][-1]['id']} rules, {len(samples)} consumers replaced")
+    print(f"{len(ledger.produced)} records produced, {len(ledger.consumed)} consumed intact")
+    troubles = {
+        "memory grew": medians[3][0] - medians[1][0] > MOST_GROWTH_KB,
+        "descriptors grew": medians[3][1] - medians[1][1] > MOST_NEW_DESCRIPTORS,
+        "records were lost": ledger.produced != ledger.consumed,
+        f"records were damaged: {ledger.damaged[:3]}": ledger.damaged,
+        f"the verdict is {report['verdict']}: {report['reasons']}": report["verdict"] != "pass",
+    }
+    return "; ".join(trouble for trouble, holds in troubles.items() if holds) or None
+
+
+def soak(cluster, scratch, minutes):
+    topic, ledger, stopped = Topic.create(cluster, partitions=12), Ledger(), threading.Event()
+    report = scratch / "report.json"
+    chaos = {"duration": f"{minutes}m", "longest": "8s", "rest": "1s", "members": len(LIBRARIES)}
+    options = ["-l", "127.0.0.1:0", "--history", 20, "--report", report, "-s", "chaos"]
+    options += ["--record-dir", scratch / "pieces", "--record-limit", "4MiB"]
+    options += [f"--arg={key}={value}" for key, value in chaos.items()]
+    proxy = Process([PROGRAM, "proxy", "-b", cluster.bootstrap, *options])
+    bootstrap = proxy.await_line("listening on").split()[3]
+
+    def start_reader(number):
+        own = {"topic": topic.name, "group": "soak", "session_ms": 6000}
+        return ledger.reader(LIBRARIES[number % len(LIBRARIES)], bootstrap=bootstrap, **own)
+
+    readers = [start_reader(number) for number in range(len(LIBRARIES))]
+    producer = threading.Thread(target=ledger.produce, args=(bootstrap, topic, stopped))
+    producer.start()
+    try:
+        samples = churn(proxy, start_reader, readers)
+        stopped.set()
+        producer.join()
+        deadline = time.monotonic() + PATIENCE
+        until(
+            lambda: ledger.produced <= ledger.consumed or time.monotonic() > deadline,
+            "records",
+            PATIENCE + 1,
+        )
+    finally:
+        stopped.set()
+        proxy.popen.terminate()
+        proxy.wait()
+        for each in readers:
+            each.kill()
+    return judge(samples, ledger, json.loads(report.read_text()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("minutes", type=int, nargs="?", default=20)
+    minutes = parser.parse_args().minutes
+    with tempfile.TemporaryDirectory() as scratch, Cluster(3) as cluster:
+        sys.exit(soak(cluster, Path(scratch), minutes))
+
+
+if __name__ == "__main__":
+    main()
