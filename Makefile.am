@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -I$(srcdir)/proxy -D_GNU_SOURCE -DKF_DATA_DIRECTORY='"$(pkgdatadir)"' \
+AM_CPPFLAGS = -I$(srcdir)/proxy -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
+	-DKF_DATA_DIRECTORY='"$(pkgdatadir)"' \
 	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(ZLIB_CFLAGS) $(LUA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
@@ -15,6 +16,7 @@ kafault_SOURCES = \
 	proxy/cli/demo.c \
 	proxy/cli/dump.c proxy/cli/dump.h \
 	proxy/cli/explore.c \
+	proxy/cli/family.c proxy/cli/family.h \
 	proxy/cli/input.c proxy/cli/input.h \
 	proxy/cli/instances.c proxy/cli/instances.h \
 	proxy/cli/local_cluster.c proxy/cli/local_cluster.h \
@@ -71,6 +73,7 @@ libkafault_a_SOURCES = \
 	proxy/check/rejoins.c \
 	proxy/check/single_owner.c \
 	proxy/check/stops_fetching.c \
+	proxy/check/story.c proxy/check/story.h \
 	proxy/control/advertise.c proxy/control/advertise.h \
 	proxy/control/control.c proxy/control/control.h \
 	proxy/control/events.c proxy/control/events.h \
@@ -215,7 +218,7 @@ libkafault_a_SOURCES = \
 	proxy/report/json_parts.c \
 	proxy/report/junit.c proxy/report/junit.h \
 	proxy/report/page.c proxy/report/page.h \
-	proxy/report/story.c proxy/report/story.h \
+	proxy/report/sorting.c proxy/report/sorting.h \
 	proxy/report/text.c proxy/report/text.h \
 	proxy/report/text_group.c \
 	proxy/report/totals.c proxy/report/totals.h \
@@ -284,8 +287,39 @@ all-local:
 clean-local:
 	rm -rf share
 
-EXTRA_DIST = README.md docs certs/make-certs proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%) \
-	proxy/report/web
+# The man pages say what --help does, so that the options are declared once.
+nodist_man1_MANS = kafault.1 kafault-check.1 kafault-ctl.1 kafault-demo.1 kafault-explore.1 \
+	kafault-proxy.1 kafault-replay.1 kafault-report.1 kafault-run.1 kafault-scenarios.1
+$(nodist_man1_MANS): kafault$(EXEEXT) man/make-page man/overview.roff
+	$(AM_V_GEN)$(srcdir)/man/make-page ./kafault$(EXEEXT) $@ '$(docdir)' >$@.new && mv $@.new $@
+CLEANFILES += $(nodist_man1_MANS)
+
+bashdir = $(datadir)/bash-completion/completions
+dist_bash_DATA = completion/kafault
+zshdir = $(datadir)/zsh/site-functions
+dist_zsh_DATA = completion/_kafault
+
+dist_doc_DATA = LICENSE README.md
+manualdir = $(docdir)/docs
+dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
+	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/html-report.md \
+	docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml docs/recording.md \
+	docs/replay.md docs/report.md docs/report.png docs/scenarios.md docs/security.md \
+	docs/staging.md docs/testing.md docs/zoo.md
+
+EXTRA_DIST = .ci .clang-format .clang-tidy .dockerignore .github .luacheckrc GNUmakefile pyproject.toml \
+	certs/make-certs debian deploy examples man proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%) \
+	proxy/report/web tests tools
+# Whole directories are copied, with whatever running them has left there.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name node_modules -o -name target -o -name .deps \
+		-o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +
+	cd '$(distdir)' && rm -f $(check_PROGRAMS)
+
+deb: distdir
+	cd '$(distdir)' && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	rm -rf '$(distdir)'
 
 if HAVE_CMOCKA
 TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording \
@@ -308,7 +342,7 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: accuracy bench fuzz matrix soak zoo
+.PHONY: accuracy bench deb fuzz installs matrix soak zoo
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
@@ -317,6 +351,8 @@ matrix:
 		tests/cluster/test_library.py
 accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
+installs:
+	$(srcdir)/tools/test tests/install
 zoo:
 	$(srcdir)/tools/test --numprocesses=2 tests/zoo
 SOAK_MINUTES = 20

@@ -1,7 +1,7 @@
 AC_INIT([kafault], [0.1.0])
 AC_CONFIG_SRCDIR([proxy/cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
-AM_INIT_AUTOMAKE([foreign subdir-objects serial-tests -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign tar-ustar subdir-objects serial-tests -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -22,7 +22,13 @@ PKG_CHECK_MODULES([LUA], [lua5.4], [],
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-AC_CHECK_FUNCS([splice])
+AC_ARG_ENABLE([linux-calls],
+  [AS_HELP_STRING([--disable-linux-calls], [take the ways that other systems have to])])
+AS_IF([test "$enable_linux_calls" != no], [
+  AC_CHECK_FUNCS([splice prctl])
+  AC_CHECK_HEADERS([linux/sock_diag.h])
+  AC_CHECK_DECL([__linux__], [AC_DEFINE([HAVE_PROCFS])])
+  AC_CHECK_DECL([TCP_CORK], [AC_DEFINE([HAVE_LINUX_TCP])], [], [[#include <netinet/tcp.h>]])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

@@ -285,3 +285,18 @@ void kf_verdict_free(struct kf_verdict *verdict)
         free(verdict->reasons.items[i].text);
     free(verdict->reasons.items);
 }
+
+char *kf_fault_words(const struct kf_fault_tally *fault)
+{
+    struct kf_buffer words = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (fault->rule, key, value) {
+        bool bare = json_is_string(value) && !strchr(json_string_value(value), ' ');
+        char *text = bare ? kf_strdup(json_string_value(value))
+                          : kf_must(json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)));
+        kf_buffer_printf(&words, "%s%s=%s", words.size ? " " : "", key, text);
+        free(text);
+    }
+    return kf_buffer_text(&words);
+}

@@ -79,6 +79,8 @@ void kf_outcome_hear(void *context, const struct kf_event *event);
 /* Of the faults and scripts that are over, keeps `most` that went well and `most` that did not. */
 void kf_outcome_forget(struct kf_outcome *outcome, size_t most);
 void kf_outcome_free(struct kf_outcome *outcome);
+/* As in "kill=evict member=c0". The caller frees it. */
+char *kf_fault_words(const struct kf_fault_tally *fault);
 /* It fired, or did not have to. */
 bool kf_fault_did_its_part(const struct kf_fault_tally *fault);
 

@@ -2,9 +2,9 @@
 #ifndef KF_CLI_INPUT_H
 #define KF_CLI_INPUT_H
 
+#include "check/story.h"
 #include "cli/options.h"
 #include "event/stream.h"
-#include "report/story.h"
 
 /* Fails unless there is one, and no output would overwrite any. */
 KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);

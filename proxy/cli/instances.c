@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "cli/family.h"
 #include "cli/process.h"
 
 #define INSTANCE_VARIABLE "KAFAULT_INSTANCE"

@@ -252,7 +252,7 @@ void kf_options_describe(enum kf_command command, FILE *out)
         int width =
             option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
         width += fprintf(out, "%s%s%s", option->name, *value && *value != '[' ? " " : "", value);
-        fprintf(out, "%*s %s\n", KF_MAX(HELP_COLUMN - width, 0), "", option->help);
+        fprintf(out, "%*s %s\n", KF_MAX(HELP_COLUMN - width, 1), "", option->help);
     }
 }
 

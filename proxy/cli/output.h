@@ -2,8 +2,8 @@
 #ifndef KF_CLI_OUTPUT_H
 #define KF_CLI_OUTPUT_H
 
+#include "check/story.h"
 #include "cli/options.h"
-#include "report/story.h"
 
 /* To `path`, or to `stream` if that is NULL. */
 KF_MUST_USE bool kf_write_report(const struct kf_story *story, enum kf_format format,

@@ -49,7 +49,10 @@ char *kf_find_program(const char *name, struct kf_error *error)
 
 static char *find_own_path(const char *program)
 {
-    char *path = realpath("/proc/self/exe", NULL);
+    char *path = NULL;
+#ifdef HAVE_PROCFS
+    path = realpath("/proc/self/exe", NULL);
+#endif
     struct kf_error unused;
     char *found = path ? NULL : kf_find_program(program, &unused);
     if (found)

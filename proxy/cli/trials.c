@@ -6,12 +6,16 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "cli/signals.h"
+
+static void stop_all(const struct kf_trials *trials)
+{
+    for (size_t i = 0; i < trials->running.count; i++)
+        kill(trials->running.items[i], SIGTERM);
+}
 
 static void on_signal(void *context, int number, bool from_terminal)
 {
@@ -20,7 +24,7 @@ static void on_signal(void *context, int number, bool from_terminal)
         return;
     trials->interrupted = true;
     if (!from_terminal)
-        kf_trials_stop(trials);
+        stop_all(trials);
     event_base_loopbreak(trials->base);
 }
 
@@ -37,9 +41,7 @@ bool kf_trials_open(struct kf_trials *trials, struct kf_options *options, struct
 static void become_run(struct kf_trials *trials, struct kf_options *options, int log,
                        const sigset_t *mask)
 {
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-#endif
+    kf_process_end_with_parent();
     /* Until this, the two processes share one set of watched descriptors. */
     event_reinit(trials->base);
     kf_signals_free();
@@ -97,15 +99,9 @@ pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status)
     }
 }
 
-void kf_trials_stop(const struct kf_trials *trials)
-{
-    for (size_t i = 0; i < trials->running.count; i++)
-        kill(trials->running.items[i], SIGTERM);
-}
-
 void kf_trials_close(struct kf_trials *trials)
 {
-    kf_trials_stop(trials);
+    stop_all(trials);
     for (enum kf_exit status; trials->running.count;)
         kf_trials_wait(trials, &status);
     kf_local_cluster_stop(&trials->cluster);

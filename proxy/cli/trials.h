@@ -23,8 +23,6 @@ pid_t kf_trials_start(struct kf_trials *trials, struct kf_options options, const
                       struct kf_error *error);
 /* Waits for one to end, and returns it. */
 pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status);
-/* Asks those that are running to end. */
-void kf_trials_stop(const struct kf_trials *trials);
 void kf_trials_close(struct kf_trials *trials);
 
 #endif

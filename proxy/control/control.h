@@ -2,9 +2,9 @@
 #ifndef KF_CONTROL_CONTROL_H
 #define KF_CONTROL_CONTROL_H
 
+#include "check/story.h"
 #include "control/options.h"
 #include "net/proxy.h"
-#include "report/story.h"
 
 /* All of it is borrowed, and must outlive the control port. */
 struct kf_control_setup {

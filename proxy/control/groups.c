@@ -9,6 +9,7 @@
 #include "fault/selector.h"
 #include "net/clock.h"
 #include "report/json.h"
+#include "report/sorting.h"
 
 enum { MOST_NAMED = 8 };
 

@@ -8,10 +8,6 @@ enum { LONGEST_LABEL = 255 };
 static const int64_t BUCKET_MS[KF_PAUSE_BUCKETS] = {100,   500,   1000,  2500,  5000,
                                                     10000, 30000, 60000, 300000};
 
-static const char *const ACTIONS[KF_ACTIONS] = {"kill", "rack",  "outage", "signal", "toxic",
-                                                "drop", "error", "set",    "edit",   "client_rack",
-                                                "hold", "delay", "count"};
-
 /* Groups past the first hundred, and any whose id is too long or empty, share the last slot. */
 static size_t slot_of(const struct kf_model *model, const struct kf_group *group)
 {
@@ -29,20 +25,12 @@ static struct kf_group_counts *counts_at(struct kf_metrics *metrics, size_t slot
     return &metrics->groups.items[slot];
 }
 
-static size_t action_of(const struct kf_fault *fault)
-{
-    size_t index = 0;
-    while (index + 1 < KF_ACTIONS && strcmp(ACTIONS[index], kf_rule_action(&fault->rule)) != 0)
-        index++;
-    return index;
-}
-
 void kf_metrics_hear(struct kf_metrics *metrics, const struct kf_faults *faults,
                      const struct kf_event *event)
 {
     metrics->aborts += event->type == KF_EVENT_ABORT;
     if (event->type == KF_EVENT_HIT)
-        metrics->hits[action_of(kf_faults_get(faults, event->fault.id))]++;
+        metrics->hits[kf_rule_action(&kf_faults_get(faults, event->fault.id)->rule)]++;
 }
 
 void kf_metrics_witness(struct kf_metrics *metrics, const struct kf_deed *deed)
@@ -87,17 +75,17 @@ static void write_traffic(const struct kf_proxy *proxy, struct evbuffer *out)
 static void write_faults(const struct kf_metrics *metrics, const struct kf_faults *faults,
                          struct evbuffer *out)
 {
-    int64_t armed[KF_ACTIONS] = {0};
+    int64_t armed[KF_ACTION_KINDS] = {0};
     for (size_t i = 0; i < faults->live.count; i++)
-        armed[action_of(faults->live.items[i])] += !faults->live.items[i]->ended;
+        armed[kf_rule_action(&faults->live.items[i]->rule)] += !faults->live.items[i]->ended;
     declare(out, "faults_armed", "gauge", "Faults that have not ended.");
-    for (size_t i = 0; i < KF_ACTIONS; i++)
-        evbuffer_add_printf(out, "kafault_faults_armed{action=\"%s\"} %" PRId64 "\n", ACTIONS[i],
-                            armed[i]);
+    for (size_t i = 0; i < KF_ACTION_KINDS; i++)
+        evbuffer_add_printf(out, "kafault_faults_armed{action=\"%s\"} %" PRId64 "\n",
+                            KF_ACTION_WORDS[i], armed[i]);
     declare(out, "fault_hits_total", "counter", "Times that a fault fired, or in a dry run would.");
-    for (size_t i = 0; i < KF_ACTIONS; i++)
+    for (size_t i = 0; i < KF_ACTION_KINDS; i++)
         evbuffer_add_printf(out, "kafault_fault_hits_total{action=\"%s\"} %" PRId64 "\n",
-                            ACTIONS[i], metrics->hits[i]);
+                            KF_ACTION_WORDS[i], metrics->hits[i]);
 }
 
 /* One value of the label `group`. */

@@ -6,12 +6,7 @@
 
 #include "net/proxy.h"
 
-enum {
-    KF_NAMED_GROUPS = 100,
-    KF_ACTIONS = 13,
-    KF_PAUSE_BUCKETS = 9,
-    KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1
-};
+enum { KF_NAMED_GROUPS = 100, KF_PAUSE_BUCKETS = 9, KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1 };
 
 struct kf_group_counts {
     int64_t rebalances[KF_CAUSE_KINDS];
@@ -23,7 +18,7 @@ struct kf_group_counts {
 /* Zeroed is empty. */
 struct kf_metrics {
     KF_VEC(struct kf_group_counts) groups; /* as the model orders them; the last may be of many */
-    int64_t hits[KF_ACTIONS];
+    int64_t hits[KF_ACTION_KINDS];
     int64_t aborts;
 };
 

@@ -27,9 +27,9 @@ json_t *kf_fault_json(const struct kf_control *control, const struct kf_fault *f
     return kf_with_expiry(
         json_pack("{s:I, s:O, s:s, s:s, s:I, s:s?, s:s?, s:o, s:b, s:I}", "id",
                   (json_int_t)fault->id, "rule", fault->rule.spelling, "action",
-                  kf_rule_action(&fault->rule), "state", state, "hits", (json_int_t)fault->hits,
-                  "group", member ? member->group->id : fault->rule.group, "member",
-                  member ? member->name : NULL, "scope",
+                  KF_ACTION_WORDS[kf_rule_action(&fault->rule)], "state", state, "hits",
+                  (json_int_t)fault->hits, "group", member ? member->group->id : fault->rule.group,
+                  "member", member ? member->name : NULL, "scope",
                   kf_known_number(fault->terms.scope ? fault->terms.scope : KF_UNKNOWN), "dry_run",
                   control->faults->dry_run, "cursor", (json_int_t)fault->armed_ms),
         fault->terms.expires_ms);

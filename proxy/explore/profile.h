@@ -2,7 +2,7 @@
 #ifndef KF_EXPLORE_PROFILE_H
 #define KF_EXPLORE_PROFILE_H
 
-#include "report/story.h"
+#include "check/story.h"
 
 /* A bit for each check, by its number, and this one. */
 enum { KF_COMMAND_FAILS = 1U << KF_CHECK_COUNT };

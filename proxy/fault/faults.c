@@ -18,7 +18,7 @@ static void emit(const struct kf_faults *faults, enum kf_event_type type,
         type,
         .connection = connection,
         .fault = {fault->id, type == KF_EVENT_FAULT ? fault->rule.spelling : NULL,
-                  faults->dry_run ? KF_ACTION_COUNT : kf_rule_action(&fault->rule),
+                  faults->dry_run ? KF_ACTION_COUNT : KF_ACTION_WORDS[kf_rule_action(&fault->rule)],
                   member ? member->group->id : NULL, member ? member->name : NULL,
                   seat ? seat->id : NULL},
     };

@@ -258,7 +258,8 @@ static bool check_apis(struct kf_rule *rule, struct kf_error *error)
     if (!rule->api_names && rule->when)
         return KF_FAIL(error, "when needs api, to say which calls it is for");
     if (!rule->api_names && (rule->error_name || rule->set || rule->edit))
-        return KF_FAIL(error, "%s needs api, to say which calls it is for", kf_rule_action(rule));
+        return KF_FAIL(error, "%s needs api, to say which calls it is for",
+                       KF_ACTION_WORDS[kf_rule_action(rule)]);
     if (!rule->api_names)
         return true;
     if (!read_apis(rule, error))
@@ -352,7 +353,7 @@ static bool check_together(struct kf_rule *rule, struct kf_error *error)
         return KF_FAIL(error, "jitter needs delay");
     if ((rule->kill || rule->signal) && !rule->member)
         return KF_FAIL(error, "%s needs member: a name, leader, or owner:TOPIC/PARTITION",
-                       kf_rule_action(rule));
+                       KF_ACTION_WORDS[kf_rule_action(rule)]);
     if (rule->signal && rule->signal != KF_SIGNAL_STOP && rule->duration_ms >= 0)
         return KF_FAIL(error, "of the signals, only STOP has a duration");
     if (rule->client_rack && rule->on == KF_ON_RESPONSE)
@@ -399,27 +400,15 @@ bool kf_rule_edits(const struct kf_rule *rule)
     return rule->set || rule->edit || rule->client_rack;
 }
 
-const char *kf_rule_action(const struct kf_rule *rule)
+#define WORD(word, applies) word,
+const char *const KF_ACTION_WORDS[] = {KF_ACTIONS(WORD)};
+
+size_t kf_rule_action(const struct kf_rule *rule)
 {
-    const struct {
-        bool applies;
-        const char *word;
-    } actions[] = {
-        {rule->kill, KF_ACTION_KILL},
-        {rule->rack, KF_ACTION_RACK},
-        {rule->outage, KF_ACTION_OUTAGE},
-        {rule->signal, KF_ACTION_SIGNAL},
-        {rule->toxic, KF_ACTION_TOXIC},
-        {rule->drop, "drop"},
-        {rule->error_name, "error"},
-        {rule->set, "set"},
-        {rule->edit, "edit"},
-        {rule->client_rack, "client_rack"},
-        {rule->hold, "hold"},
-        {rule->delay_ms >= 0, "delay"},
-    };
-    for (size_t i = 0; i < KF_COUNT(actions); i++)
-        if (actions[i].applies)
-            return actions[i].word;
-    return KF_ACTION_COUNT;
+#define APPLIES(word, applies) (applies),
+    const bool applying[] = {KF_ACTIONS(APPLIES)};
+    size_t index = 0;
+    while (!applying[index])
+        index++;
+    return index;
 }

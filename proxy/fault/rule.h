@@ -74,8 +74,27 @@ void kf_rule_free(struct kf_rule *rule);
 bool kf_rule_is_for_calls(const struct kf_rule *rule);
 /* Whether it changes the fields of the calls that it hits. */
 bool kf_rule_edits(const struct kf_rule *rule);
-/* One word for what it chiefly does. */
-const char *kf_rule_action(const struct kf_rule *rule);
+
+/* Each with its word, and whether it applies to a `rule`. The first is what that chiefly does. */
+#define KF_ACTIONS(X)                   \
+    X(KF_ACTION_KILL, rule->kill)       \
+    X(KF_ACTION_RACK, rule->rack)       \
+    X(KF_ACTION_OUTAGE, rule->outage)   \
+    X(KF_ACTION_SIGNAL, rule->signal)   \
+    X(KF_ACTION_TOXIC, rule->toxic)     \
+    X("drop", rule->drop)               \
+    X("error", rule->error_name)        \
+    X("set", rule->set)                 \
+    X("edit", rule->edit)               \
+    X("client_rack", rule->client_rack) \
+    X("hold", rule->hold)               \
+    X("delay", rule->delay_ms >= 0)     \
+    X(KF_ACTION_COUNT, true)
+#define KF_ONE_MORE(word, applies) +1 /* NOLINT(bugprone-macro-parentheses) */
+enum { KF_ACTION_KINDS = 0 KF_ACTIONS(KF_ONE_MORE) };
+extern const char *const KF_ACTION_WORDS[KF_ACTION_KINDS];
+/* An index into those words. */
+size_t kf_rule_action(const struct kf_rule *rule);
 /* Splits a member of the form owner:TOPIC/PARTITION. The caller frees `*topic`. */
 bool kf_rule_names_owner(const char *member, char **topic, int32_t *partition);
 

@@ -4,8 +4,8 @@
 
 #include <event2/event.h>
 
+#include "check/story.h"
 #include "fault/faults.h"
-#include "report/story.h"
 
 /* All of it is borrowed, and must outlive the script. */
 struct kf_script_setup {

@@ -1,6 +1,6 @@
 #include "net/peer_process.h"
 
-#ifndef __linux__
+#ifndef HAVE_LINUX_SOCK_DIAG_H
 
 int64_t kf_peer_process(struct kf_peer_finder *finder, int fd)
 {

@@ -71,7 +71,7 @@ enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size
 /* Otherwise each TLS record is a packet, and wakes the peer. */
 static void gather_segments(int fd, int gathers)
 {
-#ifdef TCP_CORK
+#ifdef HAVE_LINUX_TCP
     setsockopt(fd, IPPROTO_TCP, TCP_CORK, &gathers, sizeof gathers);
 #else
     (void)fd;
@@ -104,7 +104,7 @@ enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes by
 
 void kf_transport_expect(struct kf_transport *transport, size_t count)
 {
-#ifdef __linux__
+#ifdef HAVE_LINUX_TCP
     size_t certain = count - KF_MIN(count, transport->tls ? KF_TLS_READ_AHEAD + KF_TLS_RECORD : 0);
     int mark = certain < LEAST_MARK ? 0 : (int)KF_MIN(certain, MOST_MARK);
     if (mark != transport->low_mark)

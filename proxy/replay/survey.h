@@ -5,7 +5,7 @@
 #ifndef KF_REPLAY_SURVEY_H
 #define KF_REPLAY_SURVEY_H
 
-#include "report/story.h"
+#include "check/story.h"
 
 /* All but the last are steps of a script, under these names. */
 #define KF_MOMENT_KINDS(X) \

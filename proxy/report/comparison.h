@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/story.h"
+#include "check/story.h"
 
 /* One element of the list "runs" in the JSON comparison. */
 json_t *kf_comparison_entry(const char *file, const struct kf_story *story);

@@ -2,7 +2,7 @@
 #ifndef KF_REPORT_EXCERPT_H
 #define KF_REPORT_EXCERPT_H
 
-#include "report/story.h"
+#include "check/story.h"
 
 /*
  * Keeps the groups that the patterns hold, and what had not ended before `since_ms`. The excerpt

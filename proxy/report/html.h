@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/story.h"
+#include "check/story.h"
 
 void kf_report_html(const struct kf_story *story, FILE *out);
 

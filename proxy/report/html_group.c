@@ -4,6 +4,7 @@
 
 #include "report/html_out.h"
 #include "report/json.h"
+#include "report/sorting.h"
 
 enum { IS_FIRST = 1, PAUSED = 2, AWAITS_FETCH = 4, INFERRED = 8 };
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/story.h"
+#include "check/story.h"
 
 void kf_html_group(FILE *out, const struct kf_story *story, const struct kf_group *group);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "report/sorting.h"
+
 enum { LAYOUT = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) };
 
 /* Takes `item`. */

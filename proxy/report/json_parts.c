@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "report/json.h"
+#include "report/sorting.h"
 
 json_t *kf_known_number(int64_t number)
 {

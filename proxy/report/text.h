@@ -2,8 +2,8 @@
 #ifndef KF_REPORT_TEXT_H
 #define KF_REPORT_TEXT_H
 
+#include "check/story.h"
 #include "report/page.h"
-#include "report/story.h"
 
 void kf_report_text(const struct kf_story *story, FILE *out, bool has_colour);
 /* Only the verdict, and every check with more of its findings. */

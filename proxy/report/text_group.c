@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "report/sorting.h"
 #include "report/text.h"
 #include "report/totals.h"
 

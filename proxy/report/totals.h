@@ -2,7 +2,7 @@
 #ifndef KF_REPORT_TOTALS_H
 #define KF_REPORT_TOTALS_H
 
-#include "report/story.h"
+#include "check/story.h"
 
 /* Start from KF_NO_COSTS. */
 struct kf_costs {

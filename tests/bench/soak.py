@@ -116,7 +116,7 @@ def soak(cluster, scratch, minutes):
     bootstrap = proxy.await_line("listening on").split()[3]
 
     def start_reader(number):
-        own = {"topic": topic.name, "group": "soak", "session_ms": 6000}
+        own = {"topic": topic.name, "group": "soak", "session_ms": 6000, "assignor": "range"}
         return ledger.reader(LIBRARIES[number % len(LIBRARIES)], bootstrap=bootstrap, **own)
 
     readers = [start_reader(number) for number in range(len(LIBRARIES))]

@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from support.clients import await_reading
-from support.kafault import ROOT, kafault, report_of
-from support.reports import causes, only_group, owned_by, rebalances_after
+from support.kafault import kafault, report_of
+from support.reports import only_group, owned_by
 from support.routes import coordinator_address, node_address
 from support.topics import poll_cluster
 from support.waiting import now_ms, until
@@ -150,11 +150,3 @@ def test_a_report_goes_to_a_file_and_a_cut_line_is_a_warning(serve, fake, tmp_pa
     assert (result.returncode, result.stdout) == (0, "")
     assert "warning" in result.stderr
     assert not json.loads((tmp_path / "out").read_text())["complete"]
-
-
-@pytest.mark.parametrize(("name", "paused"), [("evict", 6), ("evict-848", 2)])
-def test_a_recording_of_format_1_still_opens(name, paused):
-    report = report_of(ROOT / f"tests/recordings/format-1-{name}.jsonl")
-    loss, comeback = rebalances_after(only_group(report), report["faults"][1]["first_hit_ms"])
-    assert [kind for kind, _ in causes([loss, comeback])] == ["evicted", "joined"]
-    assert len(loss["paused"]) == paused

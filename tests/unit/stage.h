@@ -2,8 +2,8 @@
 #ifndef KF_TESTS_STAGE_H
 #define KF_TESTS_STAGE_H
 
+#include "check/story.h"
 #include "event/stream.h"
-#include "report/story.h"
 
 #define STAGE_SESSION_MS 6000
 

@@ -8,15 +8,46 @@ say() {
     echo "$(basename "$0"): $*" >&2
 }
 
+has_homebrew() {
+    ! command -v apt-get >/dev/null && command -v brew >/dev/null
+}
+
+# Homebrew's name for a Debian package, or nothing if macOS has it already.
+formula_for() {
+    case $1 in
+    autoconf | automake | haproxy | kcat | maven | shellcheck) echo "$1" ;;
+    pkg-config) echo pkgconf ;;
+    libevent-dev) echo libevent ;;
+    libssl-dev) echo openssl@3 ;;
+    libjansson-dev) echo jansson ;;
+    libcmocka-dev) echo cmocka ;;
+    liblua5.4-dev) echo lua@5.4 ;;
+    zlib1g-dev) echo zlib ;;
+    python3) echo python ;;
+    default-j*) echo openjdk ;;
+    esac
+}
+
+# Homebrew keeps these out of the usual paths.
+if has_homebrew; then
+    kegs=$(brew --prefix)/opt
+    export PKG_CONFIG_PATH=$kegs/lua@5.4/lib/pkgconfig:$kegs/openssl@3/lib/pkgconfig:$kegs/zlib/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+    PATH=$kegs/openjdk/bin:$PATH
+fi
+
 # need PACKAGE COMMAND...: the Debian package is missing unless the command succeeds.
 need() {
     local package=$1
     shift
-    "$@" >/dev/null 2>&1 || [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
+    "$@" >/dev/null 2>&1 || [[ " ${missing[*]-} " == *" $package "* ]] || missing+=("$package")
 }
 
 need_program() {
     need "$1" command -v "${2:-$1}"
+}
+
+need_package() {
+    [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *"ok installed" ]] || missing+=("$1")
 }
 
 need_library() {
@@ -26,8 +57,7 @@ need_library() {
         pkg-config --exists "$name" 2>/dev/null && return
     done
     # Without pkg-config, the package manager still knows.
-    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] ||
-        missing+=("$package")
+    need_package "$package"
 }
 
 need_build_tools() {
@@ -46,27 +76,46 @@ need_build_tools() {
 
 need_cluster_tools() {
     need_program python3
-    need_program default-jre-headless "${JAVA_HOME:+$JAVA_HOME/bin/}java"
+    # macOS has a java that only says that there is none.
+    need default-jre-headless "${JAVA_HOME:+$JAVA_HOME/bin/}java" -version
     [[ -n ${KAFKA_HOME:-} ]] || need_program maven mvn
 }
 
 can_install() {
-    ((EUID == 0)) && command -v apt-get >/dev/null
+    has_homebrew || { ((EUID == 0)) && command -v apt-get >/dev/null; }
+}
+
+install_with_homebrew() {
+    local package formulae=
+    for package in "${missing[@]}"; do
+        if [[ $package == gcc || $package == make ]]; then
+            say "install a C compiler, with: xcode-select --install"
+            exit 2
+        fi
+        formulae="$formulae $(formula_for "$package")"
+    done
+    [[ $formulae == *[a-z]* ]] || return 0
+    say "installing$formulae"
+    # shellcheck disable=SC2086
+    quietly brew install $formulae
 }
 
 install_missing() {
-    ((${#missing[@]})) || return 0
-    if ! command -v apt-get >/dev/null; then
+    [[ -n ${missing[*]-} ]] || return 0
+    if has_homebrew; then
+        install_with_homebrew
+    elif ! command -v apt-get >/dev/null; then
         say "install your system's equivalent of these Debian packages: ${missing[*]}"
         exit 2
     elif ((EUID != 0)); then
         say "some packages are missing. Install them, then run this again:"
         echo "  sudo apt-get update && sudo apt-get install ${missing[*]}" >&2
         exit 2
+    else
+        say "installing ${missing[*]}"
+        quietly apt-get update
+        DEBIAN_FRONTEND=noninteractive quietly apt-get install -y --no-install-recommends "${missing[@]}"
     fi
-    say "installing ${missing[*]}"
-    quietly apt-get update
-    DEBIAN_FRONTEND=noninteractive quietly apt-get install -y --no-install-recommends "${missing[@]}"
     missing=()
 }
 

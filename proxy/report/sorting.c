@@ -1,41 +1,6 @@
-#include "report/story.h"
+#include "report/sorting.h"
 
 #include <stdlib.h>
-
-#include "group/hearing.h"
-
-static void witness(void *context, const struct kf_deed *deed)
-{
-    struct kf_story *story = context;
-    kf_checks_witness(&story->outcome.checks, deed);
-    if (story->onlooker)
-        story->onlooker(story->onlooker_context, deed);
-}
-
-void kf_story_hear(void *context, const struct kf_event *event)
-{
-    struct kf_story *story = context;
-    if (event->type == KF_EVENT_TYPES) {
-        story->model.now.number++;
-        return;
-    }
-    story->model.witness = witness;
-    story->model.witness_context = story;
-    kf_model_hear(&story->model, event);
-    kf_outcome_hear(&story->outcome, event);
-    kf_checks_hear(&story->outcome.checks, &story->model, event);
-}
-
-void kf_story_end(struct kf_story *story)
-{
-    kf_checks_end(&story->outcome.checks, &story->model);
-}
-
-void kf_story_free(struct kf_story *story)
-{
-    kf_model_free(&story->model);
-    kf_outcome_free(&story->outcome);
-}
 
 static int compare_numbers(int64_t a, int64_t b)
 {
@@ -91,19 +56,4 @@ const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *cou
         qsort(tasks.items, tasks.count, sizeof *tasks.items, compare_tasks);
     *count = tasks.count;
     return tasks.items;
-}
-
-char *kf_fault_words(const struct kf_fault_tally *fault)
-{
-    struct kf_buffer words = {0};
-    const char *key;
-    json_t *value;
-    json_object_foreach (fault->rule, key, value) {
-        bool bare = json_is_string(value) && !strchr(json_string_value(value), ' ');
-        char *text = bare ? kf_strdup(json_string_value(value))
-                          : kf_must(json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)));
-        kf_buffer_printf(&words, "%s%s=%s", words.size ? " " : "", key, text);
-        free(text);
-    }
-    return kf_buffer_text(&words);
 }

@@ -1,6 +1,6 @@
 /* All that a report is made from, fed by one stream of events: live, or from a recording. */
-#ifndef KF_REPORT_STORY_H
-#define KF_REPORT_STORY_H
+#ifndef KF_CHECK_STORY_H
+#define KF_CHECK_STORY_H
 
 #include "check/outcome.h"
 #include "group/model.h"
@@ -34,13 +34,5 @@ static inline bool kf_rebalance_is_shutdown(const struct kf_story *story,
 {
     return story->outcome.stop_ms && rebalance->start_ms >= story->outcome.stop_ms;
 }
-
-int kf_compare_partitions(const struct kf_partition *a, const struct kf_partition *b);
-/* The rebalance's handovers, by topic and partition, for the caller to free. */
-const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebalance);
-/* The group's tasks, ended or not, by time and then by task, for the caller to free. */
-const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *count);
-/* As in "kill=evict member=c0". The caller frees it. */
-char *kf_fault_words(const struct kf_fault_tally *fault);
 
 #endif

@@ -1,0 +1,57 @@
+"""The commands in the README and the guides, run from top to bottom as a reader would."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from kafka_cluster import free_ports
+from support.kafault import PROGRAM, ROOT
+from support.manual import shell_blocks
+from support.waiting import Process
+
+# What each page must say on the way, and the files that it must leave.
+GUIDES = {
+    "README.md": (["was evicted", "replaying", "run 1"], ["run.jsonl", "report.html"]),
+    "docs/testing.md": (["session expired", "caught", "1 passed"], ["kafault.xml"]),
+    "docs/staging.md": (["was evicted", "every fault is undone"], ["incident.html"]),
+    "docs/replay.md": (["was evicted", "replaying"], ["incident.html", "regression.lua"]),
+}
+
+
+@pytest.mark.parametrize("page", GUIDES)
+def test_a_page_runs_as_it_stands(page, cluster, busy_topic, group, tmp_path, processes):
+    listen, control = free_ports(2)
+    # The installs run the README's tools/demo.
+    text = "".join(each for each in shell_blocks(page) if not each.startswith("tools/"))
+    here = {"localhost:9092": cluster.bootstrap, ":19092": f":{listen}", ":8474": f":{control}"}
+    for theirs, ours in (here | {"billing": group, "orders": busy_topic.name}).items():
+        text = text.replace(theirs, ours)
+    for name in ("my-consumer", "my-tests"):
+        shutil.copy(ROOT / "tests/clients/manual_consumer.py", tmp_path / name)
+    shutil.copytree(ROOT / "examples/pytest", tmp_path / "examples/pytest")
+    environment = {
+        "PATH": f"{PROGRAM.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "KAFAULT_CONTROL_URL": f"127.0.0.1:{control}",
+        "GROUP": group,
+        "TOPIC": busy_topic.name,
+        # A short search.
+        "KAFAULT_RUNS": "1",
+        "KAFAULT_LINGER": "3s",
+    }
+    options = {"cwd": tmp_path, "env": os.environ | environment, "start_new_session": True}
+    shell = Process(["bash", "-exc", text], **options)
+    processes.append(shell)
+    try:
+        assert shell.wait(180) == 0, shell.said
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+    phrases, files = GUIDES[page]
+    said = "\n".join([shell.said, *shell.output])
+    assert [each for each in phrases if each not in said] == []
+    assert all((tmp_path / each).stat().st_size for each in files)
