@@ -74,6 +74,7 @@ libkafault_a_SOURCES = \
 	proxy/check/single_owner.c \
 	proxy/check/stops_fetching.c \
 	proxy/check/story.c proxy/check/story.h \
+	proxy/check/verdict.c proxy/check/verdict.h \
 	proxy/control/advertise.c proxy/control/advertise.h \
 	proxy/control/control.c proxy/control/control.h \
 	proxy/control/events.c proxy/control/events.h \

@@ -1,16 +1,8 @@
-/* What a run did besides its groups, and the verdict. Like the model, it reads only events. */
+/* What a run did besides its groups. Like the model, it reads only events. */
 #ifndef KF_CHECK_OUTCOME_H
 #define KF_CHECK_OUTCOME_H
 
 #include "check/checks.h"
-
-/* In order of precedence: 2, then 1, then 3. */
-enum kf_exit {
-    KF_EXIT_HELD = 0,
-    KF_EXIT_FAILED = 1,
-    KF_EXIT_UNABLE = 2,
-    KF_EXIT_UNTESTED = 3,
-};
 
 struct kf_fault_tally {
     int64_t id, hits;
@@ -55,25 +47,6 @@ struct kf_outcome {
     struct kf_checks checks;
 };
 
-enum kf_concern {
-    KF_ABOUT_KAFAULT,
-    KF_ABOUT_SCRIPT,
-    KF_ABOUT_COMMAND,
-    KF_ABOUT_CHECKS,
-    KF_ABOUT_FAULTS,
-};
-
-struct kf_reason {
-    enum kf_exit exit;
-    enum kf_concern concern;
-    char *text;
-};
-
-struct kf_verdict {
-    enum kf_exit exit;
-    KF_VEC(struct kf_reason) reasons;
-};
-
 /* A kf_listener whose context is the outcome. */
 void kf_outcome_hear(void *context, const struct kf_event *event);
 /* Of the faults and scripts that are over, keeps `most` that went well and `most` that did not. */
@@ -83,9 +56,5 @@ void kf_outcome_free(struct kf_outcome *outcome);
 char *kf_fault_words(const struct kf_fault_tally *fault);
 /* It fired, or did not have to. */
 bool kf_fault_did_its_part(const struct kf_fault_tally *fault);
-
-struct kf_verdict kf_judge(const struct kf_outcome *outcome);
-const char *kf_verdict_name(enum kf_exit exit);
-void kf_verdict_free(struct kf_verdict *verdict);
 
 #endif

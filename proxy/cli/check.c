@@ -15,7 +15,7 @@ static enum kf_exit judge(const struct kf_options *options, char *const *paths, 
         kf_write_report(&story, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
                         options->output, stdout, &error) &&
         (!options->junit || kf_write_report(&story, KF_FORMAT_JUNIT, options->junit, NULL, &error));
-    struct kf_verdict verdict = kf_judge(&story.outcome);
+    struct kf_verdict verdict = kf_judge(&story);
     kf_verdict_free(&verdict);
     kf_story_free(&story);
     return done ? verdict.exit : kf_give_up(&error);

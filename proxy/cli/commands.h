@@ -2,7 +2,7 @@
 #ifndef KF_CLI_COMMANDS_H
 #define KF_CLI_COMMANDS_H
 
-#include "check/outcome.h"
+#include "check/verdict.h"
 #include "cli/options.h"
 
 enum kf_exit kf_command_run(struct kf_options *options);

@@ -73,7 +73,7 @@ void kf_say_report(const struct kf_story *story)
         (void)printed;
         return;
     }
-    struct kf_verdict verdict = kf_judge(&story->outcome);
+    struct kf_verdict verdict = kf_judge(story);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));

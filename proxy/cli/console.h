@@ -2,7 +2,7 @@
 #ifndef KF_CLI_CONSOLE_H
 #define KF_CLI_CONSOLE_H
 
-#include "check/story.h"
+#include "check/verdict.h"
 
 /* From here on each line is a JSON object. */
 void kf_console_use_json(void);

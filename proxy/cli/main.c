@@ -71,17 +71,22 @@ static void fill_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    static char help_option[] = "--help";
     fill_standard_descriptors();
     if (argc < 2) {
         describe_commands(stderr);
         return KF_EXIT_UNABLE;
+    }
+    if (strcmp(argv[1], "help") == 0 && argc == 3) {
+        argv[1] = argv[2];
+        argv[2] = help_option;
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
         strcmp(argv[1], "help") == 0) {
         describe_commands(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
         printf("kafault %s (Kafka protocol %s)\n", PACKAGE_VERSION, KF_KAFKA_VERSION);
         return 0;
     }

@@ -101,12 +101,23 @@ static bool inherit(struct kf_options *options, const bool *is_given, struct kf_
             *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
         char *text = kf_strdup(getenv(variable));
         if (text)
-            KF_PUSH(&options->inherited, text);
+            KF_PUSH(&options->owned_values, text);
         valid = !text || !*(text = kf_text_trim(text)) ||
                 apply_variable(options, option, variable, text, error);
         free(variable);
     }
     return valid;
+}
+
+/* The shell splits "a, b" into two arguments. Advances `*arguments` past the rest of the list. */
+static const char *rejoin_list(struct kf_options *options, const char *value, char ***arguments)
+{
+    while (*value && value[strlen(value) - 1] == ',' && **arguments && ***arguments != '-') {
+        char *longer = kf_format("%s%s", value, *(*arguments)++);
+        KF_PUSH(&options->owned_values, longer);
+        value = longer;
+    }
+    return value;
 }
 
 /* Advances `*arguments` past what it uses. */
@@ -126,6 +137,8 @@ static bool read_option(struct kf_options *options, char ***arguments, bool *is_
         value = *(*arguments)++;
     if (option->value && !value && !optional)
         return KF_FAIL(error, "%s needs a value: %s", option->name, option->value);
+    if (value && strstr(option->value, "[,...]"))
+        value = rejoin_list(options, value, arguments);
     is_given[option - KF_OPTIONS] = true;
     return apply(options, option, value, option->name, error);
 }
@@ -270,9 +283,9 @@ void kf_options_free(struct kf_options *options)
     for (size_t i = 0; i < options->control_urls.count; i++)
         free(options->control_urls.items[i]);
     free(options->control_urls.items);
-    for (size_t i = 0; i < options->inherited.count; i++)
-        free(options->inherited.items[i]);
-    free(options->inherited.items);
+    for (size_t i = 0; i < options->owned_values.count; i++)
+        free(options->owned_values.items[i]);
+    free(options->owned_values.items);
     json_decref(options->control.hosts);
     json_decref(options->only_groups);
     json_decref(options->arguments);

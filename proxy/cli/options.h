@@ -84,7 +84,7 @@ struct kf_options {
 
     /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */
     KF_VEC(char *) operands;
-    KF_VEC(char *) inherited; /* copies of variables, which a child's may replace */
+    KF_VEC(char *) owned_values; /* rejoined lists, and variables, which a child's may replace */
 };
 
 /* Set `command` and its name first. Free the options even if this fails. */

@@ -3,12 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/nearest.h"
+
+enum { LONGEST_FIRST_LINE = 256 };
 
 static bool is_directory(const char *path)
 {
@@ -21,13 +24,41 @@ static bool is_runnable(const char *path)
     return access(path, X_OK) == 0 && !is_directory(path);
 }
 
+/* The system would only say "No such file or directory", of a file that is plainly there. */
+static bool check_interpreter(const char *path, struct kf_error *error)
+{
+    char line[LONGEST_FIRST_LINE] = "";
+    FILE *file = fopen(path, "r");
+    bool is_script = file && fgets(line, sizeof line, file) && strncmp(line, "#!", 2) == 0;
+    if (file)
+        fclose(file);
+    if (!is_script)
+        return true;
+    if (strstr(line, "\r\n"))
+        return KF_FAIL(error, "cannot run %s: it has Windows line endings; save it with LF", path);
+    char *interpreter = line + 2 + strspn(line + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    return !*interpreter || access(interpreter, F_OK) == 0 ||
+           KF_FAIL(error, "cannot run %s: its first line names %s, which is not there", path,
+                   interpreter);
+}
+
+static const char *cure_for_command(const char *name)
+{
+    if (is_runnable(name))
+        return "; write ./ before a program in this directory";
+    if (access(name, F_OK) == 0)
+        return is_directory(name) ? "" : "; make it executable with chmod +x";
+    return strchr(name, ' ') ? "; give the command and its arguments without quotes" : "";
+}
+
 char *kf_find_program(const char *name, struct kf_error *error)
 {
     if (strchr(name, '/')) {
         if (is_runnable(name))
-            return kf_strdup(name);
-        kf_error_set(error, "cannot run %s: %s", name,
-                     is_directory(name) ? "it is a directory" : strerror(errno));
+            return check_interpreter(name, error) ? kf_strdup(name) : NULL;
+        const char *cause = is_directory(name) ? "it is a directory" : strerror(errno);
+        kf_error_set(error, "cannot run %s: %s%s", name, cause, cure_for_command(name));
         return NULL;
     }
     const char *search_path = getenv("PATH");
@@ -42,8 +73,7 @@ char *kf_find_program(const char *name, struct kf_error *error)
     }
     free(directories);
     if (!found)
-        kf_error_set(error, "cannot run %s: command not found%s", name,
-                     is_runnable(name) ? "; write ./ before a program in this directory" : "");
+        kf_error_set(error, "cannot run %s: command not found%s", name, cure_for_command(name));
     return found;
 }
 

@@ -2,7 +2,7 @@
 #ifndef KF_CLI_REPEAT_H
 #define KF_CLI_REPEAT_H
 
-#include "check/outcome.h"
+#include "check/verdict.h"
 #include "cli/options.h"
 
 /* Returns the status that comes first among the runs'. */

@@ -317,7 +317,7 @@ enum kf_exit kf_session_finish(struct kf_session *session, const char *failure)
         return KF_EXIT_UNABLE;
     if (session->writer.failed && !failure)
         return kf_give_up(&session->writer.failure);
-    struct kf_verdict verdict = kf_judge(&session->story.outcome);
+    struct kf_verdict verdict = kf_judge(&session->story);
     kf_verdict_free(&verdict);
     bool judges = session->options->command != KF_COMMAND_PROXY;
     return judges || failure ? verdict.exit : KF_EXIT_HELD;

@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "check/outcome.h"
+#include "check/verdict.h"
 #include "cli/local_cluster.h"
 
 /* Zeroed is closed. */

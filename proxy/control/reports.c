@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/nearest.h"
+#include "check/verdict.h"
 #include "control/scopes.h"
 #include "report/excerpt.h"
 #include "report/html.h"
@@ -55,7 +56,7 @@ void kf_reply_report(const struct kf_control *control, struct kf_exchange *excha
     FILE *out = kf_must(open_memstream(&text, &size));
     kf_excerpt_take(&excerpt, control->model, patterns, outcome, since_ms);
     FORMATS[format].write(&excerpt, out);
-    struct kf_verdict verdict = kf_judge(&excerpt.outcome);
+    struct kf_verdict verdict = kf_judge(&excerpt);
     kf_exchange_add_header(exchange, KF_VERDICT_HEADER, kf_verdict_name(verdict.exit));
     kf_verdict_free(&verdict);
     kf_excerpt_free(&excerpt);

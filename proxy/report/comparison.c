@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "check/verdict.h"
 #include "report/json.h"
 #include "report/page.h"
 
@@ -35,7 +36,7 @@ static json_t *group_entry(const struct kf_story *story, const struct kf_group *
 
 json_t *kf_comparison_entry(const char *file, const struct kf_story *story)
 {
-    struct kf_verdict verdict = kf_judge(&story->outcome);
+    struct kf_verdict verdict = kf_judge(story);
     kf_verdict_free(&verdict);
     json_t *groups = json_array();
     for (size_t i = 0; i < story->model.groups.count; i++)

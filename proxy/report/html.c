@@ -58,7 +58,7 @@ static json_t *run_json(const struct kf_story *story)
                                                 kf_protocol_name(group->protocol), "was_faulted",
                                                 was_faulted(group)));
     }
-    json_t *run = kf_outcome_json(&story->outcome);
+    json_t *run = kf_run_json(story);
     json_object_set_new(run, "groups", groups);
     json_object_set_new(run, "caveat", json_string(KF_SEES_NO_PROCESSING));
     json_object_set_new(run, "is_live", json_boolean(story->outcome.is_live));

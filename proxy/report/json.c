@@ -76,7 +76,7 @@ static void write_group(FILE *out, const struct kf_story *story, const struct kf
 void kf_report_json(const struct kf_story *story, FILE *out)
 {
     fputc('{', out);
-    write_fields(out, 2, kf_outcome_json(&story->outcome));
+    write_fields(out, 2, kf_run_json(story));
     fputs("\n  \"groups\": [", out);
     for (size_t i = 0; i < story->model.groups.count; i++) {
         fputs(i ? ", {" : "{", out);

@@ -19,6 +19,6 @@ json_t *kf_costs_json(const struct kf_costs *costs);
 /* All of a group that is short: no members, ownership, tasks or rebalances. */
 json_t *kf_group_summary_json(const struct kf_story *story, const struct kf_group *group);
 /* All of the report but its groups. */
-json_t *kf_outcome_json(const struct kf_outcome *outcome);
+json_t *kf_run_json(const struct kf_story *story);
 
 #endif

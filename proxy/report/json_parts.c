@@ -1,6 +1,7 @@
 /* The parts of the JSON report that are small enough to build in memory. */
 #include <stdlib.h>
 
+#include "check/verdict.h"
 #include "report/json.h"
 #include "report/sorting.h"
 
@@ -258,9 +259,10 @@ static json_t *marks_json(const struct kf_outcome *outcome)
     return marks;
 }
 
-json_t *kf_outcome_json(const struct kf_outcome *outcome)
+json_t *kf_run_json(const struct kf_story *story)
 {
-    struct kf_verdict verdict = kf_judge(outcome);
+    const struct kf_outcome *outcome = &story->outcome;
+    struct kf_verdict verdict = kf_judge(story);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "check/verdict.h"
 #include "report/text.h"
 
 enum result { PASSED, FAILURE, ERROR, SKIPPED, RESULTS };
@@ -105,7 +106,7 @@ void kf_report_junit(const struct kf_story *story, FILE *out)
 {
     const struct kf_outcome *outcome = &story->outcome;
     struct suite suite = {0};
-    struct kf_verdict verdict = kf_judge(outcome);
+    struct kf_verdict verdict = kf_judge(story);
     add_concern(&suite, &verdict, KF_ABOUT_KAFAULT, "proxy", true);
     add_concern(&suite, &verdict, KF_ABOUT_COMMAND, "command", outcome->commands.count);
     add_concern(&suite, &verdict, KF_ABOUT_SCRIPT, "script", outcome->script_name);

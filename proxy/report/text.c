@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "check/verdict.h"
 
 enum {
     MOST_REASONS = 12,
@@ -15,13 +16,14 @@ enum {
     MANY_FINDINGS = 20,
 };
 
-static void write_verdict(const struct kf_page *page, const struct kf_outcome *outcome)
+static void write_verdict(const struct kf_page *page, const struct kf_story *story)
 {
+    const struct kf_outcome *outcome = &story->outcome;
     static const enum kf_ink inks[] = {[KF_EXIT_HELD] = KF_GOOD,
                                        [KF_EXIT_FAILED] = KF_BAD,
                                        [KF_EXIT_UNABLE] = KF_BAD,
                                        [KF_EXIT_UNTESTED] = KF_DOUBTFUL};
-    struct kf_verdict verdict = kf_judge(outcome);
+    struct kf_verdict verdict = kf_judge(story);
     char *name = kf_strdup(kf_verdict_name(verdict.exit));
     for (char *letter = name; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
@@ -190,7 +192,7 @@ static void write_groups(const struct kf_page *page, const struct kf_story *stor
 void kf_report_text(const struct kf_story *story, FILE *out, bool has_colour)
 {
     struct kf_page page = {out, has_colour, story->outcome.start_ms};
-    write_verdict(&page, &story->outcome);
+    write_verdict(&page, story);
     if (story->model.groups.count)
         write_checks(&page, story->outcome.checks.all, false);
     write_faults(&page, &story->outcome);
@@ -203,7 +205,7 @@ void kf_report_text(const struct kf_story *story, FILE *out, bool has_colour)
 void kf_report_checks(const struct kf_story *story, FILE *out, bool has_colour)
 {
     struct kf_page page = {out, has_colour, story->outcome.start_ms};
-    write_verdict(&page, &story->outcome);
+    write_verdict(&page, story);
     write_checks(&page, story->outcome.checks.all, true);
     kf_page_gap(&page);
     kf_page_line(&page, 0, "%s", KF_SEES_NO_PROCESSING);

@@ -50,6 +50,17 @@ def test_the_exit_status_is_the_verdict(run, script, shell, options, lua, status
     assert reason in reasons[0] if reason else not reasons
 
 
+def test_a_fault_for_a_mistyped_group_names_the_group_that_came(fake, launch, script):
+    roster = {"Leader": "m", "MemberId": "m", "Members": [{"MemberId": "m"}], "GenerationId": 1}
+    fake.answers["JoinGroup"] = lambda _: roster
+    options = ["-f", "api=SyncGroup group=gg delay=1ms", "--stop-after-script"]
+    options += ["-s", script("kf.group():await_stable()")]
+    member = [sys.executable, ROOT / "tests/clients/one_member.py"]
+    ran = launch("run", "-b", fake.address, *options, "--", *member)
+    assert ran.wait() == 3
+    assert ran.report()["reasons"][0].endswith('no group "gg" came through; did you mean "g"?')
+
+
 def test_each_instance_gets_the_address_and_keeps_standard_input_and_output(fake):
     addresses = "$KAFKA_BOOTSTRAP_SERVERS $SPRING_KAFKA_BOOTSTRAP_SERVERS $0"
     shell = f'{CLIENT}; echo "$KAFAULT_INSTANCE {addresses}"'
@@ -164,6 +175,8 @@ def test_the_command_ends_when_kafault_is_killed(run):
         (["-r", "/no/such/directory/file"], "cannot write the recording"),
         (["--ports", "9-1"], "range of ports"),
         (["--", "no-such-program"], "command not found"),
+        (["--", "echo hello"], "without quotes"),
+        (["--no-check", "no-storm,", "no-skps"], 'did you mean "no-skips"?'),
     ],
 )
 def test_a_mistake_is_one_line_before_anything_starts(options, complaint):
@@ -171,6 +184,35 @@ def test_a_mistake_is_one_line_before_anything_starts(options, complaint):
     assert (result.returncode, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()
     assert complaint in line
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "complaint"),
+    [
+        (b"#!/bin/sh\r\necho started\r\n", 0o755, "Windows line endings"),
+        (b"#! /no/such/python -u\n", 0o755, "names /no/such/python, which is not there"),
+        (b"#!/bin/sh\necho started\n", 0o644, "chmod +x"),
+    ],
+)
+def test_a_command_that_cannot_start_is_one_line(tmp_path, text, mode, complaint):
+    command = tmp_path / "consumer"
+    command.write_bytes(text)
+    command.chmod(mode)
+    result = kafault("run", "--local-cluster", "--", command)
+    assert (result.returncode, result.stdout) == (2, "")
+    (line,) = result.stderr.splitlines()
+    assert complaint in line
+
+
+def test_a_list_may_have_spaces_after_its_commas_without_quotes(fake):
+    result = kafault("run", "-b", "127.0.0.1:1,", fake.address, "sh", "-c", CLIENT)
+    assert result.returncode == 0, result.stderr
+    assert f"the cluster at 127.0.0.1:1,{fake.address}" in result.stderr
+
+
+def test_help_and_version_work_as_words():
+    assert kafault("help", "run").stdout == kafault("run", "--help").stdout != ""
+    assert kafault("version").stdout == kafault("--version").stdout != ""
 
 
 def test_an_unreachable_cluster_is_one_line_and_leaves_no_recording(tmp_path):

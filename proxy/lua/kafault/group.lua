@@ -131,11 +131,13 @@ end
 function Group:describe()
     local state = native.group(id_of(self))
     if not state then
-        local seen = native.seen().groups
-        if #seen == 0 then
+        local seen = native.seen()
+        if seen.clients == 0 then
+            return "no client has come through the proxy; is the application's bootstrap address the proxy's?"
+        elseif #seen.groups == 0 then
             return "no group has come through the proxy"
         end
-        return native.explain_unknown("group", self.id, seen)
+        return native.explain_unknown("group", self.id, seen.groups)
     end
     local members = {}
     for index, member in ipairs(self:members()) do

@@ -1,0 +1,124 @@
+#include "check/verdict.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/nearest.h"
+#include "base/text.h"
+
+/* Reasons are added in order of precedence, so the first decides. Takes `reason`. */
+static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, enum kf_concern concern,
+                       char *reason)
+{
+    if (!verdict->reasons.count)
+        verdict->exit = exit;
+    KF_PUSH(&verdict->reasons, (struct kf_reason){exit, concern, reason});
+}
+
+static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *verdict,
+                         const char *state, enum kf_exit exit, const char *phrase)
+{
+    const char *message = outcome->script_message;
+    if (kf_text_equal(outcome->script_state, state))
+        add_reason(
+            verdict, exit, KF_ABOUT_SCRIPT,
+            kf_format("the script %s%s%s", phrase, message ? ": " : "", message ? message : ""));
+    for (size_t i = 0; i < outcome->posted_scripts.count; i++) {
+        const struct kf_posted_script *script = &outcome->posted_scripts.items[i];
+        if (kf_text_equal(script->state, state))
+            add_reason(verdict, exit, KF_ABOUT_SCRIPT,
+                       kf_format("the script %s %s%s%s", script->name, phrase,
+                                 script->message ? ": " : "",
+                                 script->message ? script->message : ""));
+    }
+}
+
+static void judge_commands(const struct kf_outcome *outcome, struct kf_verdict *verdict)
+{
+    for (size_t i = 0; i < outcome->commands.count; i++) {
+        const struct kf_command_end *end = &outcome->commands.items[i];
+        if (end->stopped || end->status == 0)
+            continue;
+        char *who = outcome->commands.count > 1
+                        ? kf_format("instance %" PRId64 " of the command", end->instance)
+                        : kf_strdup("the command");
+        add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_COMMAND,
+                   end->signal > 0 ? kf_format("%s was ended by signal %" PRId64, who, end->signal)
+                                   : kf_format("%s exited with status %" PRId64, who, end->status));
+        free(who);
+    }
+}
+
+static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *verdict)
+{
+    const struct kf_check *checks = outcome->checks.all;
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        if (kf_check_is_listed(&checks[i]) && kf_check_verdict(&checks[i]) == KF_CHECK_FAILS)
+            add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_CHECKS,
+                       kf_format("the check %s failed", checks[i].kind->name));
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        if (checks[i].is_required && kf_check_verdict(&checks[i]) == KF_CHECK_IS_SKIPPED)
+            add_reason(verdict, KF_EXIT_UNTESTED, KF_ABOUT_CHECKS,
+                       kf_format("the check %s was skipped: %s", checks[i].kind->name,
+                                 kf_check_skip_reason(&checks[i])));
+}
+
+/* The commonest cause is a mistyped group. */
+static char *explain_idle_fault(const struct kf_model *model, const struct kf_fault_tally *fault)
+{
+    struct kf_nearest nearest = {.typed = json_string_value(json_object_get(fault->rule, "group"))};
+    if (!nearest.typed || kf_model_group(model, nearest.typed) || model->forgotten_groups ||
+        !model->groups.count)
+        return kf_format("fault %" PRId64 " never fired", fault->id);
+    for (size_t i = 0; i < model->groups.count; i++)
+        kf_nearest_offer(&nearest, model->groups.items[i]->id);
+    return kf_format("fault %" PRId64 " never fired: no group \"%s\" came through; did you mean "
+                     "\"%s\"?",
+                     fault->id, nearest.typed, nearest.best);
+}
+
+struct kf_verdict kf_judge(const struct kf_story *story)
+{
+    const struct kf_outcome *outcome = &story->outcome;
+    struct kf_verdict verdict = {0};
+    if (outcome->failure)
+        add_reason(&verdict, KF_EXIT_UNABLE, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
+    judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_UNABLE, "has an error");
+    judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
+    if (outcome->abort)
+        add_reason(&verdict, KF_EXIT_FAILED, KF_ABOUT_FAULTS, kf_strdup(outcome->abort));
+    judge_commands(outcome, &verdict);
+    judge_checks(outcome, &verdict);
+    judge_script(outcome, &verdict, KF_SCRIPT_SKIPPED, KF_EXIT_UNTESTED, "tested nothing");
+    if (!outcome->clients)
+        add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
+                   kf_strdup("no client came through the proxy; is the application's bootstrap "
+                             "address the proxy's?"));
+    judge_script(outcome, &verdict, KF_SCRIPT_RUNNING, KF_EXIT_UNTESTED, "never finished");
+    judge_script(outcome, &verdict, KF_SCRIPT_UNFINISHED, KF_EXIT_UNTESTED, "never finished");
+    for (size_t i = 0; i < outcome->faults.count; i++) {
+        const struct kf_fault_tally *fault = &outcome->faults.items[i];
+        if (!kf_fault_did_its_part(fault))
+            add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
+                       explain_idle_fault(&story->model, fault));
+    }
+    return verdict;
+}
+
+const char *kf_verdict_name(enum kf_exit exit)
+{
+    static const char *const names[] = {
+        [KF_EXIT_HELD] = "pass",
+        [KF_EXIT_FAILED] = "fail",
+        [KF_EXIT_UNABLE] = "error",
+        [KF_EXIT_UNTESTED] = "untested",
+    };
+    return names[exit];
+}
+
+void kf_verdict_free(struct kf_verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->reasons.count; i++)
+        free(verdict->reasons.items[i].text);
+    free(verdict->reasons.items);
+}

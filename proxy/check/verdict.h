@@ -1,0 +1,38 @@
+/* Whether a run passed, and the reasons if it did not. */
+#ifndef KF_CHECK_VERDICT_H
+#define KF_CHECK_VERDICT_H
+
+#include "check/story.h"
+
+/* In order of precedence: 2, then 1, then 3. */
+enum kf_exit {
+    KF_EXIT_HELD = 0,
+    KF_EXIT_FAILED = 1,
+    KF_EXIT_UNABLE = 2,
+    KF_EXIT_UNTESTED = 3,
+};
+
+enum kf_concern {
+    KF_ABOUT_KAFAULT,
+    KF_ABOUT_SCRIPT,
+    KF_ABOUT_COMMAND,
+    KF_ABOUT_CHECKS,
+    KF_ABOUT_FAULTS,
+};
+
+struct kf_reason {
+    enum kf_exit exit;
+    enum kf_concern concern;
+    char *text;
+};
+
+struct kf_verdict {
+    enum kf_exit exit;
+    KF_VEC(struct kf_reason) reasons;
+};
+
+struct kf_verdict kf_judge(const struct kf_story *story);
+const char *kf_verdict_name(enum kf_exit exit);
+void kf_verdict_free(struct kf_verdict *verdict);
+
+#endif
