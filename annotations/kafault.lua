@@ -67,6 +67,12 @@
 ---@field outage? integer|"coordinator"|"all"
 ---@field cut? "requests"|"responses"|"both"
 ---@field signal? "STOP"|"CONT"|"TERM"|"KILL"
+---@field toxic? "latency"|"bandwidth"|"slow_close"|"timeout"|"reset_peer"|"slicer"|"limit_data"
+---@field stream? "downstream"|"upstream"
+---@field rate? integer In KB a second.
+---@field bytes? integer
+---@field variation? integer
+---@field pause_us? integer
 
 ---@class kafault.OutageOptions
 ---@field broker integer|"coordinator"|"all"

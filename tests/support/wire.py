@@ -122,6 +122,8 @@ class FakeBroker(socketserver.ThreadingTCPServer):
     request_queue_size = 128
 
     def __init__(self, host="127.0.0.1"):
+        # The first use downloads the schemas, which must not happen while a caller waits.
+        codec.releases_by_version("Metadata")
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, 0), FakeConnection)
         self.port = self.server_address[1]
