@@ -114,6 +114,7 @@ libkafault_a_SOURCES = \
 	proxy/fault/outage.c proxy/fault/outage.h \
 	proxy/fault/processes.h \
 	proxy/fault/rule.c proxy/fault/rule.h \
+	proxy/fault/rule_check.c \
 	proxy/fault/rule_text.c \
 	proxy/fault/ruling.c proxy/fault/ruling.h \
 	proxy/fault/selector.c proxy/fault/selector.h \
@@ -211,6 +212,7 @@ libkafault_a_SOURCES = \
 	proxy/replay/survey.c proxy/replay/survey.h \
 	proxy/report/comparison.c proxy/report/comparison.h \
 	proxy/report/excerpt.c proxy/report/excerpt.h \
+	proxy/report/format.c proxy/report/format.h \
 	proxy/report/html.c proxy/report/html.h \
 	proxy/report/html_assets.h \
 	proxy/report/html_group.c proxy/report/html_group.h \

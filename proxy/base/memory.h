@@ -15,6 +15,12 @@
 #define KF_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define KF_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* As qsort wants it. */
+static inline int kf_compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 /* For two counts that are not negative, and that a peer may have made huge. */
 static inline int64_t kf_saturated_sum(int64_t a, int64_t b)
 {

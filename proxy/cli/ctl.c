@@ -149,10 +149,6 @@ static bool attach_script(struct ctl *ctl, struct kf_error *error)
 /* Turns options into fields. */
 static bool complete(struct ctl *ctl, struct kf_error *error)
 {
-    static const char *const formats[] = {[KF_FORMAT_TEXT] = "text",
-                                          [KF_FORMAT_JSON] = "json",
-                                          [KF_FORMAT_HTML] = "html",
-                                          [KF_FORMAT_JUNIT] = "junit"};
     const struct kf_options *options = ctl->options;
     const struct kf_verb *verb = ctl->errand.verb;
     bool reports = verb->manner == KF_REPORTS || verb->manner == KF_CLOSES_SCOPE;
@@ -174,7 +170,8 @@ static bool complete(struct ctl *ctl, struct kf_error *error)
     if (reports)
         json_object_set_new(
             ctl->errand.fields, "format",
-            json_string(formats[options->json ? KF_FORMAT_JSON : kf_chosen_format(options)]));
+            json_string(
+                KF_FORMATS[options->json ? KF_FORMAT_JSON : kf_chosen_format(options)].name));
     if (options->last)
         json_object_set_new(ctl->errand.fields, "last", json_string(options->last));
     if (reports && options->output && !kf_check_writable(options->output, error))

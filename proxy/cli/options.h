@@ -7,6 +7,7 @@
 #include "control/options.h"
 #include "fault/rule.h"
 #include "net/options.h"
+#include "report/format.h"
 
 /* Bits, so that an option can list the commands that take it. */
 enum kf_command {
@@ -19,15 +20,6 @@ enum kf_command {
     KF_COMMAND_CTL = 1 << 6,
     KF_COMMAND_REPLAY = 1 << 7,
     KF_COMMAND_EXPLORE = 1 << 8,
-};
-
-/* The last is what "kafault check" prints as text. */
-enum kf_format {
-    KF_FORMAT_TEXT,
-    KF_FORMAT_JSON,
-    KF_FORMAT_HTML,
-    KF_FORMAT_JUNIT,
-    KF_FORMAT_CHECKS
 };
 
 enum { KF_MOST_INSTANCES = 1000 };

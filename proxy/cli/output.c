@@ -9,10 +9,6 @@
 
 #include "base/text.h"
 #include "report/comparison.h"
-#include "report/html.h"
-#include "report/json.h"
-#include "report/junit.h"
-#include "report/text.h"
 
 static bool cannot_write(const char *path, struct kf_error *error)
 {
@@ -59,16 +55,7 @@ bool kf_write_report(const struct kf_story *story, enum kf_format format, const 
     FILE *file = open_output(path, stream, error);
     if (!file)
         return false;
-    if (format == KF_FORMAT_JSON)
-        kf_report_json(story, file);
-    else if (format == KF_FORMAT_HTML)
-        kf_report_html(story, file);
-    else if (format == KF_FORMAT_JUNIT)
-        kf_report_junit(story, file);
-    else if (format == KF_FORMAT_CHECKS)
-        kf_report_checks(story, file, wants_colour(file));
-    else
-        kf_report_text(story, file, wants_colour(file));
+    kf_report_as(format, story, file, wants_colour(file));
     return close_output(path, file, error);
 }
 
@@ -91,11 +78,10 @@ bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *
 
 enum kf_format kf_chosen_format(const struct kf_options *options)
 {
-    static const char *const extensions[] = {
-        [KF_FORMAT_JSON] = ".json", [KF_FORMAT_HTML] = ".html", [KF_FORMAT_JUNIT] = ".xml"};
     const char *extension = options->output ? strrchr(options->output, '.') : NULL;
     for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++)
-        if (!options->has_format && extension && strcasecmp(extension, extensions[format]) == 0)
+        if (!options->has_format && extension &&
+            strcasecmp(extension, KF_FORMATS[format].extension) == 0)
             return format;
     return options->format;
 }

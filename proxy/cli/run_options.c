@@ -1,6 +1,5 @@
 #include "cli/run_options.h"
 
-#include "base/nearest.h"
 #include "cli/option_values.h"
 
 /* Larger integers lose digits in many JSON readers. */
@@ -10,10 +9,7 @@ bool kf_read_fault(struct kf_options *options, const char *value, struct kf_erro
 {
     struct kf_rule rule;
     json_t *keys = kf_rule_split(value, error);
-    bool valid =
-        keys && (json_object_get(keys, "edit")
-                     ? KF_FAIL(error, "edit takes a Lua function; here, use set=FIELD:VALUE")
-                     : kf_rule_parse(keys, &rule, error));
+    bool valid = keys && kf_rule_parse(keys, &rule, error);
     json_decref(keys);
     if (valid)
         KF_PUSH(&options->rules, rule);
@@ -50,12 +46,6 @@ bool kf_read_instances(struct kf_options *options, const char *value, struct kf_
 
 bool kf_read_format(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    static const char *const names[] = {[KF_FORMAT_TEXT] = "text",
-                                        [KF_FORMAT_JSON] = "json",
-                                        [KF_FORMAT_HTML] = "html",
-                                        [KF_FORMAT_JUNIT] = "junit"};
-    int index = kf_choose(value, names, KF_COUNT(names), "format", error);
     options->has_format = true;
-    options->format = index < 0 ? KF_FORMAT_TEXT : (enum kf_format)index;
-    return index >= 0;
+    return kf_format_named(value, &options->format, error);
 }

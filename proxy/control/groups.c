@@ -228,7 +228,7 @@ static bool can_be_killed(struct kf_exchange *exchange, const struct kf_member *
 
 void kf_post_kill(struct kf_control *control, struct kf_exchange *exchange)
 {
-    static const char *const modes[] = {"disconnect", "silence", "evict"};
+    static const char *const modes[] = {KF_KILL_MODES};
     const char *selector = NULL;
     const char *mode = modes[0];
     struct kf_error error;

@@ -2,42 +2,17 @@
 
 #include <stdlib.h>
 
-#include "base/nearest.h"
 #include "check/verdict.h"
 #include "control/scopes.h"
 #include "report/excerpt.h"
-#include "report/html.h"
-#include "report/json.h"
-#include "report/junit.h"
-#include "report/text.h"
 
-enum { AS_JSON, AS_TEXT, AS_HTML, AS_JUNIT };
-
-static void write_text(const struct kf_story *story, FILE *out)
+bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format)
 {
-    kf_report_text(story, out, false);
-}
-
-static const struct {
-    const char *type;
-    void (*write)(const struct kf_story *story, FILE *out);
-} FORMATS[] = {
-    [AS_JSON] = {"application/json", kf_report_json},
-    [AS_TEXT] = {"text/plain; charset=utf-8", write_text},
-    [AS_HTML] = {"text/html; charset=utf-8", kf_report_html},
-    [AS_JUNIT] = {"application/xml", kf_report_junit},
-};
-
-bool kf_input_format(struct kf_exchange *exchange, int *format)
-{
-    static const char *const names[] = {
-        [AS_JSON] = "json", [AS_TEXT] = "text", [AS_HTML] = "html", [AS_JUNIT] = "junit"};
-    const char *name = names[AS_JSON];
+    const char *name = KF_FORMATS[KF_FORMAT_JSON].name;
     struct kf_error error;
-    if (!kf_input_text(exchange, "format", &name))
-        return false;
-    *format = kf_choose(name, names, KF_COUNT(names), "format", &error);
-    return *format >= 0 || kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "format", "%s", error.message);
+    return kf_input_text(exchange, "format", &name) &&
+           (kf_format_named(name, format, &error) ||
+            kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "format", "%s", error.message));
 }
 
 static void free_text(const void *text, size_t size, void *unused)
@@ -47,15 +22,16 @@ static void free_text(const void *text, size_t size, void *unused)
     free((void *)text);
 }
 
-void kf_reply_report(const struct kf_control *control, struct kf_exchange *exchange, int format,
-                     const json_t *patterns, const struct kf_outcome *outcome, int64_t since_ms)
+void kf_reply_report(const struct kf_control *control, struct kf_exchange *exchange,
+                     enum kf_format format, const json_t *patterns,
+                     const struct kf_outcome *outcome, int64_t since_ms)
 {
     char *text = NULL;
     size_t size = 0;
     struct kf_story excerpt;
     FILE *out = kf_must(open_memstream(&text, &size));
     kf_excerpt_take(&excerpt, control->model, patterns, outcome, since_ms);
-    FORMATS[format].write(&excerpt, out);
+    kf_report_as(format, &excerpt, out, false);
     struct kf_verdict verdict = kf_judge(&excerpt);
     kf_exchange_add_header(exchange, KF_VERDICT_HEADER, kf_verdict_name(verdict.exit));
     kf_verdict_free(&verdict);
@@ -63,10 +39,11 @@ void kf_reply_report(const struct kf_control *control, struct kf_exchange *excha
     fclose(out);
     struct evbuffer *body = kf_must(evbuffer_new());
     evbuffer_add_reference(body, kf_must(text), size, free_text, NULL);
-    kf_reply_with(exchange, FORMATS[format].type, body);
+    kf_reply_with(exchange, KF_FORMATS[format].media_type, body);
 }
 
-static void reply_as(struct kf_control *control, struct kf_exchange *exchange, int format)
+static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
+                     enum kf_format format)
 {
     int64_t cursor = 0;
     struct kf_test_scope *scope = NULL;
@@ -83,12 +60,12 @@ static void reply_as(struct kf_control *control, struct kf_exchange *exchange, i
 
 void kf_get_report(struct kf_control *control, struct kf_exchange *exchange)
 {
-    int format;
+    enum kf_format format;
     if (kf_input_format(exchange, &format))
         reply_as(control, exchange, format);
 }
 
 void kf_get_timeline(struct kf_control *control, struct kf_exchange *exchange)
 {
-    reply_as(control, exchange, AS_HTML);
+    reply_as(control, exchange, KF_FORMAT_HTML);
 }

@@ -221,7 +221,7 @@ static void close_scope(struct kf_control *control, struct kf_test_scope *scope)
 void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
 {
     int64_t id;
-    int format;
+    enum kf_format format;
     struct kf_test_scope *scope =
         kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id) ? find_scope(control, id) : NULL;
     if (!scope) {

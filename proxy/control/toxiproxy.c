@@ -12,8 +12,7 @@
 /* The release whose API this is. Some clients choose their methods by it. */
 #define API_VERSION "2.11.0"
 
-static const char *const TYPES[] = {"latency",    "bandwidth", "slow_close", "timeout",
-                                    "reset_peer", "slicer",    "limit_data"};
+static const char *const TYPES[] = {KF_TOXIC_TYPES};
 
 /* Each toxic's attributes, and the keys of a rule that they become. */
 static const struct attribute {

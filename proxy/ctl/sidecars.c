@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "control/exchange.h"
+#include "fault/selector.h"
 #include "net/clock.h"
 
 enum { POLL_MS = 200, DEFAULT_WAIT_MS = 60 * 1000 };
@@ -43,8 +44,7 @@ static bool is_own(const json_t *member)
 const struct kf_target *kf_sidecars_find(const struct kf_ctl_client *client, const char *group,
                                          const char *selector, struct kf_error *error)
 {
-    bool is_role =
-        strcmp(selector, "leader") == 0 || strncmp(selector, "owner:", strlen("owner:")) == 0;
+    bool is_role = kf_selector_is_role(selector);
     kf_answers answers = ask_about(client, group, selector);
     const struct kf_target *holder = NULL;
     size_t holders = 0;

@@ -8,7 +8,7 @@ static int compare_entries(const void *left, const void *right)
     const struct kf_fetched *b = right;
     if (a->topic != b->topic)
         return a->topic->serial < b->topic->serial ? -1 : 1;
-    return (a->partition > b->partition) - (a->partition < b->partition);
+    return kf_compare(a->partition, b->partition);
 }
 
 /* Searches the first `sorted` entries. A new one goes to the end, until sort_in_new_entries. */

@@ -284,8 +284,7 @@ void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t con
 
 static int compare_id(const void *id, const void *entry)
 {
-    int64_t other = (*(struct kf_fault *const *)entry)->id;
-    return (*(const int64_t *)id > other) - (*(const int64_t *)id < other);
+    return kf_compare(*(const int64_t *)id, (*(struct kf_fault *const *)entry)->id);
 }
 
 struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id)

@@ -74,21 +74,21 @@ void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject
         const struct kf_rule *rule = &fault->rule;
         if (!rule->outage || !kf_fault_is_active(fault))
             continue;
-        const struct kf_member *sender = kf_subject_member(subject, faults->model);
+        struct kf_sender sender = kf_subject_sender(subject, faults->model);
         bool was_under = is_under(under, fault);
         if (!was_under && !(takes_broker_of(faults, rule, subject) &&
-                            kf_fault_is_for_sender(faults, fault, subject, sender)))
+                            kf_fault_is_for_sender(faults, fault, subject, &sender)))
             continue;
         if (faults->dry_run) {
             if (subject->api)
-                kf_faults_hit(faults, fault, subject->connection, sender);
+                kf_faults_hit(faults, fault, subject->connection, sender.member);
             continue;
         }
         put_under(under, fault);
         if (!is_under(under, fault) || (was_under && !subject->api))
             continue;
         if (rule->member && kf_selector_is_role(rule->member) && !fault->member)
-            fault->member = sender;
-        kf_faults_hit(faults, fault, subject->connection, sender);
+            fault->member = sender.member;
+        kf_faults_hit(faults, fault, subject->connection, sender.member);
     }
 }

@@ -11,6 +11,7 @@ enum kf_side { KF_ON_REQUEST = 1, KF_ON_RESPONSE };
 enum kf_state { KF_STATE_STABLE = 1, KF_STATE_REBALANCING };
 enum kf_drop { KF_DROP_STALL = 1, KF_DROP_CLOSE, KF_DROP_EMPTY };
 enum kf_kill { KF_KILL_DISCONNECT = 1, KF_KILL_SILENCE, KF_KILL_EVICT };
+#define KF_KILL_MODES "disconnect", "silence", "evict"
 enum kf_cut { KF_CUT_REQUESTS = 1, KF_CUT_RESPONSES, KF_CUT_BOTH };
 enum kf_signal { KF_SIGNAL_STOP = 1, KF_SIGNAL_CONT, KF_SIGNAL_TERM, KF_SIGNAL_KILL };
 enum kf_stream_side { KF_DOWNSTREAM = 1, KF_UPSTREAM };
@@ -23,6 +24,8 @@ enum kf_toxic {
     KF_TOXIC_SLICER,
     KF_TOXIC_LIMIT_DATA,
 };
+#define KF_TOXIC_TYPES \
+    "latency", "bandwidth", "slow_close", "timeout", "reset_peer", "slicer", "limit_data"
 
 struct kf_setting {
     const struct kf_api *api;
@@ -68,6 +71,8 @@ struct kf_rule {
 json_t *kf_rule_split(const char *text, struct kf_error *error);
 /* Values may be strings or of their proper type. On failure there is nothing to free. */
 KF_MUST_USE bool kf_rule_parse(const json_t *keys, struct kf_rule *rule, struct kf_error *error);
+/* The last step of parsing, once each key has been read by itself. */
+KF_MUST_USE bool kf_rule_complete(struct kf_rule *rule, struct kf_error *error);
 void kf_rule_free(struct kf_rule *rule);
 
 /* Whether it acts on single calls, and not on members, brokers or connections. */

@@ -49,13 +49,14 @@ static bool fits(const struct kf_rule *rule, const struct kf_subject *subject)
 }
 
 static bool matches_group(const struct kf_rule *rule, const struct kf_subject *subject,
-                          const struct kf_model *model)
+                          const struct kf_sender *sender, const struct kf_model *model)
 {
-    const struct kf_group *group = kf_subject_group(subject, model);
+    const struct kf_group *group = sender->group;
     if (rule->group) {
-        bool named = group && strcmp(group->id, rule->group) == 0;
+        bool named = kf_text_equal(group ? group->id : sender->named_group, rule->group);
         const char *id;
-        for (size_t i = 0; subject->request && (id = kf_request_group(subject->request, i)); i++)
+        for (size_t i = 1;
+             sender->names_more_groups && (id = kf_request_group(subject->request, i)); i++)
             named |= strcmp(id, rule->group) == 0;
         if (!named)
             return false;
@@ -67,14 +68,13 @@ static bool matches_group(const struct kf_rule *rule, const struct kf_subject *s
 }
 
 /* Before a client has members, and for producers, only the request itself can say who sent it. */
-static bool names_itself(const struct kf_subject *subject, const struct kf_client *client,
+static bool names_itself(const struct kf_subject *subject, const struct kf_sender *sender,
                          const char *name)
 {
-    const struct kf_message *request = subject->request;
-    if (request && (kf_text_equal(kf_request_member_id(request), name) ||
-                    kf_text_equal(kf_request_instance_id(request), name)))
+    if (kf_text_equal(sender->member_id, name) || kf_text_equal(sender->instance_id, name))
         return true;
-    bool produces_beside_members = subject->produces && client && client->members.count;
+    bool produces_beside_members =
+        subject->produces && sender->client && sender->client->members.count;
     return !produces_beside_members && kf_text_equal(subject->client_id, name);
 }
 
@@ -90,32 +90,33 @@ static void warn_of_shared_client(struct kf_faults *faults, struct kf_fault *fau
 }
 
 static bool matches_member(struct kf_faults *faults, struct kf_fault *fault,
-                           const struct kf_subject *subject, const struct kf_member *sender)
+                           const struct kf_subject *subject, const struct kf_sender *sender)
 {
     const char *name = fault->rule.member;
-    const struct kf_client *client = kf_model_client(faults->model, subject->connection);
+    const struct kf_member *member = sender->member;
     const struct kf_member *target = fault->member;
-    if (!target && !kf_selector_is_role(name) &&
-        ((sender && kf_member_answers_to(sender, name)) || names_itself(subject, client, name)))
+    bool goes_by_name = !target && !kf_selector_is_role(name);
+    if (goes_by_name &&
+        ((member && kf_member_answers_to(member, name)) || names_itself(subject, sender, name)))
         return true;
     /* Looking a name up among all members is slow, and here could serve only for the warning. */
-    if (!target && sender && !kf_selector_is_role(name))
+    if (goes_by_name && member)
         return false;
-    const struct kf_group *group = kf_subject_group(subject, faults->model);
-    if (!target && group)
-        target = kf_select_member(group, name);
-    if (target && !sender && target->client == client && kf_api_is(subject->api, KF_FETCHES))
+    if (!target && sender->group)
+        target = kf_select_member(sender->group, name);
+    if (target && !member && target->client == sender->client &&
+        kf_api_is(subject->api, KF_FETCHES))
         warn_of_shared_client(faults, fault, target);
-    return target && target == sender;
+    return target && target == member;
 }
 
 bool kf_fault_is_for_sender(struct kf_faults *faults, struct kf_fault *fault,
-                            const struct kf_subject *subject, const struct kf_member *sender)
+                            const struct kf_subject *subject, const struct kf_sender *sender)
 {
     const struct kf_rule *rule = &fault->rule;
     if (!kf_bounds_hold_call(faults, fault, subject))
         return false;
-    if ((rule->group || rule->state) && !matches_group(rule, subject, faults->model))
+    if ((rule->group || rule->state) && !matches_group(rule, subject, sender, faults->model))
         return false;
     return !rule->member || matches_member(faults, fault, subject, sender);
 }
@@ -149,7 +150,8 @@ static bool matches_place(const struct kf_fault *fault, const struct kf_subject 
         return true;
     struct search search = {
         .scope = kf_fault_scope(fault, subject->catalog),
-        .lists_partitions = kf_field_holds_role(&subject->api->request, KF_ROLE_PARTITION),
+        .lists_partitions = kf_api_is(subject->api, KF_FETCHES) ||
+                            kf_field_holds_role(&subject->api->request, KF_ROLE_PARTITION),
     };
     kf_subject_visit(subject, look_at, &search);
     return search.found;
@@ -175,7 +177,7 @@ static int64_t draw_delay(struct kf_fault *fault)
 }
 
 static bool fires(struct kf_faults *faults, struct kf_fault *fault,
-                  const struct kf_subject *subject, const struct kf_member *sender)
+                  const struct kf_subject *subject, const struct kf_sender *sender)
 {
     const struct kf_rule *rule = &fault->rule;
     if (!kf_fault_is_for_sender(faults, fault, subject, sender))
@@ -187,8 +189,8 @@ static bool fires(struct kf_faults *faults, struct kf_fault *fault,
     if (fault->ended || !is_due(fault))
         return false;
     if (rule->member && kf_selector_is_role(rule->member))
-        fault->member = sender;
-    kf_faults_hit(faults, fault, subject->connection, sender);
+        fault->member = sender->member;
+    kf_faults_hit(faults, fault, subject->connection, sender->member);
     return true;
 }
 
@@ -196,16 +198,17 @@ struct kf_ruling kf_faults_judge(struct kf_faults *faults, const struct kf_subje
                                  struct kf_arena *arena)
 {
     struct kf_ruling ruling = {0};
-    const struct kf_member *sender = NULL;
+    struct kf_sender sender;
     bool knows_sender = false;
     for (size_t i = 0, count = faults->live.count; i < count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         if (!kf_fault_is_active(fault) || fault->hits == fault->rule.times ||
             !fits(&fault->rule, subject))
             continue;
-        sender = knows_sender ? sender : kf_subject_member(subject, faults->model);
+        if (!knows_sender)
+            sender = kf_subject_sender(subject, faults->model);
         knows_sender = true;
-        if (!fires(faults, fault, subject, sender) || faults->dry_run)
+        if (!fires(faults, fault, subject, &sender) || faults->dry_run)
             continue;
         if (!ruling.hits)
             ruling.hits = kf_arena_alloc(arena, (count - i) * sizeof *ruling.hits);

@@ -31,9 +31,9 @@ int64_t kf_ruling_delay_ms(const struct kf_ruling *ruling);
 /* `message` is the subject's, as it is to leave the proxy. */
 void kf_ruling_edit(const struct kf_ruling *ruling, const struct kf_subject *subject,
                     struct kf_message *message);
-/* Whether the fault's `group`, `state` and `member` match. `sender` is kf_subject_member's. */
+/* Whether the fault's `group`, `state` and `member` match. */
 bool kf_fault_is_for_sender(struct kf_faults *faults, struct kf_fault *fault,
-                            const struct kf_subject *subject, const struct kf_member *sender);
+                            const struct kf_subject *subject, const struct kf_sender *sender);
 /* The part of a message that the fault's error or emptiness is for. */
 struct kf_scope kf_fault_scope(const struct kf_fault *fault, const struct kf_catalog *catalog);
 

@@ -48,6 +48,20 @@ const struct kf_group *kf_subject_group(const struct kf_subject *subject,
     return group;
 }
 
+struct kf_sender kf_subject_sender(const struct kf_subject *subject, const struct kf_model *model)
+{
+    const struct kf_message *request = subject->request;
+    return (struct kf_sender){
+        kf_subject_member(subject, model),
+        kf_subject_group(subject, model),
+        kf_model_client(model, subject->connection),
+        named_group(subject),
+        request ? kf_request_member_id(request) : NULL,
+        request ? kf_request_instance_id(request) : NULL,
+        request && kf_request_group(request, 1),
+    };
+}
+
 bool kf_subject_embeds(const struct kf_subject *subject, const struct kf_model *model)
 {
     if (!subject->request || !kf_api_embeds(subject->api))

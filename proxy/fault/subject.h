@@ -18,6 +18,16 @@ struct kf_subject {
     const struct kf_catalog *catalog;
 };
 
+/* What rules compare themselves with, looked up once for all of them. Any may be NULL. */
+struct kf_sender {
+    const struct kf_member *member;
+    const struct kf_group *group;
+    const struct kf_client *client;
+    const char *named_group, *member_id, *instance_id; /* in the request itself */
+    bool names_more_groups;
+};
+struct kf_sender kf_subject_sender(const struct kf_subject *subject, const struct kf_model *model);
+
 /* The member that certainly sent it, or NULL. A guess never aims a fault. */
 const struct kf_member *kf_subject_member(const struct kf_subject *subject,
                                           const struct kf_model *model);

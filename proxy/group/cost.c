@@ -4,9 +4,7 @@
 
 static int compare_descending(const void *left, const void *right)
 {
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a < b) - (a > b);
+    return kf_compare(*(const int64_t *)right, *(const int64_t *)left);
 }
 
 /* Adds to each member's tally what it had before the rebalance, less what it has now. */

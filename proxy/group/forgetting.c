@@ -163,9 +163,8 @@ static bool is_empty(const struct kf_group *group)
 
 static int compare_stirs(const void *left, const void *right)
 {
-    int64_t a = (*(struct kf_group *const *)left)->stirred_ms;
-    int64_t b = (*(struct kf_group *const *)right)->stirred_ms;
-    return (a > b) - (a < b);
+    return kf_compare((*(struct kf_group *const *)left)->stirred_ms,
+                      (*(struct kf_group *const *)right)->stirred_ms);
 }
 
 /* The first group stays, since a script may mean it without naming it. */

@@ -103,9 +103,8 @@ static bool learn_endpoint(const struct kf_endpoint *endpoint, void *context)
 
 static int compare_ids(const void *left, const void *right)
 {
-    int64_t a = (*(struct kf_broker *const *)left)->id;
-    int64_t b = (*(struct kf_broker *const *)right)->id;
-    return (a > b) - (a < b);
+    return kf_compare((*(struct kf_broker *const *)left)->id,
+                      (*(struct kf_broker *const *)right)->id);
 }
 
 static bool open_route(struct kf_route *route, struct kf_error *error)

@@ -373,6 +373,8 @@ void kf_link_note_used(const struct kf_link *link, struct kf_set *used)
 struct kf_subject kf_link_subject(const struct kf_link *link, const struct kf_call *call,
                                   bool is_response)
 {
+    static const struct kf_call no_call;
+    call = call ? call : &no_call;
     return (struct kf_subject){
         .api = call->api,
         .request = call->messages[KF_RECEIVED],

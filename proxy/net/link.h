@@ -108,7 +108,7 @@ void kf_link_free(struct kf_link *link);
 /* Adds the faults that it points to. */
 void kf_link_note_used(const struct kf_link *link, struct kf_set *used);
 
-/* One of its calls, as faults see it. */
+/* One of its calls, as faults see it; without `call`, the connection alone. */
 struct kf_subject kf_link_subject(const struct kf_link *link, const struct kf_call *call,
                                   bool is_response);
 

@@ -11,11 +11,10 @@ static void prefer_next_bootstrap(const struct kf_link *link)
 
 bool kf_link_survives_outages(struct kf_link *link, struct kf_call *call)
 {
-    static const struct kf_call no_call;
     struct kf_outages *under = &link->outages;
     if (link->client_done)
         return true;
-    struct kf_subject subject = kf_link_subject(link, call ? call : &no_call, false);
+    struct kf_subject subject = kf_link_subject(link, call, false);
     kf_outages_judge(link->proxy->faults, &subject, under);
     if (call && under->requests)
         kf_call_add_fault(call, under->requests->id);

@@ -15,22 +15,20 @@ static enum kf_stream_side side_of(const struct kf_fault *fault)
 /* `chance` picks connections, and a connection's lot never changes. */
 static bool afflicts(struct kf_link *link, struct kf_fault *fault, const struct kf_call *call)
 {
-    static const struct kf_call no_call;
     struct kf_faults *faults = link->proxy->faults;
     uint64_t lot = faults->seed ^ (uint64_t)fault->id << 40 ^ (uint64_t)link->id;
     if (!fault->rule.toxic || !kf_fault_is_active(fault) ||
         kf_random_fraction(&lot) >= fault->rule.chance)
         return false;
-    struct kf_subject subject = kf_link_subject(link, call ? call : &no_call, false);
-    return kf_fault_is_for_sender(faults, fault, &subject,
-                                  kf_subject_member(&subject, faults->model));
+    struct kf_subject subject = kf_link_subject(link, call, false);
+    struct kf_sender sender = kf_subject_sender(&subject, faults->model);
+    return kf_fault_is_for_sender(faults, fault, &subject, &sender);
 }
 
 static void hit(struct kf_link *link, struct kf_fault *fault, struct kf_call *call)
 {
-    static const struct kf_call no_call;
     struct kf_faults *faults = link->proxy->faults;
-    struct kf_subject subject = kf_link_subject(link, call ? call : &no_call, false);
+    struct kf_subject subject = kf_link_subject(link, call, false);
     kf_faults_hit(faults, fault, link->id, kf_subject_member(&subject, faults->model));
     if (call && !faults->dry_run)
         kf_call_add_fault(call, fault->id);

@@ -97,9 +97,7 @@ static size_t origin_of(struct merge *merge, size_t index)
 
 static int compare_roles(const void *left, const void *right)
 {
-    int64_t a = ((const struct role *)left)->number;
-    int64_t b = ((const struct role *)right)->number;
-    return (a > b) - (a < b);
+    return kf_compare(((const struct role *)left)->number, ((const struct role *)right)->number);
 }
 
 static bool is_cause(const struct kf_barrier *barrier, const struct kf_spot *spot)

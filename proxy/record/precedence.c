@@ -245,9 +245,8 @@ void kf_precedence_hear(struct kf_precedence *precedence, struct kf_spot spot,
 
 static int compare_holdings(const void *left, const void *right)
 {
-    int64_t a = ((const struct holding *)left)->epoch;
-    int64_t b = ((const struct holding *)right)->epoch;
-    return (a > b) - (a < b);
+    return kf_compare(((const struct holding *)left)->epoch,
+                      ((const struct holding *)right)->epoch);
 }
 
 static void order_handovers(void *context, void *value)
@@ -286,9 +285,7 @@ static int64_t contradiction_ms(const struct kf_barrier *each, const int64_t *of
 
 static int compare_numbers(const void *left, const void *right)
 {
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+    return kf_compare(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 /* The median of how far its answers were from those that aligned tracks got at the same moment. */

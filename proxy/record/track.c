@@ -33,9 +33,8 @@ static struct kf_track *track_of(kf_tracks *tracks, const char *recorder)
 
 static int compare_pieces(const void *left, const void *right)
 {
-    int64_t a = ((const struct kf_track_file *)left)->piece;
-    int64_t b = ((const struct kf_track_file *)right)->piece;
-    return (a > b) - (a < b);
+    return kf_compare(((const struct kf_track_file *)left)->piece,
+                      ((const struct kf_track_file *)right)->piece);
 }
 
 static bool order_files(struct kf_track *track, struct kf_error *error)

@@ -20,7 +20,7 @@ enum {
 
 struct kf_habit *kf_habit_of(struct kf_survey *survey, const struct kf_member *member)
 {
-    struct kf_bytes key = kf_pointer_key((const void *const *)&member);
+    struct kf_bytes key = kf_address_key((const void *const *)&member);
     struct kf_habit *habit = kf_map_get(&survey->habits, key);
     if (!habit)
         kf_map_put(&survey->habits, key, habit = kf_alloc(sizeof *habit));

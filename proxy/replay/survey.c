@@ -75,7 +75,7 @@ static void note_order(struct kf_survey *survey, const struct kf_call_event *cal
     const struct kf_message *request = call->messages[KF_RECEIVED];
     /* A request that a fault delays keeps the place at which it arrived. */
     struct kf_moment moment = {KF_MOMENT_SENDS, call->stage_ms[KF_RECEIVED], sender, request->api};
-    struct kf_bytes key = kf_pointer_key((const void *const *)&sender);
+    struct kf_bytes key = kf_address_key((const void *const *)&sender);
     bool joins = kf_call_shows(call, KF_FORWARDED) && counts_as_join(request);
     if (joins && !kf_map_get(&survey->arrivals, key)) {
         kf_map_put(&survey->arrivals, key, survey);
@@ -132,7 +132,7 @@ static void note_calm(struct kf_survey *survey, const struct kf_group *group, in
             if (!kf_member_is_counted(member))
                 continue;
             KF_PUSH(&calm->members, member);
-            kf_map_put(&survey->arrivals, kf_pointer_key((const void *const *)&member), survey);
+            kf_map_put(&survey->arrivals, kf_address_key((const void *const *)&member), survey);
         }
         kf_map_put(&survey->calms, key, calm);
     }

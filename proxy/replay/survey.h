@@ -90,9 +90,4 @@ bool kf_moment_disturbs(const struct kf_moment *moment);
 /* Exact, where kf_duration_show rounds. */
 json_t *kf_time_json(int64_t ms);
 
-static inline struct kf_bytes kf_pointer_key(const void *const *pointer)
-{
-    return (struct kf_bytes){(const uint8_t *)pointer, sizeof *pointer};
-}
-
 #endif

@@ -12,10 +12,8 @@ enum { LABEL_WIDTH = 27, MOST_COLUMNS = 4, GUTTER = 2 };
 /* How a group forms differs by chance from run to run, and would blur what the fault cost. */
 static int64_t first_harm_ms(const struct kf_story *story, const struct kf_group *group)
 {
-    for (size_t i = 0; i < group->rebalances.count; i++)
-        if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)
-            return group->rebalances.items[i]->start_ms;
-    return story->outcome.last_ms + 1;
+    const struct kf_rebalance *first = kf_first_harm(group);
+    return first ? first->start_ms : story->outcome.last_ms + 1;
 }
 
 static json_t *group_entry(const struct kf_story *story, const struct kf_group *group)

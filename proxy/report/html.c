@@ -40,14 +40,6 @@ static void write_head(FILE *out)
     write_asset(out, "<style>", kf_html_style, "</style>\n</head>\n");
 }
 
-static bool was_faulted(const struct kf_group *group)
-{
-    for (size_t i = 0; i < group->rebalances.count; i++)
-        if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)
-            return true;
-    return false;
-}
-
 /* Enough of each group to choose one by, since the page reads only the chosen one's data. */
 static json_t *run_json(const struct kf_story *story)
 {
@@ -56,7 +48,7 @@ static json_t *run_json(const struct kf_story *story)
         const struct kf_group *group = story->model.groups.items[i];
         json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
                                                 kf_protocol_name(group->protocol), "was_faulted",
-                                                was_faulted(group)));
+                                                kf_first_harm(group) != NULL));
     }
     json_t *run = kf_run_json(story);
     json_object_set_new(run, "groups", groups);

@@ -2,15 +2,10 @@
 
 #include <stdlib.h>
 
-static int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 int kf_compare_partitions(const struct kf_partition *a, const struct kf_partition *b)
 {
     int by_topic = a->topic == b->topic ? 0 : strcmp(a->topic, b->topic);
-    return by_topic ? by_topic : compare_numbers(a->index, b->index);
+    return by_topic ? by_topic : kf_compare(a->index, b->index);
 }
 
 static int compare_handovers(const void *left, const void *right)
@@ -33,13 +28,13 @@ static int compare_tasks(const void *left, const void *right)
 {
     const struct kf_task *a = *(const struct kf_task *const *)left;
     const struct kf_task *b = *(const struct kf_task *const *)right;
-    int orders[] = {compare_numbers(a->from_ms, b->from_ms), strcmp(a->subtopology, b->subtopology),
-                    compare_numbers(a->partition, b->partition), (int)a->role - (int)b->role,
+    int orders[] = {kf_compare(a->from_ms, b->from_ms), strcmp(a->subtopology, b->subtopology),
+                    kf_compare(a->partition, b->partition), (int)a->role - (int)b->role,
                     strcmp(a->member->name, b->member->name)};
     for (size_t i = 0; i < KF_COUNT(orders); i++)
         if (orders[i])
             return orders[i];
-    return compare_numbers(a->to_ms, b->to_ms);
+    return kf_compare(a->to_ms, b->to_ms);
 }
 
 const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *count)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "check/verdict.h"
+#include "report/totals.h"
 
 enum {
     MOST_REASONS = 12,
@@ -162,10 +163,7 @@ static bool has_finding(const struct kf_check *checks, const struct kf_group *gr
 
 static bool is_eventful(const struct kf_story *story, const struct kf_group *group)
 {
-    for (size_t i = 0; i < group->rebalances.count; i++)
-        if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)
-            return true;
-    return has_finding(story->outcome.checks.all, group);
+    return kf_first_harm(group) || has_finding(story->outcome.checks.all, group);
 }
 
 /* Of many groups, those come first that a fault or a finding is about. */

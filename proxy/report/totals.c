@@ -48,6 +48,14 @@ struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_gro
     return costs;
 }
 
+const struct kf_rebalance *kf_first_harm(const struct kf_group *group)
+{
+    for (size_t i = 0; i < group->rebalances.count; i++)
+        if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)
+            return group->rebalances.items[i];
+    return NULL;
+}
+
 static double share_of(double part, double rest)
 {
     return part + rest > 0 ? part / (part + rest) : -1;

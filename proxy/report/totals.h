@@ -20,6 +20,9 @@ void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance);
 struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_group *group,
                                int64_t since_ms);
 
+/* The first rebalance that came of a fault, or NULL. */
+const struct kf_rebalance *kf_first_harm(const struct kf_group *group);
+
 /* Shares from 0 to 1, or negative if no member's rack and its brokers' are both known. */
 struct kf_locality {
     double partitions, bytes;
