@@ -7,7 +7,7 @@
 #include <time.h>
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE };
-static const double LONGEST_MS = 10 * 365 * 24.0 * HOUR;
+static const double LONGEST_MS = 10 * 365 * 24 * (double)HOUR;
 
 bool kf_duration_parse(const char *text, int64_t *ms, struct kf_error *error)
 {
@@ -39,7 +39,7 @@ struct kf_duration_text kf_duration_show(int64_t ms)
     if (ms < SECOND)
         snprintf(shown.text, sizeof shown.text, "%" PRId64 "ms", ms);
     else if (ms < 2 * (int64_t)MINUTE)
-        snprintf(shown.text, sizeof shown.text, "%.1fs", (double)ms / SECOND);
+        snprintf(shown.text, sizeof shown.text, "%.1fs", (double)ms / 1000);
     else
         snprintf(shown.text, sizeof shown.text, "%" PRId64 "m%02ds", ms / MINUTE,
                  (int)(ms % MINUTE / SECOND));
