@@ -63,12 +63,12 @@ static inline const struct kf_json *kf_json_member(const struct kf_json *object,
 
 static inline int64_t kf_json_as_integer(const struct kf_json *json)
 {
-    return kf_json_is(json, JSON_INTEGER) ? json->integer : 0;
+    return json && json->type == JSON_INTEGER ? json->integer : 0;
 }
 
 static inline const char *kf_json_as_text(const struct kf_json *json)
 {
-    return kf_json_is(json, JSON_STRING) ? json->text : NULL;
+    return json && json->type == JSON_STRING ? json->text : NULL;
 }
 
 #endif
