@@ -228,7 +228,9 @@ def test_streams(remote, fleet, cluster, group, tmp_path, assignor):
     settings = {"num.standby.replicas": 1}
     if assignor == "server":
         configure_group(cluster, group, {"streams.num.standby.replicas": 1})
-        settings = {}
+        # When a commit and a heartbeat are both refused, Streams 4.4 may send its topology in
+        # a leave, and dies of the broker's INVALID_REQUEST. So no commit may meet a revival.
+        settings = {"commit.interval.ms": 3_600_000}
     through = remote()
     journal = Journal(through)
     instances = fleet(through.bootstrap, "java", "stream", assignor=assignor)
