@@ -61,6 +61,7 @@ static inline const struct kf_json *kf_json_member(const struct kf_json *object,
     return kf_json_find(object, key, NULL);
 }
 
+/* These two spell out kf_json_is(), which the analyzer stops following in deep callers. */
 static inline int64_t kf_json_as_integer(const struct kf_json *json)
 {
     return json && json->type == JSON_INTEGER ? json->integer : 0;
