@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import ctypes
 import random
 import shutil
@@ -14,7 +15,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,7 @@ POLL_SECONDS = 0.1
 PORT_RANGE = (20000, 32000)
 QUICK_START_FLAGS = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 PR_SET_PDEATHSIG = 1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 SETTINGS = {
     "group.initial.rebalance.delay.ms": "0",
@@ -71,6 +73,16 @@ def free_ports(count: int) -> list[int]:
         if len(ports) == count:
             return ports
     raise LaunchError(f"found no {count} free ports between {PORT_RANGE[0]} and {PORT_RANGE[1]}")
+
+
+@contextlib.contextmanager
+def stop_signals_held() -> Iterator[None]:
+    """Defers them to the end of the block. A thread started in it never takes them."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def die_with_parent() -> None:
@@ -156,25 +168,29 @@ class Cluster:
         self.settings = dict(settings or {})
         self.listeners = [PLAINTEXT, *more_listeners]
         self.brokers: list[Broker] = []
-        self.directory = Path()
+        self.directory: Path | None = None
 
     @property
     def bootstrap(self) -> str:
         return ",".join(f"{HOST}:{broker.port}" for broker in self.brokers)
 
     def __enter__(self) -> Cluster:
-        self.directory = Path(tempfile.mkdtemp(prefix="kafault-cluster-"))
         try:
-            self._start()
+            # Interrupted, mkdtemp leaves behind what it made, with nobody knowing its name.
+            with stop_signals_held():
+                self.directory = Path(tempfile.mkdtemp(prefix="kafault-cluster-"))
+            self._start(self.directory)
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        for broker in self.brokers:
-            self.stop_broker(broker, signal.SIGKILL)
-        shutil.rmtree(self.directory, ignore_errors=True)
+        with stop_signals_held():
+            for broker in self.brokers:
+                self.stop_broker(broker, signal.SIGKILL)
+            if self.directory is not None:
+                shutil.rmtree(self.directory, ignore_errors=True)
 
     def stop_broker(self, broker: Broker, how: signal.Signals = signal.SIGTERM) -> None:
         if broker.process is not None:
@@ -193,13 +209,13 @@ class Cluster:
             )
         )
 
-    def _start(self) -> None:
+    def _start(self, directory: Path) -> None:
         controller_port, *ports = free_ports(self.size * len(self.listeners) + 1)
         # An id that began with "-" would be read as an option.
         cluster_id = "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
         for node in range(1, self.size + 1):
             own_ports = {listener.name: ports.pop() for listener in self.listeners}
-            broker = Broker(node, own_ports, f"az-{(node - 1) % 3 + 1}", self.directory / str(node))
+            broker = Broker(node, own_ports, f"az-{(node - 1) % 3 + 1}", directory / str(node))
             self.brokers.append(broker)
             self._configure(broker, controller_port)
             arguments = ("format", "-t", cluster_id, "-c", str(broker.config))

@@ -15,9 +15,7 @@ import threading
 import time
 
 from kafka_artifacts import LaunchError, say
-from kafka_cluster import Cluster
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from kafka_cluster import STOP_SIGNALS, Cluster, stop_signals_held
 
 
 def stop(*_: object) -> None:
@@ -40,9 +38,10 @@ def main() -> int:
     size = parser.parse_args().brokers
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
-    threading.Thread(
-        target=stop_when_input_closes, args=(threading.get_ident(),), daemon=True
-    ).start()
+    with stop_signals_held():
+        threading.Thread(
+            target=stop_when_input_closes, args=(threading.get_ident(),), daemon=True
+        ).start()
     try:
         cluster = Cluster(size)
         say(f"starting {size} local Kafka broker{'' if size == 1 else 's'}")
