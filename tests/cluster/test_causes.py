@@ -7,7 +7,15 @@ import pytest
 from support.clients import Consumer, await_reading, await_sharing
 from support.journal import Journal
 from support.kafault import kafault
-from support.reports import causes, check_named, findings, member_named, only_group, owned_by
+from support.reports import (
+    causes,
+    check_named,
+    findings,
+    member_named,
+    only_group,
+    owned_by,
+    rebalances_after,
+)
 from support.routes import await_commit, move_coordinator
 from support.topics import Topic
 from support.waiting import now_ms, until
@@ -113,11 +121,18 @@ def test_a_new_subscription_and_added_partitions(pair, busy_topic, cluster, libr
     journal.partitions = 8
     growth = journal.settle(c0, c1)
     other = Topic.create(cluster, partitions=1)
-    await_rebalance(journal, lambda: c1.tell("subscribe", topics=[busy_topic.name, other.name]))
+    c1.tell("subscribe", topics=[busy_topic.name, other.name])
+    journal.remote.run(
+        f'kf.await(function() return group:owner("{other.name}", 0) end, {{ within = "60s" }})'
+    )
+    journal.remote.await_stable(2)
     group = finish(journal)
 
     assert [kind for kind, _ in growth.causes(group)] == ["metadata"]
-    assert causes(group["rebalances"])[-1] == ("subscription", "c1")
+    first, *later = causes(rebalances_after(group, growth.to_ms))
+    assert first == ("subscription", "c1")
+    # A leader that had not yet heard of the topic assigns it in a round of its own.
+    assert {kind for kind, _ in later} <= {"metadata"}
     assert [each["member"] for each in group["ownership"] if each["topic"] == other.name] == ["c1"]
 
 
