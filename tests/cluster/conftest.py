@@ -19,8 +19,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    """Started in the background, the tests and their children would ignore SIGINT."""
+    """Started in the background or by nohup, the tests and their children would ignore these."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_xdist_setupnodes(config):
