@@ -3,12 +3,14 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from kafka_artifacts import KAFKA_VERSION, release_libraries
-from support.kafault import kafault, report_of
+from support.kafault import ROOT, kafault, report_of
 from support.reports import fault_began_ms, only_group, rebalances_after
 from support.routes import brokers_of
 
@@ -64,6 +66,19 @@ def test_an_interrupted_start_removes_the_cluster(launch, environment):
     ran.popen.send_signal(signal.SIGINT)
     assert ran.wait() == 2
     assert "interrupted" in ran.errors[-1]
+
+
+def test_a_signal_just_as_the_first_file_appears_leaves_nothing(environment):
+    command = [sys.executable, ROOT / "tools/launcher/launch.py", "1"]
+    scratch = Path(environment["TMPDIR"])
+    for _ in range(10):
+        with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE) as launcher:
+            # The moment lasts microseconds.
+            while not any(scratch.iterdir()):
+                assert launcher.poll() is None
+            launcher.send_signal(signal.SIGINT)
+            assert launcher.wait(START_SECONDS) == 0
+        assert not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize("variable", ["KAFKA_HOME", "JAVA_HOME"])

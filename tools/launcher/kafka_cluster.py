@@ -77,7 +77,10 @@ def free_ports(count: int) -> list[int]:
 
 @contextlib.contextmanager
 def stop_signals_held() -> Iterator[None]:
-    """Defers them to the end of the block. A thread started in it never takes them."""
+    """Keeps them from coming between making a file or process and noting it for the clean-up.
+
+    A thread started in the block never takes them.
+    """
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
@@ -88,6 +91,11 @@ def stop_signals_held() -> Iterator[None]:
 def die_with_parent() -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def prepare_broker_process() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    die_with_parent()
 
 
 def ask(port: int, api_key: int, version: int, body: bytes) -> bytes:
@@ -176,7 +184,6 @@ class Cluster:
 
     def __enter__(self) -> Cluster:
         try:
-            # Interrupted, mkdtemp leaves behind what it made, with nobody knowing its name.
             with stop_signals_held():
                 self.directory = Path(tempfile.mkdtemp(prefix="kafault-cluster-"))
             self._start(self.directory)
@@ -255,14 +262,14 @@ class Cluster:
     def _spawn(self, broker: Broker, *arguments: str) -> None:
         # Compression libraries unpack themselves into java.io.tmpdir and stay there when killed.
         memory_and_scratch = ["-Xmx1g", f"-Djava.io.tmpdir={broker.directory}"]
-        with broker.log.open("ab") as log:
+        with stop_signals_held(), broker.log.open("ab") as log:
             broker.process = subprocess.Popen(
                 [*self.java, *memory_and_scratch, *arguments],
                 cwd=broker.directory,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                preexec_fn=die_with_parent,
+                preexec_fn=prepare_broker_process,
             )
 
     def _await(self, ready: Callable[[], bool]) -> None:
