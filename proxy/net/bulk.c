@@ -59,7 +59,7 @@ enum kf_io kf_bulk_read(struct kf_socket *socket, size_t room, struct kf_error *
             result = kf_transport_read(&socket->transport, input->data + input->size, wanted,
                                        &count, error);
             /* A small frame between two large ones says nothing of the next. */
-            socket->is_bulky = peeks && count < wanted;
+            socket->is_bulky = peeks && count < PEEK_SIZE;
         }
         input->size += count;
         room -= count;
