@@ -17,7 +17,7 @@ if not leader or leader.bypasses then
 end
 
 local sync = kf.rule { api = "SyncGroup", member = leader, drop = "stall", times = 1 }
-scenario.make_leader_rejoin(group)
+scenario.make_leader_rejoin(group, args)
 sync:await_hit { within = args.within }
 kf.log("killing the leader", leader, "before its SyncGroup arrives")
 leader:kill()

@@ -19,8 +19,9 @@ kf.log("starting a storm of", args.times, "rounds")
 for _ = 1, args.times do
     local leader = group:leader()
     if leader and not leader.bypasses then
-        scenario.make_leader_rejoin(group)
-        group:await_rebalance { within = args.within }
+        local so_far = #group:rebalances()
+        scenario.make_leader_rejoin(group, args)
+        group:await_rebalance { after = so_far, within = args.within }
     else
         scenario.bounce(kf.pick(scenario.reachable_members(group)), args)
     end

@@ -124,10 +124,17 @@ function scenario.chosen_from(names, wanted)
 end
 
 ---A follower's rejoin may come to nothing, but a classic leader's is always a rebalance.
+---Waits until that has begun.
 ---@param group kafault.Group
----@return kafault.Fault
-function scenario.make_leader_rejoin(group)
-    return kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS", times = 1 }
+---@param args table<string, any>
+function scenario.make_leader_rejoin(group, args)
+    -- Repeated, as a coordinator would: librdkafka ignores one that meets its own rebalance callback.
+    local summons = kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS" }
+    local before = #group:rebalances()
+    kf.await(function()
+        return summons:hits() > 0 and (not group:is_stable() or #group:rebalances() > before)
+    end, { what = "the leader to rejoin", within = args.within })
+    summons:remove()
 end
 
 ---After a member's removal, waits until any others have its partitions and read them.
