@@ -1,5 +1,6 @@
 #include "group/conduct.h"
 
+#include "base/text.h"
 #include "group/cause.h"
 #include "group/ownership.h"
 
@@ -113,6 +114,15 @@ static void hear_membership_error(struct kf_member *member, const struct kf_call
     conduct->summoned_by_kill = member->kill;
 }
 
+/* A coordinator repeats REBALANCE_IN_PROGRESS, so a client may count on hearing it again. */
+static void withdraw_summons(struct kf_conduct *conduct, const struct kf_call_event *heartbeat)
+{
+    if (conduct->summons.error == KF_ERR_REBALANCE_IN_PROGRESS &&
+        kf_text_equal(conduct->summons.what, kf_apis[KF_API_HEARTBEAT].name) &&
+        heartbeat->stage_ms[KF_RECEIVED] >= conduct->summons.at_ms)
+        conduct->summons = (struct kf_sighting){0};
+}
+
 void kf_conduct_hear_answer(struct kf_member *member, const struct kf_call_event *call)
 {
     const struct kf_message *answer = call->messages[KF_ANSWERED];
@@ -123,6 +133,8 @@ void kf_conduct_hear_answer(struct kf_member *member, const struct kf_call_event
         member->faked_error_fault = kf_call_fault(call);
     if (kf_api_is(delivered->api, KF_BEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
         note_heartbeat_answer(member, call->stage_ms[KF_RECEIVED], at_ms);
+    if (call->key == KF_API_HEARTBEAT && !code)
+        withdraw_summons(&member->conduct, call);
     if (code == KF_ERR_NOT_COORDINATOR || code == KF_ERR_COORDINATOR_NOT_AVAILABLE ||
         (code == KF_ERR_COORDINATOR_LOAD_IN_PROGRESS && call->key != KF_API_OFFSET_COMMIT)) {
         member->conduct.misdirected_ms = at_ms;

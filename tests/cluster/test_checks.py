@@ -86,15 +86,26 @@ def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
     through, members = stage("java")
     c0 = members.start("c0")
     await_reading([c0], 6)
-    members.start("c1")
-    await_reading([c0], 6)
-    c0.tell("stall", ms=7000)
-    through.run(
-        'kf.rule { api = "Heartbeat", member = "c0", error = "REBALANCE_IN_PROGRESS", times = 1 }'
-    )
-    through.run(PAST_SETTLE)
+    c0.tell("stall", ms=30000)
+    through.run('kf.rule { api = "Heartbeat", member = "c0", error = "REBALANCE_IN_PROGRESS" }')
+    through.run('kf.sleep "4500ms"')
     (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching"])
     assert found["events"][0]["error"] == "REBALANCE_IN_PROGRESS"
+
+
+def test_rejoins_spares_a_member_whose_later_heartbeats_are_accepted(stage):
+    through, members = stage("java")
+    c0 = members.start("c0")
+    await_reading([c0], 6)
+    c0.tell("stall", ms=30000)
+    through.run(
+        'kf.rule { api = "Heartbeat", error = "REBALANCE_IN_PROGRESS", times = 1, after = "500ms" }'
+        ":await_hit()"
+    )
+    through.run(PAST_SETTLE)
+    report = through.stop()
+    assert len(only_group(report)["rebalances"]) == 1
+    assert check_named(report, "rejoins")["verdict"] == "pass"
 
 
 def test_keeps_heartbeating_catches_an_interval_beyond_the_session(remote, consumers):
