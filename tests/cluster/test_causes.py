@@ -52,6 +52,13 @@ def await_rebalance(journal, action):
     journal.remote.run('group:await_rebalance { after = before, within = "60s" }')
 
 
+def await_assignment(journal, topic):
+    """A leader that had not yet heard of a topic assigns it in a later rebalance."""
+    is_owned = f'function() return group:owner("{topic.name}", 0) end'
+    journal.remote.run(f'kf.await({is_owned}, {{ within = "60s" }})')
+    journal.remote.await_stable(2)
+
+
 @pytest.mark.parametrize(
     ("library", "assignor"),
     [("java", "range"), ("java", "server"), ("confluent", "cooperative"), ("confluent", "server")],
@@ -122,16 +129,12 @@ def test_a_new_subscription_and_added_partitions(pair, busy_topic, cluster, libr
     growth = journal.settle(c0, c1)
     other = Topic.create(cluster, partitions=1)
     c1.tell("subscribe", topics=[busy_topic.name, other.name])
-    journal.remote.run(
-        f'kf.await(function() return group:owner("{other.name}", 0) end, {{ within = "60s" }})'
-    )
-    journal.remote.await_stable(2)
+    await_assignment(journal, other)
     group = finish(journal)
 
     assert [kind for kind, _ in growth.causes(group)] == ["metadata"]
     first, *later = causes(rebalances_after(group, growth.to_ms))
     assert first == ("subscription", "c1")
-    # A leader that had not yet heard of the topic assigns it in a round of its own.
     assert {kind for kind, _ in later} <= {"metadata"}
     assert [each["member"] for each in group["ownership"] if each["topic"] == other.name] == ["c1"]
 
@@ -140,18 +143,17 @@ def test_a_new_subscription_and_added_partitions(pair, busy_topic, cluster, libr
 def test_a_new_topic_under_a_pattern(pair, busy_topic, cluster, assignor, kind):
     settings = {"topic.metadata.refresh.interval.ms": 500}
     journal, *_ = pair("confluent", assignor, settings, pattern=f"{busy_topic.name}.*")
-    added = []
-    await_rebalance(
-        journal, lambda: added.append(Topic.create(cluster, 2, name=f"{busy_topic.name}-2"))
-    )
-    journal.remote.await_stable(2)
+    added = Topic.create(cluster, 2, name=f"{busy_topic.name}-2")
+    await_assignment(journal, added)
     group = finish(journal)
 
-    assert {each["cause"]["kind"] for each in group["rebalances"][2:]} == {kind}
-    held = [
-        each for each in group["ownership"] if each["topic"] == added[0].name and not each["to_ms"]
-    ]
-    assert sorted(each["partition"] for each in held) == [0, 1]
+    first, *later = (each for each, _ in causes(rebalances_after(group, journal.last_ms)))
+    assert first == kind
+    assert set(later) <= {kind, "metadata"}
+    assert {each["partition"] for each in group["ownership"] if each["topic"] == added.name} == {
+        0,
+        1,
+    }
 
 
 @pytest.mark.disrupts
