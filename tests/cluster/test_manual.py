@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import sys
@@ -31,6 +32,8 @@ def test_a_page_runs_as_it_stands(page, cluster, busy_topic, group, tmp_path, pr
     here = {"localhost:9092": cluster.bootstrap, ":19092": f":{listen}", ":8474": f":{control}"}
     for theirs, ours in (here | {"billing": group, "orders": busy_topic.name}).items():
         text = text.replace(theirs, ours)
+    # A search may come upon a real bug of the client's.
+    text = re.sub(r"^kafault explore .*", r"\g<0> || (($? == 1))", text, flags=re.MULTILINE)
     for name in ("my-consumer", "my-tests"):
         shutil.copy(ROOT / "tests/clients/manual_consumer.py", tmp_path / name)
     shutil.copytree(ROOT / "examples/pytest", tmp_path / "examples/pytest")
