@@ -71,6 +71,7 @@ def play(proxy, fleet):
         static=False,
         reading=None,
         options=(),
+        may_warn=(),
         **arguments,
     ):
         through = proxy("-s", scenario, "--seed", "1", *as_options({"members": 2} | arguments))
@@ -83,7 +84,7 @@ def play(proxy, fleet):
         await_reading(members[:reading], 6, after_ms=now_ms())
         report = through.stop()
         assert report["verdict"] == "pass", report["reasons"]
-        assert set(findings(report)) <= {"no-storm"}
+        assert set(findings(report)) <= {"no-storm", *may_warn}
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)
         return Play(members, report, fault_began_ms(report), through.said)
@@ -182,7 +183,11 @@ def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
 
 @on("range", among=("range", "cooperative"))
 def test_leader_dies_before_sync(play, assignor):
-    played = play("leader-dies-before-sync", "has rejoined", assignor, duration="0s")
+    # Told by a JoinGroup that it is unknown, librdkafka goes on claiming its partitions.
+    may_warn = ["stops-fetching"] if assignor == "cooperative" else []
+    played = play(
+        "leader-dies-before-sync", "has rejoined", assignor, duration="0s", may_warn=may_warn
+    )
     leader = re.search(r"killing the leader (\S+)", played.said)[1]
     follower = 1 - int(leader[1])
     assert played.took_over(follower)
@@ -308,7 +313,9 @@ def test_offset_fetch_errors(play, assignor):
 @on("range", "server")
 def test_rebalance_storm(play, assignor):
     played = play("rebalance-storm", "the storm is over", assignor, times=4)
-    assert sum(len(played.seen_by(index, "revoked", "lost")) for index in (0, 1)) >= 4
+    # A cooperative round that moves nothing revokes nothing.
+    callbacks = ("assigned",) if assignor == "cooperative" else ("revoked", "lost")
+    assert sum(len(played.seen_by(index, *callbacks)) for index in (0, 1)) >= 4
     assert len(played.rebalances) >= 4
     assert "no-storm" not in findings(played.report)
 
