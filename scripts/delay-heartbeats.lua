@@ -14,6 +14,7 @@ local args = scenario.args {
 
 local victim, group = scenario.victim(args)
 local member_id = victim.member_id
+local has_lost_place = scenario.watch_place(victim)
 local session_ms = victim.session_timeout_ms or kf.ms "45s"
 local delay = args.delay or session_ms + 2000 .. "ms"
 
@@ -38,4 +39,4 @@ end
 rule:remove()
 
 victim:await_return { within = args.within }
-kf.log(victim, victim.member_id == member_id and "kept its place" or "was expelled, and has rejoined")
+kf.log(victim, has_lost_place() and "was expelled, and has rejoined" or "kept its place")

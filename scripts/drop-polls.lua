@@ -15,6 +15,7 @@ local args = scenario.args {
 
 local victim, group = scenario.victim(args)
 local member_id = victim.member_id
+local has_lost_place = scenario.watch_place(victim)
 kf.log("dropping the polls of", victim, "(" .. args.mode .. ")")
 
 -- Commits are optional: an application need not commit, and one with nothing to read may not.
@@ -47,4 +48,4 @@ for _, rule in ipairs(rules) do
     rule:remove()
 end
 victim:await_return { within = args.within }
-kf.log(victim, victim.member_id == member_id and "kept its place" or "was expelled, and has rejoined")
+kf.log(victim, has_lost_place() and "was expelled, and has rejoined" or "kept its place")

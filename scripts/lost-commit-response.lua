@@ -13,11 +13,11 @@ local args = scenario.args {
 
 local victim, group = scenario.victim(args)
 scenario.needs_commits(group)
-local member_id = victim.member_id
+local has_lost_place = scenario.watch_place(victim)
 
 kf.log("losing", args.times, "of the answers to the commits of", victim)
 local loss = kf.rule { api = "OffsetCommit", on = "response", member = victim, drop = "close", times = args.times }
 loss:await_hit { hits = args.times, within = args.within }
 
 scenario.await_heartbeat(victim, args)
-kf.log(victim, victim.member_id == member_id and "kept its place" or "lost its place, and has rejoined")
+kf.log(victim, has_lost_place() and "lost its place, and has rejoined" or "kept its place")

@@ -137,6 +137,23 @@ function scenario.make_leader_rejoin(group, args)
     summons:remove()
 end
 
+---Returns a function that tells, in a stable group, whether the member has lost its place since now.
+---@param member kafault.Member
+---@return fun(): boolean
+function scenario.watch_place(member)
+    local id, before = member.member_id, #member.group:rebalances()
+    return function()
+        -- Where the client makes its id, it comes back with the same one.
+        for number, rebalance in ipairs(member.group:rebalances()) do
+            local cause = rebalance.cause
+            if number > before and cause.kind == "session-expired" and cause.member == member.name then
+                return true
+            end
+        end
+        return member.member_id ~= id
+    end
+end
+
 ---After a member's removal, waits until any others have its partitions and read them.
 ---@param group kafault.Group
 ---@param args table<string, any>
