@@ -1,7 +1,7 @@
 /* In a stable group, every subscribed partition has an owner who was told so. */
 #include "check/checks.h"
-#include "group/hindrance.h"
-#include "group/subscription.h"
+#include "model/grace.h"
+#include "model/subscription.h"
 
 struct inspection {
     struct kf_check *check;
@@ -29,7 +29,7 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
                      (!group->broker_assigns && partition->offered_round != group->round)))
         given_to = NULL;
     /* A static member's partitions wait for it while it restarts. */
-    if (given_to && (given_to->conduct.left || !given_to->connection))
+    if (given_to && (given_to->client_state.left || !given_to->connection))
         return;
     if (may_have_unseen_owner(group, given_to)) {
         kf_check_skip(inspection->check,
@@ -62,11 +62,11 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
     for (size_t i = 0; kf_group_is_stable(group) && i < group->counted.count; i++) {
         const struct kf_member *member = group->counted.items[i]->member;
         has_living_member |= member->connection != 0;
-        inspection.since_ms = KF_MAX(inspection.since_ms, kf_hindered_until_ms(member));
+        inspection.since_ms = KF_MAX(inspection.since_ms, kf_grace_until_ms(member));
     }
     if (!has_living_member)
         return;
-    kf_check_trust(check, group);
+    kf_check_clear_pending(check, group);
     kf_group_visit_unowned(group, judge, &inspection);
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "group/hindrance.h"
+#include "model/grace.h"
 
 enum { MOST_FINDINGS = 1000, PROMPT_MS = 2000 };
 
@@ -46,17 +46,18 @@ void kf_check_find(struct kf_check *check, struct kf_finding finding, const char
     KF_PUSH(&check->findings, finding);
 }
 
-struct kf_finding kf_finding_of(const struct kf_deed *deed)
+struct kf_finding kf_finding_of(const struct kf_observation *observation)
 {
-    const struct kf_partition *partition = deed->partition;
-    struct kf_sighting now = deed->group->model->now;
-    bool has_earlier = deed->earlier.number && deed->earlier.number != now.number;
+    const struct kf_partition *partition = observation->partition;
+    struct kf_event_ref now = observation->group->model->now;
+    bool has_earlier = observation->earlier.number && observation->earlier.number != now.number;
     return (struct kf_finding){
-        deed->group,
-        deed->member,
+        observation->group,
+        observation->member,
         partition ? partition->topic : NULL,
         partition ? partition->index : 0,
-        .events = {has_earlier ? deed->earlier : now, has_earlier ? now : (struct kf_sighting){0}},
+        .events = {has_earlier ? observation->earlier : now,
+                   has_earlier ? now : (struct kf_event_ref){0}},
     };
 }
 
@@ -76,7 +77,7 @@ bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, c
     int64_t waited_ms = group->model->now.at_ms - since_ms;
     bool is_late = waited_ms > KF_MIN(PROMPT_MS, check->settle_ms / 2);
     if (is_late || (check->is_last_look && duty == KF_DUTY_ONCE))
-        kf_map_put(&check->doubts, kf_address_key(&subject), check);
+        kf_map_put(&check->pending, kf_address_key(&subject), check);
     return waited_ms > check->settle_ms;
 }
 
@@ -84,15 +85,14 @@ bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *
                                 int64_t since_ms, enum kf_duty duty)
 {
     /* Nothing is expected of one that is killed, and so nothing is left open. */
-    return !member->kill &&
-           kf_check_is_overdue(check, member->group, member,
-                               KF_MAX(since_ms, kf_hindered_until_ms(member)), duty);
+    return !member->kill && kf_check_is_overdue(check, member->group, member,
+                                                KF_MAX(since_ms, kf_grace_until_ms(member)), duty);
 }
 
-void kf_check_trust(struct kf_check *check, const void *subject)
+void kf_check_clear_pending(struct kf_check *check, const void *subject)
 {
-    if (check->doubts.count)
-        kf_map_remove(&check->doubts, kf_address_key(&subject));
+    if (check->pending.count)
+        kf_map_remove(&check->pending, kf_address_key(&subject));
 }
 
 void kf_check_free(struct kf_check *check)
@@ -102,5 +102,5 @@ void kf_check_free(struct kf_check *check)
     free(check->findings.items);
     free(check->skip_reason);
     kf_map_free(&check->found, NULL);
-    kf_map_free(&check->doubts, NULL);
+    kf_map_free(&check->pending, NULL);
 }

@@ -3,9 +3,9 @@
 #define KF_CHECK_CHECK_H
 
 #include "base/duration.h"
-#include "group/model.h"
+#include "model/model.h"
 
-enum kf_rigour {
+enum kf_severity {
     KF_ALWAYS, /* no correct client trips it, so it fails the run */
     KF_STRICT, /* a correct application can, so it warns unless asked for */
     KF_BUDGET, /* it has a limit, and is there only if that is given */
@@ -23,10 +23,10 @@ struct kf_check;
 /* Any of the functions may be NULL. The two that inspect are called a few times a second. */
 struct kf_check_kind {
     const char *name;
-    enum kf_rigour rigour;
+    enum kf_severity severity;
     unsigned protocols;
     bool reads_fetches; /* so it cannot judge members that share a client */
-    void (*weigh)(struct kf_check *check, const struct kf_deed *deed);
+    void (*on_observation)(struct kf_check *check, const struct kf_observation *observation);
     void (*inspect_group)(struct kf_check *check, const struct kf_group *group);
     void (*inspect_member)(struct kf_check *check, const struct kf_member *member);
     const char *limit_key; /* of a budget, among the options */
@@ -39,8 +39,8 @@ struct kf_finding {
     const struct kf_member *member; /* or NULL */
     const char *topic;              /* or NULL */
     int32_t partition;
-    int64_t at_ms;                               /* 0 stands for now */
-    struct kf_sighting events[KF_MOST_EVIDENCE]; /* those with a number count */
+    int64_t at_ms;                                /* 0 stands for now */
+    struct kf_event_ref events[KF_MOST_EVIDENCE]; /* those with a number count */
     char *message;
 };
 
@@ -53,7 +53,7 @@ struct kf_check {
     bool has_applied;
     KF_VEC(struct kf_finding) findings;
     bool has_more_findings;
-    struct kf_map found, doubts;
+    struct kf_map found, pending;
     char *skip_reason;
 };
 
@@ -61,9 +61,10 @@ struct kf_check {
 KF_PRINTF(3)
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...);
 void kf_check_retract(struct kf_check *check, size_t index);
-/* A finding about the deed's member and partition, shown by its earlier event and the present one.
+/* A finding about the observation's member and partition, shown by its earlier event and the
+ * present one.
  */
-struct kf_finding kf_finding_of(const struct kf_deed *deed);
+struct kf_finding kf_finding_of(const struct kf_observation *observation);
 /* The check cannot judge something. The first reason is kept. */
 KF_PRINTF(2) void kf_check_skip(struct kf_check *check, const char *format, ...);
 
@@ -82,7 +83,7 @@ bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, c
 bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *member,
                                 int64_t since_ms, enum kf_duty duty);
 /* Forgets any doubt about the subject, before it is inspected again. */
-void kf_check_trust(struct kf_check *check, const void *subject);
+void kf_check_clear_pending(struct kf_check *check, const void *subject);
 void kf_check_free(struct kf_check *check);
 
 static inline struct kf_duration_text kf_time_since(const struct kf_group *group, int64_t since_ms)

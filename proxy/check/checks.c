@@ -49,7 +49,7 @@ static void begin(struct kf_checks *checks, const json_t *recorded)
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         struct kf_check *check = &checks->all[i];
         *check = (struct kf_check){KINDS[i], KF_DEFAULT_SETTLE_MS, KF_UNKNOWN, true,
-                                   KINDS[i]->rigour != KF_STRICT};
+                                   KINDS[i]->severity != KF_STRICT};
         configure(check, recorded);
         configure(check, checks->options);
     }
@@ -58,7 +58,7 @@ static void begin(struct kf_checks *checks, const json_t *recorded)
 static bool applies(struct kf_check *check, const struct kf_group *group)
 {
     bool does = check->is_on && (check->kind->protocols & 1U << group->protocol) &&
-                (check->kind->rigour != KF_BUDGET || check->limit != KF_UNKNOWN);
+                (check->kind->severity != KF_BUDGET || check->limit != KF_UNKNOWN);
     check->has_applied |= does;
     return does;
 }
@@ -76,13 +76,14 @@ static bool can_judge(struct kf_check *check, const struct kf_member *member)
     return false;
 }
 
-void kf_checks_witness(void *context, const struct kf_deed *deed)
+void kf_checks_on_observation(void *context, const struct kf_observation *observation)
 {
     struct kf_checks *checks = context;
     for (size_t i = 0; checks->have_begun && !checks->have_ended && i < KF_CHECK_COUNT; i++) {
         struct kf_check *check = &checks->all[i];
-        if (check->kind->weigh && applies(check, deed->group) && can_judge(check, deed->member))
-            check->kind->weigh(check, deed);
+        if (check->kind->on_observation && applies(check, observation->group) &&
+            can_judge(check, observation->member))
+            check->kind->on_observation(check, observation);
     }
 }
 
@@ -95,8 +96,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         const struct kf_member *member = group->watched.items[i];
         if (!kf_member_runs(member) || !can_judge(check, member))
             continue;
-        if (member->connection && !member->conduct.left)
-            kf_check_trust(check, member);
+        if (member->connection && !member->client_state.left)
+            kf_check_clear_pending(check, member);
         check->kind->inspect_member(check, member);
     }
 }
@@ -111,14 +112,14 @@ static void inspect_all(struct kf_checks *checks, const struct kf_model *model, 
     }
 }
 
-bool kf_checks_are_in_doubt(const struct kf_checks *checks)
+bool kf_checks_are_pending(const struct kf_checks *checks)
 {
-    bool doubts = false;
+    bool pending = false;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         const struct kf_check *check = &checks->all[i];
-        doubts |= check->fails && check->doubts.count && !check->findings.count;
+        pending |= check->fails && check->pending.count && !check->findings.count;
     }
-    return doubts;
+    return pending;
 }
 
 void kf_checks_end(struct kf_checks *checks, const struct kf_model *model)
@@ -132,7 +133,7 @@ void kf_checks_end(struct kf_checks *checks, const struct kf_model *model)
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         struct kf_check *check = &checks->all[i];
         if (!check->has_applied && model->groups.count && check->limit == KF_UNKNOWN &&
-            check->kind->rigour == KF_BUDGET)
+            check->kind->severity == KF_BUDGET)
             kf_check_skip(check, "it has no limit; give one with --%s", check->kind->name);
         else if (!check->has_applied && model->groups.count)
             kf_check_skip(check, "it does not apply to the protocol \"%s\"",
@@ -140,8 +141,8 @@ void kf_checks_end(struct kf_checks *checks, const struct kf_model *model)
     }
 }
 
-void kf_checks_hear(struct kf_checks *checks, const struct kf_model *model,
-                    const struct kf_event *event)
+void kf_checks_on_event(struct kf_checks *checks, const struct kf_model *model,
+                        const struct kf_event *event)
 {
     if (event->type == KF_EVENT_START && !checks->have_begun)
         begin(checks, json_object_get(event->start.options, "checks"));
@@ -175,7 +176,7 @@ void kf_checks_free(struct kf_checks *checks)
 bool kf_check_is_listed(const struct kf_check *check)
 {
     return check->kind &&
-           (check->kind->rigour != KF_BUDGET || check->limit != KF_UNKNOWN || check->is_required);
+           (check->kind->severity != KF_BUDGET || check->limit != KF_UNKNOWN || check->is_required);
 }
 
 const char *kf_check_skip_reason(const struct kf_check *check)
@@ -188,8 +189,8 @@ const char *kf_check_skip_reason(const struct kf_check *check)
         return check->skip_reason;
     if (!check->has_applied)
         return "no consumer group came through the proxy";
-    return check->doubts.count ? "the run ended before it was decided; let it go on for --settle"
-                               : NULL;
+    return check->pending.count ? "the run ended before it was decided; let it go on for --settle"
+                                : NULL;
 }
 
 enum kf_check_verdict kf_check_verdict(const struct kf_check *check)

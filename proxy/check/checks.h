@@ -44,12 +44,12 @@ struct kf_checks {
 };
 
 /* Call it after the model has heard the event. */
-void kf_checks_hear(struct kf_checks *checks, const struct kf_model *model,
-                    const struct kf_event *event);
-/* A kf_witness whose context is the checks. */
-void kf_checks_witness(void *context, const struct kf_deed *deed);
+void kf_checks_on_event(struct kf_checks *checks, const struct kf_model *model,
+                        const struct kf_event *event);
+/* A kf_observer whose context is the checks. */
+void kf_checks_on_observation(void *context, const struct kf_observation *observation);
 /* Whether a check that would fail the run is waiting to see if a member does its part. */
-bool kf_checks_are_in_doubt(const struct kf_checks *checks);
+bool kf_checks_are_pending(const struct kf_checks *checks);
 /* Nothing from here on is judged. Repeatable. */
 void kf_checks_end(struct kf_checks *checks, const struct kf_model *model);
 /* Adds the groups and members that findings name. */

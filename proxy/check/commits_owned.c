@@ -3,11 +3,14 @@
 
 #include "check/checks.h"
 
-static bool had_the_right(const struct kf_deed *deed, const struct kf_stake *stake)
+static bool had_the_right(const struct kf_observation *observation,
+                          const struct kf_ownership *ownership)
 {
     /* An eager member's last commit may pass its JoinGroup, while no one else has the partition. */
-    return stake && (stake->held || !stake->knows || stake->since.at_ms >= deed->received_ms ||
-                     (!deed->partition->owner && deed->partition->last_owner == deed->member));
+    return ownership && (ownership->held || !ownership->knows ||
+                         ownership->since.at_ms >= observation->received_ms ||
+                         (!observation->partition->owner &&
+                          observation->partition->last_owner == observation->member));
 }
 
 /* KIP-848 assigns by topic id, and a client that is older than the proxy knows the name already. */
@@ -19,28 +22,31 @@ static bool holds_unnamed_topic(const struct kf_member *member)
     return false;
 }
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    const struct kf_member *member = deed->member;
-    const struct kf_partition *partition = deed->partition;
-    if (deed->kind != KF_DEED_COMMIT || !member)
+    const struct kf_member *member = observation->member;
+    const struct kf_partition *partition = observation->partition;
+    if (observation->kind != KF_OBSERVATION_COMMIT || !member)
         return;
-    const struct kf_stake *stake = kf_partition_stake(partition, member);
-    if (had_the_right(deed, stake))
+    const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    if (had_the_right(observation, ownership))
         return;
-    if (member->assignment_unseen || deed->group->topology_unseen || holds_unnamed_topic(member)) {
+    if (member->assignment_unseen || observation->group->topology_unseen ||
+        holds_unnamed_topic(member)) {
         kf_check_skip(check, "the assignment of %s was not seen", member->name);
         return;
     }
     const struct kf_member *owner = partition->owner;
-    const struct kf_stake *owners = kf_partition_stake(partition, owner);
-    struct kf_deed shown = *deed;
-    shown.earlier = owners ? owners->since : stake ? stake->since : deed->group->decision;
+    const struct kf_ownership *owners = kf_partition_ownership(partition, owner);
+    struct kf_observation shown = *observation;
+    shown.earlier = owners      ? owners->since
+                    : ownership ? ownership->since
+                                : observation->group->decision;
     kf_check_find(check, kf_finding_of(&shown),
                   "the broker accepted offset %" PRId64 " of %s/%d from %s, while %s owned it",
-                  deed->offset, partition->topic, partition->index, member->name,
+                  observation->offset, partition->topic, partition->index, member->name,
                   owner ? owner->name : "no one");
 }
 
-const struct kf_check_kind kf_check_commits_owned = {"commits-owned", KF_STRICT,
-                                                     KF_IN_EXCLUSIVE_GROUPS, .weigh = weigh};
+const struct kf_check_kind kf_check_commits_owned = {
+    "commits-owned", KF_STRICT, KF_IN_EXCLUSIVE_GROUPS, .on_observation = on_observation};

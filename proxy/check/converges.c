@@ -1,7 +1,7 @@
 /* Every rebalance ends, once faults and changes of members have. */
 #include "check/checks.h"
-#include "group/hindrance.h"
-#include "group/seat.h"
+#include "model/grace.h"
+#include "model/registration.h"
 
 /* For members whose JoinGroup was not seen: the Java client's defaults, rounded up. */
 enum { USUAL_REBALANCE_TIMEOUT_MS = 300000, USUAL_SESSION_MS = 60000 };
@@ -14,10 +14,11 @@ static int64_t known_or(int64_t ms, int64_t usual_ms)
 static const struct kf_member *holdout(const struct kf_group *group)
 {
     for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_seat *seat = group->counted.items[i];
-        if (!seat->member->parked_calls &&
-            (seat->member->revoking || !seat->synced || seat->generation != group->generation))
-            return seat->member;
+        const struct kf_registration *registration = group->counted.items[i];
+        if (!registration->member->parked_calls &&
+            (registration->member->revoking || !registration->synced ||
+             registration->generation != group->generation))
+            return registration->member;
     }
     return group->rebalance->slowest;
 }
@@ -33,8 +34,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         const struct kf_member *member = group->watched.items[i];
         if (!member->client || !(kf_member_is_counted(member) || member->parked_calls))
             continue;
-        has_living_member |= member->connection && !member->conduct.left;
-        since_ms = KF_MAX(since_ms, kf_hindered_until_ms(member));
+        has_living_member |= member->connection && !member->client_state.left;
+        since_ms = KF_MAX(since_ms, kf_grace_until_ms(member));
         rebalance_ms = KF_MAX(rebalance_ms,
                               known_or(member->rebalance_timeout_ms, USUAL_REBALANCE_TIMEOUT_MS));
         session_ms = KF_MAX(session_ms, known_or(kf_member_session_ms(member), USUAL_SESSION_MS));
@@ -46,7 +47,7 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
     if (has_unseen)
         rebalance_ms = KF_MAX(rebalance_ms, USUAL_REBALANCE_TIMEOUT_MS);
     if (!rebalance)
-        kf_check_trust(check, group);
+        kf_check_clear_pending(check, group);
     if (!rebalance || !has_living_member)
         return;
     kf_check_is_overdue(check, group, group, since_ms, KF_DUTY_ONCE);
@@ -59,9 +60,9 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
             return;
     kf_check_find(
         check,
-        (struct kf_finding){
-            group, member,
-            .events = {rebalance->began, member ? member->conduct.spoke : (struct kf_sighting){0}}},
+        (struct kf_finding){group, member,
+                            .events = {rebalance->began, member ? member->client_state.spoke
+                                                                : (struct kf_event_ref){0}}},
         "a rebalance had not ended after %s, which is more than the rebalance timeout of "
         "%s, the session timeout of %s and --settle%s%s",
         kf_time_since(group, rebalance->start_ms).text, kf_duration_show(rebalance_ms).text,

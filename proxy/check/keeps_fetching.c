@@ -3,27 +3,28 @@
 
 static void inspect(struct kf_check *check, const struct kf_member *member)
 {
-    const struct kf_conduct *conduct = &member->conduct;
+    const struct kf_client_state *client_state = &member->client_state;
     /* One that has closed or is rejoining has its reasons, and other checks. */
-    if (!member->connection || conduct->rejoining || conduct->summons.number)
+    if (!member->connection || client_state->rejoining || client_state->summons.number)
         return;
     for (size_t i = 0; i < member->owned.count; i++) {
         const struct kf_partition *partition = member->owned.items[i];
-        const struct kf_stake *stake = kf_partition_stake(partition, member);
-        int64_t last_ms = KF_MAX(stake->since.at_ms, stake->fetched_ms);
+        const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+        int64_t last_ms = KF_MAX(ownership->since.at_ms, ownership->fetched_ms);
         /* A connection's next fetch waits for the answer to its last. */
-        int64_t due_ms = KF_MAX(last_ms + (stake->fetched_ms ? conduct->fetch_wait_ms : 0),
-                                conduct->assigned_ms);
+        int64_t due_ms = KF_MAX(last_ms + (ownership->fetched_ms ? client_state->fetch_wait_ms : 0),
+                                client_state->assigned_ms);
         if (partition->known->partitions == 0 ||
             !kf_check_member_is_overdue(check, member, due_ms,
-                                        stake->fetched_ms ? KF_DUTY_CONTINUOUS : KF_DUTY_ONCE))
+                                        ownership->fetched_ms ? KF_DUTY_CONTINUOUS : KF_DUTY_ONCE))
             continue;
         kf_check_find(check,
                       (struct kf_finding){member->group, member, partition->topic, partition->index,
-                                          .events = {stake->since, conduct->spoke}},
+                                          .events = {ownership->since, client_state->spoke}},
                       "%s had not fetched %s/%d %s %s", member->name, partition->topic,
                       partition->index, kf_time_since(member->group, last_ms).text,
-                      stake->fetched_ms ? "after its last fetch of it" : "after it was given it");
+                      ownership->fetched_ms ? "after its last fetch of it"
+                                            : "after it was given it");
     }
 }
 

@@ -12,28 +12,29 @@ static void retract(struct kf_check *check, const struct kf_partition *partition
     }
 }
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    const struct kf_partition *partition = deed->partition;
-    const struct kf_handover *handover =
-        deed->kind == KF_DEED_FIRST_FETCH ? kf_partition_handover(partition) : NULL;
-    if (!handover || !handover->paused || handover->to != deed->member)
+    const struct kf_partition *partition = observation->partition;
+    const struct kf_reassignment *reassignment = observation->kind == KF_OBSERVATION_FIRST_FETCH
+                                                     ? kf_partition_reassignment(partition)
+                                                     : NULL;
+    if (!reassignment || !reassignment->paused || reassignment->to != observation->member)
         return;
     /* The owner's own first fetch can only be later than its client's. */
-    if (handover->pause_ms <= check->limit && handover->inferred)
+    if (reassignment->pause_ms <= check->limit && reassignment->inferred)
         kf_check_skip(check,
                       "%s shares its client id with another consumer of its process or host, so "
                       "the ends of its pauses are inferred; give each a client.id",
-                      deed->member->name);
-    if (handover->pause_ms <= check->limit)
+                      observation->member->name);
+    if (reassignment->pause_ms <= check->limit)
         return;
-    struct kf_deed shown = *deed;
+    struct kf_observation shown = *observation;
     shown.earlier = partition->pause_began;
     retract(check, partition);
     kf_check_find(check, kf_finding_of(&shown),
                   "%s/%d stood still for %s until %s fetched it; the limit is %s", partition->topic,
-                  partition->index, kf_duration_show(handover->pause_ms).text, deed->member->name,
-                  kf_duration_show(check->limit).text);
+                  partition->index, kf_duration_show(reassignment->pause_ms).text,
+                  observation->member->name, kf_duration_show(check->limit).text);
 }
 
 static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
@@ -42,8 +43,8 @@ static bool is_wanted(const struct kf_group *group, const struct kf_partition *p
         return partition->owner->connection || partition->owner->kill;
     for (size_t i = 0; group->rebalance && i < group->watched.count; i++) {
         const struct kf_member *member = group->watched.items[i];
-        for (size_t t = 0; member->connection && !member->conduct.left && t < member->topics.count;
-             t++)
+        for (size_t t = 0;
+             member->connection && !member->client_state.left && t < member->topics.count; t++)
             if (member->topics.items[t] == partition->known)
                 return true;
     }
@@ -75,6 +76,6 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 const struct kf_check_kind kf_check_max_pause = {"max-pause",
                                                  KF_BUDGET,
                                                  KF_IN_READING_GROUPS,
-                                                 .weigh = weigh,
+                                                 .on_observation = on_observation,
                                                  .inspect_group = inspect,
                                                  .limit_key = "max_pause_ms"};

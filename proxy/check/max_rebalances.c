@@ -22,10 +22,10 @@ static void judge(struct kf_check *check, const struct kf_group *group)
     free(cause);
 }
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (deed->kind == KF_DEED_SETTLED)
-        judge(check, deed->group);
+    if (observation->kind == KF_OBSERVATION_SETTLED)
+        judge(check, observation->group);
 }
 
 static void inspect(struct kf_check *check, const struct kf_group *group)
@@ -36,5 +36,5 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 
 const struct kf_check_kind kf_check_max_rebalances = {
     "max-rebalances",         KF_BUDGET,
-    KF_IN_ALL_GROUPS,         .weigh = weigh,
+    KF_IN_ALL_GROUPS,         .on_observation = on_observation,
     .inspect_group = inspect, .limit_key = "max_rebalances"};

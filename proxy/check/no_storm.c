@@ -34,10 +34,10 @@ static bool continues_storm(const struct kf_check *check, const struct kf_group 
     return false;
 }
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    const struct kf_group *group = deed->group;
-    if (deed->kind != KF_DEED_SETTLED)
+    const struct kf_group *group = observation->group;
+    if (observation->kind != KF_OBSERVATION_SETTLED)
         return;
     size_t last = group->rebalances.count - 1;
     const struct kf_rebalance *latest = group->rebalances.items[last];
@@ -56,4 +56,4 @@ static void weigh(struct kf_check *check, const struct kf_deed *deed)
 }
 
 const struct kf_check_kind kf_check_no_storm = {"no-storm", KF_STRICT, KF_IN_ALL_GROUPS,
-                                                .weigh = weigh};
+                                                .on_observation = on_observation};

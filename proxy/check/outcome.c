@@ -14,7 +14,7 @@ static struct kf_fault_tally *tally_of(const struct kf_outcome *outcome, int64_t
     return NULL;
 }
 
-static void hear_fault(struct kf_outcome *outcome, const struct kf_event *event)
+static void on_fault(struct kf_outcome *outcome, const struct kf_event *event)
 {
     struct kf_fault_tally *tally = tally_of(outcome, event->fault.id);
     if (event->type == KF_EVENT_FAULT && !tally) {
@@ -41,7 +41,7 @@ static void keep_text(char **slot, const char *text)
     *slot = text ? kf_text_clean_copy(text) : NULL;
 }
 
-static void hear_posted_script(struct kf_outcome *outcome, const struct kf_event *event)
+static void on_posted_script(struct kf_outcome *outcome, const struct kf_event *event)
 {
     size_t index = 0;
     while (index < outcome->posted_scripts.count &&
@@ -56,7 +56,7 @@ static void hear_posted_script(struct kf_outcome *outcome, const struct kf_event
     keep_text(&script->message, event->script.message);
 }
 
-void kf_outcome_hear(void *context, const struct kf_event *event)
+void kf_outcome_on_event(void *context, const struct kf_event *event)
 {
     struct kf_outcome *outcome = context;
     outcome->last_ms = event->at_ms;
@@ -75,7 +75,7 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
     case KF_EVENT_FAULT:
     case KF_EVENT_HIT:
     case KF_EVENT_FAULT_END:
-        hear_fault(outcome, event);
+        on_fault(outcome, event);
         break;
     case KF_EVENT_MARK:
         if (event->note.text && outcome->marks.count < MOST_MARKS)
@@ -91,7 +91,7 @@ void kf_outcome_hear(void *context, const struct kf_event *event)
         break;
     case KF_EVENT_SCRIPT:
         if (event->script.id) {
-            hear_posted_script(outcome, event);
+            on_posted_script(outcome, event);
             break;
         }
         keep_text(&outcome->script_name, event->script.name ? event->script.name : "");

@@ -47,8 +47,8 @@ struct kf_outcome {
     struct kf_checks checks;
 };
 
-/* A kf_listener whose context is the outcome. */
-void kf_outcome_hear(void *context, const struct kf_event *event);
+/* A kf_event_handler whose context is the outcome. */
+void kf_outcome_on_event(void *context, const struct kf_event *event);
 /* Of the faults and scripts that are over, keeps `most` that went well and `most` that did not. */
 void kf_outcome_forget(struct kf_outcome *outcome, size_t most);
 void kf_outcome_free(struct kf_outcome *outcome);

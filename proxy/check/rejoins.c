@@ -1,30 +1,30 @@
 /* A member that is told to rejoin, or is fenced, rejoins while its application runs on. */
 #include "check/checks.h"
-#include "group/hindrance.h"
+#include "model/grace.h"
 
-static const char *how_it_was_told(struct kf_sighting summons)
+static const char *how_it_was_told(struct kf_event_ref summons)
 {
     const char *name = summons.error ? kf_error_name(summons.error) : NULL;
     return name ? name : "an assignment that took partitions from it";
 }
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (deed->kind != KF_DEED_OUTWAITED || !kf_member_runs(deed->member) ||
-        kf_hindered_until_ms(deed->member) > deed->earlier.at_ms)
+    if (observation->kind != KF_OBSERVATION_OUTWAITED || !kf_member_runs(observation->member) ||
+        kf_grace_until_ms(observation->member) > observation->earlier.at_ms)
         return;
-    kf_check_find(check, kf_finding_of(deed),
+    kf_check_find(check, kf_finding_of(observation),
                   "%s got %s, and had not rejoined when the coordinator gave up on it %s later",
-                  deed->member->name, how_it_was_told(deed->earlier),
-                  kf_time_since(deed->group, deed->earlier.at_ms).text);
+                  observation->member->name, how_it_was_told(observation->earlier),
+                  kf_time_since(observation->group, observation->earlier.at_ms).text);
 }
 
 static void inspect(struct kf_check *check, const struct kf_member *member)
 {
-    const struct kf_conduct *conduct = &member->conduct;
-    struct kf_sighting summons = conduct->summons;
+    const struct kf_client_state *client_state = &member->client_state;
+    struct kf_event_ref summons = client_state->summons;
     /* A victim that was closed while it was kept out could not say so. */
-    if (!summons.number || (conduct->summoned_by_kill && !member->client->connections))
+    if (!summons.number || (client_state->summoned_by_kill && !member->client->connections))
         return;
     bool was_fenced = summons.error && summons.error != KF_ERR_REBALANCE_IN_PROGRESS;
     /* A static member closes without a word. */
@@ -32,13 +32,15 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
         return;
     if (!kf_check_member_is_overdue(check, member, summons.at_ms, KF_DUTY_ONCE))
         return;
-    struct kf_sighting later =
-        conduct->spoke.number > summons.number ? conduct->spoke : (struct kf_sighting){0};
+    struct kf_event_ref later = client_state->spoke.number > summons.number
+                                    ? client_state->spoke
+                                    : (struct kf_event_ref){0};
     kf_check_find(check, (struct kf_finding){member->group, member, .events = {summons, later}},
                   "%s got %s, and %s had not rejoined %s later, while its application ran on",
-                  member->name, how_it_was_told(summons), conduct->left ? "left; it" : "it",
+                  member->name, how_it_was_told(summons), client_state->left ? "left; it" : "it",
                   kf_time_since(member->group, summons.at_ms).text);
 }
 
 const struct kf_check_kind kf_check_rejoins = {"rejoins", KF_STRICT, KF_IN_ALL_GROUPS,
-                                               .weigh = weigh, .inspect_member = inspect};
+                                               .on_observation = on_observation,
+                                               .inspect_member = inspect};

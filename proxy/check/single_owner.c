@@ -3,22 +3,23 @@
 
 #include "check/checks.h"
 
-static void weigh(struct kf_check *check, const struct kf_deed *deed)
+static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (deed->kind != KF_DEED_GRANTED_TWICE)
+    if (observation->kind != KF_OBSERVATION_GRANTED_TWICE)
         return;
-    const struct kf_partition *partition = deed->partition;
-    if (deed->group->broker_assigns)
+    const struct kf_partition *partition = observation->partition;
+    if (observation->group->broker_assigns)
         kf_check_find(
-            check, kf_finding_of(deed),
+            check, kf_finding_of(observation),
             "%s/%d was given to %s while %s, which was still a member, had not released it",
-            partition->topic, partition->index, deed->member->name, deed->other->name);
+            partition->topic, partition->index, observation->member->name,
+            observation->other->name);
     else
-        kf_check_find(check, kf_finding_of(deed),
+        kf_check_find(check, kf_finding_of(observation),
                       "generation %" PRId64 " gave %s/%d to both %s and %s",
-                      deed->group->generation, partition->topic, partition->index,
-                      deed->other->name, deed->member->name);
+                      observation->group->generation, partition->topic, partition->index,
+                      observation->other->name, observation->member->name);
 }
 
-const struct kf_check_kind kf_check_single_owner = {"single-owner", KF_ALWAYS,
-                                                    KF_IN_EXCLUSIVE_GROUPS, .weigh = weigh};
+const struct kf_check_kind kf_check_single_owner = {
+    "single-owner", KF_ALWAYS, KF_IN_EXCLUSIVE_GROUPS, .on_observation = on_observation};

@@ -6,7 +6,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 
-/* Reasons are added in order of precedence, so the first decides. Takes `reason`. */
+/* Reasons are added in order of causal order, so the first decides. Takes `reason`. */
 static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, enum kf_concern concern,
                        char *reason)
 {
@@ -77,9 +77,9 @@ static char *explain_idle_fault(const struct kf_model *model, const struct kf_fa
                      fault->id, nearest.typed, nearest.best);
 }
 
-struct kf_verdict kf_judge(const struct kf_story *story)
+struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
 {
-    const struct kf_outcome *outcome = &story->outcome;
+    const struct kf_outcome *outcome = &analysis->outcome;
     struct kf_verdict verdict = {0};
     if (outcome->failure)
         add_reason(&verdict, KF_EXIT_UNABLE, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
@@ -100,7 +100,7 @@ struct kf_verdict kf_judge(const struct kf_story *story)
         const struct kf_fault_tally *fault = &outcome->faults.items[i];
         if (!kf_fault_did_its_part(fault))
             add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
-                       explain_idle_fault(&story->model, fault));
+                       explain_idle_fault(&analysis->model, fault));
     }
     return verdict;
 }

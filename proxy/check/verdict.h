@@ -2,9 +2,9 @@
 #ifndef KF_CHECK_VERDICT_H
 #define KF_CHECK_VERDICT_H
 
-#include "check/story.h"
+#include "check/analysis.h"
 
-/* In order of precedence: 2, then 1, then 3. */
+/* In order of causal order: 2, then 1, then 3. */
 enum kf_exit {
     KF_EXIT_HELD = 0,
     KF_EXIT_FAILED = 1,
@@ -31,7 +31,7 @@ struct kf_verdict {
     KF_VEC(struct kf_reason) reasons;
 };
 
-struct kf_verdict kf_judge(const struct kf_story *story);
+struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis);
 const char *kf_verdict_name(enum kf_exit exit);
 void kf_verdict_free(struct kf_verdict *verdict);
 

@@ -8,17 +8,17 @@
 static enum kf_exit judge(const struct kf_options *options, char *const *paths, size_t count)
 {
     struct kf_error error;
-    struct kf_story story = {0};
+    struct kf_analysis analysis = {0};
     enum kf_format format = kf_chosen_format(options);
-    bool done =
-        kf_read_story(options, paths, count, &story, &error) &&
-        kf_write_report(&story, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
-                        options->output, stdout, &error) &&
-        (!options->junit || kf_write_report(&story, KF_FORMAT_JUNIT, options->junit, NULL, &error));
-    struct kf_verdict verdict = kf_judge(&story);
+    bool done = kf_read_analysis(options, paths, count, &analysis, &error) &&
+                kf_write_report(&analysis, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
+                                options->output, stdout, &error) &&
+                (!options->junit ||
+                 kf_write_report(&analysis, KF_FORMAT_JUNIT, options->junit, NULL, &error));
+    struct kf_verdict verdict = kf_verdict_of(&analysis);
     kf_verdict_free(&verdict);
-    kf_story_free(&story);
-    return done ? verdict.exit : kf_give_up(&error);
+    kf_analysis_free(&analysis);
+    return done ? verdict.exit : kf_fail_with(&error);
 }
 
 static enum kf_exit worse_of(enum kf_exit a, enum kf_exit b)
@@ -32,7 +32,7 @@ enum kf_exit kf_command_check(struct kf_options *options)
     struct kf_error error;
     size_t count = options->operands.count;
     if (!kf_check_inputs(options, &error))
-        return kf_give_up(&error);
+        return kf_fail_with(&error);
     if (!options->each)
         return judge(options, options->operands.items, count);
     if (count > 1 && (options->output || options->junit || options->format != KF_FORMAT_TEXT)) {

@@ -7,7 +7,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "net/clock.h"
+#include "relay/clock.h"
 
 static bool uses_json;
 
@@ -63,17 +63,17 @@ void kf_say_lines(const char *text)
     free(copy);
 }
 
-void kf_say_report(const struct kf_story *story)
+void kf_say_report(const struct kf_analysis *analysis)
 {
     if (!uses_json) {
         struct kf_error error;
         fputc('\n', stderr);
         /* The verdict stands even if no one reads standard error. */
-        bool printed = kf_write_report(story, KF_FORMAT_TEXT, NULL, stderr, &error);
+        bool printed = kf_write_report(analysis, KF_FORMAT_TEXT, NULL, stderr, &error);
         (void)printed;
         return;
     }
-    struct kf_verdict verdict = kf_judge(story);
+    struct kf_verdict verdict = kf_verdict_of(analysis);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));
@@ -83,7 +83,7 @@ void kf_say_report(const struct kf_story *story)
     kf_verdict_free(&verdict);
 }
 
-enum kf_exit kf_give_up(const struct kf_error *error)
+enum kf_exit kf_fail_with(const struct kf_error *error)
 {
     if (uses_json)
         say_in_json("error", error->message, NULL);
@@ -92,7 +92,7 @@ enum kf_exit kf_give_up(const struct kf_error *error)
     return KF_EXIT_UNABLE;
 }
 
-void kf_console_hear(void *unused, const struct kf_event *event)
+void kf_console_on_event(void *unused, const struct kf_event *event)
 {
     (void)unused;
     if (event->type == KF_EVENT_NOTE && event->note.source)

@@ -11,10 +11,10 @@ KF_PRINTF(1) void kf_say(const char *format, ...);
 /* For a script's error, whose traceback has several lines. */
 void kf_say_lines(const char *text);
 /* The text report, or in JSON the verdict. */
-void kf_say_report(const struct kf_story *story);
+void kf_say_report(const struct kf_analysis *analysis);
 /* Says the error, and returns KF_EXIT_UNABLE. */
-enum kf_exit kf_give_up(const struct kf_error *error);
-/* A kf_listener that prints notes. It has no context. */
-void kf_console_hear(void *unused, const struct kf_event *event);
+enum kf_exit kf_fail_with(const struct kf_error *error);
+/* A kf_event_handler that prints notes. It has no context. */
+void kf_console_on_event(void *unused, const struct kf_event *event);
 
 #endif

@@ -11,10 +11,10 @@
 #include "cli/console.h"
 #include "cli/dump.h"
 #include "cli/output.h"
-#include "control/exchange.h"
 #include "ctl/sidecars.h"
 #include "ctl/verbs.h"
-#include "net/clock.h"
+#include "http/exchange.h"
+#include "relay/clock.h"
 
 enum { WATCH_MS = 500 };
 
@@ -204,7 +204,7 @@ static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
     if (!output)
         print_answers(ctl, answers, stdout);
     else if (!status && !kf_write_atomically(output, kf_buffer_text(&answers->items->body), &error))
-        return kf_give_up(&error);
+        return kf_fail_with(&error);
     return status ? status : result_of(ctl->errand.verb, answers->items);
 }
 
@@ -233,11 +233,11 @@ static enum kf_exit carry_out(struct ctl *ctl)
     if (manner == KF_OF_HOLDER && has_several(&ctl->client) &&
         !(only = kf_sidecars_find(&ctl->client, ctl->errand.subject,
                                   kf_json_text(ctl->errand.fields, "member"), &error)))
-        return kf_give_up(&error);
+        return kf_fail_with(&error);
     struct kf_question question = kf_errand_question(&ctl->errand);
     if (manner == KF_WATCHES)
         return watch(ctl, question);
-    question.hear_line = manner == KF_STREAMS ? print_event : NULL;
+    question.on_line = manner == KF_STREAMS ? print_event : NULL;
     kf_answers answers = kf_ctl_ask(&ctl->client, only, question);
     enum kf_exit status = conclude(ctl, &answers);
     kf_answers_free(&answers);
@@ -256,7 +256,8 @@ enum kf_exit kf_command_ctl(struct kf_options *options)
         (options->control_urls.count || kf_ctl_add(&ctl.client, "127.0.0.1", &error));
     for (size_t i = 0; is_ready && i < options->control_urls.count; i++)
         is_ready = kf_ctl_add(&ctl.client, options->control_urls.items[i], &error);
-    enum kf_exit status = is_ready && complete(&ctl, &error) ? carry_out(&ctl) : kf_give_up(&error);
+    enum kf_exit status =
+        is_ready && complete(&ctl, &error) ? carry_out(&ctl) : kf_fail_with(&error);
     kf_errand_free(&ctl.errand);
     kf_ctl_free(&ctl.client);
     return status;

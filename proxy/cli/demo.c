@@ -10,7 +10,7 @@ enum kf_exit kf_command_demo(struct kf_options *options)
     struct kf_error error;
     if (options->operands.count) {
         kf_error_set(&error, "the demo takes no \"%s\"; see --help", options->operands.items[0]);
-        return kf_give_up(&error);
+        return kf_fail_with(&error);
     }
     char *application = kf_data_path(options->program, "launcher/demo_application.py");
     char *arguments[] = {
@@ -30,7 +30,7 @@ enum kf_exit kf_command_demo(struct kf_options *options)
         .html = options->html, .force = options->force || !options->record,
     };
     enum kf_exit status =
-        kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_give_up(&error);
+        kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_fail_with(&error);
     if (status != KF_EXIT_UNABLE)
         kf_say("the recording is %s; \"kafault report\" explains it again", run.record);
     kf_options_free(&run);

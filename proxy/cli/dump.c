@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/output.h"
-#include "record/pieces.h"
+#include "recording/pieces.h"
 
 static bool fetch(const struct kf_ctl_client *client, const struct kf_target *from,
                   const char *name, const char *directory, struct kf_error *error)

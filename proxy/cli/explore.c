@@ -11,9 +11,9 @@
 #include "cli/paths.h"
 #include "cli/trials.h"
 #include "cli/workspace.h"
-#include "explore/choice.h"
-#include "explore/inquiry.h"
-#include "net/clock.h"
+#include "explore/shrinker.h"
+#include "explore/strategy.h"
+#include "relay/clock.h"
 #include "replay/script_text.h"
 
 enum {
@@ -25,7 +25,7 @@ enum {
 };
 
 struct suspect {
-    struct kf_inquiry inquiry;
+    struct kf_shrinker shrinker;
     int64_t number; /* of the schedule that met it */
     char *folder;   /* of the latest run that shows it */
     bool is_running;
@@ -45,7 +45,7 @@ struct exploration {
     struct kf_profile first; /* of the run with no fault */
     struct kf_setting_for_runs setting;
     kf_catalogue catalogue;
-    struct kf_chooser chooser;
+    struct kf_strategy strategy;
     KF_VEC(struct attempt) attempts;
     KF_VEC(struct suspect *) suspects;
     int64_t began_ms, begun, ended, extra_runs, unreached, proven, unconfirmed;
@@ -116,7 +116,7 @@ static bool await_end(struct exploration *exploration, struct attempt *attempt,
     }
     char *recording = kf_format("%s/" KF_RUN_RECORDING, attempt->folder);
     bool is_read = *status != KF_EXIT_UNABLE &&
-                   kf_read_events(&recording, 1, kf_profile_hear, profile, &exploration->error);
+                   kf_read_events(&recording, 1, kf_profile_on_event, profile, &exploration->error);
     free(recording);
     kf_profile_end(profile, exploration->options->group);
     if (!is_read) {
@@ -138,10 +138,10 @@ static void set_stage(struct exploration *exploration, int64_t linger_ms)
     const struct kf_profile *first = &exploration->first;
     const struct kf_options *options = exploration->options;
     exploration->catalogue = kf_catalogue_for(first);
-    kf_chooser_open(&exploration->chooser, &exploration->catalogue, first->members,
-                    (uint64_t)options->seed, options->explore.shard,
-                    KF_MAX(options->explore.shards, 1));
-    int64_t took_ms = first->story.outcome.last_ms - first->story.outcome.start_ms;
+    kf_strategy_open(&exploration->strategy, &exploration->catalogue, first->members,
+                     (uint64_t)options->seed, options->explore.shard,
+                     KF_MAX(options->explore.shards, 1));
+    int64_t took_ms = first->analysis.outcome.last_ms - first->analysis.outcome.start_ms;
     exploration->setting.members = first->members;
     exploration->setting.linger_ms = first->runs_on ? linger_ms : linger_ms + 2 * took_ms;
     exploration->setting.patience_ms = (first->forming_ms * 2 * options->explore.jobs +
@@ -150,7 +150,7 @@ static void set_stage(struct exploration *exploration, int64_t linger_ms)
     kf_say(
         "with no fault: %zu member%s in a %s group, and %zu schedules of one or two faults to try",
         first->members, kf_plural((int64_t)first->members),
-        kf_protocol_name(first->group->protocol), exploration->chooser.untried.count);
+        kf_protocol_name(first->group->protocol), exploration->strategy.untried.count);
 }
 
 static enum kf_exit run_without_faults(struct exploration *exploration)
@@ -189,7 +189,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
 
 static bool is_open(const struct suspect *suspect)
 {
-    return suspect->inquiry.state == KF_CONFIRMING || suspect->inquiry.state == KF_SHRINKING;
+    return suspect->shrinker.state == KF_CONFIRMING || suspect->shrinker.state == KF_SHRINKING;
 }
 
 static bool has_found_enough(const struct exploration *exploration)
@@ -203,7 +203,7 @@ static bool may_try_more(const struct exploration *exploration)
     const struct kf_explore_options *limits = &exploration->options->explore;
     int64_t promising = 0;
     for (size_t i = 0; i < exploration->suspects.count; i++)
-        promising += exploration->suspects.items[i]->inquiry.state != KF_UNCONFIRMED;
+        promising += exploration->suspects.items[i]->shrinker.state != KF_UNCONFIRMED;
     return (!limits->runs || exploration->begun < limits->runs) &&
            (!limits->for_ms || kf_now_ms() - exploration->began_ms < limits->for_ms) &&
            (!limits->failures || promising < limits->failures);
@@ -219,13 +219,13 @@ static bool fill_jobs(struct exploration *exploration)
             continue;
         suspect->is_running = true;
         exploration->extra_runs++;
-        if (!begin(exploration, (struct attempt){0, kf_inquiry_next(&suspect->inquiry),
+        if (!begin(exploration, (struct attempt){0, kf_shrinker_next(&suspect->shrinker),
                                                  suspect->number, suspect}))
             return false;
     }
     struct kf_schedule schedule;
     while (exploration->attempts.count < jobs && may_try_more(exploration) &&
-           kf_chooser_next(&exploration->chooser, &schedule))
+           kf_strategy_next(&exploration->strategy, &schedule))
         if (!begin(exploration, (struct attempt){0, schedule, ++exploration->begun}))
             return false;
     return true;
@@ -233,21 +233,21 @@ static bool fill_jobs(struct exploration *exploration)
 
 static void conclude(struct exploration *exploration, struct suspect *suspect)
 {
-    const struct kf_inquiry *inquiry = &suspect->inquiry;
-    bool is_proven = inquiry->state == KF_PROVEN;
-    char *failures = kf_failures_words(&exploration->first, inquiry->failures);
-    char *words = kf_schedule_words(&inquiry->schedule);
+    const struct kf_shrinker *shrinker = &suspect->shrinker;
+    bool is_proven = shrinker->state == KF_PROVEN;
+    char *failures = kf_failures_words(&exploration->first, shrinker->failures);
+    char *words = kf_schedule_words(&shrinker->schedule);
     char *name =
         kf_format("%s%.*s-%04x", is_proven ? "" : "unconfirmed-", (int)strcspn(failures, ","),
-                  failures, (unsigned)(kf_schedule_hash(&inquiry->schedule) & 0xffff));
+                  failures, (unsigned)(kf_schedule_hash(&shrinker->schedule) & 0xffff));
     char *kept = kf_run_folder_keep(suspect->folder, exploration->options->explore.directory, name);
     suspect->folder = NULL;
     *(is_proven ? &exploration->proven : &exploration->unconfirmed) += 1;
     kf_say("%s run %" PRId64 ": %s failed with %zu fault%s: %s; see %s",
            is_proven ? "FOUND in" : "could not confirm", suspect->number, failures,
-           inquiry->schedule.count, kf_plural((int64_t)inquiry->schedule.count), words, kept);
+           shrinker->schedule.count, kf_plural((int64_t)shrinker->schedule.count), words, kept);
     if (is_proven)
-        kf_chooser_rule_out(&exploration->chooser, &inquiry->schedule);
+        kf_strategy_rule_out(&exploration->strategy, &shrinker->schedule);
     free(kept);
     free(name);
     free(words);
@@ -259,7 +259,7 @@ static void learn_of_suspect(struct exploration *exploration, const struct attem
 {
     struct suspect *suspect = attempt->suspect;
     suspect->is_running = false;
-    if (kf_inquiry_learn(&suspect->inquiry, failures)) {
+    if (kf_shrinker_learn(&suspect->shrinker, failures)) {
         kf_run_folder_remove(suspect->folder);
         suspect->folder = attempt->folder;
     } else {
@@ -285,7 +285,7 @@ static void learn_of_schedule(struct exploration *exploration, const struct atte
     if (!failures) {
         kf_run_folder_remove(attempt->folder);
         if (!is_reached)
-            kf_chooser_rule_out(&exploration->chooser, &attempt->schedule);
+            kf_strategy_rule_out(&exploration->strategy, &attempt->schedule);
         return;
     }
     struct suspect *suspect = kf_alloc(sizeof *suspect);
@@ -303,7 +303,7 @@ static bool search(struct exploration *exploration)
         bool has_ended = await_end(exploration, &attempt, &profile, &status);
         unsigned failures = profile.failures & ~exploration->first.failures;
         bool is_reached = kf_profile_is_tested(&profile);
-        kf_story_free(&profile.story);
+        kf_analysis_free(&profile.analysis);
         if (!has_ended)
             break;
         if (attempt.suspect)
@@ -320,8 +320,8 @@ static enum kf_exit sum_up(struct exploration *exploration)
         struct suspect *suspect = exploration->suspects.items[i];
         if (!is_open(suspect))
             continue;
-        suspect->inquiry.state =
-            suspect->inquiry.state == KF_SHRINKING ? KF_PROVEN : KF_UNCONFIRMED;
+        suspect->shrinker.state =
+            suspect->shrinker.state == KF_SHRINKING ? KF_PROVEN : KF_UNCONFIRMED;
         conclude(exploration, suspect);
     }
     kf_say("%" PRId64 " failure%s, and %" PRId64 " unconfirmed, in %" PRId64 " schedules (%" PRId64
@@ -343,9 +343,9 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
     options->stop_after_script = options->fresh_groups = true;
     json_object_set_new(options->checks, "strict", json_true());
     kf_options_draw_seed(options);
-    for (size_t i = 0; i < options->net.fronts.count; i++)
+    for (size_t i = 0; i < options->net.frontends.count; i++)
         if (explore->jobs > 1 &&
-            (options->net.fronts.items[i].listen.port || options->net.lowest_port))
+            (options->net.frontends.items[i].listen.port || options->net.lowest_port))
             return KF_FAIL(error, "runs side by side cannot share a port; with --jobs, leave out "
                                   "--ports and listen on port 0");
     char *program = kf_find_program(options->operands.items[0], error);
@@ -374,8 +374,8 @@ enum kf_exit kf_command_explore(struct kf_options *options)
         free(exploration.suspects.items[i]);
     free(exploration.attempts.items);
     free(exploration.suspects.items);
-    kf_chooser_free(&exploration.chooser);
+    kf_strategy_free(&exploration.strategy);
     kf_catalogue_free(&exploration.catalogue);
-    kf_story_free(&exploration.first.story);
+    kf_analysis_free(&exploration.first.analysis);
     return status;
 }

@@ -7,8 +7,8 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/paths.h"
-#include "record/merge.h"
-#include "record/pieces.h"
+#include "recording/merge.h"
+#include "recording/pieces.h"
 
 bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
 {
@@ -23,14 +23,15 @@ bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
            (!options->junit || kf_check_writable(options->junit, error));
 }
 
-static bool read_file(const char *path, kf_listener *hear, void *context, struct kf_error *error)
+static bool read_file(const char *path, kf_event_handler *handler, void *context,
+                      struct kf_error *error)
 {
     bool is_input = strcmp(path, "-") == 0;
     FILE *file = is_input ? stdin : fopen(path, "re");
     if (!file)
         return KF_FAIL(error, "cannot read the recording %s: %s", path, strerror(errno));
     enum kf_reading reading =
-        kf_read_recording(file, is_input ? "standard input" : path, hear, context, error);
+        kf_read_recording(file, is_input ? "standard input" : path, handler, context, error);
     if (!is_input)
         fclose(file);
     if (reading == KF_READ_CUT)
@@ -56,7 +57,8 @@ static bool add_files(kf_names *files, const char *path, struct kf_error *error)
                             path);
 }
 
-static bool merge(const kf_names *files, kf_listener *hear, void *context, struct kf_error *error)
+static bool merge(const kf_names *files, kf_event_handler *handler, void *context,
+                  struct kf_error *error)
 {
     for (size_t i = 0; i < files->count; i++) {
         struct stat status;
@@ -65,30 +67,31 @@ static bool merge(const kf_names *files, kf_listener *hear, void *context, struc
             return KF_FAIL(error, "recordings that are merged are read twice, so %s must be a file",
                            files->items[i]);
     }
-    enum kf_reading reading = kf_merge_recordings(files->items, files->count, hear, context, error);
+    enum kf_reading reading =
+        kf_merge_recordings(files->items, files->count, handler, context, error);
     if (reading == KF_READ_CUT)
         kf_say("warning: %s", error->message);
     return reading != KF_READ_FAILED;
 }
 
-bool kf_read_events(char *const *paths, size_t count, kf_listener *hear, void *context,
+bool kf_read_events(char *const *paths, size_t count, kf_event_handler *handler, void *context,
                     struct kf_error *error)
 {
     kf_names files = {0};
     bool is_read = true;
     for (size_t i = 0; is_read && i < count; i++)
         is_read = add_files(&files, paths[i], error);
-    is_read = is_read && (files.count == 1 ? read_file(files.items[0], hear, context, error)
-                                           : merge(&files, hear, context, error));
+    is_read = is_read && (files.count == 1 ? read_file(files.items[0], handler, context, error)
+                                           : merge(&files, handler, context, error));
     kf_names_free(&files);
     return is_read;
 }
 
-bool kf_read_story(const struct kf_options *options, char *const *paths, size_t count,
-                   struct kf_story *story, struct kf_error *error)
+bool kf_read_analysis(const struct kf_options *options, char *const *paths, size_t count,
+                      struct kf_analysis *analysis, struct kf_error *error)
 {
-    story->outcome.checks.options = options->checks;
-    bool is_read = kf_read_events(paths, count, kf_story_hear, story, error);
-    kf_story_end(story);
+    analysis->outcome.checks.options = options->checks;
+    bool is_read = kf_read_events(paths, count, kf_analysis_on_event, analysis, error);
+    kf_analysis_end(analysis);
     return is_read;
 }

@@ -2,17 +2,18 @@
 #ifndef KF_CLI_INPUT_H
 #define KF_CLI_INPUT_H
 
-#include "check/story.h"
+#include "check/analysis.h"
 #include "cli/options.h"
-#include "event/stream.h"
+#include "event/bus.h"
 
 /* Fails unless there is one, and no output would overwrite any. */
 KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);
 /* Of one recording: a file, "-" for standard input, or pieces and directories of them. */
-KF_MUST_USE bool kf_read_events(char *const *paths, size_t count, kf_listener *hear, void *context,
-                                struct kf_error *error);
-/* Feeds it to the same model that a live run uses. Free the story anyway. */
-KF_MUST_USE bool kf_read_story(const struct kf_options *options, char *const *paths, size_t count,
-                               struct kf_story *story, struct kf_error *error);
+KF_MUST_USE bool kf_read_events(char *const *paths, size_t count, kf_event_handler *handler,
+                                void *context, struct kf_error *error);
+/* Feeds it to the same model that a live run uses. Free the analysis anyway. */
+KF_MUST_USE bool kf_read_analysis(const struct kf_options *options, char *const *paths,
+                                  size_t count, struct kf_analysis *analysis,
+                                  struct kf_error *error);
 
 #endif

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "cli/family.h"
-#include "cli/process.h"
+#include "process/process_tree.h"
+#include "process/spawn.h"
 
 #define INSTANCE_VARIABLE "KAFAULT_INSTANCE"
 
@@ -82,8 +82,8 @@ static bool start(struct kf_processes *self, int64_t instance, struct kf_error *
 {
     if (!spawn(self, instance, error))
         return false;
-    kf_stream_emit(((struct kf_instances *)self)->stream,
-                   &(struct kf_event){KF_EVENT_LAUNCH, .exit = {instance}});
+    kf_bus_emit(((struct kf_instances *)self)->bus,
+                &(struct kf_event){KF_EVENT_LAUNCH, .exit = {instance}});
     return true;
 }
 
@@ -99,11 +99,11 @@ static char *with_bootstrap(const char *argument, const char *bootstrap)
 }
 
 bool kf_instances_start(struct kf_instances *instances, char *const *command, int64_t count,
-                        const char *bootstrap, const struct kf_stream *stream,
+                        const char *bootstrap, const struct kf_event_bus *bus,
                         struct kf_error *error)
 {
     *instances =
-        (struct kf_instances){{instance_of, send_signal, count_of, is_running, start}, stream};
+        (struct kf_instances){{instance_of, send_signal, count_of, is_running, start}, bus};
     for (; *command; command++)
         KF_PUSH(&instances->arguments, with_bootstrap(*command, bootstrap));
     KF_PUSH(&instances->arguments, NULL);
@@ -138,7 +138,7 @@ void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status
                      WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN,
                      stopping || instances->fault_ended_last},
         };
-        kf_stream_emit(instances->stream, &event);
+        kf_bus_emit(instances->bus, &event);
     }
 }
 

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "cli/paths.h"
-#include "event/stream.h"
+#include "event/bus.h"
 #include "fault/processes.h"
 
 struct kf_instance {
@@ -17,7 +17,7 @@ struct kf_instance {
 /* Zeroed is none. */
 struct kf_instances {
     struct kf_processes processes; /* first, so that its functions can find the rest */
-    const struct kf_stream *stream;
+    const struct kf_event_bus *bus;
     kf_names arguments;
     KF_VEC(struct kf_instance) all;
     size_t running;
@@ -27,7 +27,7 @@ struct kf_instances {
 /* `command` ends with a NULL. On failure, those that did start keep running. */
 KF_MUST_USE bool kf_instances_start(struct kf_instances *instances, char *const *command,
                                     int64_t count, const char *bootstrap,
-                                    const struct kf_stream *stream, struct kf_error *error);
+                                    const struct kf_event_bus *bus, struct kf_error *error);
 /* Takes any child that was waited for. `stopping` tells that kafault is ending them all. */
 void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping);
 void kf_instances_free(struct kf_instances *instances);

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "cli/paths.h"
-#include "cli/process.h"
+#include "process/spawn.h"
 
 struct announcement {
     struct kf_buffer text;

@@ -48,7 +48,7 @@ static enum kf_exit dispatch(const struct command *command, char **argv)
     struct kf_error error;
     enum kf_exit status = KF_EXIT_HELD;
     if (!kf_options_parse(&options, argv + 2, &error)) {
-        status = kf_give_up(&error);
+        status = kf_fail_with(&error);
     } else if (options.help) {
         printf("Usage: kafault %s %s\n%s.\n\n", command->name, command->operands, command->summary);
         if (command->bit == KF_COMMAND_CTL)
@@ -99,5 +99,5 @@ int main(int argc, char **argv)
         names[i] = COMMANDS[i].name;
     struct kf_error error;
     int index = kf_choose(argv[1], names, KF_COUNT(names), "command", &error);
-    return (int)(index < 0 ? kf_give_up(&error) : dispatch(&COMMANDS[index], argv));
+    return (int)(index < 0 ? kf_fail_with(&error) : dispatch(&COMMANDS[index], argv));
 }

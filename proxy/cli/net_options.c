@@ -51,26 +51,26 @@ static bool read_address_pair(const char *value, struct kf_address *left, struct
 
 bool kf_read_listen(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    struct kf_front front;
+    struct kf_frontend frontend;
     struct kf_address advertised;
-    if (!read_address_pair(value, &front.listen, &advertised, error))
+    if (!read_address_pair(value, &frontend.listen, &advertised, error))
         return false;
-    if (front.listen.port == KF_NO_PORT || advertised.port != KF_NO_PORT)
+    if (frontend.listen.port == KF_NO_PORT || advertised.port != KF_NO_PORT)
         return KF_FAIL(error,
                        "write HOST:PORT or HOST:PORT=ADVERTISED_HOST, as in 0.0.0.0:19092=kafault");
-    memcpy(front.advertised, advertised.host, sizeof front.advertised);
-    KF_PUSH(&options->net.fronts, front);
+    memcpy(frontend.advertised, advertised.host, sizeof frontend.advertised);
+    KF_PUSH(&options->net.frontends, frontend);
     return true;
 }
 
 bool kf_read_dial(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    struct kf_detour detour;
-    if (!read_address_pair(value, &detour.advertised, &detour.actual, error))
+    struct kf_address_override address_override;
+    if (!read_address_pair(value, &address_override.advertised, &address_override.actual, error))
         return false;
-    if (!detour.actual.host[0])
+    if (!address_override.actual.host[0])
         return KF_FAIL(error, "write ADVERTISED=ACTUAL, as in kafka:9092=127.0.0.1:29092");
-    KF_PUSH(&options->net.detours, detour);
+    KF_PUSH(&options->net.address_overrides, address_override);
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/check_options.h"
 #include "cli/net_options.h"
-#include "cli/operation_options.h"
+#include "cli/proxy_options.h"
 #include "cli/run_options.h"
 #include "cli/trial_options.h"
 

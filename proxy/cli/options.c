@@ -150,9 +150,10 @@ static bool check_control(struct kf_options *options, struct kf_error *error)
         (control->no_auth || control->tls.certificate || control->hosts))
         return KF_FAIL(error, "the --control-... options need --control HOST:PORT");
     /* Whoever is told a name for the brokers will use it for the control port too. */
-    for (size_t i = 0; i < options->net.fronts.count; i++)
-        if (options->net.fronts.items[i].advertised[0] &&
-            !kf_add_text(&options->control.hosts, options->net.fronts.items[i].advertised, error))
+    for (size_t i = 0; i < options->net.frontends.count; i++)
+        if (options->net.frontends.items[i].advertised[0] &&
+            !kf_add_text(&options->control.hosts, options->net.frontends.items[i].advertised,
+                         error))
             return false;
     return true;
 }
@@ -183,7 +184,7 @@ static bool check_server(struct kf_options *options, struct kf_error *error)
         return KF_FAIL(
             error, "\"kafault proxy\" runs no command, and was given \"%s\"; see \"kafault run\"",
             options->operands.items[0]);
-    return options->net.fronts.count ||
+    return options->net.frontends.count ||
            kf_read_listen(options, runs ? "127.0.0.1:0" : "127.0.0.1:19092", error);
 }
 
@@ -277,8 +278,8 @@ void kf_options_free(struct kf_options *options)
     free(options->operands.items);
     free(options->replay.recordings.items);
     free(options->net.bootstrap.items);
-    free(options->net.fronts.items);
-    free(options->net.detours.items);
+    free(options->net.frontends.items);
+    free(options->net.address_overrides.items);
     free(options->net.allowed.items);
     for (size_t i = 0; i < options->control_urls.count; i++)
         free(options->control_urls.items[i]);

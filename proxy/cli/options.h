@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "control/options.h"
 #include "fault/rule.h"
-#include "net/options.h"
+#include "http/options.h"
+#include "relay/options.h"
 #include "report/format.h"
 
 /* Bits, so that an option can list the commands that take it. */
@@ -26,7 +26,7 @@ enum { KF_MOST_INSTANCES = 1000 };
 
 struct kf_replay_options {
     KF_VEC(char *) recordings;
-    int64_t from_ms, to_ms; /* as struct kf_survey takes them */
+    int64_t from_ms, to_ms; /* as struct kf_scan takes them */
     bool emit;
 };
 

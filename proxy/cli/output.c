@@ -49,13 +49,13 @@ static bool wants_colour(FILE *file)
            !kf_text_equal(getenv("TERM"), "dumb");
 }
 
-bool kf_write_report(const struct kf_story *story, enum kf_format format, const char *path,
+bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format, const char *path,
                      FILE *stream, struct kf_error *error)
 {
     FILE *file = open_output(path, stream, error);
     if (!file)
         return false;
-    kf_report_as(format, story, file, wants_colour(file));
+    kf_report_as(format, analysis, file, wants_colour(file));
     return close_output(path, file, error);
 }
 

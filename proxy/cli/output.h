@@ -2,11 +2,11 @@
 #ifndef KF_CLI_OUTPUT_H
 #define KF_CLI_OUTPUT_H
 
-#include "check/story.h"
+#include "check/analysis.h"
 #include "cli/options.h"
 
 /* To `path`, or to `stream` if that is NULL. */
-KF_MUST_USE bool kf_write_report(const struct kf_story *story, enum kf_format format,
+KF_MUST_USE bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format,
                                  const char *path, FILE *stream, struct kf_error *error);
 KF_MUST_USE bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *path,
                                      struct kf_error *error);

@@ -2,10 +2,10 @@
 #include <signal.h>
 
 #include "cli/commands.h"
-#include "cli/operation.h"
+#include "cli/lifecycle.h"
 
 struct service {
-    struct kf_session session;
+    struct kf_runtime runtime;
     bool is_stopped;
     bool must_hurry; /* only a first SIGTERM drains */
 };
@@ -15,7 +15,7 @@ static void on_signal(void *context, int number, bool from_terminal)
     (void)from_terminal;
     struct service *service = context;
     if (number == SIGHUP && !service->is_stopped)
-        kf_session_reload(&service->session);
+        kf_runtime_reload(&service->runtime);
     if (number != SIGTERM && number != SIGINT && number != SIGQUIT)
         return;
     service->must_hurry |= service->is_stopped || number != SIGTERM;
@@ -29,13 +29,13 @@ static bool is_stopped(void *context)
 
 enum kf_exit kf_command_proxy(struct kf_options *options)
 {
-    struct service service = {.session = {options, .on_signal = on_signal, .context = &service}};
+    struct service service = {.runtime = {options, .on_signal = on_signal, .context = &service}};
     enum kf_exit status = KF_EXIT_UNABLE;
-    if (kf_session_start(&service.session)) {
-        kf_session_wait(&service.session, is_stopped, 0);
-        kf_session_drain(&service.session, &service.must_hurry);
-        status = kf_session_finish(&service.session, NULL);
+    if (kf_runtime_start(&service.runtime)) {
+        kf_runtime_wait(&service.runtime, is_stopped, 0);
+        kf_runtime_drain(&service.runtime, &service.must_hurry);
+        status = kf_runtime_finish(&service.runtime, NULL);
     }
-    kf_session_free(&service.session);
+    kf_runtime_free(&service.runtime);
     return status;
 }

@@ -27,7 +27,7 @@ static enum kf_exit run_once(struct kf_trials *trials, struct kf_options options
     enum kf_exit status;
     kf_say("run %" PRId64 " of %" PRId64, number, options.repeat);
     if (kf_trials_start(trials, options, NULL, &error) < 0)
-        status = kf_give_up(&error);
+        status = kf_fail_with(&error);
     else
         kf_trials_wait(trials, &status);
     for (size_t i = 0; i < KF_COUNT(own); i++)

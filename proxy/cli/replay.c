@@ -11,13 +11,13 @@
 #include "replay/plan.h"
 #include "replay/script_text.h"
 
-static bool survey_recordings(const struct kf_options *options, struct kf_survey *survey,
-                              struct kf_error *error)
+static bool scan_recordings(const struct kf_options *options, struct kf_scan *scan,
+                            struct kf_error *error)
 {
     const char *outputs[] = {options->record, options->report, options->html, options->junit};
-    survey->from_ms = options->replay.from_ms;
-    survey->to_ms = options->replay.to_ms;
-    survey->story.outcome.checks.options = options->checks;
+    scan->from_ms = options->replay.from_ms;
+    scan->to_ms = options->replay.to_ms;
+    scan->analysis.outcome.checks.options = options->checks;
     for (size_t i = 0; i < options->replay.recordings.count; i++) {
         const char *path = options->replay.recordings.items[i];
         for (size_t j = 0; j < KF_COUNT(outputs); j++)
@@ -25,10 +25,10 @@ static bool survey_recordings(const struct kf_options *options, struct kf_survey
                 return KF_FAIL(error, "the replay would overwrite its recording, %s", path);
     }
     if (!kf_read_events(options->replay.recordings.items, options->replay.recordings.count,
-                        kf_survey_hear, survey, error))
+                        kf_scan_on_event, scan, error))
         return false;
-    kf_survey_end(survey);
-    return survey->to_ms == KF_UNKNOWN || survey->to_ms > survey->from_ms ||
+    kf_scan_end(scan);
+    return scan->to_ms == KF_UNKNOWN || scan->to_ms > scan->from_ms ||
            KF_FAIL(error, "--to must be later than --from");
 }
 
@@ -89,13 +89,13 @@ static char *write_script(const struct kf_options *options, const struct kf_plan
     return text;
 }
 
-static void announce(const struct kf_survey *survey, const struct kf_plan *plan, const char *needs)
+static void announce(const struct kf_scan *scan, const struct kf_plan *plan, const char *needs)
 {
     const json_t *steps = json_object_get(plan->script, "steps");
     kf_say("replaying %zu step%s", json_array_size(steps),
            kf_plural((int64_t)json_array_size(steps)));
     kf_say_lines(needs);
-    if (survey->story.model.groups.count > 1)
+    if (scan->analysis.model.groups.count > 1)
         kf_say("the recording's other groups are left alone; --group chooses one");
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
@@ -119,7 +119,7 @@ static enum kf_exit run_script(struct kf_options *options, const char *text)
     options->stop_after_script = true;
     enum kf_exit status = has_directory && kf_write_atomically(path, text, &error)
                               ? kf_command_run(options)
-                              : kf_give_up(&error);
+                              : kf_fail_with(&error);
     unlink(path);
     rmdir(directory);
     free(path);
@@ -129,25 +129,25 @@ static enum kf_exit run_script(struct kf_options *options, const char *text)
 
 enum kf_exit kf_command_replay(struct kf_options *options)
 {
-    struct kf_survey survey = {0};
+    struct kf_scan scan = {0};
     struct kf_plan plan = {0};
     struct kf_error error;
     char *text = NULL;
-    if (survey_recordings(options, &survey, &error) &&
-        kf_plan_make(&plan, &survey, options->group, &error)) {
+    if (scan_recordings(options, &scan, &error) &&
+        kf_plan_make(&plan, &scan, options->group, &error)) {
         char *needs = kf_needs_text(plan.group, plan.most_members);
-        inherit_options(options, survey.story.outcome.options);
+        inherit_options(options, scan.analysis.outcome.options);
         text = write_script(options, &plan, needs);
         if (!options->replay.emit)
-            announce(&survey, &plan, needs);
+            announce(&scan, &plan, needs);
         free(needs);
     }
     kf_plan_free(&plan);
-    kf_survey_free(&survey);
+    kf_scan_free(&scan);
     enum kf_exit status = KF_EXIT_HELD;
     if (!text || (options->replay.emit && (fputs(text, stdout) < 0 || fflush(stdout) != 0) &&
                   !KF_FAIL(&error, "cannot write the script: %s", strerror(errno))))
-        status = kf_give_up(&error);
+        status = kf_fail_with(&error);
     else if (!options->replay.emit)
         status = run_script(options, text);
     free(text);

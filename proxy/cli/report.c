@@ -7,11 +7,12 @@
 
 static bool explain(const struct kf_options *options, struct kf_error *error)
 {
-    struct kf_story story = {0};
+    struct kf_analysis analysis = {0};
     bool done =
-        kf_read_story(options, options->operands.items, options->operands.count, &story, error) &&
-        kf_write_report(&story, kf_chosen_format(options), options->output, stdout, error);
-    kf_story_free(&story);
+        kf_read_analysis(options, options->operands.items, options->operands.count, &analysis,
+                         error) &&
+        kf_write_report(&analysis, kf_chosen_format(options), options->output, stdout, error);
+    kf_analysis_free(&analysis);
     return done;
 }
 
@@ -25,10 +26,10 @@ static bool compare(const struct kf_options *options, struct kf_error *error)
     json_t *runs = json_array();
     bool done = true;
     for (size_t i = 0; done && i < options->operands.count; i++) {
-        struct kf_story story = {0};
-        done = kf_read_story(options, &options->operands.items[i], 1, &story, error);
-        json_array_append_new(runs, kf_comparison_entry(options->operands.items[i], &story));
-        kf_story_free(&story);
+        struct kf_analysis analysis = {0};
+        done = kf_read_analysis(options, &options->operands.items[i], 1, &analysis, error);
+        json_array_append_new(runs, kf_comparison_entry(options->operands.items[i], &analysis));
+        kf_analysis_free(&analysis);
     }
     done = done && kf_write_comparison(runs, format, options->output, error);
     json_decref(runs);
@@ -40,5 +41,5 @@ enum kf_exit kf_command_report(struct kf_options *options)
     struct kf_error error;
     bool done = kf_check_inputs(options, &error) &&
                 (options->compare ? compare(options, &error) : explain(options, &error));
-    return done ? KF_EXIT_HELD : kf_give_up(&error);
+    return done ? KF_EXIT_HELD : kf_fail_with(&error);
 }

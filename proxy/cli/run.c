@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/family.h"
 #include "cli/instances.h"
 #include "cli/paths.h"
 #include "cli/repeat.h"
-#include "cli/session.h"
+#include "cli/runtime.h"
 #include "fault/signalling.h"
+#include "process/process_tree.h"
 
 enum {
     /* For new owners to fetch, so that the last pauses have a length. */
@@ -25,7 +25,7 @@ enum {
 };
 
 struct run {
-    struct kf_session session;
+    struct kf_runtime runtime;
     struct kf_instances instances;
     int interruptions;
     bool stopping;       /* by kafault's own choice */
@@ -35,7 +35,7 @@ struct run {
 
 static void signal_all(const struct run *run, int number)
 {
-    if (kf_signal_descendants(number, run->session.cluster.launcher) >= 0)
+    if (kf_signal_descendants(number, run->runtime.cluster.launcher) >= 0)
         return;
     for (size_t i = 0; i < run->instances.all.count; i++)
         if (run->instances.all.items[i].pid)
@@ -47,8 +47,8 @@ static void reap(struct run *run)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         run->family_changed = true;
-        if (pid == run->session.cluster.launcher)
-            run->session.cluster.launcher = 0;
+        if (pid == run->runtime.cluster.launcher)
+            run->runtime.cluster.launcher = 0;
         kf_instances_note_end(&run->instances, pid, status, run->stopping);
     }
 }
@@ -64,23 +64,23 @@ static void on_signal(void *context, int number, bool from_terminal)
     if (!from_terminal)
         signal_all(run, number);
     if (run->interruptions)
-        kf_signalling_finish(&run->session.faults);
+        kf_signalling_finish(&run->runtime.faults);
 }
 
 static bool start_instances(struct run *run, struct kf_error *error)
 {
-    const struct kf_options *options = run->session.options;
-    struct kf_address address = kf_proxy_bootstrap(&run->session.proxy);
-    if (run->session.control_url)
-        setenv("KAFAULT_CONTROL_URL", run->session.control_url, true);
-    run->session.faults.processes = &run->instances.processes;
+    const struct kf_options *options = run->runtime.options;
+    struct kf_address address = kf_proxy_bootstrap(&run->runtime.proxy);
+    if (run->runtime.control_url)
+        setenv("KAFAULT_CONTROL_URL", run->runtime.control_url, true);
+    run->runtime.faults.processes = &run->instances.processes;
     return kf_instances_start(&run->instances, options->operands.items, options->instances,
-                              kf_address_show(&address).text, &run->session.stream, error);
+                              kf_address_show(&address).text, &run->runtime.bus, error);
 }
 
 static bool script_is(const struct run *run, const char *state)
 {
-    return kf_text_equal(run->session.story.outcome.script_state, state);
+    return kf_text_equal(run->runtime.analysis.outcome.script_state, state);
 }
 
 static bool has_ended_or_must(void *context)
@@ -90,13 +90,13 @@ static bool has_ended_or_must(void *context)
     bool may_restart = run->instances.fault_ended_last && script_is(run, KF_SCRIPT_RUNNING);
     return (!run->instances.running && !may_restart) || run->interruptions ||
            script_is(run, KF_SCRIPT_BROKEN) ||
-           (run->session.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
+           (run->runtime.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
 }
 
 static bool pauses_are_over(void *context)
 {
     const struct run *run = context;
-    const struct kf_model *model = &run->session.story.model;
+    const struct kf_model *model = &run->runtime.analysis.model;
     for (size_t i = 0; run->instances.running && !run->interruptions && i < model->groups.count;
          i++)
         if (kf_group_unfetched(model->groups.items[i]))
@@ -108,7 +108,7 @@ static bool checks_have_decided(void *context)
 {
     const struct run *run = context;
     return !run->instances.running || run->interruptions ||
-           !kf_checks_are_in_doubt(&run->session.story.outcome.checks);
+           !kf_checks_are_pending(&run->runtime.analysis.outcome.checks);
 }
 
 static bool instances_are_gone(void *context)
@@ -121,7 +121,7 @@ static bool family_is_gone(void *context)
 {
     struct run *run = context;
     if (run->family_changed)
-        run->has_descendants = kf_signal_descendants(0, run->session.cluster.launcher) > 0;
+        run->has_descendants = kf_signal_descendants(0, run->runtime.cluster.launcher) > 0;
     run->family_changed = false;
     return !run->instances.running && !run->has_descendants;
 }
@@ -133,49 +133,49 @@ static bool grace_is_over(void *context)
 
 static bool is_drained(void *context)
 {
-    return !kf_proxy_is_busy(&((const struct run *)context)->session.proxy);
+    return !kf_proxy_is_busy(&((const struct run *)context)->runtime.proxy);
 }
 
 static void end_family(struct run *run)
 {
-    struct kf_session *session = &run->session;
+    struct kf_runtime *runtime = &run->runtime;
     if (run->instances.running)
-        kf_session_stop(session);
+        kf_runtime_stop(runtime);
     /* An interrupted command has had its signal, and gets the grace period first. */
-    bool had_grace = run->interruptions && !kf_session_wait(session, instances_are_gone, GRACE_MS);
+    bool had_grace = run->interruptions && !kf_runtime_wait(runtime, instances_are_gone, GRACE_MS);
     run->stopping = !run->interruptions;
     run->family_changed = true;
     if (!had_grace && !grace_is_over(run)) {
         signal_all(run, SIGTERM);
         signal_all(run, SIGCONT);
-        kf_session_wait(session, grace_is_over, GRACE_MS);
+        kf_runtime_wait(runtime, grace_is_over, GRACE_MS);
     }
     for (int round = 0; round < KILL_ROUNDS && !family_is_gone(run); round++) {
         signal_all(run, SIGKILL);
-        kf_session_wait(session, family_is_gone, KILL_ROUND_MS);
+        kf_runtime_wait(runtime, family_is_gone, KILL_ROUND_MS);
         run->family_changed = true;
     }
 }
 
 static enum kf_exit supervise(struct run *run)
 {
-    struct kf_session *session = &run->session;
+    struct kf_runtime *runtime = &run->runtime;
     struct kf_error error;
     bool started = start_instances(run, &error);
     if (started)
-        kf_session_wait(session, has_ended_or_must, 0);
+        kf_runtime_wait(runtime, has_ended_or_must, 0);
     if (started && script_is(run, KF_SCRIPT_DONE)) {
-        kf_session_wait(session, pauses_are_over, FIRST_FETCH_MS);
-        kf_session_wait(session, checks_have_decided,
-                        2 * session->story.outcome.checks.all[0].settle_ms + 1);
+        kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
+        kf_runtime_wait(runtime, checks_have_decided,
+                        2 * runtime->analysis.outcome.checks.all[0].settle_ms + 1);
     }
-    kf_signalling_finish(&session->faults);
+    kf_signalling_finish(&runtime->faults);
     reap(run);
     end_family(run);
     /* One turn accepts any connection that is still queued. */
-    event_base_loop(session->base, EVLOOP_NONBLOCK);
-    kf_session_wait(session, is_drained, DRAIN_MS);
-    return kf_session_finish(session, started ? NULL : error.message);
+    event_base_loop(runtime->base, EVLOOP_NONBLOCK);
+    kf_runtime_wait(runtime, is_drained, DRAIN_MS);
+    return kf_runtime_finish(runtime, started ? NULL : error.message);
 }
 
 enum kf_exit kf_command_run(struct kf_options *options)
@@ -183,14 +183,14 @@ enum kf_exit kf_command_run(struct kf_options *options)
     struct kf_error error;
     char *program = kf_find_program(options->operands.items[0], &error);
     if (!program)
-        return kf_give_up(&error);
+        return kf_fail_with(&error);
     free(program);
     if (options->repeat > 1)
         return kf_repeat(options);
 
-    struct run run = {.session = {options, .on_signal = on_signal, .context = &run}};
-    enum kf_exit status = kf_session_start(&run.session) ? supervise(&run) : KF_EXIT_UNABLE;
-    kf_session_free(&run.session);
+    struct run run = {.runtime = {options, .on_signal = on_signal, .context = &run}};
+    enum kf_exit status = kf_runtime_start(&run.runtime) ? supervise(&run) : KF_EXIT_UNABLE;
+    kf_runtime_free(&run.runtime);
     kf_instances_free(&run.instances);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/paths.h"
 #include "lua/script.h"
-#include "net/clock.h"
+#include "relay/clock.h"
 
 static void print_opening_comment(const char *path, bool only_first_line)
 {
@@ -24,17 +24,17 @@ static void print_opening_comment(const char *path, bool only_first_line)
 static bool print_arguments(const char *program, const char *name, const char *path,
                             struct kf_error *error)
 {
-    struct kf_story story = {0};
-    struct kf_stream stream = {.now_ms = kf_now_ms};
-    struct kf_faults faults = {&stream, &story.model};
+    struct kf_analysis analysis = {0};
+    struct kf_event_bus bus = {.now_ms = kf_now_ms};
+    struct kf_faults faults = {&bus, &analysis.model};
     char *library = kf_data_path(program, "scripts");
     struct kf_script_setup setup = {name,
                                     path,
                                     library,
                                     .base = kf_must(event_base_new()),
-                                    .stream = &stream,
+                                    .bus = &bus,
                                     .faults = &faults,
-                                    .story = &story};
+                                    .analysis = &analysis};
     struct kf_script *script = kf_script_load(&setup, error);
     char *usage = script ? kf_script_usage(script) : NULL;
     if (usage && *usage)
@@ -42,7 +42,7 @@ static bool print_arguments(const char *program, const char *name, const char *p
     free(usage);
     kf_script_free(script);
     kf_faults_free(&faults);
-    kf_story_free(&story);
+    kf_analysis_free(&analysis);
     event_base_free(setup.base);
     free(library);
     return script != NULL;
@@ -74,5 +74,5 @@ enum kf_exit kf_command_scenarios(struct kf_options *options)
     for (size_t i = 0; printed && !options->operands.count && i < names.count; i++)
         printed = print_scenario(options->program, names.items[i], false, &error);
     kf_names_free(&names);
-    return printed ? KF_EXIT_HELD : kf_give_up(&error);
+    return printed ? KF_EXIT_HELD : kf_fail_with(&error);
 }

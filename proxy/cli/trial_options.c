@@ -10,7 +10,7 @@
 
 enum { MOST_RUNS = 1000000, MOST_JOBS = 256 };
 
-static bool read_moment(const char *value, int64_t *ms, struct kf_error *error)
+static bool read_step(const char *value, int64_t *ms, struct kf_error *error)
 {
     struct tm date = {0};
     if (!strchr(value, ':'))
@@ -32,12 +32,12 @@ bool kf_read_repeat(struct kf_options *options, const char *value, struct kf_err
 
 bool kf_read_from(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_moment(value, &options->replay.from_ms, error);
+    return read_step(value, &options->replay.from_ms, error);
 }
 
 bool kf_read_to(struct kf_options *options, const char *value, struct kf_error *error)
 {
-    return read_moment(value, &options->replay.to_ms, error);
+    return read_step(value, &options->replay.to_ms, error);
 }
 
 bool kf_read_runs(struct kf_options *options, const char *value, struct kf_error *error)

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/process.h"
-#include "cli/signals.h"
+#include "process/signals.h"
+#include "process/spawn.h"
 
 static void stop_all(const struct kf_trials *trials)
 {

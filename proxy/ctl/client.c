@@ -9,7 +9,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "control/gate.h"
+#include "http/auth.h"
 
 enum {
     DEFAULT_PORT = 8474,
@@ -95,12 +95,12 @@ static void on_bytes(struct evhttp_request *request, void *context)
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t size = evbuffer_get_length(input);
     evbuffer_remove(input, kf_buffer_extend(body, size), size);
-    if (!asking->question->hear_line || evhttp_request_get_response_code(request) != HTTP_OK)
+    if (!asking->question->on_line || evhttp_request_get_response_code(request) != HTTP_OK)
         return;
     char *line = kf_buffer_text(body);
     for (char *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        asking->question->hear_line(asking->answer->from, line);
+        asking->question->on_line(asking->answer->from, line);
     }
     body->size -= (size_t)(line - (char *)body->data);
     memmove(body->data, line, body->size);
@@ -185,8 +185,7 @@ static void begin(struct asking *asking)
     asking->connection = kf_must(evhttp_connection_base_bufferevent_new(
         base, NULL, socket, target->address.host, (uint16_t)target->address.port));
     int seconds = strstr(question->path, "/await") ? WAIT_SECONDS : ANSWER_SECONDS;
-    evhttp_connection_set_timeout(asking->connection,
-                                  question->hear_line ? STREAM_SECONDS : seconds);
+    evhttp_connection_set_timeout(asking->connection, question->on_line ? STREAM_SECONDS : seconds);
     if (evhttp_make_request(asking->connection, compose(asking), method_of(question->method),
                             question->path) != 0)
         on_answer(NULL, asking);

@@ -6,8 +6,8 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
-#include "net/address.h"
-#include "net/tls.h"
+#include "relay/address.h"
+#include "relay/tls.h"
 
 struct kf_target {
     struct kf_address address; /* a number */
@@ -26,7 +26,7 @@ struct kf_question {
     const char *method, *path;
     const json_t *body; /* or NULL */
     /* With this, a good answer is a stream, and is given to it a line at a time. */
-    void (*hear_line)(const struct kf_target *from, const char *line);
+    void (*on_line)(const struct kf_target *from, const char *line);
 };
 
 struct kf_answer {

@@ -5,9 +5,9 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "control/exchange.h"
 #include "fault/selector.h"
-#include "net/clock.h"
+#include "http/exchange.h"
+#include "relay/clock.h"
 
 enum { POLL_MS = 200, DEFAULT_WAIT_MS = 60 * 1000 };
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "replay/survey.h"
+#include "replay/scan.h"
 
 enum {
     LATE_ANSWER_MS = 1000,
@@ -69,48 +69,48 @@ static const char *phase_words(enum kf_phase phase)
 }
 
 /* Takes the step and the words. */
-static void add(kf_catalogue *catalogue, struct kf_mishap mishap)
+static void add(kf_catalogue *catalogue, struct kf_candidate candidate)
 {
-    char *words = mishap.words;
-    mishap.words = kf_format("%s %s", words, phase_words(mishap.phase));
+    char *words = candidate.words;
+    candidate.words = kf_format("%s %s", words, phase_words(candidate.phase));
     free(words);
-    KF_PUSH(catalogue, mishap);
+    KF_PUSH(catalogue, candidate);
 }
 
 /* Takes `keys` and `what`. */
-static void add_for_call(kf_catalogue *catalogue, struct kf_mishap mishap, const char *deed,
+static void add_for_call(kf_catalogue *catalogue, struct kf_candidate candidate, const char *action,
                          json_t *keys, char *what)
 {
-    mishap.deed = deed;
-    mishap.step = json_pack("{s:s, s:s}", "kind", "fault", "api", mishap.target);
-    json_object_update_new(mishap.step, keys);
-    if (!json_object_get(mishap.step, "duration"))
-        json_object_set_new(mishap.step, "times", json_integer(1));
-    mishap.words = kf_format("%s %s", mishap.target, what);
+    candidate.action = action;
+    candidate.step = json_pack("{s:s, s:s}", "kind", "fault", "api", candidate.target);
+    json_object_update_new(candidate.step, keys);
+    if (!json_object_get(candidate.step, "duration"))
+        json_object_set_new(candidate.step, "times", json_integer(1));
+    candidate.words = kf_format("%s %s", candidate.target, what);
     free(what);
-    add(catalogue, mishap);
+    add(catalogue, candidate);
 }
 
-static void add_network_faults(kf_catalogue *catalogue, struct kf_mishap mishap,
+static void add_network_faults(kf_catalogue *catalogue, struct kf_candidate candidate,
                                const struct kf_api *api)
 {
-    add_for_call(catalogue, mishap, "lost answer",
+    add_for_call(catalogue, candidate, "lost answer",
                  json_pack("{s:s, s:s}", "on", "response", "drop", "close"),
                  kf_strdup("loses its answer"));
-    if (mishap.is_minor)
+    if (candidate.is_minor)
         return;
-    add_for_call(catalogue, mishap, "lost request", json_pack("{s:s}", "drop", "close"),
+    add_for_call(catalogue, candidate, "lost request", json_pack("{s:s}", "drop", "close"),
                  kf_strdup("is lost"));
-    mishap.lasts_ms = LATE_ANSWER_MS;
-    add_for_call(catalogue, mishap, "late answer",
+    candidate.lasts_ms = LATE_ANSWER_MS;
+    add_for_call(catalogue, candidate, "late answer",
                  json_pack("{s:s, s:o}", "on", "response", "delay", kf_time_json(LATE_ANSWER_MS)),
                  kf_strdup("is answered late"));
-    mishap.lasts_ms = LATE_REQUEST_MS;
-    add_for_call(catalogue, mishap, "late request",
+    candidate.lasts_ms = LATE_REQUEST_MS;
+    add_for_call(catalogue, candidate, "late request",
                  json_pack("{s:o}", "delay", kf_time_json(LATE_REQUEST_MS)),
                  kf_strdup("arrives late"));
-    if (!kf_api_is_reaction(api) && mishap.phase != KF_STARTING)
-        add_for_call(catalogue, mishap, "latency",
+    if (!kf_api_is_reaction(api) && candidate.phase != KF_STARTING)
+        add_for_call(catalogue, candidate, "latency",
                      json_pack("{s:s, s:o, s:o}", "on", "response", "delay",
                                kf_time_json(LATENCY_MS), "duration",
                                kf_time_json(LATENCY_LASTS_MS)),
@@ -121,10 +121,10 @@ static void add_request_faults(kf_catalogue *catalogue, size_t row, enum kf_phas
 {
     const struct kf_api *api = &kf_apis[REQUESTS[row].key];
     bool is_minor = !kf_api_is(api, KF_COORDINATES | KF_PRODUCES);
-    struct kf_mishap mishap = {.target = api->name, .phase = phase, .is_minor = is_minor};
+    struct kf_candidate candidate = {.target = api->name, .phase = phase, .is_minor = is_minor};
     for (size_t i = 0; i < KF_COUNT(REQUESTS[row].errors) && REQUESTS[row].errors[i]; i++) {
         const char *error = REQUESTS[row].errors[i];
-        struct kf_mishap refusal = mishap;
+        struct kf_candidate refusal = candidate;
         refusal.starts_rebalance =
             api->key == KF_API_HEARTBEAT && strcmp(error, "REBALANCE_IN_PROGRESS") == 0;
         /* A leader's errors are a partition's, not the whole response's. */
@@ -135,7 +135,7 @@ static void add_request_faults(kf_catalogue *catalogue, size_t row, enum kf_phas
                                   : json_pack("{s:s}", "error", error),
                      kf_format("gets %s", error));
     }
-    add_network_faults(catalogue, mishap, api);
+    add_network_faults(catalogue, candidate, api);
 }
 
 static void add_member_fault(kf_catalogue *catalogue, const char *key, const char *value,
@@ -143,7 +143,7 @@ static void add_member_fault(kf_catalogue *catalogue, const char *key, const cha
 {
     json_t *step =
         json_pack("{s:s, s:s, s:o}", "kind", "fault", key, value, "duration", kf_time_json(ms));
-    add(catalogue, (struct kf_mishap){step, kf_strdup(words), "member", words, ms, KF_STEADY});
+    add(catalogue, (struct kf_candidate){step, kf_strdup(words), "member", words, ms, KF_STEADY});
 }
 
 static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *profile)
@@ -159,10 +159,10 @@ static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *
                          "a member is silent past its session");
     /* A second copy of a test suite would be no second member. */
     if (profile->runs_on)
-        add(catalogue, (struct kf_mishap){json_pack("{s:s}", "kind", "starts"),
-                                          kf_strdup("one more instance starts"), "member", "starts",
-                                          profile->forming_ms + BLIP_MS, KF_STEADY,
-                                          .starts_rebalance = true, .adds_member = true});
+        add(catalogue, (struct kf_candidate){json_pack("{s:s}", "kind", "starts"),
+                                             kf_strdup("one more instance starts"), "member",
+                                             "starts", profile->forming_ms + BLIP_MS, KF_STEADY,
+                                             .starts_rebalance = true, .adds_member = true});
 }
 
 kf_catalogue kf_catalogue_for(const struct kf_profile *profile)

@@ -10,17 +10,17 @@ enum kf_phase {
     KF_REBALANCING = 1 << 2, /* it follows a fault that starts one */
 };
 
-struct kf_mishap {
+struct kf_candidate {
     json_t *step;
     char *words;
-    const char *target, *deed; /* for telling which are alike; static */
+    const char *target, *action; /* for telling which are alike; static */
     int64_t lasts_ms;
     enum kf_phase phase;
     bool starts_rebalance, adds_member;
     bool is_minor; /* it hits the reading of records, which seldom involves the group */
 };
 
-typedef KF_VEC(struct kf_mishap) kf_catalogue;
+typedef KF_VEC(struct kf_candidate) kf_catalogue;
 
 /* Only those for requests that the command sends. */
 kf_catalogue kf_catalogue_for(const struct kf_profile *profile);

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 
-void kf_profile_hear(void *context, const struct kf_event *event)
+void kf_profile_on_event(void *context, const struct kf_event *event)
 {
     struct kf_profile *profile = context;
-    kf_story_hear(&profile->story, event);
+    kf_analysis_on_event(&profile->analysis, event);
     if (event->type == KF_EVENT_CALL && kf_api_by_key((int)event->call.key))
         profile->sends[event->call.key] = true;
 }
@@ -18,7 +18,7 @@ static void measure_group(struct kf_profile *profile, const struct kf_group *gro
             continue;
         profile->group = group;
         profile->members = rebalance->members;
-        profile->forming_ms = rebalance->end_ms - profile->story.outcome.start_ms;
+        profile->forming_ms = rebalance->end_ms - profile->analysis.outcome.start_ms;
     }
     profile->session_ms = KF_UNKNOWN;
     for (size_t i = 0; i < group->members.count; i++)
@@ -35,9 +35,9 @@ static void measure_group(struct kf_profile *profile, const struct kf_group *gro
 
 void kf_profile_end(struct kf_profile *profile, const char *group_id)
 {
-    const struct kf_outcome *outcome = &profile->story.outcome;
-    const struct kf_model *model = &profile->story.model;
-    kf_story_end(&profile->story);
+    const struct kf_outcome *outcome = &profile->analysis.outcome;
+    const struct kf_model *model = &profile->analysis.model;
+    kf_analysis_end(&profile->analysis);
     const struct kf_group *first = model->groups.count ? model->groups.items[0] : NULL;
     const struct kf_group *group = group_id ? kf_model_group(model, group_id) : first;
     if (group)
@@ -55,7 +55,7 @@ void kf_profile_end(struct kf_profile *profile, const char *group_id)
 
 bool kf_profile_is_tested(const struct kf_profile *profile)
 {
-    const struct kf_outcome *outcome = &profile->story.outcome;
+    const struct kf_outcome *outcome = &profile->analysis.outcome;
     bool all_fired = kf_text_equal(outcome->script_state, KF_SCRIPT_DONE);
     for (size_t i = 0; i < outcome->faults.count; i++)
         all_fired &= kf_fault_did_its_part(&outcome->faults.items[i]);
@@ -68,7 +68,7 @@ char *kf_failures_words(const struct kf_profile *profile, unsigned failures)
     for (unsigned i = 0; i <= KF_CHECK_COUNT; i++)
         if (failures & 1U << i)
             kf_buffer_printf(&words, "%s%s", words.size ? ", " : "",
-                             i < KF_CHECK_COUNT ? profile->story.outcome.checks.all[i].kind->name
+                             i < KF_CHECK_COUNT ? profile->analysis.outcome.checks.all[i].kind->name
                                                 : "command");
     return kf_buffer_text(&words);
 }

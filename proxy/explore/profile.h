@@ -2,14 +2,14 @@
 #ifndef KF_EXPLORE_PROFILE_H
 #define KF_EXPLORE_PROFILE_H
 
-#include "check/story.h"
+#include "check/analysis.h"
 
 /* A bit for each check, by its number, and this one. */
 enum { KF_COMMAND_FAILS = 1U << KF_CHECK_COUNT };
 
 /* Zeroed is empty. It must not move once it has heard an event. */
 struct kf_profile {
-    struct kf_story story;
+    struct kf_analysis analysis;
     bool sends[KF_API_COUNT];
 
     /* Once it has ended. */
@@ -22,8 +22,8 @@ struct kf_profile {
     unsigned failures;
 };
 
-/* A kf_listener whose context is the profile. */
-void kf_profile_hear(void *context, const struct kf_event *event);
+/* A kf_event_handler whose context is the profile. */
+void kf_profile_on_event(void *context, const struct kf_event *event);
 /* Without `group_id`, it is of the first group seen. */
 void kf_profile_end(struct kf_profile *profile, const char *group_id);
 /* Whether its script ran to the end, and every fault fired. */

@@ -1,7 +1,7 @@
 #include "explore/schedule.h"
 
 #include "base/random.h"
-#include "replay/survey.h"
+#include "replay/scan.h"
 
 /* For the rebalance that a fault may start to be under way, before the next calm is looked for. */
 enum { AFTERMATH_MS = 1500 };
@@ -17,21 +17,21 @@ static json_t *calm_step(size_t members, int64_t wait_ms)
     return step;
 }
 
-static json_t *blow_step(const struct kf_blow_at *blow)
+static json_t *kill_action_step(const struct kf_scheduled_fault *kill_action)
 {
-    const struct kf_mishap *mishap = blow->mishap;
+    const struct kf_candidate *candidate = kill_action->candidate;
     json_t *step = json_object();
     /* At the start no one is a member yet, and a producer never is. */
-    const char *api = json_string_value(json_object_get(mishap->step, "api"));
+    const char *api = json_string_value(json_object_get(candidate->step, "api"));
     struct kf_error unused;
-    bool is_anyones = mishap->phase == KF_STARTING || mishap->adds_member ||
+    bool is_anyones = candidate->phase == KF_STARTING || candidate->adds_member ||
                       (api && kf_api_is(kf_api_by_name(api, &unused), KF_PRODUCES));
     /* Only one member has the partition. */
-    if (!is_anyones && !json_object_get(mishap->step, "partition"))
-        json_object_set_new(step, "member", json_integer(blow->member));
-    json_object_update(step, mishap->step);
-    if (mishap->phase == KF_STEADY)
-        json_object_set_new(step, "wait", kf_time_json(blow->wait_ms));
+    if (!is_anyones && !json_object_get(candidate->step, "partition"))
+        json_object_set_new(step, "member", json_integer(kill_action->member));
+    json_object_update(step, candidate->step);
+    if (candidate->phase == KF_STEADY)
+        json_object_set_new(step, "wait", kf_time_json(kill_action->wait_ms));
     return step;
 }
 
@@ -43,16 +43,16 @@ json_t *kf_schedule_script(const struct kf_schedule *schedule,
     int64_t lasts_ms = 0;
     bool has_formed = false;
     for (size_t i = 0; i < schedule->count; i++) {
-        const struct kf_mishap *mishap = schedule->blows[i].mishap;
-        if (mishap->phase == KF_STEADY || (mishap->phase == KF_REBALANCING && !has_formed)) {
+        const struct kf_candidate *candidate = schedule->faults[i].candidate;
+        if (candidate->phase == KF_STEADY || (candidate->phase == KF_REBALANCING && !has_formed)) {
             json_array_append_new(steps,
                                   calm_step(members, has_formed ? lasts_ms + AFTERMATH_MS : 0));
             has_formed = true;
             lasts_ms = 0;
         }
-        json_array_append_new(steps, blow_step(&schedule->blows[i]));
-        members += mishap->adds_member;
-        lasts_ms = KF_MAX(lasts_ms, mishap->lasts_ms);
+        json_array_append_new(steps, kill_action_step(&schedule->faults[i]));
+        members += candidate->adds_member;
+        lasts_ms = KF_MAX(lasts_ms, candidate->lasts_ms);
     }
     if (!schedule->count)
         json_array_append_new(steps, calm_step(0, 0));
@@ -65,7 +65,7 @@ char *kf_schedule_words(const struct kf_schedule *schedule)
 {
     struct kf_buffer words = {0};
     for (size_t i = 0; i < schedule->count; i++)
-        kf_buffer_printf(&words, "%s%s", i ? "; " : "", schedule->blows[i].mishap->words);
+        kf_buffer_printf(&words, "%s%s", i ? "; " : "", schedule->faults[i].candidate->words);
     return kf_buffer_text(&words);
 }
 
@@ -73,7 +73,7 @@ uint64_t kf_schedule_hash(const struct kf_schedule *schedule)
 {
     uint64_t state = 0;
     for (size_t i = 0; i < schedule->count; i++)
-        for (const char *letter = schedule->blows[i].mishap->words; *letter; letter++)
+        for (const char *letter = schedule->faults[i].candidate->words; *letter; letter++)
             state = kf_random_next(&state) + (unsigned char)*letter;
     return kf_random_next(&state);
 }
@@ -82,7 +82,7 @@ bool kf_schedule_contains(const struct kf_schedule *schedule, const struct kf_sc
 {
     size_t found = 0;
     for (size_t i = 0; i < schedule->count && found < part->count; i++)
-        found += schedule->blows[i].mishap == part->blows[found].mishap;
+        found += schedule->faults[i].candidate == part->faults[found].candidate;
     return found == part->count;
 }
 
@@ -91,6 +91,6 @@ struct kf_schedule kf_schedule_without(const struct kf_schedule *schedule, size_
     struct kf_schedule rest = {0};
     for (size_t i = 0; i < schedule->count; i++)
         if (i != index)
-            rest.blows[rest.count++] = schedule->blows[i];
+            rest.faults[rest.count++] = schedule->faults[i];
     return rest;
 }

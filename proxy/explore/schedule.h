@@ -4,15 +4,15 @@
 
 #include "explore/catalogue.h"
 
-enum { KF_MOST_BLOWS = 6 };
+enum { KF_MOST_SCHEDULED_FAULTS = 6 };
 
-struct kf_blow_at {
-    const struct kf_mishap *mishap;
+struct kf_scheduled_fault {
+    const struct kf_candidate *candidate;
     int64_t member, wait_ms;
 };
 
 struct kf_schedule {
-    struct kf_blow_at blows[KF_MOST_BLOWS];
+    struct kf_scheduled_fault faults[KF_MOST_SCHEDULED_FAULTS];
     size_t count;
 };
 
@@ -30,7 +30,7 @@ json_t *kf_schedule_script(const struct kf_schedule *schedule,
 char *kf_schedule_words(const struct kf_schedule *schedule);
 /* Of its words, and the same on every machine. */
 uint64_t kf_schedule_hash(const struct kf_schedule *schedule);
-/* Whether it has every mishap of `part`. */
+/* Whether it has every candidate of `part`. */
 bool kf_schedule_contains(const struct kf_schedule *schedule, const struct kf_schedule *part);
 struct kf_schedule kf_schedule_without(const struct kf_schedule *schedule, size_t index);
 

@@ -5,24 +5,24 @@
 
 #include "base/duration.h"
 #include "base/random.h"
-#include "fault/bounds.h"
+#include "fault/group_filter.h"
 #include "fault/selector.h"
 #include "fault/signalling.h"
-#include "group/identity.h"
+#include "model/identity.h"
 
 static void emit(const struct kf_faults *faults, enum kf_event_type type,
                  const struct kf_fault *fault, int64_t connection, const struct kf_member *member)
 {
-    const struct kf_seat *seat = member ? kf_member_seat(member) : NULL;
+    const struct kf_registration *registration = member ? kf_member_registration(member) : NULL;
     struct kf_event event = {
         type,
         .connection = connection,
         .fault = {fault->id, type == KF_EVENT_FAULT ? fault->rule.spelling : NULL,
                   faults->dry_run ? KF_ACTION_COUNT : KF_ACTION_WORDS[kf_rule_action(&fault->rule)],
                   member ? member->group->id : NULL, member ? member->name : NULL,
-                  seat ? seat->id : NULL},
+                  registration ? registration->id : NULL},
     };
-    kf_stream_emit(faults->stream, &event);
+    kf_bus_emit(faults->bus, &event);
 }
 
 static void changed(const struct kf_faults *faults)
@@ -46,7 +46,7 @@ static const struct kf_member *find_victim(const struct kf_faults *faults,
             continue;
         const struct kf_member *member = kf_select_member(group, rule->member);
         if (member && member->client && !member->kill &&
-            kf_bounds_hold_group(faults, fault, group->id))
+            kf_group_filter_allows_group(faults, fault, group->id))
             return member;
     }
     return NULL;
@@ -62,19 +62,19 @@ static void aim_kill(struct kf_faults *faults, struct kf_fault *fault)
     faults->live_kills++;
     emit(faults, KF_EVENT_FAULT, fault, 0, victim);
     if (shares_client)
-        kf_stream_note(faults->stream,
-                       "%s shares its process and client id with other members, so its "
-                       "connections cannot be told apart: it is told that its id is unknown, and "
-                       "kept from rejoining. So is any newcomer from that client; a client.id for "
-                       "each consumer avoids this",
-                       victim->name);
+        kf_bus_note(faults->bus,
+                    "%s shares its process and client id with other members, so its "
+                    "connections cannot be told apart: it is told that its id is unknown, and "
+                    "kept from rejoining. So is any newcomer from that client; a client.id for "
+                    "each consumer avoids this",
+                    victim->name);
     if (rule->kill != KF_KILL_EVICT && rule->duration_ms >= 0 &&
         rule->duration_ms < victim->session_timeout_ms)
-        kf_stream_note(faults->stream,
-                       "the kill of %s lasts %s, less than its session timeout of %s, so the "
-                       "group may never notice; see --session-timeout and the mode evict",
-                       victim->name, kf_duration_show(rule->duration_ms).text,
-                       kf_duration_show(victim->session_timeout_ms).text);
+        kf_bus_note(faults->bus,
+                    "the kill of %s lasts %s, less than its session timeout of %s, so the "
+                    "group may never notice; see --session-timeout and the mode evict",
+                    victim->name, kf_duration_show(rule->duration_ms).text,
+                    kf_duration_show(victim->session_timeout_ms).text);
 }
 
 static void note_rack_change(struct kf_faults *faults, const struct kf_fault *fault)
@@ -114,19 +114,19 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
 static bool refuse_out_of_bounds(struct kf_faults *faults, struct kf_fault *fault)
 {
     const char *group = fault->member ? fault->member->group->id : fault->rule.group;
-    if (!group || kf_bounds_hold_group(faults, fault, group))
+    if (!group || kf_group_filter_allows_group(faults, fault, group))
         return false;
     emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
-    kf_stream_note(faults->stream, "fault %" PRId64 " is refused: the group %s is outside %s",
-                   fault->id, group,
-                   kf_bounds_hold_group(faults, NULL, group) ? "its scope" : "--only-group");
+    kf_bus_note(faults->bus, "fault %" PRId64 " is refused: the group %s is outside %s", fault->id,
+                group,
+                kf_group_filter_allows_group(faults, NULL, group) ? "its scope" : "--only-group");
     kf_faults_remove(faults, fault);
     return true;
 }
 
 static void start(struct kf_faults *faults, struct kf_fault *fault)
 {
-    fault->armed_ms = faults->stream->now_ms();
+    fault->armed_ms = faults->bus->now_ms();
     if (refuse_out_of_bounds(faults, fault))
         return;
     bool announces_its_aim =
@@ -140,15 +140,16 @@ static void start(struct kf_faults *faults, struct kf_fault *fault)
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                                const struct kf_member *member)
 {
-    return kf_faults_arm_on_terms(faults, rule, owner, member, (struct kf_terms){0});
+    return kf_faults_arm_with_limits(faults, rule, owner, member, (struct kf_fault_limits){0});
 }
 
-struct kf_fault *kf_faults_arm_on_terms(struct kf_faults *faults, struct kf_rule *rule, void *owner,
-                                        const struct kf_member *member, struct kf_terms terms)
+struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_rule *rule,
+                                           void *owner, const struct kf_member *member,
+                                           struct kf_fault_limits limits)
 {
     struct kf_fault *fault = kf_alloc(sizeof *fault);
-    fault->terms = terms;
-    json_incref(terms.groups);
+    fault->limits = limits;
+    json_incref(limits.groups);
     fault->id = ++faults->last_id;
     fault->rule = *rule;
     fault->owner = owner;
@@ -184,7 +185,7 @@ static void end(struct kf_faults *faults, struct kf_fault *fault)
     if (fault->ended)
         return;
     fault->ended = true;
-    fault->ended_ms = faults->begun ? faults->stream->now_ms() : 0;
+    fault->ended_ms = faults->begun ? faults->bus->now_ms() : 0;
     bool has_acted = fault->engaged && !faults->dry_run;
     bool was_killing = has_acted && fault->rule.kill;
     faults->live_kills -= was_killing;
@@ -207,18 +208,18 @@ static int64_t ends_at(const struct kf_fault *fault)
 
 static int64_t expires_at(const struct kf_fault *fault)
 {
-    return fault->terms.expires_ms ? fault->terms.expires_ms : INT64_MAX;
+    return fault->limits.expires_ms ? fault->limits.expires_ms : INT64_MAX;
 }
 
 int64_t kf_faults_advance(struct kf_faults *faults)
 {
-    int64_t now_ms = faults->stream->now_ms();
+    int64_t now_ms = faults->bus->now_ms();
     int64_t next_ms = INT64_MAX;
     size_t kept = 0;
     for (size_t i = 0; faults->begun && i < faults->live.count; i++) {
         if (!faults->live.items[i]->ended && now_ms >= expires_at(faults->live.items[i])) {
-            kf_stream_note(faults->stream, "fault %" PRId64 " has outlived its ttl, and is undone",
-                           faults->live.items[i]->id);
+            kf_bus_note(faults->bus, "fault %" PRId64 " has outlived its ttl, and is undone",
+                        faults->live.items[i]->id);
             kf_faults_remove(faults, faults->live.items[i]);
         }
         engage_if_due(faults, faults->live.items[i], now_ms);
@@ -276,7 +277,7 @@ void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t con
                    const struct kf_member *member)
 {
     if (fault->hits++ == 0) {
-        fault->first_hit_ms = faults->stream->now_ms();
+        fault->first_hit_ms = faults->bus->now_ms();
         changed(faults);
     }
     emit(faults, KF_EVENT_HIT, fault, connection, member);
@@ -296,12 +297,12 @@ struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id)
 }
 
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
-                                const struct kf_subject *subject)
+                                const struct kf_call_context *call_context)
 {
     for (size_t i = faults->live.count; i-- > 0;) {
         struct kf_fault *fault = faults->live.items[i];
         if (fault->rule.rack && fault->rule.broker == broker && kf_fault_is_active(fault) &&
-            kf_bounds_hold_call(faults, fault, subject))
+            kf_group_filter_allows_call(faults, fault, call_context))
             return fault;
     }
     return NULL;
@@ -310,7 +311,7 @@ struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
 void kf_fault_free(struct kf_fault *fault)
 {
     kf_rule_free(&fault->rule);
-    json_decref(fault->terms.groups);
+    json_decref(fault->limits.groups);
     free(fault);
 }
 

@@ -10,22 +10,22 @@
 #ifndef KF_FAULT_FAULTS_H
 #define KF_FAULT_FAULTS_H
 
-#include "event/stream.h"
+#include "event/bus.h"
+#include "fault/call_context.h"
 #include "fault/processes.h"
 #include "fault/rule.h"
-#include "fault/subject.h"
 
 struct kf_fault;
 
 /* How the owner of a fault runs its `when` and its `edit`. Either may arm and remove faults. */
 struct kf_callbacks {
-    bool (*when)(const struct kf_fault *fault, const struct kf_subject *subject);
-    void (*edit)(const struct kf_fault *fault, const struct kf_subject *subject,
+    bool (*when)(const struct kf_fault *fault, const struct kf_call_context *call_context);
+    void (*edit)(const struct kf_fault *fault, const struct kf_call_context *call_context,
                  struct kf_message *message);
 };
 
 /* What a fault that was armed over HTTP is held to. Zeroed is nothing. */
-struct kf_terms {
+struct kf_fault_limits {
     int64_t expires_ms;
     int64_t scope;
     json_t *groups; /* the scope's patterns */
@@ -35,7 +35,7 @@ struct kf_terms {
 struct kf_fault {
     int64_t id;
     struct kf_rule rule;
-    struct kf_terms terms;
+    struct kf_fault_limits limits;
     void *owner; /* who armed it */
     const struct kf_callbacks *callbacks;
     const struct kf_member *member; /* that `rule.member` is bound to */
@@ -51,7 +51,7 @@ struct kf_fault {
 };
 
 struct kf_faults {
-    const struct kf_stream *stream;
+    const struct kf_event_bus *bus;
     const struct kf_model *model;
     uint64_t seed;
     /* Called when connections must be looked at again, or kf_faults_advance is due sooner. */
@@ -73,8 +73,9 @@ struct kf_faults {
 /* Takes the rule. `member`, unless NULL, is whom `rule.member` means. */
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                                const struct kf_member *member);
-struct kf_fault *kf_faults_arm_on_terms(struct kf_faults *faults, struct kf_rule *rule, void *owner,
-                                        const struct kf_member *member, struct kf_terms terms);
+struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_rule *rule,
+                                           void *owner, const struct kf_member *member,
+                                           struct kf_fault_limits limits);
 /* Gives a toxic other attributes. Takes the rule. */
 void kf_faults_amend(struct kf_faults *faults, struct kf_fault *fault, struct kf_rule *rule);
 /* Starts the clocks of the faults armed so far, and tells the stream of them. */
@@ -95,7 +96,7 @@ void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t con
 struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
 /* The fault that decides the broker's rack now, in the answer to this call; or NULL. */
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
-                                const struct kf_subject *subject);
+                                const struct kf_call_context *call_context);
 void kf_fault_free(struct kf_fault *fault);
 void kf_faults_free(struct kf_faults *faults);
 

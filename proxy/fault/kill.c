@@ -1,7 +1,7 @@
 #include "fault/kill.h"
 
 #include "base/text.h"
-#include "group/identity.h"
+#include "model/identity.h"
 
 static bool is_killing(const struct kf_fault *fault)
 {
@@ -13,9 +13,9 @@ static bool owns_connections_of(const struct kf_member *victim, const struct kf_
     return client && victim->client == client && !kf_member_shares_client(victim);
 }
 
-static enum kf_blow_kind cut_for(const struct kf_fault *fault)
+static enum kf_kill_action_kind cut_for(const struct kf_fault *fault)
 {
-    return fault->rule.kill == KF_KILL_SILENCE ? KF_BLOW_SILENCE : KF_BLOW_RESET;
+    return fault->rule.kill == KF_KILL_SILENCE ? KF_KILL_ACTION_SILENCE : KF_KILL_ACTION_RESET;
 }
 
 static bool reads_partitions(const struct kf_api *api)
@@ -25,24 +25,24 @@ static bool reads_partitions(const struct kf_api *api)
 }
 
 static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_member *victim,
-                             const struct kf_subject *subject)
+                             const struct kf_call_context *call_context)
 {
-    const struct kf_client *client = kf_model_client(faults->model, subject->connection);
+    const struct kf_client *client = kf_model_client(faults->model, call_context->connection);
     /* A share consumer's fetches and acknowledgements name it, as group requests do. */
-    bool shares =
-        subject->api->key == KF_API_SHARE_FETCH || subject->api->key == KF_API_SHARE_ACKNOWLEDGE;
-    if (!kf_api_is(subject->api, KF_COORDINATES) && !shares)
-        return reads_partitions(subject->api) && !subject->produces &&
+    bool shares = call_context->api->key == KF_API_SHARE_FETCH ||
+                  call_context->api->key == KF_API_SHARE_ACKNOWLEDGE;
+    if (!kf_api_is(call_context->api, KF_COORDINATES) && !shares)
+        return reads_partitions(call_context->api) && !call_context->produces &&
                owns_connections_of(victim, client);
-    if (!kf_text_equal(kf_request_group(subject->request, 0), victim->group->id))
+    if (!kf_text_equal(kf_request_group(call_context->request, 0), victim->group->id))
         return false;
-    const struct kf_member *sender = kf_subject_member(subject, faults->model);
+    const struct kf_member *sender = kf_context_member(call_context, faults->model);
     if (sender)
         return sender == victim;
     /* An unknown joiner from the victim's client may be the victim under a new id. */
     return victim->client == client &&
-           (subject->api->key == KF_API_JOIN_GROUP || kf_api_is(subject->api, KF_BEATS) ||
-            kf_request_member_id(subject->request));
+           (call_context->api->key == KF_API_JOIN_GROUP || kf_api_is(call_context->api, KF_BEATS) ||
+            kf_request_member_id(call_context->request));
 }
 
 /* Not one that joins or leaves. */
@@ -52,45 +52,49 @@ static bool is_members_heartbeat(const struct kf_message *request)
            (kf_api_is(request->api, KF_BEATS) && kf_get_number(&request->root, "MemberEpoch") > 0);
 }
 
-static enum kf_blow_kind blow_to_request(const struct kf_faults *faults, struct kf_fault *fault,
-                                         const struct kf_subject *subject)
+static enum kf_kill_action_kind kill_action_to_request(const struct kf_faults *faults,
+                                                       struct kf_fault *fault,
+                                                       const struct kf_call_context *call_context)
 {
     /* A victim that beats again has missed the answer, and is told again. */
-    if (fault->by_heartbeat && is_members_heartbeat(subject->request) &&
-        kf_subject_member(subject, faults->model) == fault->member) {
+    if (fault->by_heartbeat && is_members_heartbeat(call_context->request) &&
+        kf_context_member(call_context, faults->model) == fault->member) {
         bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_counted(fault->member);
         fault->landed = true;
-        return evicts ? KF_BLOW_EVICT : KF_BLOW_DISOWN;
+        return evicts ? KF_KILL_ACTION_EVICT : KF_KILL_ACTION_DISOWN;
     }
-    return fault->landed && must_be_kept_out(faults, fault->member, subject) ? cut_for(fault)
-                                                                             : KF_BLOW_NONE;
+    return fault->landed && must_be_kept_out(faults, fault->member, call_context)
+               ? cut_for(fault)
+               : KF_KILL_ACTION_NONE;
 }
 
-struct kf_blow kf_kill_judge_request(struct kf_faults *faults, const struct kf_subject *subject)
+struct kf_kill_action kf_kill_judge_request(struct kf_faults *faults,
+                                            const struct kf_call_context *call_context)
 {
-    for (size_t i = 0; faults->live_kills && subject->request && i < faults->live.count; i++) {
+    for (size_t i = 0; faults->live_kills && call_context->request && i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
-        enum kf_blow_kind kind =
-            is_killing(fault) ? blow_to_request(faults, fault, subject) : KF_BLOW_NONE;
+        enum kf_kill_action_kind kind = is_killing(fault)
+                                            ? kill_action_to_request(faults, fault, call_context)
+                                            : KF_KILL_ACTION_NONE;
         if (kind) {
-            kf_faults_hit(faults, fault, subject->connection, fault->member);
-            return (struct kf_blow){kind, fault};
+            kf_faults_hit(faults, fault, call_context->connection, fault->member);
+            return (struct kf_kill_action){kind, fault};
         }
     }
-    return (struct kf_blow){0};
+    return (struct kf_kill_action){0};
 }
 
-struct kf_blow kf_kill_judge_connection(struct kf_faults *faults, int64_t connection)
+struct kf_kill_action kf_kill_judge_connection(struct kf_faults *faults, int64_t connection)
 {
     for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         if (is_killing(fault) && fault->landed &&
             owns_connections_of(fault->member, kf_model_client(faults->model, connection))) {
             kf_faults_hit(faults, fault, connection, fault->member);
-            return (struct kf_blow){cut_for(fault), fault};
+            return (struct kf_kill_action){cut_for(fault), fault};
         }
     }
-    return (struct kf_blow){0};
+    return (struct kf_kill_action){0};
 }
 
 struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int version,

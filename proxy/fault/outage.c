@@ -1,6 +1,6 @@
 #include "fault/outage.h"
 
-#include "fault/ruling.h"
+#include "fault/match.h"
 #include "fault/selector.h"
 
 static void learn_coordinator(struct kf_faults *faults, const char *group,
@@ -36,14 +36,14 @@ int64_t kf_coordinator_of(const struct kf_faults *faults, const char *group)
 }
 
 static bool takes_broker_of(const struct kf_faults *faults, const struct kf_rule *rule,
-                            const struct kf_subject *subject)
+                            const struct kf_call_context *call_context)
 {
     if (!rule->of_coordinator)
-        return rule->broker < 0 || rule->broker == subject->broker;
-    const struct kf_group *group = kf_subject_group(subject, faults->model);
-    const char *named = subject->request ? kf_request_group(subject->request, 0) : NULL;
-    return subject->broker != KF_UNKNOWN &&
-           subject->broker == kf_coordinator_of(faults, group ? group->id : named);
+        return rule->broker < 0 || rule->broker == call_context->broker;
+    const struct kf_group *group = kf_context_group(call_context, faults->model);
+    const char *named = call_context->request ? kf_request_group(call_context->request, 0) : NULL;
+    return call_context->broker != KF_UNKNOWN &&
+           call_context->broker == kf_coordinator_of(faults, group ? group->id : named);
 }
 
 static bool is_under(const struct kf_outages *under, const struct kf_fault *fault)
@@ -62,7 +62,7 @@ static void put_under(struct kf_outages *under, const struct kf_fault *fault)
         under->responses = fault;
 }
 
-void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject,
+void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *call_context,
                       struct kf_outages *under)
 {
     if (under->requests && under->requests->ended)
@@ -74,21 +74,21 @@ void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject
         const struct kf_rule *rule = &fault->rule;
         if (!rule->outage || !kf_fault_is_active(fault))
             continue;
-        struct kf_sender sender = kf_subject_sender(subject, faults->model);
+        struct kf_sender sender = kf_context_sender(call_context, faults->model);
         bool was_under = is_under(under, fault);
-        if (!was_under && !(takes_broker_of(faults, rule, subject) &&
-                            kf_fault_is_for_sender(faults, fault, subject, &sender)))
+        if (!was_under && !(takes_broker_of(faults, rule, call_context) &&
+                            kf_fault_is_for_sender(faults, fault, call_context, &sender)))
             continue;
         if (faults->dry_run) {
-            if (subject->api)
-                kf_faults_hit(faults, fault, subject->connection, sender.member);
+            if (call_context->api)
+                kf_faults_hit(faults, fault, call_context->connection, sender.member);
             continue;
         }
         put_under(under, fault);
-        if (!is_under(under, fault) || (was_under && !subject->api))
+        if (!is_under(under, fault) || (was_under && !call_context->api))
             continue;
         if (rule->member && kf_selector_is_role(rule->member) && !fault->member)
             fault->member = sender.member;
-        kf_faults_hit(faults, fault, subject->connection, sender.member);
+        kf_faults_hit(faults, fault, call_context->connection, sender.member);
     }
 }

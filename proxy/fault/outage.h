@@ -2,8 +2,8 @@
 #ifndef KF_FAULT_OUTAGE_H
 #define KF_FAULT_OUTAGE_H
 
+#include "fault/call_context.h"
 #include "fault/faults.h"
-#include "fault/subject.h"
 
 /* The outages that one connection is under. Zeroed is none. */
 struct kf_outages {
@@ -15,7 +15,7 @@ struct kf_outages {
  * Brings `under` up to date. The subject is a request, which counts as a hit of each outage that it
  * meets, or has no API and stands for its connection, which counts once.
  */
-void kf_outages_judge(struct kf_faults *faults, const struct kf_subject *subject,
+void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *call_context,
                       struct kf_outages *under);
 
 /* Takes a FindCoordinator call. */

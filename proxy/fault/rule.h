@@ -14,7 +14,7 @@ enum kf_kill { KF_KILL_DISCONNECT = 1, KF_KILL_SILENCE, KF_KILL_EVICT };
 #define KF_KILL_MODES "disconnect", "silence", "evict"
 enum kf_cut { KF_CUT_REQUESTS = 1, KF_CUT_RESPONSES, KF_CUT_BOTH };
 enum kf_signal { KF_SIGNAL_STOP = 1, KF_SIGNAL_CONT, KF_SIGNAL_TERM, KF_SIGNAL_KILL };
-enum kf_stream_side { KF_DOWNSTREAM = 1, KF_UPSTREAM };
+enum kf_direction { KF_DOWNSTREAM = 1, KF_UPSTREAM };
 enum kf_toxic {
     KF_TOXIC_LATENCY = 1,
     KF_TOXIC_BANDWIDTH,
@@ -63,7 +63,7 @@ struct kf_rule {
     int signal;         /* enum kf_signal */
     bool of_coordinator;
     int toxic;  /* enum kf_toxic */
-    int stream; /* enum kf_stream_side */
+    int stream; /* enum kf_direction */
     int64_t rate, bytes, variation, pause_us;
 };
 

@@ -59,8 +59,8 @@ static bool check_api(const struct kf_rule *rule, const struct kf_api *api, stru
                        api->name);
     if (rule->drop == KF_DROP_EMPTY && !kf_api_is(api, KF_FETCHES))
         return KF_FAIL(error, "drop=empty is for Fetch and ShareFetch, not %s", api->name);
-    bool names_topics = kf_field_holds_role(&api->request, KF_ROLE_TOPIC) ||
-                        kf_field_holds_role(&api->request, KF_ROLE_TOPIC_ID);
+    bool names_topics = kf_field_has_role(&api->request, KF_ROLE_TOPIC) ||
+                        kf_field_has_role(&api->request, KF_ROLE_TOPIC_ID);
     if ((rule->topic || rule->partition >= 0) && !names_topics)
         return KF_FAIL(error, "%s names no topic, so topic and partition cannot match it",
                        api->name);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fault/rule.h"
-#include "group/identity.h"
+#include "model/identity.h"
 
 bool kf_selector_is_role(const char *selector)
 {

@@ -2,7 +2,7 @@
 #ifndef KF_FAULT_SELECTOR_H
 #define KF_FAULT_SELECTOR_H
 
-#include "group/group.h"
+#include "model/group.h"
 
 /* Whether it names a role, which passes from member to member. */
 bool kf_selector_is_role(const char *selector);

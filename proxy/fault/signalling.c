@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "fault/bounds.h"
+#include "fault/group_filter.h"
 
 static int64_t pid_of(const struct kf_member *member)
 {
@@ -42,13 +42,13 @@ void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault)
     };
     struct kf_error error;
     bool is_allowed = kf_signal_is_allowed(faults, fault->member, &error) &&
-                      (kf_bounds_hold_process(faults, fault, pid_of(fault->member)) ||
+                      (kf_group_filter_allows_process(faults, fault, pid_of(fault->member)) ||
                        KF_FAIL(&error,
                                "cannot signal %s: its process also consumes for a group that is "
                                "out of bounds",
                                fault->member->name));
     if (!is_allowed) {
-        kf_stream_note(faults->stream, "fault %" PRId64 " %s", fault->id, error.message);
+        kf_bus_note(faults->bus, "fault %" PRId64 " %s", fault->id, error.message);
         kf_faults_remove(faults, fault);
         return;
     }

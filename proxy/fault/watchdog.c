@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "fault/bounds.h"
+#include "fault/group_filter.h"
 
 struct position {
     int64_t offset, since_ms;
@@ -24,8 +24,8 @@ static bool is_wanted(const struct kf_group *group, const struct kf_partition *p
 {
     for (size_t i = 0; i < group->watched.count; i++) {
         const struct kf_member *member = group->watched.items[i];
-        bool is_there =
-            member->client && (member->kill || kf_member_runs(member)) && !member->conduct.left;
+        bool is_there = member->client && (member->kill || kf_member_runs(member)) &&
+                        !member->client_state.left;
         if (is_there && member == partition->owner)
             return true;
         for (size_t t = 0; is_there && !partition->owner && t < member->topics.count; t++)
@@ -71,8 +71,8 @@ static int64_t still_since_ms(struct kf_watchdog *watchdog, const struct kf_faul
         return partition->paused_since_ms ? partition->paused_since_ms : now_ms;
     if (is_starved(faults, partition))
         return moved_ms(watchdog, partition, now_ms);
-    const struct kf_stake *stake = kf_partition_stake(partition, partition->owner);
-    return stake ? KF_MAX(stake->fetched_ms, stake->since.at_ms) : now_ms;
+    const struct kf_ownership *ownership = kf_partition_ownership(partition, partition->owner);
+    return ownership ? KF_MAX(ownership->fetched_ms, ownership->since.at_ms) : now_ms;
 }
 
 static bool has_live_fault(const struct kf_faults *faults)
@@ -83,9 +83,9 @@ static bool has_live_fault(const struct kf_faults *faults)
     return false;
 }
 
-char *kf_watchdog_look(struct kf_watchdog *watchdog, const struct kf_faults *faults)
+char *kf_watchdog_poll(struct kf_watchdog *watchdog, const struct kf_faults *faults)
 {
-    int64_t now_ms = faults->stream->now_ms();
+    int64_t now_ms = faults->bus->now_ms();
     if (faults->dry_run || !is_at_work(faults, now_ms - watchdog->limit_ms)) {
         kf_watchdog_free(watchdog);
         return NULL;
@@ -94,7 +94,7 @@ char *kf_watchdog_look(struct kf_watchdog *watchdog, const struct kf_faults *fau
         watchdog->since_ms = now_ms;
     for (size_t g = 0; has_live_fault(faults) && g < faults->model->groups.count; g++) {
         const struct kf_group *group = faults->model->groups.items[g];
-        if (!kf_bounds_hold_group(faults, NULL, group->id))
+        if (!kf_group_filter_allows_group(faults, NULL, group->id))
             continue;
         for (size_t i = 0; i < group->partitions.count; i++) {
             const struct kf_partition *partition = group->partitions.items[i];

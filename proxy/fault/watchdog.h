@@ -12,7 +12,7 @@ struct kf_watchdog {
 };
 
 /* Call it a few times a second. Returns what it found, for the caller to free, or NULL. */
-char *kf_watchdog_look(struct kf_watchdog *watchdog, const struct kf_faults *faults);
+char *kf_watchdog_poll(struct kf_watchdog *watchdog, const struct kf_faults *faults);
 void kf_watchdog_free(struct kf_watchdog *watchdog);
 
 #endif

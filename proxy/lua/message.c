@@ -84,7 +84,7 @@ lua_Integer kf_viewed_index(lua_State *lua, const struct kf_value *list, int key
     return lua_tointeger(lua, key);
 }
 
-static void push_scalar(lua_State *lua, const struct kf_catalog *catalog,
+static void push_scalar(lua_State *lua, const struct kf_topic_table *topic_table,
                         const struct kf_value *value)
 {
     double real;
@@ -98,7 +98,7 @@ static void push_scalar(lua_State *lua, const struct kf_catalog *catalog,
         lua_pushnumber(lua, real);
         break;
     case KF_UUID:
-        topic = kf_catalog_name(catalog, value->bytes);
+        topic = kf_topic_table_name(topic_table, value->bytes);
         lua_pushstring(lua, topic ? topic : kf_uuid_show(value->bytes).text);
         break;
     case KF_STRING:
@@ -128,7 +128,7 @@ static void push_item(lua_State *lua, const struct kf_viewed *parent, const stru
         view.steps[view.depth++] = (size_t)(item - parent->value->items);
         push_view(lua, view);
     } else {
-        push_scalar(lua, parent->shown->catalog, item);
+        push_scalar(lua, parent->shown->topic_table, item);
     }
 }
 

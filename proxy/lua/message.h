@@ -4,13 +4,13 @@
 
 #include <lua.h>
 
-#include "event/catalog.h"
+#include "decode/topic_table.h"
 
 struct kf_shown {
     struct kf_message *message;
     const struct kf_message *request; /* never writable */
     bool writable;
-    const struct kf_catalog *catalog;
+    const struct kf_topic_table *topic_table;
     size_t arena_before; /* its size, since what a script adds to a message counts as its memory */
 };
 

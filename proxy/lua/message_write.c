@@ -87,7 +87,7 @@ static void refuse_non_table(lua_State *lua, const struct kf_viewed *target, int
 static void assign_topic(lua_State *lua, const struct kf_viewed *target, const char *name)
 {
     uint8_t parsed[KF_UUID_SIZE];
-    const uint8_t *id = kf_catalog_id(target->shown->catalog, name);
+    const uint8_t *id = kf_topic_table_id(target->shown->topic_table, name);
     if (!id && !kf_uuid_parse(name, parsed))
         KF_RAISE(lua,
                  "%s takes an id of 22 characters, or the name of a topic that some client has "
@@ -145,7 +145,7 @@ static void assign(lua_State *lua, struct kf_viewed target, int from)
     if (field->type == KF_RECORDS) {
         KF_RAISE(lua, "records cannot be changed; drop = \"empty\" takes them out of a fetch");
     } else if (lua_isnil(lua, from)) {
-        if (!kf_versions_hold(field->nullable, target.layout.version))
+        if (!kf_versions_contain(field->nullable, target.layout.version))
             KF_RAISE(lua, "%s cannot be null in version %d", field->name, target.layout.version);
         kf_set_null(value);
     } else if (!value->is_array && field->type != KF_STRUCT) {

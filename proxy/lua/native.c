@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "base/nearest.h"
-#include "net/clock.h"
+#include "relay/clock.h"
 
 static void push_json(lua_State *lua, json_t *json)
 {
@@ -75,7 +75,7 @@ static int native_log(lua_State *lua)
 {
     struct kf_event event = {KF_EVENT_NOTE,
                              .note = {kf_lua_setup(lua)->name, luaL_checkstring(lua, 1)}};
-    kf_stream_emit(kf_lua_setup(lua)->stream, &event);
+    kf_bus_emit(kf_lua_setup(lua)->bus, &event);
     return 0;
 }
 

@@ -38,8 +38,8 @@ static int native_arm(lua_State *lua)
         kf_rule_free(&rule);
         return kf_lua_return_error(lua, &error);
     }
-    struct kf_fault *fault =
-        kf_faults_arm_on_terms(script->setup.faults, &rule, script, member, script->setup.terms);
+    struct kf_fault *fault = kf_faults_arm_with_limits(script->setup.faults, &rule, script, member,
+                                                       script->setup.limits);
     fault->callbacks = &kf_script_callbacks;
     lua_pushinteger(lua, fault->id);
     return 1;

@@ -1,15 +1,15 @@
 /* The part of kafault.native that reads the group model. */
 #include "fault/outage.h"
 #include "fault/selector.h"
-#include "group/identity.h"
-#include "group/pattern.h"
 #include "lua/native.h"
-#include "net/clock.h"
+#include "model/identity.h"
+#include "model/pattern.h"
+#include "relay/clock.h"
 #include "report/json.h"
 
 static const struct kf_group *group_at(lua_State *lua, int index)
 {
-    return kf_model_group(&kf_lua_setup(lua)->story->model, lua_tostring(lua, index));
+    return kf_model_group(&kf_lua_setup(lua)->analysis->model, lua_tostring(lua, index));
 }
 
 const struct kf_member *kf_lua_member_at(lua_State *lua, int index)
@@ -22,23 +22,23 @@ const struct kf_member *kf_lua_member_at(lua_State *lua, int index)
 static int native_seen(lua_State *lua)
 {
     const struct kf_script_setup *setup = kf_lua_setup(lua);
-    const struct kf_story *story = setup->story;
+    const struct kf_analysis *analysis = setup->analysis;
     json_t *groups = json_array();
     json_t *brokers = json_array();
-    for (size_t i = 0; i < story->model.groups.count; i++) {
-        const char *id = story->model.groups.items[i]->id;
-        if (kf_patterns_hold(setup->faults->only_groups, id) &&
-            kf_patterns_hold(setup->terms.groups, id))
+    for (size_t i = 0; i < analysis->model.groups.count; i++) {
+        const char *id = analysis->model.groups.items[i]->id;
+        if (kf_patterns_match(setup->faults->only_groups, id) &&
+            kf_patterns_match(setup->limits.groups, id))
             json_array_append_new(groups, json_string(id));
     }
-    for (size_t i = 0; i < story->model.brokers.count; i++) {
-        const struct kf_known_broker *broker = &story->model.brokers.items[i];
+    for (size_t i = 0; i < analysis->model.brokers.count; i++) {
+        const struct kf_known_broker *broker = &analysis->model.brokers.items[i];
         json_array_append_new(
             brokers, json_pack("{s:I, s:s?}", "id", (json_int_t)broker->id, "rack", broker->rack));
     }
     return kf_lua_return_json(lua,
                               json_pack("{s:o, s:o, s:I}", "groups", groups, "brokers", brokers,
-                                        "clients", (json_int_t)story->outcome.clients));
+                                        "clients", (json_int_t)analysis->outcome.clients));
 }
 
 static int native_group(lua_State *lua)
@@ -83,9 +83,9 @@ static int native_select(lua_State *lua)
 
 static const char *counted_id(const struct kf_member *member)
 {
-    for (size_t i = member->seats.count; i-- > 0;)
-        if (member->seats.items[i]->counted)
-            return member->seats.items[i]->id;
+    for (size_t i = member->registrations.count; i-- > 0;)
+        if (member->registrations.items[i]->counted)
+            return member->registrations.items[i]->id;
     return NULL;
 }
 
@@ -99,7 +99,8 @@ static int native_member(lua_State *lua)
         json_array_append_new(partitions, kf_partition_json(member->owned.items[i]));
     json_t *json = kf_member_json(member);
     const struct kf_client *client = member->client;
-    bool has_quit = client && (client->has_ended || (member->conduct.left && !client->connections));
+    bool has_quit =
+        client && (client->has_ended || (member->client_state.left && !client->connections));
     json_object_set_new(json, "has_quit", json_boolean(has_quit));
     json_object_update_new(
         json, json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
@@ -129,7 +130,7 @@ static int native_watch(lua_State *lua)
 {
     struct kf_script *script = kf_script_of(lua);
     size_t number =
-        kf_watcher_add(&script->watcher, &script->setup.story->model, lua_tostring(lua, 1));
+        kf_watcher_add(&script->watcher, &script->setup.analysis->model, lua_tostring(lua, 1));
     lua_pushinteger(lua, (lua_Integer)number);
     return 1;
 }

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "lua/native.h"
 #include "lua/state.h"
-#include "net/clock.h"
+#include "relay/clock.h"
 
 static bool is(const struct kf_script *script, const char *state)
 {
@@ -22,7 +22,7 @@ static void tell_state(const struct kf_script *script)
     struct kf_event event = {KF_EVENT_SCRIPT, .script = {script->setup.name, script->state,
                                                          script->message, script->setup.id}};
     if (script->begun_ms)
-        kf_stream_emit(script->setup.stream, &event);
+        kf_bus_emit(script->setup.bus, &event);
 }
 
 static void set_state(struct kf_script *script, const char *state, const char *message)
@@ -95,12 +95,12 @@ void kf_script_wake(const struct kf_script *script)
 }
 
 /* Any event may be what a task waits for. */
-static void hear(void *context, const struct kf_event *event)
+static void handler(void *context, const struct kf_event *event)
 {
     struct kf_script *script = context;
     if (!is_alive(script) || event->type == KF_EVENT_NOTE || event->type == KF_EVENT_MARK)
         return;
-    bool has_news = kf_watcher_look(&script->watcher, &script->setup.story->model);
+    bool has_news = kf_watcher_poll(&script->watcher, &script->setup.analysis->model);
     if (has_news || script->has_tasks)
         kf_script_wake(script);
 }
@@ -109,8 +109,7 @@ void kf_script_mark(struct kf_script *script, const char *text)
 {
     char *clean = kf_text_clean_copy(text);
     if (script->begun_ms)
-        kf_stream_emit(script->setup.stream,
-                       &(struct kf_event){KF_EVENT_MARK, .note = {.text = clean}});
+        kf_bus_emit(script->setup.bus, &(struct kf_event){KF_EVENT_MARK, .note = {.text = clean}});
     else
         json_array_append_new(script->early_marks, json_string(clean));
     free(clean);
@@ -158,13 +157,13 @@ struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_
 
 bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
 {
-    struct kf_stream stream = {setup->stream->now_ms};
-    struct kf_story story = {0};
-    struct kf_faults faults = {&stream, &story.model, setup->faults->seed};
+    struct kf_event_bus bus = {setup->bus->now_ms};
+    struct kf_analysis analysis = {0};
+    struct kf_faults faults = {&bus, &analysis.model, setup->faults->seed};
     struct kf_script_setup rehearsal = *setup;
-    rehearsal.stream = &stream;
+    rehearsal.bus = &bus;
     rehearsal.faults = &faults;
-    rehearsal.story = &story;
+    rehearsal.analysis = &analysis;
     struct kf_script *script = kf_script_load(&rehearsal, error);
     bool is_sound = script;
     kf_script_free(script);
@@ -175,7 +174,7 @@ bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
 void kf_script_begin(struct kf_script *script)
 {
     script->begun_ms = kf_now_ms();
-    kf_stream_subscribe(script->setup.stream, hear, script);
+    kf_bus_subscribe(script->setup.bus, handler, script);
     for (size_t i = 0; i < json_array_size(script->early_marks); i++)
         kf_script_mark(script, json_string_value(json_array_get(script->early_marks, i)));
     tell_state(script);
@@ -207,7 +206,7 @@ void kf_script_free(struct kf_script *script)
 {
     if (!script)
         return;
-    kf_stream_unsubscribe(script->setup.stream, script);
+    kf_bus_unsubscribe(script->setup.bus, script);
     kf_guard_close(&script->guard);
     kf_watcher_free(&script->watcher);
     event_free(script->wake);

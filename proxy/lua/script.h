@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "check/story.h"
+#include "check/analysis.h"
 #include "fault/faults.h"
 
 /* All of it is borrowed, and must outlive the script. */
@@ -14,13 +14,13 @@ struct kf_script_setup {
     json_t *arguments;   /* an object of strings */
     bool trusted;        /* with files, processes and native modules */
     struct event_base *base;
-    struct kf_stream *stream;
+    struct kf_event_bus *bus;
     struct kf_faults *faults;
-    const struct kf_story *story;
+    const struct kf_analysis *analysis;
     /* For one that was started over HTTP. */
     int64_t id;
     const char *source; /* in place of the file at `path` */
-    struct kf_terms terms;
+    struct kf_fault_limits limits;
 };
 
 /*

@@ -36,20 +36,22 @@ static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch,
     void *next;
     json_object_foreach_safe(watch->counted, next, id, name)
     {
-        const struct kf_seat *seat = kf_group_seat(group, id);
-        if (seat && seat->counted)
+        const struct kf_registration *registration = kf_group_registration(group, id);
+        if (registration && registration->counted)
             continue;
         queue(watcher, watch, "member_removed",
               json_pack("{s:O, s:s}", "member", name, "member_id", id));
         json_object_del(watch->counted, id);
     }
     for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_seat *seat = group->counted.items[i];
-        if (json_object_get(watch->counted, seat->id))
+        const struct kf_registration *registration = group->counted.items[i];
+        if (json_object_get(watch->counted, registration->id))
             continue;
-        json_object_set_new(watch->counted, seat->id, json_string(seat->member->name));
+        json_object_set_new(watch->counted, registration->id,
+                            json_string(registration->member->name));
         queue(watcher, watch, "member_joined",
-              json_pack("{s:s, s:s}", "member", seat->member->name, "member_id", seat->id));
+              json_pack("{s:s, s:s}", "member", registration->member->name, "member_id",
+                        registration->id));
     }
 }
 
@@ -64,7 +66,7 @@ static void look_at_rebalances(struct kf_watcher *watcher, struct kf_watch *watc
                                const struct kf_group *group)
 {
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
-    size_t started = ended + (group->rebalance && kf_rebalance_is_told(group->rebalance));
+    size_t started = ended + (group->rebalance && kf_rebalance_is_confirmed(group->rebalance));
     /* The model forgets its oldest rebalances, and one that came to nothing. */
     watch->started = KF_MIN(KF_MAX(watch->started, group->forgotten), started);
     watch->ended = KF_MIN(KF_MAX(watch->ended, group->forgotten), ended);
@@ -106,7 +108,7 @@ size_t kf_watcher_add(struct kf_watcher *watcher, const struct kf_model *model, 
     return watch->number;
 }
 
-bool kf_watcher_look(struct kf_watcher *watcher, const struct kf_model *model)
+bool kf_watcher_poll(struct kf_watcher *watcher, const struct kf_model *model)
 {
     for (size_t i = 0; i < watcher->watches.count; i++)
         look(watcher, watcher->watches.items[i], model);

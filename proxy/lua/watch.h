@@ -5,7 +5,7 @@
 #ifndef KF_LUA_WATCH_H
 #define KF_LUA_WATCH_H
 
-#include "group/model.h"
+#include "model/model.h"
 
 /* Zeroed is empty. */
 struct kf_watcher {
@@ -16,7 +16,7 @@ struct kf_watcher {
 /* Starts from the group as it is now; NULL is the first group seen. Returns the watch's number. */
 size_t kf_watcher_add(struct kf_watcher *watcher, const struct kf_model *model, const char *group);
 /* Returns whether anything is queued. */
-bool kf_watcher_look(struct kf_watcher *watcher, const struct kf_model *model);
+bool kf_watcher_poll(struct kf_watcher *watcher, const struct kf_model *model);
 /* A new array of {watch, event, and member with member_id, or rebalance}, oldest first; or NULL. */
 json_t *kf_watcher_take(struct kf_watcher *watcher);
 void kf_watcher_free(struct kf_watcher *watcher);

@@ -16,7 +16,7 @@ struct armed {
     int64_t hits;
     int64_t first_hit_ms;
     bool apis_hit[KF_API_COUNT];
-    kf_moments open; /* that its end, or a release, would end */
+    kf_steps open; /* that its end, or a release, would end */
 };
 
 /* Whether it passes over calls that match, so that only its hits tell which it wants. */
@@ -41,45 +41,45 @@ static json_t *keys_of(const struct kf_rule *rule)
     return keys;
 }
 
-static struct kf_moment *add(struct kf_survey *survey, struct armed *armed, struct kf_moment moment)
+static struct kf_step *add(struct kf_scan *scan, struct armed *armed, struct kf_step step)
 {
-    moment.kind = KF_MOMENT_FAULT;
-    moment.is_injected = true;
-    moment.keys = keys_of(&armed->rule);
-    moment.group = kf_model_group(&survey->story.model, armed->rule.group);
-    struct kf_moment *added = kf_survey_add(survey, moment);
+    step.kind = KF_STEP_FAULT;
+    step.is_injected = true;
+    step.keys = keys_of(&armed->rule);
+    step.group = kf_model_group(&scan->analysis.model, armed->rule.group);
+    struct kf_step *added = kf_scan_add(scan, step);
     if (!added->is_dropped)
         KF_PUSH(&armed->open, added);
     return added;
 }
 
-static void end_open(struct kf_survey *survey, struct armed *armed, int64_t at_ms)
+static void end_open(struct kf_scan *scan, struct armed *armed, int64_t at_ms)
 {
     for (size_t i = 0; i < armed->open.count; i++) {
-        struct kf_moment *begun = armed->open.items[i];
+        struct kf_step *begun = armed->open.items[i];
         if (!json_object_get(begun->keys, "times") || armed->rule.hold ||
             armed->rule.drop == KF_DROP_STALL) {
             json_object_del(begun->keys, "duration");
-            kf_survey_add_end(survey, begun, at_ms);
+            kf_scan_add_end(scan, begun, at_ms);
         }
     }
     armed->open.count = 0;
 }
 
-static void hear_end(struct kf_survey *survey, struct armed *armed, int64_t at_ms)
+static void on_end(struct kf_scan *scan, struct armed *armed, int64_t at_ms)
 {
     const struct kf_rule *rule = &armed->rule;
-    bool ran_out = rule->duration_ms >= 0 && armed->first_hit_ms >= survey->from_ms &&
+    bool ran_out = rule->duration_ms >= 0 && armed->first_hit_ms >= scan->from_ms &&
                    at_ms >= armed->first_hit_ms + rule->duration_ms - 1;
     bool is_instant = rule->signal && rule->signal != KF_SIGNAL_STOP;
     if (!is_instant && !(ran_out && !picks(armed)))
-        end_open(survey, armed, at_ms);
+        end_open(scan, armed, at_ms);
 }
 
-void kf_injected_hear_fault(struct kf_survey *survey, const struct kf_event *event)
+void kf_injected_on_fault(struct kf_scan *scan, const struct kf_event *event)
 {
     struct kf_bytes key = kf_number_key(&event->fault.id);
-    struct armed *armed = kf_map_get(&survey->faults, key);
+    struct armed *armed = kf_map_get(&scan->faults, key);
     struct kf_rule rule;
     struct kf_error error;
     if (!armed && event->type == KF_EVENT_FAULT &&
@@ -87,42 +87,42 @@ void kf_injected_hear_fault(struct kf_survey *survey, const struct kf_event *eve
         if (kf_rule_parse(event->fault.rule, &rule, &error)) {
             armed = kf_alloc(sizeof *armed);
             *armed = (struct armed){event->fault.id, rule};
-            kf_map_put(&survey->faults, key, armed);
-        } else if (!survey->obstacle) {
-            survey->obstacle = kf_format("fault %" PRId64 ": %s", event->fault.id, error.message);
+            kf_map_put(&scan->faults, key, armed);
+        } else if (!scan->obstacle) {
+            scan->obstacle = kf_format("fault %" PRId64 ": %s", event->fault.id, error.message);
         }
     } else if (armed && event->type == KF_EVENT_FAULT_END) {
-        hear_end(survey, armed, event->at_ms);
+        on_end(scan, armed, event->at_ms);
     } else if (armed && event->type == KF_EVENT_HIT) {
-        const struct kf_group *group = kf_model_group(&survey->story.model, event->fault.group);
+        const struct kf_group *group = kf_model_group(&scan->analysis.model, event->fault.group);
         const char *name = armed->rule.member && group ? event->fault.member : NULL;
         armed->first_hit_ms = armed->first_hit_ms ? armed->first_hit_ms : event->at_ms;
         if (!is_replayed_by_call(&armed->rule) && !armed->open.count &&
-            event->at_ms >= survey->from_ms)
-            add(survey, armed,
-                (struct kf_moment){.at_ms = event->at_ms,
-                                   .member =
-                                       name ? kf_map_get(&group->members_by_name, kf_text_key(name))
-                                            : NULL});
-        if (!survey->injected_ms && !armed->rule.edit)
-            survey->injected_ms = event->at_ms;
+            event->at_ms >= scan->from_ms)
+            add(scan, armed,
+                (struct kf_step){.at_ms = event->at_ms,
+                                 .member =
+                                     name ? kf_map_get(&group->members_by_name, kf_text_key(name))
+                                          : NULL});
+        if (!scan->injected_ms && !armed->rule.edit)
+            scan->injected_ms = event->at_ms;
     }
 }
 
-static void list_apis(const struct armed *armed, struct kf_moment *moment)
+static void list_apis(const struct armed *armed, struct kf_step *step)
 {
     struct kf_buffer names = {0};
     for (int key = 0; key < KF_API_COUNT; key++)
         if (armed->apis_hit[key])
             kf_buffer_printf(&names, "%s%s", names.size ? "," : "", kf_apis[key].name);
-    json_object_set_new(moment->keys, "api", json_string(kf_buffer_text(&names)));
+    json_object_set_new(step->keys, "api", json_string(kf_buffer_text(&names)));
     kf_buffer_free(&names);
 }
 
 /* The first step comes to stand for this hit too. */
 static void widen(struct armed *armed, const struct kf_member *sender)
 {
-    struct kf_moment *first = armed->open.items[0];
+    struct kf_step *first = armed->open.items[0];
     const struct kf_rule *rule = &armed->rule;
     for (size_t i = 1; i < armed->open.count; i++) {
         armed->open.items[i]->is_dropped = true;
@@ -143,7 +143,7 @@ static void widen(struct armed *armed, const struct kf_member *sender)
         first->note = kf_strdup("The recorded rule had a condition of its own, which is not kept.");
 }
 
-static void hear_hit(struct kf_survey *survey, struct armed *armed, struct kf_moment hit)
+static void on_hit(struct kf_scan *scan, struct armed *armed, struct kf_step hit)
 {
     armed->apis_hit[hit.api->key] = true;
     armed->hits++;
@@ -152,79 +152,79 @@ static void hear_hit(struct kf_survey *survey, struct armed *armed, struct kf_mo
         widen(armed, hit.member);
         return;
     }
-    struct kf_moment *moment = add(survey, armed, hit);
-    json_object_set_new(moment->keys, "api", json_string(hit.api->name));
+    struct kf_step *step = add(scan, armed, hit);
+    json_object_set_new(step->keys, "api", json_string(hit.api->name));
     if (kf_api_is(hit.api, KF_COORDINATES))
-        json_object_del(moment->keys, "broker");
+        json_object_del(step->keys, "broker");
     if (is_single) {
-        json_object_del(moment->keys, "chance");
-        json_object_del(moment->keys, "every");
-        json_object_del(moment->keys, "duration");
-        json_object_set_new(moment->keys, "times", json_integer(1));
+        json_object_del(step->keys, "chance");
+        json_object_del(step->keys, "every");
+        json_object_del(step->keys, "duration");
+        json_object_set_new(step->keys, "times", json_integer(1));
     }
 }
 
-static void note_edit(struct kf_survey *survey, const struct armed *armed,
+static void note_edit(struct kf_scan *scan, const struct armed *armed,
                       const struct kf_call_event *call, enum kf_stage stage)
 {
-    struct kf_moment *moment = armed->open.items[armed->open.count - 1];
+    struct kf_step *step = armed->open.items[armed->open.count - 1];
     const struct kf_message *before = call->messages[stage];
     const struct kf_message *after = call->messages[stage + 1];
     struct kf_error error;
     json_t *patch = NULL;
-    if (json_object_get(moment->keys, "patch") || survey->obstacle)
+    if (json_object_get(step->keys, "patch") || scan->obstacle)
         return;
     if (!before || !after || before->api != after->api)
-        kf_error_set(&error, "the fields of %s are not recorded", moment->api->name);
+        kf_error_set(&error, "the fields of %s are not recorded", step->api->name);
     else
         patch = kf_patch_between(before, after, &error);
     if (!patch)
-        survey->obstacle = kf_format("the edit of fault %" PRId64 " cannot be made again: %s; run "
-                                     "its own script instead",
-                                     armed->id, error.message);
+        scan->obstacle = kf_format("the edit of fault %" PRId64 " cannot be made again: %s; run "
+                                   "its own script instead",
+                                   armed->id, error.message);
     else if (json_array_size(patch))
-        json_object_set(moment->keys, "patch", patch);
-    if (json_array_size(patch) && !survey->injected_ms)
-        survey->injected_ms = moment->at_ms;
+        json_object_set(step->keys, "patch", patch);
+    if (json_array_size(patch) && !scan->injected_ms)
+        scan->injected_ms = step->at_ms;
     json_decref(patch);
 }
 
-void kf_injected_hear_call(struct kf_survey *survey, const struct kf_call_event *call,
-                           const struct kf_member *sender)
+void kf_injected_on_call(struct kf_scan *scan, const struct kf_call_event *call,
+                         const struct kf_member *sender)
 {
     const int64_t *ids = call->faults.items;
     for (size_t i = 0; i < call->faults.count; i++) {
-        struct armed *armed = kf_map_get(&survey->faults, kf_number_key(&ids[i]));
+        struct armed *armed = kf_map_get(&scan->faults, kf_number_key(&ids[i]));
         if (!armed || !is_replayed_by_call(&armed->rule))
             continue;
         bool on_response = armed->rule.on == KF_ON_RESPONSE;
         enum kf_stage stage = on_response ? KF_ANSWERED : KF_RECEIVED;
         int64_t hit_ms = call->stage_ms[stage];
-        if (hit_ms >= survey->from_ms && call->first_new_stage <= (int64_t)stage)
-            hear_hit(survey, armed,
-                     (struct kf_moment){
-                         .at_ms = hit_ms, sender, kf_api_by_key((int)call->key), on_response});
+        if (hit_ms >= scan->from_ms && call->first_new_stage <= (int64_t)stage)
+            on_hit(scan, armed,
+                   (struct kf_step){
+                       .at_ms = hit_ms, sender, kf_api_by_key((int)call->key), on_response});
         int64_t let_go_ms = call->stage_ms[stage + 1];
         if (!let_go_ms || call->first_new_stage > (int64_t)stage + 1 || !armed->open.count)
             continue;
         if (armed->rule.edit)
-            note_edit(survey, armed, call, stage);
+            note_edit(scan, armed, call, stage);
         if (armed->rule.hold)
-            end_open(survey, armed, let_go_ms);
+            end_open(scan, armed, let_go_ms);
     }
 }
 
 /* An edit that only looked, as scripts' edits often do, is no fault. */
-void kf_injected_end(struct kf_survey *survey)
+void kf_injected_end(struct kf_scan *scan)
 {
-    static const char *const deeds[] = {"delay", "hold",  "drop",       "error",
-                                        "set",   "patch", "client_rack"};
-    for (size_t i = 0; i < survey->moments.count; i++) {
-        struct kf_moment *moment = survey->moments.items[i];
-        bool does_something = !moment->is_injected || !moment->api;
-        for (size_t j = 0; j < KF_COUNT(deeds); j++)
-            does_something |= json_object_get(moment->keys, deeds[j]) != NULL;
-        moment->is_dropped |= !does_something;
+    static const char *const observations[] = {"delay", "hold",  "drop",       "error",
+                                               "set",   "patch", "client_rack"};
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        bool does_something = !step->is_injected || !step->api;
+        for (size_t j = 0; j < KF_COUNT(observations); j++)
+            does_something |= json_object_get(step->keys, observations[j]) != NULL;
+        step->is_dropped |= !does_something;
     }
 }
 
@@ -236,7 +236,7 @@ static void free_armed(void *value)
     free(armed);
 }
 
-void kf_injected_free(struct kf_survey *survey)
+void kf_injected_free(struct kf_scan *scan)
 {
-    kf_map_free(&survey->faults, free_armed);
+    kf_map_free(&scan->faults, free_armed);
 }

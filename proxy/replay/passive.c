@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "group/identity.h"
-#include "replay/absence.h"
+#include "model/identity.h"
+#include "replay/silence.h"
 #include "wire/places.h"
 #include "wire/uuid.h"
 
@@ -38,17 +38,16 @@ static bool is_trouble(int64_t code)
     return false;
 }
 
-/* Takes `about`. Returns the spell that this goes on with, or NULL if `moment` begins one. */
-static struct kf_moment *continue_spell(struct kf_survey *survey, char *about,
-                                        struct kf_moment moment)
+/* Takes `about`. Returns the spell that this goes on with, or NULL if `step` begins one. */
+static struct kf_step *continue_spell(struct kf_scan *scan, char *about, struct kf_step step)
 {
-    struct kf_moment *spell = kf_map_get(&survey->incidents, kf_text_key(about));
-    if (spell && !spell->is_dropped && moment.at_ms - spell->last_ms <= SPELL_GAP_MS) {
-        spell->last_ms = moment.at_ms;
-        json_decref(moment.keys);
+    struct kf_step *spell = kf_map_get(&scan->incidents, kf_text_key(about));
+    if (spell && !spell->is_dropped && step.at_ms - spell->last_ms <= SPELL_GAP_MS) {
+        spell->last_ms = step.at_ms;
+        json_decref(step.keys);
     } else {
-        moment.last_ms = moment.at_ms;
-        kf_map_put(&survey->incidents, kf_text_key(about), kf_survey_add(survey, moment));
+        step.last_ms = step.at_ms;
+        kf_map_put(&scan->incidents, kf_text_key(about), kf_scan_add(scan, step));
         spell = NULL;
     }
     free(about);
@@ -74,16 +73,15 @@ static void name_failed_partition(const struct kf_place *place, void *context)
             search->keys, json_pack("{s:s, s:i}", "topic", topic, "partition", place->partition));
 }
 
-static void hear_error(struct kf_survey *survey, const struct kf_call_event *call,
-                       struct kf_moment moment)
+static void on_error(struct kf_scan *scan, const struct kf_call_event *call, struct kf_step step)
 {
     const char *name = kf_error_name((int)call->error);
-    moment.keys = json_pack("{s:s, s:s, s:i}", "api", moment.api->name, "error", name, "times", 1);
-    if (!kf_api_is(moment.api, KF_COORDINATES) && call->messages[KF_ANSWERED])
+    step.keys = json_pack("{s:s, s:s, s:i}", "api", step.api->name, "error", name, "times", 1);
+    if (!kf_api_is(step.api, KF_COORDINATES) && call->messages[KF_ANSWERED])
         kf_places_visit(call->messages[KF_ANSWERED], name_failed_partition,
-                        &(struct search){&survey->story.model, moment.keys});
-    struct kf_moment *spell = continue_spell(
-        survey, kf_format("%p %s %s", (const void *)moment.member, moment.api->name, name), moment);
+                        &(struct search){&scan->analysis.model, step.keys});
+    struct kf_step *spell = continue_spell(
+        scan, kf_format("%p %s %s", (const void *)step.member, step.api->name, name), step);
     if (spell) {
         json_object_del(spell->keys, "times");
         json_object_set_new(spell->keys, "duration",
@@ -101,48 +99,48 @@ static int64_t slowness_ms(const struct kf_call_event *call, int64_t turn_ms)
     return call->stage_ms[KF_ANSWERED] - KF_MAX(call->stage_ms[KF_FORWARDED], turn_ms) - asked_ms;
 }
 
-void kf_passive_hear_call(struct kf_survey *survey, const struct kf_event *event,
-                          const struct kf_member *sender)
+void kf_passive_on_call(struct kf_scan *scan, const struct kf_event *event,
+                        const struct kf_member *sender)
 {
     const struct kf_call_event *call = &event->call;
     const struct kf_api *api = kf_api_by_key((int)call->key);
     if (!sender)
         return;
-    kf_absence_hear_call(survey, call, sender);
+    kf_silence_on_call(scan, call, sender);
     if (call->first_new_stage > KF_ANSWERED || !call->stage_ms[KF_ANSWERED])
         return;
-    struct kf_habit *habit = kf_habit_of(survey, sender);
+    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
     bool is_for_group = kf_api_is(api, KF_COORDINATES);
-    int64_t slow_ms = slowness_ms(call, is_for_group ? habit->answered_ms : 0);
+    int64_t slow_ms = slowness_ms(call, is_for_group ? heartbeat_history->answered_ms : 0);
     if (is_for_group)
-        habit->answered_ms = call->stage_ms[KF_ANSWERED];
+        heartbeat_history->answered_ms = call->stage_ms[KF_ANSWERED];
     if (call->faults.count || call->key == KF_API_METADATA || !kf_api_is(api, KF_RECORDABLE))
         return;
     /* Which partitions a member reads, and when it looks for a broker, differs by chance. */
-    struct kf_moment moment = {KF_MOMENT_FAULT, call->stage_ms[KF_RECEIVED], sender, api,
-                               .is_optional = !is_for_group};
+    struct kf_step step = {KF_STEP_FAULT, call->stage_ms[KF_RECEIVED], sender, api,
+                           .is_optional = !is_for_group};
     if (is_trouble(call->error)) {
-        hear_error(survey, call, moment);
+        on_error(scan, call, step);
     } else if (slow_ms > SLOW_MS) {
-        moment.on_response = true;
-        moment.at_ms = call->stage_ms[KF_ANSWERED] - slow_ms;
-        moment.keys = json_pack("{s:s, s:s, s:o, s:i}", "api", api->name, "on", "response", "delay",
-                                kf_time_json(slow_ms), "times", 1);
-        kf_survey_add(survey, moment);
+        step.on_response = true;
+        step.at_ms = call->stage_ms[KF_ANSWERED] - slow_ms;
+        step.keys = json_pack("{s:s, s:s, s:o, s:i}", "api", api->name, "on", "response", "delay",
+                              kf_time_json(slow_ms), "times", 1);
+        kf_scan_add(scan, step);
     }
 }
 
-static void hear_close(struct kf_survey *survey, const struct kf_event *event)
+static void on_close(struct kf_scan *scan, const struct kf_event *event)
 {
-    const struct kf_connection *connection =
-        kf_model_connection(&survey->story.model, event->connection);
+    const struct kf_known_connection *connection =
+        kf_model_connection(&scan->analysis.model, event->connection);
     if (!connection || connection->broker == KF_UNKNOWN)
         return;
     if (kf_text_equal(event->close.reason, "broker-unreachable"))
-        continue_spell(survey, kf_format("%" PRId64, connection->broker),
-                       (struct kf_moment){
-                           KF_MOMENT_DOWN, event->at_ms,
-                           .keys = json_pack("{s:I}", "broker", (json_int_t)connection->broker)});
+        continue_spell(
+            scan, kf_format("%" PRId64, connection->broker),
+            (struct kf_step){KF_STEP_DOWN, event->at_ms,
+                             .keys = json_pack("{s:I}", "broker", (json_int_t)connection->broker)});
     if (!kf_text_equal(event->close.reason, "broker-closed") || !connection->client)
         return;
     const struct kf_member *member = connection->beating
@@ -150,32 +148,32 @@ static void hear_close(struct kf_survey *survey, const struct kf_event *event)
                                          : kf_client_sole_member(connection->client);
     bool is_for_group = member && member->connection == connection->id;
     if (member && (is_for_group || connection->places.count))
-        kf_survey_add(survey, (struct kf_moment){
-                                  KF_MOMENT_FAULT, event->at_ms, member,
-                                  &kf_apis[is_for_group ? KF_API_HEARTBEAT : KF_API_FETCH],
-                                  .is_optional = !is_for_group,
-                                  .keys = json_pack("{s:s, s:s, s:i}", "api",
-                                                    is_for_group ? "heartbeat" : "Fetch,ShareFetch",
-                                                    "drop", "close", "times", 1)});
+        kf_scan_add(scan, (struct kf_step){
+                              KF_STEP_FAULT, event->at_ms, member,
+                              &kf_apis[is_for_group ? KF_API_HEARTBEAT : KF_API_FETCH],
+                              .is_optional = !is_for_group,
+                              .keys = json_pack("{s:s, s:s, s:i}", "api",
+                                                is_for_group ? "heartbeat" : "Fetch,ShareFetch",
+                                                "drop", "close", "times", 1)});
 }
 
-void kf_passive_hear(struct kf_survey *survey, const struct kf_event *event)
+void kf_passive_on_event(struct kf_scan *scan, const struct kf_event *event)
 {
-    kf_absence_listen(survey, event->at_ms);
+    kf_silence_listen(scan, event->at_ms);
     if (event->type == KF_EVENT_CLOSE)
-        hear_close(survey, event);
+        on_close(scan, event);
 }
 
-void kf_passive_end(struct kf_survey *survey)
+void kf_passive_end(struct kf_scan *scan)
 {
-    kf_absence_end(survey);
-    for (size_t i = 0; i < survey->moments.count; i++) {
-        struct kf_moment *moment = survey->moments.items[i];
-        if (moment->kind == KF_MOMENT_DOWN)
-            moment->last_ms = KF_MAX(moment->last_ms, moment->at_ms + SHORTEST_DOWNTIME_MS);
+    kf_silence_end(scan);
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        if (step->kind == KF_STEP_DOWN)
+            step->last_ms = KF_MAX(step->last_ms, step->at_ms + SHORTEST_DOWNTIME_MS);
         /* Beside injected faults, these are the background, and need not recur. */
-        if (survey->injected_ms && !moment->is_injected && kf_moment_disturbs(moment) &&
-            moment->kind != KF_MOMENT_STARTS)
-            moment->is_optional = true;
+        if (scan->injected_ms && !step->is_injected && kf_step_disturbs(step) &&
+            step->kind != KF_STEP_STARTS)
+            step->is_optional = true;
     }
 }

@@ -18,14 +18,14 @@ enum {
 };
 
 #define KIND_NAME(constant, name) name,
-static const char *const KIND_NAMES[] = {KF_MOMENT_KINDS(KIND_NAME)};
+static const char *const KIND_NAMES[] = {KF_STEP_KINDS(KIND_NAME)};
 
 struct writer {
     struct kf_plan *plan;
-    const struct kf_survey *survey;
-    json_t *steps;
-    const struct kf_moment *before; /* the last step, or NULL */
-    int64_t before_ms;              /* when that was done */
+    const struct kf_scan *scan;
+    json_t *entries;
+    const struct kf_step *before; /* the last step, or NULL */
+    int64_t before_ms;            /* when that was done */
     int64_t ids;
     size_t faults_in_force;
     size_t present;      /* at the last calm, and those that have joined since */
@@ -41,149 +41,147 @@ static json_int_t number_of(struct kf_plan *plan, const struct kf_member *member
     return (json_int_t)plan->cast.count;
 }
 
-static void set_time(json_t *step, const char *key, int64_t ms)
+static void set_time(json_t *entry, const char *key, int64_t ms)
 {
-    json_object_set_new(step, key, kf_time_json(ms < 1000 ? ms / 10 * 10 : ms / 100 * 100));
+    json_object_set_new(entry, key, kf_time_json(ms < 1000 ? ms / 10 * 10 : ms / 100 * 100));
 }
 
 /* As `divides` in scripts/kafault/replay/catch.lua. */
-static bool begins_phase(const struct kf_moment *moment, const struct kf_member *member)
+static bool begins_phase(const struct kf_step *step, const struct kf_member *member)
 {
-    if (moment->kind == KF_MOMENT_JOINS)
-        return moment->member == member;
-    return !kf_moment_is_reaction(moment);
+    if (step->kind == KF_STEP_JOINS)
+        return step->member == member;
+    return !kf_step_is_reaction(step);
 }
 
 /* How many calls like its own came before it, since the phase began. */
-static json_int_t count_earlier_calls(const struct kf_survey *survey, size_t index)
+static json_int_t count_earlier_calls(const struct kf_scan *scan, size_t index)
 {
-    const struct kf_moment *fault = survey->moments.items[index];
+    const struct kf_step *fault = scan->steps.items[index];
     json_int_t count = 0;
     while (index-- > 0) {
-        const struct kf_moment *earlier = survey->moments.items[index];
-        if (kf_moment_is_step(earlier) && begins_phase(earlier, fault->member)) {
+        const struct kf_step *earlier = scan->steps.items[index];
+        if (kf_step_is_played(earlier) && begins_phase(earlier, fault->member)) {
             /* The request that it joined with is the phase's start, not a call in it. */
-            count -= earlier->kind == KF_MOMENT_JOINS && earlier->api == fault->api &&
+            count -= earlier->kind == KF_STEP_JOINS && earlier->api == fault->api &&
                      !fault->on_response && count;
             break;
         }
-        count += earlier->kind == KF_MOMENT_CALLS && !earlier->is_dropped &&
+        count += earlier->kind == KF_STEP_CALLS && !earlier->is_dropped &&
                  earlier->api == fault->api && earlier->on_response == fault->on_response &&
                  (!fault->member || earlier->member == fault->member);
     }
     return count;
 }
 
-static void describe_downtime(const struct kf_group *group, const struct kf_moment *moment,
-                              json_t *step)
+static void describe_downtime(const struct kf_group *group, const struct kf_step *step,
+                              json_t *entry)
 {
-    int64_t broker = json_integer_value(json_object_get(moment->keys, "broker"));
-    int64_t until_ms = moment->last_ms;
+    int64_t broker = json_integer_value(json_object_get(step->keys, "broker"));
+    int64_t until_ms = step->last_ms;
     bool coordinated = false;
     for (size_t i = 0; i < group->coordinators.count; i++) {
         const struct kf_coordinator *coordinator = &group->coordinators.items[i];
-        /* A broker that stops in good order has handed on its groups a moment earlier. */
-        if (coordinator->from_ms <= moment->at_ms)
+        /* A broker that stops in good order has handed on its groups a step earlier. */
+        if (coordinator->from_ms <= step->at_ms)
             coordinated = coordinator->broker == broker;
         else if (coordinated)
             until_ms = KF_MIN(until_ms, coordinator->from_ms);
     }
     if (coordinated)
-        json_object_set_new(step, "broker", json_string("coordinator"));
+        json_object_set_new(entry, "broker", json_string("coordinator"));
     else
-        json_object_set_new(step, "optional", json_true());
-    set_time(step, "duration", KF_MAX(until_ms - moment->at_ms, LEAD_MS));
+        json_object_set_new(entry, "optional", json_true());
+    set_time(entry, "duration", KF_MAX(until_ms - step->at_ms, LEAD_MS));
 }
 
-static void describe_calm(struct writer *writer, const struct kf_moment *moment,
-                          const struct kf_moment *next, json_t *step)
+static void describe_calm(struct writer *writer, const struct kf_step *step,
+                          const struct kf_step *next, json_t *entry)
 {
     struct kf_plan *plan = writer->plan;
-    for (size_t i = 0; i < moment->members.count; i++)
-        number_of(plan, moment->members.items[i]);
-    writer->present = moment->members.count;
-    json_object_set_new(step, "members", json_integer((json_int_t)moment->members.count));
+    for (size_t i = 0; i < step->members.count; i++)
+        number_of(plan, step->members.items[i]);
+    writer->present = step->members.count;
+    json_object_set_new(entry, "members", json_integer((json_int_t)step->members.count));
     bool opens = !writer->before || writer->before->is_prologue;
-    if (opens && moment->leader && moment->members.count > 1)
-        json_object_set_new(step, "leader", json_integer(number_of(plan, moment->leader)));
-    if (moment->fetching_ms && next && moment->fetching_ms <= next->at_ms &&
-        !kf_moment_is_reaction(next))
-        json_object_set_new(step, "fetching", json_true());
+    if (opens && step->leader && step->members.count > 1)
+        json_object_set_new(entry, "leader", json_integer(number_of(plan, step->leader)));
+    if (step->fetching_ms && next && step->fetching_ms <= next->at_ms && !kf_step_is_reaction(next))
+        json_object_set_new(entry, "fetching", json_true());
 }
 
 /* `wait` keeps a step back; `within` lets it be late. */
-static void describe_timing(const struct writer *writer, const struct kf_moment *moment,
-                            json_t *step)
+static void describe_timing(const struct writer *writer, const struct kf_step *step, json_t *entry)
 {
-    if (!writer->before || moment->is_prologue || writer->before->is_prologue)
+    if (!writer->before || step->is_prologue || writer->before->is_prologue)
         return;
-    int64_t gap_ms = moment->at_ms - writer->before_ms;
-    bool is_commit = moment->kind == KF_MOMENT_SENDS && moment->api->key == KF_API_OFFSET_COMMIT;
-    if (moment->kind == KF_MOMENT_STABLE || kf_moment_is_reaction(moment)) {
-        if (is_commit && !moment->matters)
-            set_time(step, "within", KF_MIN(gap_ms, BRIEF_MS) + COMMIT_SLACK_MS);
+    int64_t gap_ms = step->at_ms - writer->before_ms;
+    bool is_commit = step->kind == KF_STEP_SENDS && step->api->key == KF_API_OFFSET_COMMIT;
+    if (step->kind == KF_STEP_STABLE || kf_step_is_reaction(step)) {
+        if (is_commit && !step->matters)
+            set_time(entry, "within", KF_MIN(gap_ms, BRIEF_MS) + COMMIT_SLACK_MS);
         else if (gap_ms > BRIEF_MS)
-            set_time(step, "within", gap_ms * 3 / 2 + SLACK_MS);
+            set_time(entry, "within", gap_ms * 3 / 2 + SLACK_MS);
         return;
     }
-    if (writer->before->kind == KF_MOMENT_STABLE && !writer->faults_in_force)
+    if (writer->before->kind == KF_STEP_STABLE && !writer->faults_in_force)
         gap_ms = KF_MIN(gap_ms, LONGEST_CALM_MS);
-    gap_ms -= moment->kind == KF_MOMENT_FAULT && moment->api ? LEAD_MS : 0;
+    gap_ms -= step->kind == KF_STEP_FAULT && step->api ? LEAD_MS : 0;
     if (gap_ms >= LEAD_MS)
-        set_time(step, "wait", gap_ms);
-    if (moment->is_optional && moment->kind == KF_MOMENT_FAULT)
-        set_time(step, "within", 1000);
+        set_time(entry, "wait", gap_ms);
+    if (step->is_optional && step->kind == KF_STEP_FAULT)
+        set_time(entry, "within", 1000);
 }
 
-static void note_departures(struct writer *writer, const struct kf_moment *moment, json_t *step)
+static void note_departures(struct writer *writer, const struct kf_step *step, json_t *entry)
 {
     kf_members *departed = &writer->departed;
-    if (moment->kind == KF_MOMENT_JOINS && departed->count) {
-        json_object_set_new(step, "replaces",
+    if (step->kind == KF_STEP_JOINS && departed->count) {
+        json_object_set_new(entry, "replaces",
                             json_integer(number_of(writer->plan, departed->items[0])));
         KF_SWAP_REMOVE(departed, 0);
     }
-    bool puts_out = moment->kind == KF_MOMENT_LEAVES || json_object_get(moment->keys, "kill");
-    if (puts_out && !moment->is_injected && !moment->id)
-        KF_PUSH(departed, moment->member);
+    bool puts_out = step->kind == KF_STEP_LEAVES || json_object_get(step->keys, "kill");
+    if (puts_out && !step->is_injected && !step->id)
+        KF_PUSH(departed, step->member);
 }
 
-static void write_step(struct writer *writer, size_t index, const struct kf_moment *next)
+static void write_step(struct writer *writer, size_t index, const struct kf_step *next)
 {
-    const struct kf_moment *moment = writer->survey->moments.items[index];
-    json_t *step = json_pack("{s:s, s:s*}", "kind", KIND_NAMES[moment->kind], "note", moment->note);
-    if (moment->member)
-        json_object_set_new(step, "member", json_integer(number_of(writer->plan, moment->member)));
-    json_object_update(step, moment->keys);
-    json_int_t earlier = moment->kind == KF_MOMENT_FAULT && kf_moment_is_reaction(moment)
-                             ? count_earlier_calls(writer->survey, index)
+    const struct kf_step *step = writer->scan->steps.items[index];
+    json_t *entry = json_pack("{s:s, s:s*}", "kind", KIND_NAMES[step->kind], "note", step->note);
+    if (step->member)
+        json_object_set_new(entry, "member", json_integer(number_of(writer->plan, step->member)));
+    json_object_update(entry, step->keys);
+    json_int_t earlier = step->kind == KF_STEP_FAULT && kf_step_is_reaction(step)
+                             ? count_earlier_calls(writer->scan, index)
                              : 0;
     if (earlier)
-        json_object_set_new(step, "skip", json_integer(earlier));
-    if (moment->kind == KF_MOMENT_SENDS)
-        json_object_set_new(step, "api", json_string(moment->api->name));
-    if (moment->matters && moment->may_race && writer->before && writer->before->member &&
-        writer->before->member != moment->member && writer->before->api &&
+        json_object_set_new(entry, "skip", json_integer(earlier));
+    if (step->kind == KF_STEP_SENDS)
+        json_object_set_new(entry, "api", json_string(step->api->name));
+    if (step->matters && step->may_race && writer->before && writer->before->member &&
+        writer->before->member != step->member && writer->before->api &&
         kf_api_is(writer->before->api, KF_STIRS_GROUP))
-        json_object_set_new(step, "races", json_true());
-    if (moment->kind == KF_MOMENT_STABLE)
-        describe_calm(writer, moment, next, step);
-    if (moment->kind == KF_MOMENT_DOWN)
-        describe_downtime(writer->plan->group, moment, step);
-    note_departures(writer, moment, step);
-    writer->present += moment->kind == KF_MOMENT_JOINS && !json_object_get(step, "replaces");
+        json_object_set_new(entry, "races", json_true());
+    if (step->kind == KF_STEP_STABLE)
+        describe_calm(writer, step, next, entry);
+    if (step->kind == KF_STEP_DOWN)
+        describe_downtime(writer->plan->group, step, entry);
+    note_departures(writer, step, entry);
+    writer->present += step->kind == KF_STEP_JOINS && !json_object_get(entry, "replaces");
     writer->plan->most_members = KF_MAX(writer->plan->most_members, writer->present);
-    int64_t id = moment->begun ? moment->begun->id : moment->id;
+    int64_t id = step->begun ? step->begun->id : step->id;
     if (id)
-        json_object_set_new(step, "id", json_integer(id));
-    describe_timing(writer, moment, step);
-    if (moment->is_optional)
-        json_object_set_new(step, "optional", json_true());
+        json_object_set_new(entry, "id", json_integer(id));
+    describe_timing(writer, step, entry);
+    if (step->is_optional)
+        json_object_set_new(entry, "optional", json_true());
 
-    writer->faults_in_force += (size_t)(moment->id != 0) - (size_t)(moment->begun != NULL);
-    writer->before = moment;
-    writer->before_ms = json_object_get(step, "fetching") ? moment->fetching_ms : moment->at_ms;
-    json_array_append_new(writer->steps, step);
+    writer->faults_in_force += (size_t)(step->id != 0) - (size_t)(step->begun != NULL);
+    writer->before = step;
+    writer->before_ms = json_object_get(entry, "fetching") ? step->fetching_ms : step->at_ms;
+    json_array_append_new(writer->entries, entry);
 }
 
 static const char *own_name(const struct kf_member *member)
@@ -210,49 +208,49 @@ static json_t *list_names(const kf_members *cast)
 }
 
 /* For as long as it took to go wrong, or the command to end by itself, and some more. */
-static int64_t linger_ms(const struct kf_survey *survey, int64_t last_step_ms)
+static int64_t linger_ms(const struct kf_scan *scan, int64_t last_step_ms)
 {
-    int64_t settle_ms = survey->story.outcome.checks.all[0].settle_ms;
-    int64_t tail_ms = KF_MAX(survey->failed_ms, survey->exited_ms) - last_step_ms;
-    if (survey->exited_ms && !survey->story.outcome.commands.items[0].status)
+    int64_t settle_ms = scan->analysis.outcome.checks.all[0].settle_ms;
+    int64_t tail_ms = KF_MAX(scan->failed_ms, scan->exited_ms) - last_step_ms;
+    if (scan->exited_ms && !scan->analysis.outcome.commands.items[0].status)
         tail_ms *= 2;
     return KF_MIN(KF_MAX(tail_ms, settle_ms) + BRIEF_MS, LONGEST_LINGER_MS);
 }
 
 static void write_steps(struct writer *writer)
 {
-    const kf_moments *moments = &writer->survey->moments;
-    for (size_t i = 0; i < moments->count; i++) {
-        struct kf_moment *end = moments->items[i];
-        if (kf_moment_is_step(end) && end->begun)
+    const kf_steps *steps = &writer->scan->steps;
+    for (size_t i = 0; i < steps->count; i++) {
+        struct kf_step *end = steps->items[i];
+        if (kf_step_is_played(end) && end->begun)
             end->begun->id = ++writer->ids;
     }
-    for (size_t i = 0, next; i < moments->count; i = next) {
-        for (next = i + 1; next < moments->count && !kf_moment_is_step(moments->items[next]);)
+    for (size_t i = 0, next; i < steps->count; i = next) {
+        for (next = i + 1; next < steps->count && !kf_step_is_played(steps->items[next]);)
             next++;
-        if (kf_moment_is_step(moments->items[i]))
-            write_step(writer, i, next < moments->count ? moments->items[next] : NULL);
+        if (kf_step_is_played(steps->items[i]))
+            write_step(writer, i, next < steps->count ? steps->items[next] : NULL);
     }
 }
 
-bool kf_plan_make(struct kf_plan *plan, struct kf_survey *survey, const char *group_id,
+bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_id,
                   struct kf_error *error)
 {
-    if (survey->obstacle)
-        return KF_FAIL(error, "%s", survey->obstacle);
-    plan->group = kf_select_group(survey, group_id, error);
+    if (scan->obstacle)
+        return KF_FAIL(error, "%s", scan->obstacle);
+    plan->group = kf_select_group(scan, group_id, error);
     if (!plan->group)
         return false;
-    kf_select_moments(survey, plan->group);
-    struct writer writer = {plan, survey, json_array()};
+    kf_select_steps(scan, plan->group);
+    struct writer writer = {plan, scan, json_array()};
     write_steps(&writer);
     free(writer.departed.items);
     plan->most_members = plan->most_members ? plan->most_members : plan->cast.count;
     plan->script = json_pack("{s:s*, s:o*, s:o}", "group",
-                             survey->story.model.groups.count > 1 ? plan->group->id : NULL,
-                             "members", list_names(&plan->cast), "steps", writer.steps);
-    set_time(plan->script, "linger", linger_ms(survey, writer.before_ms));
-    size_t count = json_array_size(writer.steps);
+                             scan->analysis.model.groups.count > 1 ? plan->group->id : NULL,
+                             "members", list_names(&plan->cast), "steps", writer.entries);
+    set_time(plan->script, "linger", linger_ms(scan, writer.before_ms));
+    size_t count = json_array_size(writer.entries);
     return count <= MOST_STEPS ||
            KF_FAIL(error, "that would take %zu steps; cut one incident out with --from and --to",
                    count);

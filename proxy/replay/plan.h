@@ -2,7 +2,7 @@
 #ifndef KF_REPLAY_PLAN_H
 #define KF_REPLAY_PLAN_H
 
-#include "replay/survey.h"
+#include "replay/scan.h"
 
 /* Zeroed is empty. */
 struct kf_plan {
@@ -12,9 +12,9 @@ struct kf_plan {
     json_t *script; /* as kf_script_text takes it */
 };
 
-/* `group_id` may be NULL. The plan borrows from the survey, which must have ended. Free it anyway.
+/* `group_id` may be NULL. The plan borrows from the scan, which must have ended. Free it anyway.
  */
-KF_MUST_USE bool kf_plan_make(struct kf_plan *plan, struct kf_survey *survey, const char *group_id,
+KF_MUST_USE bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_id,
                               struct kf_error *error);
 void kf_plan_free(struct kf_plan *plan);
 

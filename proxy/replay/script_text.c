@@ -5,7 +5,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "replay/survey.h"
+#include "replay/scan.h"
 
 enum { MOST_TOPICS = 8 };
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "group/group.h"
+#include "model/group.h"
 
 /*
  * `script` has the keys of a plan, and "steps": objects with a "kind" and perhaps a "note". The

@@ -10,13 +10,13 @@
 enum { LABEL_WIDTH = 27, MOST_COLUMNS = 4, GUTTER = 2 };
 
 /* How a group forms differs by chance from run to run, and would blur what the fault cost. */
-static int64_t first_harm_ms(const struct kf_story *story, const struct kf_group *group)
+static int64_t first_harm_ms(const struct kf_analysis *analysis, const struct kf_group *group)
 {
     const struct kf_rebalance *first = kf_first_harm(group);
-    return first ? first->start_ms : story->outcome.last_ms + 1;
+    return first ? first->start_ms : analysis->outcome.last_ms + 1;
 }
 
-static json_t *group_entry(const struct kf_story *story, const struct kf_group *group)
+static json_t *group_entry(const struct kf_analysis *analysis, const struct kf_group *group)
 {
     size_t most_members = group->counted.count;
     size_t partitions = 0;
@@ -24,28 +24,28 @@ static json_t *group_entry(const struct kf_story *story, const struct kf_group *
         most_members = KF_MAX(most_members, group->rebalances.items[i]->members);
     for (size_t i = 0; i < group->partitions.count; i++)
         partitions += group->partitions.items[i]->was_owned;
-    struct kf_costs after_faults = kf_group_costs(story, group, first_harm_ms(story, group));
-    json_t *entry = kf_group_summary_json(story, group);
+    struct kf_costs after_faults = kf_group_costs(analysis, group, first_harm_ms(analysis, group));
+    json_t *entry = kf_group_summary_json(analysis, group);
     json_object_update_new(
         entry, json_pack("{s:I, s:I, s:o}", "most_members", (json_int_t)most_members, "partitions",
                          (json_int_t)partitions, "after_faults", kf_costs_json(&after_faults)));
     return entry;
 }
 
-json_t *kf_comparison_entry(const char *file, const struct kf_story *story)
+json_t *kf_comparison_entry(const char *file, const struct kf_analysis *analysis)
 {
-    struct kf_verdict verdict = kf_judge(story);
+    struct kf_verdict verdict = kf_verdict_of(analysis);
     kf_verdict_free(&verdict);
     json_t *groups = json_array();
-    for (size_t i = 0; i < story->model.groups.count; i++)
-        json_array_append_new(groups, group_entry(story, story->model.groups.items[i]));
+    for (size_t i = 0; i < analysis->model.groups.count; i++)
+        json_array_append_new(groups, group_entry(analysis, analysis->model.groups.items[i]));
     size_t findings = 0;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-        findings += story->outcome.checks.all[i].findings.count;
+        findings += analysis->outcome.checks.all[i].findings.count;
     char *name = kf_text_clean_copy(file);
     json_t *entry = json_pack("{s:s, s:s, s:I, s:I, s:o}", "file", name, "verdict",
                               kf_verdict_name(verdict.exit), "duration_ms",
-                              (json_int_t)(story->outcome.last_ms - story->outcome.start_ms),
+                              (json_int_t)(analysis->outcome.last_ms - analysis->outcome.start_ms),
                               "findings", (json_int_t)findings, "groups", groups);
     free(name);
     return entry;

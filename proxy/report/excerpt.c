@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "group/pattern.h"
+#include "model/pattern.h"
 
 /* Gives `vec` items of its own: those of its present ones for which `test` holds of `each`. */
 #define KEEP_IF(vec, type, test)                                           \
@@ -29,7 +29,7 @@ static struct kf_group *copy_group(const struct kf_group *group, int64_t since_m
     struct kf_group *copy = kf_alloc(sizeof *copy);
     *copy = *group;
     KEEP_IF(&copy->rebalances, struct kf_rebalance *, lasts_into(each->end_ms, since_ms + 1));
-    KEEP_IF(&copy->tenures, struct kf_tenure, lasts_into(each.to_ms, since_ms));
+    KEEP_IF(&copy->spans, struct kf_ownership_span, lasts_into(each.to_ms, since_ms));
     KEEP_IF(&copy->tasks, struct kf_task, lasts_into(each.to_ms, since_ms));
     if (copy->rebalances.count < group->rebalances.count)
         copy->forgotten = 0;
@@ -44,16 +44,16 @@ static void keep_findings(struct kf_check *check, const struct kf_model *model, 
         check->findings.items[i].group = kf_model_group(model, check->findings.items[i].group->id);
 }
 
-void kf_excerpt_take(struct kf_story *excerpt, const struct kf_model *model, const json_t *patterns,
-                     const struct kf_outcome *outcome, int64_t since_ms)
+void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
+                     const json_t *patterns, const struct kf_outcome *outcome, int64_t since_ms)
 {
-    *excerpt = (struct kf_story){*model, *outcome};
+    *excerpt = (struct kf_analysis){*model, *outcome};
     struct kf_model *kept = &excerpt->model;
     kept->groups_by_id = (struct kf_map){0};
     kept->groups.items = NULL;
     kept->groups.count = kept->groups.capacity = 0;
     for (size_t i = 0; i < model->groups.count; i++) {
-        if (!kf_patterns_hold(patterns, model->groups.items[i]->id))
+        if (!kf_patterns_match(patterns, model->groups.items[i]->id))
             continue;
         struct kf_group *copy = copy_group(model->groups.items[i], since_ms);
         KF_PUSH(&kept->groups, copy);
@@ -73,12 +73,12 @@ void kf_excerpt_take(struct kf_story *excerpt, const struct kf_model *model, con
         keep_findings(&part->checks.all[i], kept, since_ms);
 }
 
-void kf_excerpt_free(struct kf_story *excerpt)
+void kf_excerpt_free(struct kf_analysis *excerpt)
 {
     for (size_t i = 0; i < excerpt->model.groups.count; i++) {
         struct kf_group *group = excerpt->model.groups.items[i];
         free(group->rebalances.items);
-        free(group->tenures.items);
+        free(group->spans.items);
         free(group->tasks.items);
         free(group);
     }

@@ -23,16 +23,17 @@ bool kf_format_named(const char *name, enum kf_format *format, struct kf_error *
     return index >= 0;
 }
 
-void kf_report_as(enum kf_format format, const struct kf_story *story, FILE *out, bool has_colour)
+void kf_report_as(enum kf_format format, const struct kf_analysis *analysis, FILE *out,
+                  bool has_colour)
 {
     if (format == KF_FORMAT_JSON)
-        kf_report_json(story, out);
+        kf_report_json(analysis, out);
     else if (format == KF_FORMAT_HTML)
-        kf_report_html(story, out);
+        kf_report_html(analysis, out);
     else if (format == KF_FORMAT_JUNIT)
-        kf_report_junit(story, out);
+        kf_report_junit(analysis, out);
     else if (format == KF_FORMAT_CHECKS)
-        kf_report_checks(story, out, has_colour);
+        kf_report_checks(analysis, out, has_colour);
     else
-        kf_report_text(story, out, has_colour);
+        kf_report_text(analysis, out, has_colour);
 }

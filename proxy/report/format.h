@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "check/story.h"
+#include "check/analysis.h"
 
 /* The last is what "kafault check" prints as text, and has no name. */
 enum kf_format {
@@ -21,6 +21,7 @@ struct kf_format_words {
 extern const struct kf_format_words KF_FORMATS[KF_FORMAT_CHECKS];
 
 KF_MUST_USE bool kf_format_named(const char *name, enum kf_format *format, struct kf_error *error);
-void kf_report_as(enum kf_format format, const struct kf_story *story, FILE *out, bool has_colour);
+void kf_report_as(enum kf_format format, const struct kf_analysis *analysis, FILE *out,
+                  bool has_colour);
 
 #endif

@@ -41,19 +41,19 @@ static void write_head(FILE *out)
 }
 
 /* Enough of each group to choose one by, since the page reads only the chosen one's data. */
-static json_t *run_json(const struct kf_story *story)
+static json_t *run_json(const struct kf_analysis *analysis)
 {
     json_t *groups = json_array();
-    for (size_t i = 0; i < story->model.groups.count; i++) {
-        const struct kf_group *group = story->model.groups.items[i];
+    for (size_t i = 0; i < analysis->model.groups.count; i++) {
+        const struct kf_group *group = analysis->model.groups.items[i];
         json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
                                                 kf_protocol_name(group->protocol), "was_faulted",
                                                 kf_first_harm(group) != NULL));
     }
-    json_t *run = kf_run_json(story);
+    json_t *run = kf_run_json(analysis);
     json_object_set_new(run, "groups", groups);
     json_object_set_new(run, "caveat", json_string(KF_SEES_NO_PROCESSING));
-    json_object_set_new(run, "is_live", json_boolean(story->outcome.is_live));
+    json_object_set_new(run, "is_live", json_boolean(analysis->outcome.is_live));
     /* As text, because a seed may have more digits than JavaScript keeps. */
     if (json_is_integer(json_object_get(run, "seed")))
         json_object_set_new(run, "seed",
@@ -62,15 +62,15 @@ static json_t *run_json(const struct kf_story *story)
     return run;
 }
 
-void kf_report_html(const struct kf_story *story, FILE *out)
+void kf_report_html(const struct kf_analysis *analysis, FILE *out)
 {
     write_head(out);
     write_asset(out, "<body>\n", kf_html_body, "<script type=\"application/json\" id=\"run\">");
-    kf_html_json(out, run_json(story));
+    kf_html_json(out, run_json(analysis));
     fputs("</script>\n", out);
-    for (size_t i = 0; i < story->model.groups.count; i++) {
+    for (size_t i = 0; i < analysis->model.groups.count; i++) {
         fprintf(out, "<script type=\"application/json\" id=\"group-%zu\">", i);
-        kf_html_group(out, story, story->model.groups.items[i]);
+        kf_html_group(out, analysis, analysis->model.groups.items[i]);
         fputs("</script>\n", out);
     }
     write_asset(out, "<script type=\"module\">", kf_html_script, "</script>\n</body>\n</html>\n");

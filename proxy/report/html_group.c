@@ -10,7 +10,7 @@ enum { IS_FIRST = 1, PAUSED = 2, AWAITS_FETCH = 4, INFERRED = 8 };
 
 struct writer {
     FILE *out;
-    const struct kf_story *story;
+    const struct kf_analysis *analysis;
     const struct kf_group *group;
     struct kf_map lanes; /* from a member's or a partition's address to its place in `numbers` */
     int64_t *numbers;
@@ -44,7 +44,7 @@ static void write_members(struct writer *writer)
     fputs(",\n\"members\":[", writer->out);
     for (size_t i = 0, lane = 0; i < writer->group->members.count; i++) {
         const struct kf_member *member = writer->group->members.items[i];
-        if (!member->seats.count)
+        if (!member->registrations.count)
             continue;
         assign_lane(writer, member, lane);
         write_item(writer, lane++, kf_member_json(member));
@@ -62,10 +62,10 @@ static int compare_partitions(const void *left, const void *right)
 static int64_t open_pause_ms(const struct writer *writer, const struct kf_partition *partition)
 {
     int64_t since_ms = partition->paused_since_ms;
-    int64_t stop_ms = writer->story->outcome.stop_ms;
+    int64_t stop_ms = writer->analysis->outcome.stop_ms;
     const struct kf_member *last = partition->owner ? partition->owner : partition->last_owner;
     bool has_shut_down = (stop_ms && since_ms >= stop_ms) ||
-                         (!writer->group->counted.count && last && last->conduct.left);
+                         (!writer->group->counted.count && last && last->client_state.left);
     bool is_unseen = last && !last->client;
     return !since_ms || has_shut_down || is_unseen ? KF_UNKNOWN : since_ms;
 }
@@ -111,12 +111,13 @@ static json_t *rebalance_json(const struct writer *writer, size_t index)
         "{s:I, s:I, s:o, s:b, s:o, s:o, s:s?, s:I, s:s, s:o, s:I, s:o, s:I, s:I, s:I, s:I}",
         "number", (json_int_t)number, "start_ms", (json_int_t)rebalance->start_ms, "end_ms",
         kf_known_number(rebalance->end_ms), "is_shutdown",
-        kf_rebalance_is_shutdown(writer->story, rebalance), "cause", cause_json(&rebalance->cause),
-        "also", also, "slowest", rebalance->slowest ? rebalance->slowest->name : NULL, "slowest_ms",
+        kf_rebalance_is_shutdown(writer->analysis, rebalance), "cause",
+        cause_json(&rebalance->cause), "also", also, "slowest",
+        rebalance->slowest ? rebalance->slowest->name : NULL, "slowest_ms",
         (json_int_t)rebalance->slowest_ms, "protocol", kf_protocol_name(rebalance->protocol),
         "generation", kf_known_number(rebalance->generation), "members",
         (json_int_t)rebalance->members, "costs", kf_costs_json(&costs), "first_assigned",
-        (json_int_t)costs.first_assigned, "handovers", (json_int_t)rebalance->handovers.count,
+        (json_int_t)costs.first_assigned, "handovers", (json_int_t)rebalance->reassignments.count,
         "steps", (json_int_t)rebalance->steps.count, "steps_left_out",
         (json_int_t)rebalance->steps_left_out);
 }
@@ -125,32 +126,33 @@ static void write_rebalances(const struct writer *writer)
 {
     fputs(",\n\"rebalances\":[", writer->out);
     for (size_t i = 0, written = 0; i < writer->group->rebalances.count; i++)
-        if (kf_rebalance_is_told(writer->group->rebalances.items[i]))
+        if (kf_rebalance_is_confirmed(writer->group->rebalances.items[i]))
             write_item(writer, written++, rebalance_json(writer, i));
     fputc(']', writer->out);
 }
 
-static void write_tenures(const struct writer *writer)
+static void write_spans(const struct writer *writer)
 {
     struct kf_html_table table =
         kf_html_table_begin(writer->out, "tenures", "partition member from_ms to_ms");
-    for (size_t i = 0; i < writer->group->tenures.count; i++) {
-        const struct kf_tenure *tenure = &writer->group->tenures.items[i];
-        kf_html_table_add(&table, (int64_t[]){lane_of(writer, tenure->partition),
-                                              lane_of(writer, tenure->member), tenure->from_ms,
-                                              tenure->to_ms});
+    for (size_t i = 0; i < writer->group->spans.count; i++) {
+        const struct kf_ownership_span *span = &writer->group->spans.items[i];
+        kf_html_table_add(&table,
+                          (int64_t[]){lane_of(writer, span->partition),
+                                      lane_of(writer, span->member), span->from_ms, span->to_ms});
     }
     kf_html_table_end(&table);
 }
 
-static void write_handovers(const struct writer *writer)
+static void write_reassignments(const struct writer *writer)
 {
     struct kf_html_table table = kf_html_table_begin(
         writer->out, "handovers", "partition from to pause_ms resumed_ms reread overlap_ms flags");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
-        for (size_t i = 0; kf_rebalance_is_told(rebalance) && i < rebalance->handovers.count; i++) {
-            const struct kf_handover *each = &rebalance->handovers.items[i];
+        for (size_t i = 0;
+             kf_rebalance_is_confirmed(rebalance) && i < rebalance->reassignments.count; i++) {
+            const struct kf_reassignment *each = &rebalance->reassignments.items[i];
             int flags = each->is_first * IS_FIRST | each->paused * PAUSED |
                         each->awaits_fetch * AWAITS_FETCH | each->inferred * INFERRED;
             kf_html_table_add(
@@ -179,8 +181,9 @@ static void write_steps(const struct writer *writer)
         writer->out, "steps", "member asked_ms delivered_ms api error generation fault");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
-        for (size_t i = 0; kf_rebalance_is_told(rebalance) && i < rebalance->steps.count; i++) {
-            const struct kf_step *step = &rebalance->steps.items[i];
+        for (size_t i = 0; kf_rebalance_is_confirmed(rebalance) && i < rebalance->steps.count;
+             i++) {
+            const struct kf_rebalance_call *step = &rebalance->steps.items[i];
             const struct kf_api *api = kf_api_by_key(step->key);
             add_name(apis, step->key, api ? api->name : NULL);
             if (step->error)
@@ -222,17 +225,17 @@ static void write_tasks(const struct writer *writer)
     free(tasks);
 }
 
-void kf_html_group(FILE *out, const struct kf_story *story, const struct kf_group *group)
+void kf_html_group(FILE *out, const struct kf_analysis *analysis, const struct kf_group *group)
 {
     size_t lanes = group->members.count + group->partitions.count;
-    struct writer writer = {out, story, group, .numbers = kf_alloc(lanes * sizeof(int64_t))};
+    struct writer writer = {out, analysis, group, .numbers = kf_alloc(lanes * sizeof(int64_t))};
     fputs("{\"summary\":", out);
-    kf_html_json(out, kf_group_summary_json(story, group));
+    kf_html_json(out, kf_group_summary_json(analysis, group));
     write_members(&writer);
     write_partitions(&writer);
     write_rebalances(&writer);
-    write_tenures(&writer);
-    write_handovers(&writer);
+    write_spans(&writer);
+    write_reassignments(&writer);
     write_steps(&writer);
     write_tasks(&writer);
     fputc('}', out);

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "check/story.h"
+#include "check/analysis.h"
 
-void kf_html_group(FILE *out, const struct kf_story *story, const struct kf_group *group);
+void kf_html_group(FILE *out, const struct kf_analysis *analysis, const struct kf_group *group);
 
 #endif

@@ -35,11 +35,11 @@ static void write_fields(FILE *out, int indent, json_t *object)
     json_decref(object);
 }
 
-static json_t *tenure_json(const struct kf_tenure *tenure)
+static json_t *span_json(const struct kf_ownership_span *span)
 {
-    return json_pack("{s:s, s:i, s:s, s:I, s:o}", "topic", tenure->partition->topic, "partition",
-                     tenure->partition->index, "member", tenure->member->name, "from_ms",
-                     (json_int_t)tenure->from_ms, "to_ms", kf_known_number(tenure->to_ms));
+    return json_pack("{s:s, s:i, s:s, s:I, s:o}", "topic", span->partition->topic, "partition",
+                     span->partition->index, "member", span->member->name, "from_ms",
+                     (json_int_t)span->from_ms, "to_ms", kf_known_number(span->to_ms));
 }
 
 static json_t *task_json(const struct kf_task *task)
@@ -50,16 +50,16 @@ static json_t *task_json(const struct kf_task *task)
                      (json_int_t)task->from_ms, "to_ms", kf_known_number(task->to_ms));
 }
 
-static void write_group(FILE *out, const struct kf_story *story, const struct kf_group *group)
+static void write_group(FILE *out, const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    write_fields(out, 4, kf_group_summary_json(story, group));
+    write_fields(out, 4, kf_group_summary_json(analysis, group));
     fputs("\n    \"members\": [", out);
     for (size_t i = 0, written = 0; i < group->members.count; i++)
-        if (group->members.items[i]->seats.count)
+        if (group->members.items[i]->registrations.count)
             write_item(out, written++, kf_member_json(group->members.items[i]));
     fputs("],\n    \"ownership\": [", out);
-    for (size_t i = 0; i < group->tenures.count; i++)
-        write_item(out, i, tenure_json(&group->tenures.items[i]));
+    for (size_t i = 0; i < group->spans.count; i++)
+        write_item(out, i, span_json(&group->spans.items[i]));
     fputs("],\n    \"tasks\": [", out);
     size_t task_count;
     const struct kf_task **tasks = kf_sorted_tasks(group, &task_count);
@@ -68,19 +68,19 @@ static void write_group(FILE *out, const struct kf_story *story, const struct kf
     free(tasks);
     fputs("],\n    \"rebalances\": [", out);
     for (size_t i = 0, written = 0; i < group->rebalances.count; i++)
-        if (kf_rebalance_is_told(group->rebalances.items[i]))
+        if (kf_rebalance_is_confirmed(group->rebalances.items[i]))
             write_item(out, written++, kf_rebalance_json(group->rebalances.items[i]));
     fputc(']', out);
 }
 
-void kf_report_json(const struct kf_story *story, FILE *out)
+void kf_report_json(const struct kf_analysis *analysis, FILE *out)
 {
     fputc('{', out);
-    write_fields(out, 2, kf_run_json(story));
+    write_fields(out, 2, kf_run_json(analysis));
     fputs("\n  \"groups\": [", out);
-    for (size_t i = 0; i < story->model.groups.count; i++) {
+    for (size_t i = 0; i < analysis->model.groups.count; i++) {
         fputs(i ? ", {" : "{", out);
-        write_group(out, story, story->model.groups.items[i]);
+        write_group(out, analysis, analysis->model.groups.items[i]);
         fputs("\n  }", out);
     }
     fputs("]\n}\n", out);

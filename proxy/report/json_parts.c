@@ -46,8 +46,8 @@ json_t *kf_member_json(const struct kf_member *member)
 {
     const struct kf_client *client = member->client;
     json_t *ids = json_array();
-    for (size_t i = 0; i < member->seats.count; i++)
-        json_array_append_new(ids, json_string(member->seats.items[i]->id));
+    for (size_t i = 0; i < member->registrations.count; i++)
+        json_array_append_new(ids, json_string(member->registrations.items[i]->id));
     return joined(
         json_pack("{s:s, s:s?, s:s?, s:o, s:o, s:s?, s:s, s:s?, s:b}", "name", member->name,
                   "client_id", client ? client->client_id : NULL, "instance_id",
@@ -69,14 +69,14 @@ json_t *kf_cause_json(const struct kf_cause *cause)
                      kf_known_number(cause->fault), "reason", cause->reason);
 }
 
-static json_t *handovers_json(const struct kf_rebalance *rebalance)
+static json_t *reassignments_json(const struct kf_rebalance *rebalance)
 {
     json_t *moved = json_array();
     json_t *paused = json_array();
-    const struct kf_handover **handovers = kf_sorted_handovers(rebalance);
-    for (size_t i = 0; i < rebalance->handovers.count; i++) {
-        const struct kf_handover *each = handovers[i];
-        if (kf_handover_moves(each))
+    const struct kf_reassignment **reassignments = kf_sorted_reassignments(rebalance);
+    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
+        const struct kf_reassignment *each = reassignments[i];
+        if (kf_reassignment_moves(each))
             json_array_append_new(moved, joined(kf_partition_json(each->partition),
                                                 json_pack("{s:s, s:s}", "from", each->from->name,
                                                           "to", each->to->name)));
@@ -89,7 +89,7 @@ static json_t *handovers_json(const struct kf_rebalance *rebalance)
                                  "inferred", each->inferred, "reread",
                                  kf_known_number(each->reread), "overlap_ms", each->overlap_ms)));
     }
-    free(handovers);
+    free(reassignments);
     return json_pack("{s:o, s:o}", "moved", moved, "paused", paused);
 }
 
@@ -97,7 +97,7 @@ static json_t *calls_json(const struct kf_rebalance *rebalance)
 {
     json_t *calls = json_array();
     for (size_t i = 0; i < rebalance->steps.count; i++) {
-        const struct kf_step *step = &rebalance->steps.items[i];
+        const struct kf_rebalance_call *step = &rebalance->steps.items[i];
         const struct kf_api *api = kf_api_by_key(step->key);
         json_array_append_new(calls,
                               json_pack("{s:s, s:s?, s:I, s:o, s:o, s:s?, s:o}", "member",
@@ -132,7 +132,7 @@ json_t *kf_rebalance_json(const struct kf_rebalance *rebalance)
         "members", kf_known_number(ended ? (int64_t)rebalance->members : KF_UNKNOWN),
         "fewest_moves", kf_known_number(rebalance->fewest_moves), "reread",
         kf_known_number(costs.reread));
-    return joined(joined(json, handovers_json(rebalance)), calls_json(rebalance));
+    return joined(joined(json, reassignments_json(rebalance)), calls_json(rebalance));
 }
 
 json_t *kf_costs_json(const struct kf_costs *costs)
@@ -163,7 +163,7 @@ static json_t *known_share(double share)
     return share < 0 ? json_null() : json_real((double)(int)(share * 10000 + 0.5) / 10000);
 }
 
-json_t *kf_group_summary_json(const struct kf_story *story, const struct kf_group *group)
+json_t *kf_group_summary_json(const struct kf_analysis *analysis, const struct kf_group *group)
 {
     json_t *unseen = json_array();
     json_t *coordinators = json_array();
@@ -179,12 +179,12 @@ json_t *kf_group_summary_json(const struct kf_story *story, const struct kf_grou
                                         (json_int_t)group->coordinators.items[i].from_ms));
     for (size_t i = 0; i < group->members.count; i++) {
         const struct kf_member *member = group->members.items[i];
-        json_int_t idle_ms = kf_member_idle_ms(story, member);
+        json_int_t idle_ms = kf_member_idle_ms(analysis, member);
         if (idle_ms)
             json_array_append_new(idle,
                                   json_pack("{s:s, s:I}", "member", member->name, "ms", idle_ms));
     }
-    struct kf_costs costs = kf_group_costs(story, group, 0);
+    struct kf_costs costs = kf_group_costs(analysis, group, 0);
     struct kf_locality locality = kf_group_locality(group);
     return json_pack("{s:s, s:s, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:{s:o, s:o}}", "id",
                      group->id, "protocol", kf_protocol_name(group->protocol), "protocol_type",
@@ -214,7 +214,7 @@ static json_t *finding_json(const struct kf_finding *finding)
 {
     json_t *events = json_array();
     for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
-        const struct kf_sighting *event = &finding->events[i];
+        const struct kf_event_ref *event = &finding->events[i];
         if (event->number)
             json_array_append_new(
                 events,
@@ -259,10 +259,10 @@ static json_t *marks_json(const struct kf_outcome *outcome)
     return marks;
 }
 
-json_t *kf_run_json(const struct kf_story *story)
+json_t *kf_run_json(const struct kf_analysis *analysis)
 {
-    const struct kf_outcome *outcome = &story->outcome;
-    struct kf_verdict verdict = kf_judge(story);
+    const struct kf_outcome *outcome = &analysis->outcome;
+    struct kf_verdict verdict = kf_verdict_of(analysis);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));

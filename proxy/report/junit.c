@@ -102,11 +102,11 @@ static void add_concern(struct suite *suite, const struct kf_verdict *verdict,
         add_case(suite, "run", name, PASSED, NULL, details);
 }
 
-void kf_report_junit(const struct kf_story *story, FILE *out)
+void kf_report_junit(const struct kf_analysis *analysis, FILE *out)
 {
-    const struct kf_outcome *outcome = &story->outcome;
+    const struct kf_outcome *outcome = &analysis->outcome;
     struct suite suite = {0};
-    struct kf_verdict verdict = kf_judge(story);
+    struct kf_verdict verdict = kf_verdict_of(analysis);
     add_concern(&suite, &verdict, KF_ABOUT_KAFAULT, "proxy", true);
     add_concern(&suite, &verdict, KF_ABOUT_COMMAND, "command", outcome->commands.count);
     add_concern(&suite, &verdict, KF_ABOUT_SCRIPT, "script", outcome->script_name);

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "check/story.h"
+#include "check/analysis.h"
 
-void kf_report_junit(const struct kf_story *story, FILE *out);
+void kf_report_junit(const struct kf_analysis *analysis, FILE *out);
 
 #endif

@@ -8,19 +8,19 @@ int kf_compare_partitions(const struct kf_partition *a, const struct kf_partitio
     return by_topic ? by_topic : kf_compare(a->index, b->index);
 }
 
-static int compare_handovers(const void *left, const void *right)
+static int compare_reassignments(const void *left, const void *right)
 {
-    return kf_compare_partitions((*(const struct kf_handover *const *)left)->partition,
-                                 (*(const struct kf_handover *const *)right)->partition);
+    return kf_compare_partitions((*(const struct kf_reassignment *const *)left)->partition,
+                                 (*(const struct kf_reassignment *const *)right)->partition);
 }
 
-const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebalance)
+const struct kf_reassignment **kf_sorted_reassignments(const struct kf_rebalance *rebalance)
 {
-    size_t count = rebalance->handovers.count;
-    const struct kf_handover **sorted = kf_alloc(count * sizeof *sorted);
+    size_t count = rebalance->reassignments.count;
+    const struct kf_reassignment **sorted = kf_alloc(count * sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = &rebalance->handovers.items[i];
-    qsort(sorted, count, sizeof *sorted, compare_handovers);
+        sorted[i] = &rebalance->reassignments.items[i];
+    qsort(sorted, count, sizeof *sorted, compare_reassignments);
     return sorted;
 }
 

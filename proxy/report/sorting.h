@@ -2,11 +2,11 @@
 #ifndef KF_REPORT_SORTING_H
 #define KF_REPORT_SORTING_H
 
-#include "group/group.h"
+#include "model/group.h"
 
 int kf_compare_partitions(const struct kf_partition *a, const struct kf_partition *b);
-/* The rebalance's handovers, by topic and partition, for the caller to free. */
-const struct kf_handover **kf_sorted_handovers(const struct kf_rebalance *rebalance);
+/* The rebalance's reassignments, by topic and partition, for the caller to free. */
+const struct kf_reassignment **kf_sorted_reassignments(const struct kf_rebalance *rebalance);
 /* The group's tasks, ended or not, by time and then by task, for the caller to free. */
 const struct kf_task **kf_sorted_tasks(const struct kf_group *group, size_t *count);
 

@@ -17,14 +17,14 @@ enum {
     MANY_FINDINGS = 20,
 };
 
-static void write_verdict(const struct kf_page *page, const struct kf_story *story)
+static void write_verdict(const struct kf_page *page, const struct kf_analysis *analysis)
 {
-    const struct kf_outcome *outcome = &story->outcome;
+    const struct kf_outcome *outcome = &analysis->outcome;
     static const enum kf_ink inks[] = {[KF_EXIT_HELD] = KF_GOOD,
                                        [KF_EXIT_FAILED] = KF_BAD,
                                        [KF_EXIT_UNABLE] = KF_BAD,
                                        [KF_EXIT_UNTESTED] = KF_DOUBTFUL};
-    struct kf_verdict verdict = kf_judge(story);
+    struct kf_verdict verdict = kf_verdict_of(analysis);
     char *name = kf_strdup(kf_verdict_name(verdict.exit));
     for (char *letter = name; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
@@ -54,7 +54,7 @@ char *kf_evidence_words(const struct kf_finding *finding)
 {
     struct kf_buffer words = {0};
     for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
-        const struct kf_sighting *event = &finding->events[i];
+        const struct kf_event_ref *event = &finding->events[i];
         const char *error = event->error ? kf_error_name(event->error) : NULL;
         if (event->number)
             kf_buffer_printf(&words, "%sline %" PRId64 " (%s%s%s)", words.size ? ", " : "",
@@ -128,7 +128,7 @@ static void write_checks(const struct kf_page *page, const struct kf_check *chec
             kf_page_line(page, 2, "pass  %s", checks[i].kind->name);
 }
 
-/* An optional fault that never fired is no part of the story. */
+/* An optional fault that never fired is no part of the analysis. */
 static void write_faults(const struct kf_page *page, const struct kf_outcome *outcome)
 {
     size_t count = 0;
@@ -161,23 +161,23 @@ static bool has_finding(const struct kf_check *checks, const struct kf_group *gr
     return false;
 }
 
-static bool is_eventful(const struct kf_story *story, const struct kf_group *group)
+static bool is_eventful(const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    return kf_first_harm(group) || has_finding(story->outcome.checks.all, group);
+    return kf_first_harm(group) || has_finding(analysis->outcome.checks.all, group);
 }
 
 /* Of many groups, those come first that a fault or a finding is about. */
-static void write_groups(const struct kf_page *page, const struct kf_story *story)
+static void write_groups(const struct kf_page *page, const struct kf_analysis *analysis)
 {
-    size_t count = story->model.groups.count;
+    size_t count = analysis->model.groups.count;
     size_t most_rebalances = KF_MAX(2 * (size_t)MOST_REBALANCES / (count + 1), 2);
     size_t told = 0;
     for (int eventful = 1; eventful >= 0; eventful--) {
         for (size_t i = 0; i < count && told < MOST_GROUPS; i++) {
-            const struct kf_group *group = story->model.groups.items[i];
-            if ((count <= MOST_GROUPS || is_eventful(story, group)) != eventful)
+            const struct kf_group *group = analysis->model.groups.items[i];
+            if ((count <= MOST_GROUPS || is_eventful(analysis, group)) != eventful)
                 continue;
-            kf_text_group(page, story, group, most_rebalances);
+            kf_text_group(page, analysis, group, most_rebalances);
             told++;
         }
     }
@@ -187,24 +187,24 @@ static void write_groups(const struct kf_page *page, const struct kf_story *stor
                      count - told, count - told == 1 ? " is" : "s are");
 }
 
-void kf_report_text(const struct kf_story *story, FILE *out, bool has_colour)
+void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colour)
 {
-    struct kf_page page = {out, has_colour, story->outcome.start_ms};
-    write_verdict(&page, story);
-    if (story->model.groups.count)
-        write_checks(&page, story->outcome.checks.all, false);
-    write_faults(&page, &story->outcome);
-    write_groups(&page, story);
+    struct kf_page page = {out, has_colour, analysis->outcome.start_ms};
+    write_verdict(&page, analysis);
+    if (analysis->model.groups.count)
+        write_checks(&page, analysis->outcome.checks.all, false);
+    write_faults(&page, &analysis->outcome);
+    write_groups(&page, analysis);
     kf_page_line(&page, 0, "%s",
-                 story->model.groups.count ? KF_SEES_NO_PROCESSING
-                                           : "No consumer group came through the proxy.");
+                 analysis->model.groups.count ? KF_SEES_NO_PROCESSING
+                                              : "No consumer group came through the proxy.");
 }
 
-void kf_report_checks(const struct kf_story *story, FILE *out, bool has_colour)
+void kf_report_checks(const struct kf_analysis *analysis, FILE *out, bool has_colour)
 {
-    struct kf_page page = {out, has_colour, story->outcome.start_ms};
-    write_verdict(&page, story);
-    write_checks(&page, story->outcome.checks.all, true);
+    struct kf_page page = {out, has_colour, analysis->outcome.start_ms};
+    write_verdict(&page, analysis);
+    write_checks(&page, analysis->outcome.checks.all, true);
     kf_page_gap(&page);
     kf_page_line(&page, 0, "%s", KF_SEES_NO_PROCESSING);
 }

@@ -111,7 +111,7 @@ static void write_costs(const struct kf_page *page, const struct kf_rebalance *r
 
 struct row {
     char *partition, *owners;
-    const struct kf_handover *handover;
+    const struct kf_reassignment *reassignment;
 };
 
 static char *shown_name(const struct kf_member *member)
@@ -123,34 +123,34 @@ static char *shown_name(const struct kf_member *member)
     return shown;
 }
 
-static struct row row_for(const struct kf_handover *handover)
+static struct row row_for(const struct kf_reassignment *reassignment)
 {
-    char *topic = kf_page_clip(handover->partition->topic, LONGEST_NAME - 10);
-    char *from = kf_handover_moves(handover) ? shown_name(handover->from) : NULL;
-    char *to = shown_name(handover->to);
-    struct row row = {kf_format("%s/%d", topic, handover->partition->index),
-                      kf_format("%s%s%s", from ? from : "", from ? " -> " : "", to), handover};
+    char *topic = kf_page_clip(reassignment->partition->topic, LONGEST_NAME - 10);
+    char *from = kf_reassignment_moves(reassignment) ? shown_name(reassignment->from) : NULL;
+    char *to = shown_name(reassignment->to);
+    struct row row = {kf_format("%s/%d", topic, reassignment->partition->index),
+                      kf_format("%s%s%s", from ? from : "", from ? " -> " : "", to), reassignment};
     free(topic);
     free(from);
     free(to);
     return row;
 }
 
-static struct kf_buffer pause_text(const struct kf_handover *handover)
+static struct kf_buffer pause_text(const struct kf_reassignment *reassignment)
 {
     struct kf_buffer text = {0};
-    if (handover->paused && !handover->to->client)
+    if (reassignment->paused && !reassignment->to->client)
         kf_buffer_puts(&text, "paused for a time not seen here");
-    else if (handover->paused && handover->awaits_fetch)
+    else if (reassignment->paused && reassignment->awaits_fetch)
         kf_buffer_puts(&text, "paused, and not fetched since");
-    else if (handover->paused)
-        kf_buffer_printf(&text, "paused %s%s", kf_duration_show(handover->pause_ms).text,
-                         handover->inferred ? " (inferred)" : "");
+    else if (reassignment->paused)
+        kf_buffer_printf(&text, "paused %s%s", kf_duration_show(reassignment->pause_ms).text,
+                         reassignment->inferred ? " (inferred)" : "");
     else
         kf_buffer_puts(&text, "no pause");
-    if (handover->overlap_ms)
+    if (reassignment->overlap_ms)
         kf_buffer_printf(&text, ", two readers for %s",
-                         kf_duration_show(handover->overlap_ms).text);
+                         kf_duration_show(reassignment->overlap_ms).text);
     return text;
 }
 
@@ -171,9 +171,9 @@ static void write_rows(const struct kf_page *page, const struct row *rows, size_
                 KF_COLUMNS;
     for (size_t i = 0; i < count; i++) {
         const struct row *row = &rows[i];
-        struct kf_buffer pause = pause_text(row->handover);
+        struct kf_buffer pause = pause_text(row->reassignment);
         kf_page_line(page, 4, "%-5s  %s%*s  %s%*s%s",
-                     kf_handover_moves(row->handover) ? "moved" : "kept", row->partition,
+                     kf_reassignment_moves(row->reassignment) ? "moved" : "kept", row->partition,
                      padding(row->partition, partition_width), "", fits ? row->owners : "",
                      fits ? padding(row->owners, owners_width) + 2 : 0, "", kf_buffer_text(&pause));
         if (!fits)
@@ -186,39 +186,39 @@ static void write_rows(const struct kf_page *page, const struct row *rows, size_
 
 static int compare_by_pause(const void *left, const void *right)
 {
-    const struct kf_handover *a = *(const struct kf_handover *const *)left;
-    const struct kf_handover *b = *(const struct kf_handover *const *)right;
+    const struct kf_reassignment *a = *(const struct kf_reassignment *const *)left;
+    const struct kf_reassignment *b = *(const struct kf_reassignment *const *)right;
     if (a->pause_ms != b->pause_ms)
         return a->pause_ms > b->pause_ms ? -1 : 1;
     return kf_compare_partitions(a->partition, b->partition);
 }
 
 /* If there are too many, those with the longest pauses stand for the rest. */
-static void write_handovers(const struct kf_page *page, const struct kf_rebalance *rebalance,
-                            size_t most_rows)
+static void write_reassignments(const struct kf_page *page, const struct kf_rebalance *rebalance,
+                                size_t most_rows)
 {
-    const struct kf_handover **handovers = kf_sorted_handovers(rebalance);
+    const struct kf_reassignment **reassignments = kf_sorted_reassignments(rebalance);
     size_t count = 0;
-    for (size_t i = 0; i < rebalance->handovers.count; i++)
-        if (handovers[i]->from)
-            handovers[count++] = handovers[i];
+    for (size_t i = 0; i < rebalance->reassignments.count; i++)
+        if (reassignments[i]->from)
+            reassignments[count++] = reassignments[i];
     if (count > most_rows)
-        qsort(handovers, count, sizeof *handovers, compare_by_pause);
+        qsort(reassignments, count, sizeof *reassignments, compare_by_pause);
     struct row rows[MOST_ROWS];
     size_t shown = 0;
     size_t hidden[2] = {0};
     for (int moves = 1; moves >= 0; moves--) {
         for (size_t i = 0; i < count; i++) {
-            if (kf_handover_moves(handovers[i]) == moves && shown < most_rows)
-                rows[shown++] = row_for(handovers[i]);
-            else if (kf_handover_moves(handovers[i]) == moves)
+            if (kf_reassignment_moves(reassignments[i]) == moves && shown < most_rows)
+                rows[shown++] = row_for(reassignments[i]);
+            else if (kf_reassignment_moves(reassignments[i]) == moves)
                 hidden[moves]++;
         }
     }
     write_rows(page, rows, shown);
     if (hidden[0] || hidden[1])
         kf_page_line(page, 4, "and %zu more moved, %zu more kept and paused", hidden[1], hidden[0]);
-    free(handovers);
+    free(reassignments);
 }
 
 static void write_heading(const struct kf_page *page, const struct kf_group *group)
@@ -227,7 +227,7 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
     size_t count = 0;
     for (size_t i = 0; i < group->members.count; i++) {
         const struct kf_member *member = group->members.items[i];
-        if (member->seats.count && count++ < MOST_NAMES)
+        if (member->registrations.count && count++ < MOST_NAMES)
             kf_buffer_printf(&names, "%s %s%s", count > 1 ? "," : ":", member->name,
                              member->client ? "" : " (bypasses the proxy)");
     }
@@ -268,14 +268,14 @@ static int compare_by_index(const void *left, const void *right)
                                                                                               : 1;
 }
 
-static void write_rebalances(const struct kf_page *page, const struct kf_story *story,
+static void write_rebalances(const struct kf_page *page, const struct kf_analysis *analysis,
                              const struct kf_group *group, size_t most)
 {
     struct candidate *candidates = kf_alloc(group->rebalances.count * sizeof *candidates);
     size_t count = 0;
     for (size_t i = 0; i < group->rebalances.count; i++) {
         const struct kf_rebalance *rebalance = group->rebalances.items[i];
-        if (!kf_rebalance_is_told(rebalance) || kf_rebalance_is_shutdown(story, rebalance))
+        if (!kf_rebalance_is_confirmed(rebalance) || kf_rebalance_is_shutdown(analysis, rebalance))
             continue;
         struct kf_costs costs = KF_NO_COSTS;
         kf_costs_add(&costs, rebalance);
@@ -291,8 +291,9 @@ static void write_rebalances(const struct kf_page *page, const struct kf_story *
         const struct kf_rebalance *rebalance = group->rebalances.items[candidates[i].index];
         write_causes(page, group->forgotten + candidates[i].index + 1, rebalance);
         write_costs(page, rebalance);
-        write_handovers(page, rebalance,
-                        count > most ? 2 : KF_MIN(KF_MAX(ROWS_FOR_A_GROUP / told, 6), MOST_ROWS));
+        write_reassignments(page, rebalance,
+                            count > most ? 2
+                                         : KF_MIN(KF_MAX(ROWS_FOR_A_GROUP / told, 6), MOST_ROWS));
     }
     if (count > told)
         kf_page_line(page, 2, "%zu lesser rebalance%s left out; --format html or json has all",
@@ -300,10 +301,10 @@ static void write_rebalances(const struct kf_page *page, const struct kf_story *
     free(candidates);
 }
 
-static void write_totals(const struct kf_page *page, const struct kf_story *story,
+static void write_totals(const struct kf_page *page, const struct kf_analysis *analysis,
                          const struct kf_group *group)
 {
-    struct kf_costs costs = kf_group_costs(story, group, 0);
+    struct kf_costs costs = kf_group_costs(analysis, group, 0);
     struct kf_buffer line = {0};
     if (costs.rebalances < 2)
         return;
@@ -318,14 +319,14 @@ static void write_totals(const struct kf_page *page, const struct kf_story *stor
     flush(page, 2, "In all, ", &line);
 }
 
-static void write_placement(const struct kf_page *page, const struct kf_story *story,
+static void write_placement(const struct kf_page *page, const struct kf_analysis *analysis,
                             const struct kf_group *group)
 {
     struct kf_buffer line = {0};
     size_t idle = 0;
     for (size_t i = 0; i < group->members.count; i++) {
         const struct kf_member *member = group->members.items[i];
-        int64_t idle_ms = kf_member_idle_ms(story, member);
+        int64_t idle_ms = kf_member_idle_ms(analysis, member);
         if (idle_ms && idle++ < MOST_NAMES)
             kf_buffer_printf(&line, "%s%s for %s", line.size ? ", " : "", member->name,
                              kf_duration_show(idle_ms).text);
@@ -371,10 +372,11 @@ static void add_tasks(struct kf_buffer *line, const struct kf_task **tasks, size
 }
 
 /* As they were after the last rebalance that was not part of a shutdown. */
-static void write_tasks(const struct kf_page *page, const struct kf_story *story,
+static void write_tasks(const struct kf_page *page, const struct kf_analysis *analysis,
                         const struct kf_group *group)
 {
-    int64_t at_ms = story->outcome.stop_ms ? story->outcome.stop_ms : story->outcome.last_ms;
+    int64_t at_ms =
+        analysis->outcome.stop_ms ? analysis->outcome.stop_ms : analysis->outcome.last_ms;
     for (size_t i = group->rebalances.count; !group->counted.count && i-- > 0;) {
         at_ms = KF_MIN(at_ms, group->rebalances.items[i]->end_ms);
         if (group->rebalances.items[i]->cause.kind != KF_CAUSE_LEFT)
@@ -396,13 +398,13 @@ static void write_tasks(const struct kf_page *page, const struct kf_story *story
     free(tasks);
 }
 
-void kf_text_group(const struct kf_page *page, const struct kf_story *story,
+void kf_text_group(const struct kf_page *page, const struct kf_analysis *analysis,
                    const struct kf_group *group, size_t most_rebalances)
 {
     kf_page_gap(page);
     write_heading(page, group);
-    write_rebalances(page, story, group, most_rebalances);
-    write_totals(page, story, group);
-    write_placement(page, story, group);
-    write_tasks(page, story, group);
+    write_rebalances(page, analysis, group, most_rebalances);
+    write_totals(page, analysis, group);
+    write_placement(page, analysis, group);
+    write_tasks(page, analysis, group);
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { MOMENT_MS = 1000 };
+enum { STEP_MS = 1000 };
 
 static void add_known(int64_t *total, int64_t number)
 {
@@ -20,29 +20,29 @@ void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance)
     add_known(&costs->duration_ms, duration_ms);
     costs->longest_ms = KF_MAX(costs->longest_ms, duration_ms);
     add_known(&costs->fewest_moves, rebalance->fewest_moves);
-    for (size_t i = 0; i < rebalance->handovers.count; i++) {
-        const struct kf_handover *handover = &rebalance->handovers.items[i];
-        costs->moved += kf_handover_moves(handover);
-        costs->first_assigned += handover->is_first;
-        costs->paused += handover->paused;
-        add_known(&costs->pause_ms, handover->pause_ms);
-        costs->longest_pause_ms = KF_MAX(costs->longest_pause_ms, handover->pause_ms);
-        add_known(&costs->reread, handover->reread);
-        costs->longest_overlap_ms = KF_MAX(costs->longest_overlap_ms, handover->overlap_ms);
+    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
+        const struct kf_reassignment *reassignment = &rebalance->reassignments.items[i];
+        costs->moved += kf_reassignment_moves(reassignment);
+        costs->first_assigned += reassignment->is_first;
+        costs->paused += reassignment->paused;
+        add_known(&costs->pause_ms, reassignment->pause_ms);
+        costs->longest_pause_ms = KF_MAX(costs->longest_pause_ms, reassignment->pause_ms);
+        add_known(&costs->reread, reassignment->reread);
+        costs->longest_overlap_ms = KF_MAX(costs->longest_overlap_ms, reassignment->overlap_ms);
     }
     /* Where no reader has started over, nothing is read again. */
-    if (rebalance->handovers.count == 0 && rebalance->fewest_moves != KF_UNKNOWN)
+    if (rebalance->reassignments.count == 0 && rebalance->fewest_moves != KF_UNKNOWN)
         add_known(&costs->reread, 0);
 }
 
-struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_group *group,
+struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct kf_group *group,
                                int64_t since_ms)
 {
     struct kf_costs costs = KF_NO_COSTS;
     for (size_t i = 0; i < group->rebalances.count; i++) {
         const struct kf_rebalance *rebalance = group->rebalances.items[i];
-        if (kf_rebalance_is_told(rebalance) && rebalance->start_ms >= since_ms &&
-            !kf_rebalance_is_shutdown(story, rebalance))
+        if (kf_rebalance_is_confirmed(rebalance) && rebalance->start_ms >= since_ms &&
+            !kf_rebalance_is_shutdown(analysis, rebalance))
             kf_costs_add(&costs, rebalance);
     }
     return costs;
@@ -70,11 +70,11 @@ struct kf_locality kf_group_locality(const struct kf_group *group)
                                 share_of((double)group->local_bytes, (double)group->remote_bytes)};
 }
 
-int64_t kf_member_idle_ms(const struct kf_story *story, const struct kf_member *member)
+int64_t kf_member_idle_ms(const struct kf_analysis *analysis, const struct kf_member *member)
 {
-    int64_t open_ms = member->idle_since_ms ? story->outcome.last_ms - member->idle_since_ms : 0;
+    int64_t open_ms = member->idle_since_ms ? analysis->outcome.last_ms - member->idle_since_ms : 0;
     int64_t idle_ms = member->idle_ms + KF_MAX(open_ms, 0);
-    return member->idle_since_ms || idle_ms >= MOMENT_MS ? KF_MAX(idle_ms, 1) : 0;
+    return member->idle_since_ms || idle_ms >= STEP_MS ? KF_MAX(idle_ms, 1) : 0;
 }
 
 KF_PRINTF(3)

@@ -2,7 +2,7 @@
 #ifndef KF_REPORT_TOTALS_H
 #define KF_REPORT_TOTALS_H
 
-#include "check/story.h"
+#include "check/analysis.h"
 
 /* Start from KF_NO_COSTS. */
 struct kf_costs {
@@ -17,7 +17,7 @@ struct kf_costs {
 
 void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance);
 /* Of the rebalances that began from `since_ms` on, but for those of a shutdown. */
-struct kf_costs kf_group_costs(const struct kf_story *story, const struct kf_group *group,
+struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct kf_group *group,
                                int64_t since_ms);
 
 /* The first rebalance that came of a fault, or NULL. */
@@ -30,7 +30,7 @@ struct kf_locality {
 struct kf_locality kf_group_locality(const struct kf_group *group);
 
 /* How long it had nothing to do in a stable group. 0 if that was only for a moment. */
-int64_t kf_member_idle_ms(const struct kf_story *story, const struct kf_member *member);
+int64_t kf_member_idle_ms(const struct kf_analysis *analysis, const struct kf_member *member);
 
 /* Something that the proxy could not see of a group. */
 struct kf_blind_spot {

@@ -113,10 +113,10 @@ const struct kf_field *kf_field_child(const struct kf_field *parent, const char 
     return NULL;
 }
 
-bool kf_field_holds_role(const struct kf_field *parent, enum kf_role role)
+bool kf_field_has_role(const struct kf_field *parent, enum kf_role role)
 {
     for (size_t i = 0; i < parent->child_count; i++)
-        if (parent->children[i].role == role || kf_field_holds_role(&parent->children[i], role))
+        if (parent->children[i].role == role || kf_field_has_role(&parent->children[i], role))
             return true;
     return false;
 }

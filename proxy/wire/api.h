@@ -40,7 +40,7 @@ KF_MUST_USE bool kf_error_by_name(const char *name, int16_t *code, struct kf_err
 /* The direct child of that name, in any version, or NULL. */
 const struct kf_field *kf_field_child(const struct kf_field *parent, const char *name);
 /* Whether any field below `parent` has the role. */
-bool kf_field_holds_role(const struct kf_field *parent, enum kf_role role);
+bool kf_field_has_role(const struct kf_field *parent, enum kf_role role);
 const char *kf_type_name(enum kf_type type);
 
 #endif

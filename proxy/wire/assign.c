@@ -10,7 +10,7 @@
 
 static bool is_in_version(const struct kf_field *field, int version)
 {
-    return version < 0 || kf_versions_hold(field->versions, version);
+    return version < 0 || kf_versions_contain(field->versions, version);
 }
 
 void kf_list_fields(const struct kf_field *parent, int version, struct kf_error *error)
@@ -192,7 +192,7 @@ static bool assign_below(const struct assignment *job, const struct kf_value *pa
     struct kf_error unused;
     if (!means_null(value->field, job->text))
         return job->only_look || kf_assign_text(job->message, value, bytes_of(job->text), &unused);
-    if (!kf_versions_hold(value->field->nullable, job->message->version))
+    if (!kf_versions_contain(value->field->nullable, job->message->version))
         return false;
     if (!job->only_look)
         kf_set_null(value);

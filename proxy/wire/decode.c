@@ -128,7 +128,7 @@ static bool read_value(struct kf_message *message, struct kf_bytes *in, struct k
     }
     if (field->type != KF_STRUCT)
         return read_bytes(message, in, value);
-    if (!field->array && kf_versions_hold(field->nullable, message->version)) {
+    if (!field->array && kf_versions_contain(field->nullable, message->version)) {
         int64_t marker;
         if (!kf_read_number(in, 1, &marker))
             return false;
@@ -156,7 +156,7 @@ static struct kf_message *read_message(struct kf_message blank, struct kf_bytes 
 struct kf_message *kf_decode(struct kf_arena *arena, const struct kf_api *api, int version,
                              bool is_response, struct kf_bytes body)
 {
-    if (!api || !kf_versions_hold(api->versions, version))
+    if (!api || !kf_versions_contain(api->versions, version))
         return NULL;
     return read_message(kf_message_unfilled(arena, api, version, is_response), body);
 }
@@ -164,7 +164,7 @@ struct kf_message *kf_decode(struct kf_arena *arena, const struct kf_api *api, i
 size_t kf_missing_records(const struct kf_api *api, int version, bool is_response,
                           struct kf_bytes start)
 {
-    if (!kf_versions_hold(api->versions, version))
+    if (!kf_versions_contain(api->versions, version))
         return 0;
     struct kf_arena arena = {0};
     struct kf_message message = kf_message_unfilled(&arena, api, version, is_response);

@@ -86,7 +86,7 @@ static void write_value(const struct kf_message *message, const struct kf_value 
     } else if (kf_type_width(field->type)) {
         kf_write_number(out, kf_type_width(field->type), value->number);
     } else if (field->type == KF_STRUCT) {
-        if (!field->array && kf_versions_hold(field->nullable, message->version))
+        if (!field->array && kf_versions_contain(field->nullable, message->version))
             kf_write_number(out, 1, value->is_null ? -1 : 1);
         if (!value->is_null)
             write_struct(message, value, out);

@@ -12,7 +12,7 @@ static const char *const list_names[KF_API_COUNT] = {
     [KF_API_SHARE_ACKNOWLEDGE] = "NodeEndpoints",
 };
 
-bool kf_may_hold_endpoints(const struct kf_api *api, int version)
+bool kf_may_have_endpoints(const struct kf_api *api, int version)
 {
     if (!list_names[api->key])
         return false;
@@ -59,7 +59,7 @@ static bool stop(const struct kf_endpoint *endpoint, void *context)
     return false;
 }
 
-bool kf_holds_endpoints(const struct kf_message *response)
+bool kf_has_endpoints(const struct kf_message *response)
 {
     return !kf_endpoints_visit(response, stop, NULL);
 }

@@ -14,8 +14,8 @@ struct kf_endpoint {
 typedef bool kf_endpoint_visitor(const struct kf_endpoint *endpoint, void *context);
 
 /* Whether a response could name a broker. True for a version newer than the table. */
-bool kf_may_hold_endpoints(const struct kf_api *api, int version);
-bool kf_holds_endpoints(const struct kf_message *response);
+bool kf_may_have_endpoints(const struct kf_api *api, int version);
+bool kf_has_endpoints(const struct kf_message *response);
 /* Skips controllers, and the placeholders in failed entries. False if a visitor ended it. */
 bool kf_endpoints_visit(const struct kf_message *response, kf_endpoint_visitor *visit,
                         void *context);

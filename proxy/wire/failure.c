@@ -5,12 +5,12 @@
 
 struct failure {
     struct kf_message *response;
-    const struct kf_scope *scope;
+    const struct kf_place_filter *scope;
     int16_t code;
     const struct kf_message *request;
 };
 
-static const struct kf_scope EVERYTHING = {.partition = KF_WHOLE_TOPIC};
+static const struct kf_place_filter EVERYTHING = {.partition = KF_WHOLE_TOPIC};
 
 static bool names_something(const struct kf_value *value)
 {
@@ -49,9 +49,9 @@ static void fail_place(const struct kf_place *place, void *context)
         return;
     if (place->partition == KF_WHOLE_TOPIC) {
         if (failure->scope->partition == KF_WHOLE_TOPIC &&
-            kf_scope_holds_topic(failure->scope, place))
+            kf_filter_matches_topic(failure->scope, place))
             fail_entry(failure->response, place->entry, failure->code);
-    } else if (kf_scope_holds_partition(failure->scope, place)) {
+    } else if (kf_filter_matches_partition(failure->scope, place)) {
         if (failure->response->api->key == KF_API_METADATA)
             fail_partition_metadata(place->entry, failure->code);
         else
@@ -63,12 +63,12 @@ static void mirror_place(const struct kf_place *place, void *context)
 {
     const struct failure *failure = context;
     bool whole_topic = place->partition == KF_WHOLE_TOPIC &&
-                       kf_scope_holds_topic(failure->scope, place) &&
+                       kf_filter_matches_topic(failure->scope, place) &&
                        failure->scope->partition == KF_WHOLE_TOPIC;
     /* The partitions that a fetch session forgets are bare numbers, and get no answer. */
     bool forgotten = kf_api_is(failure->response->api, KF_FETCHES) &&
                      (whole_topic || place->entry->field->type != KF_STRUCT);
-    if (!forgotten && (whole_topic || kf_scope_holds_partition(failure->scope, place)))
+    if (!forgotten && (whole_topic || kf_filter_matches_partition(failure->scope, place)))
         kf_places_entry(failure->response, place);
 }
 
@@ -152,7 +152,7 @@ static void fail_top_level(struct failure *failure)
     if (response->api->key == KF_API_JOIN_GROUP) {
         kf_set_bytes(response, kf_get(root, "MemberId"),
                      kf_bytes_of(kf_get(&request->root, "MemberId")));
-        if (kf_versions_hold(kf_get(root, "ProtocolName")->field->nullable, response->version))
+        if (kf_versions_contain(kf_get(root, "ProtocolName")->field->nullable, response->version))
             kf_set_null(kf_get(root, "ProtocolName"));
     } else if (response->api->key == KF_API_FETCH && !is_fetch_session_error(failure->code)) {
         /* Clients without fetch sessions look only at the partitions. */
@@ -170,13 +170,13 @@ static void fail_top_level(struct failure *failure)
 }
 
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
-                      const struct kf_scope *scope)
+                      const struct kf_place_filter *scope)
 {
     /* No broker gives this for a whole group, and clients retry it only where it belongs. */
     bool is_partitions_own =
         response->api->key == KF_API_OFFSET_FETCH && code == KF_ERR_UNSTABLE_OFFSET_COMMIT;
     bool narrow = is_partitions_own || kf_fails_in_part(response->api, scope);
-    struct kf_scope whole = {scope->group, .partition = KF_WHOLE_TOPIC};
+    struct kf_place_filter whole = {scope->group, .partition = KF_WHOLE_TOPIC};
     struct failure failure = {response, narrow ? scope : &whole, code, request};
     if (!narrow && group_results(response))
         fail_groups(&failure);
@@ -203,7 +203,7 @@ struct kf_message *kf_failed_response(const struct kf_message *request, int16_t 
 
 bool kf_api_can_fail(const struct kf_api *api)
 {
-    return kf_field_holds_role(&api->response, KF_ROLE_ERROR);
+    return kf_field_has_role(&api->response, KF_ROLE_ERROR);
 }
 
 static bool has_child_in_role(const struct kf_field *parent, enum kf_role role)
@@ -225,22 +225,22 @@ static bool has_errors_for_places(const struct kf_field *parent)
     return false;
 }
 
-bool kf_fails_in_part(const struct kf_api *api, const struct kf_scope *scope)
+bool kf_fails_in_part(const struct kf_api *api, const struct kf_place_filter *scope)
 {
-    return kf_scope_is_narrow(scope) && has_errors_for_places(&api->response);
+    return kf_filter_is_narrow(scope) && has_errors_for_places(&api->response);
 }
 
 static void remove_records_at(const struct kf_place *place, void *context)
 {
     const struct failure *failure = context;
-    if (!kf_scope_holds_partition(failure->scope, place))
+    if (!kf_filter_matches_partition(failure->scope, place))
         return;
     kf_set_empty(failure->response, kf_get(place->entry, "Records"));
     kf_set_empty(failure->response, kf_get(place->entry, "AbortedTransactions"));
     kf_set_empty(failure->response, kf_get(place->entry, "AcquiredRecords"));
 }
 
-void kf_remove_records(struct kf_message *response, const struct kf_scope *scope)
+void kf_remove_records(struct kf_message *response, const struct kf_place_filter *scope)
 {
     kf_places_visit(response, remove_records_at, &(struct failure){response, scope, 0});
 }

@@ -7,7 +7,7 @@
 /* Whether its response has an error code anywhere. */
 bool kf_api_can_fail(const struct kf_api *api);
 /* Whether the scope is narrow, and the API's response has error codes for topics or partitions. */
-bool kf_fails_in_part(const struct kf_api *api, const struct kf_scope *scope);
+bool kf_fails_in_part(const struct kf_api *api, const struct kf_place_filter *scope);
 
 /*
  * Puts the error into a response, be it the broker's or a new one. A narrow scope fails its
@@ -16,14 +16,14 @@ bool kf_fails_in_part(const struct kf_api *api, const struct kf_scope *scope);
  * was asked for.
  */
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
-                      const struct kf_scope *scope);
+                      const struct kf_place_filter *scope);
 /* Fails one partition, which an incremental Fetch response may not have listed. */
 void kf_fail_partition(struct kf_message *response, const struct kf_place *place, int16_t code);
 /* A response, in the request's arena, that fails the whole request. */
 struct kf_message *kf_failed_response(const struct kf_message *request, int16_t code);
 
 /* Takes the records in scope out of a fetch response. */
-void kf_remove_records(struct kf_message *response, const struct kf_scope *scope);
+void kf_remove_records(struct kf_message *response, const struct kf_place_filter *scope);
 int64_t kf_record_bytes(const struct kf_message *response);
 
 #endif

@@ -38,7 +38,7 @@ static bool skip_tags(struct kf_bytes *in)
 /* A client cannot know whether ApiVersions will be understood, so its header never has tags. */
 static bool response_header_has_tags(const struct kf_api *api, int version)
 {
-    return api && api->key != KF_API_API_VERSIONS && kf_versions_hold(api->flexible, version);
+    return api && api->key != KF_API_API_VERSIONS && kf_versions_contain(api->flexible, version);
 }
 
 static bool read_client_id(struct kf_bytes *in, struct kf_bytes *client_id)
@@ -64,7 +64,7 @@ bool kf_request_parse(struct kf_bytes frame, struct kf_request *request)
     request->correlation_id = (int32_t)correlation_id;
 
     bool has_client_id = key != KF_API_CONTROLLED_SHUTDOWN || version > 0;
-    bool has_tags = request->api && kf_versions_hold(request->api->flexible, (int)version);
+    bool has_tags = request->api && kf_versions_contain(request->api->flexible, (int)version);
     request->readable = (!has_client_id || read_client_id(&in, &request->client_id)) &&
                         (!has_tags || skip_tags(&in));
     request->header.size -= in.size;

@@ -7,7 +7,7 @@ enum { GROUP_KEY_TYPE = 0 };
 /* FindCoordinator's keys may be transactional ids instead. */
 static bool may_name_groups(const struct kf_message *request, const struct kf_field *root)
 {
-    return !kf_api_is(request->api, KF_SECRET) && kf_field_holds_role(root, KF_ROLE_GROUP) &&
+    return !kf_api_is(request->api, KF_SECRET) && kf_field_has_role(root, KF_ROLE_GROUP) &&
            kf_number(kf_get(&request->root, "KeyType"), GROUP_KEY_TYPE) == GROUP_KEY_TYPE;
 }
 

@@ -36,8 +36,8 @@ static void init_field(const struct kf_message *message, struct kf_value *value,
     *value = (struct kf_value){
         .field = field,
         .is_array = field->array,
-        .is_null = field->default_null && kf_versions_hold(field->nullable, message->version),
-        .absent = !kf_versions_hold(field->versions, message->version),
+        .is_null = field->default_null && kf_versions_contain(field->nullable, message->version),
+        .absent = !kf_versions_contain(field->versions, message->version),
         .unsent = field->tag >= 0,
     };
     if (!field->array)
@@ -60,7 +60,7 @@ struct kf_message kf_message_unfilled(struct kf_arena *arena, const struct kf_ap
         .api = api,
         .version = (int16_t)version,
         .is_response = is_response,
-        .flexible = kf_versions_hold(api->flexible, version),
+        .flexible = kf_versions_contain(api->flexible, version),
         .arena = arena,
         .root = {.field = is_response ? &api->response : &api->request},
     };

@@ -72,7 +72,7 @@ static bool elements_have_role(const struct kf_message *message, const struct kf
 {
     for (size_t i = 0; i < list->child_count; i++)
         if (list->children[i].role == role &&
-            kf_versions_hold(list->children[i].versions, message->version))
+            kf_versions_contain(list->children[i].versions, message->version))
             return true;
     return false;
 }
@@ -96,7 +96,7 @@ static struct kf_value *topic_list(const struct kf_message *message)
 
 /* Whether the entry lost its last partition. */
 static bool remove_partitions(const struct kf_message *message, struct kf_value *topic,
-                              struct kf_place place, const struct kf_scope *scope)
+                              struct kf_place place, const struct kf_place_filter *scope)
 {
     struct kf_value *list = kf_list_with_role(message, topic, KF_ROLE_PARTITION);
     if (!list)
@@ -105,19 +105,19 @@ static bool remove_partitions(const struct kf_message *message, struct kf_value 
         struct kf_value *element = &list->items[i];
         const struct kf_value *number = kf_get_role(element, KF_ROLE_PARTITION);
         place.partition = (int32_t)(number ? number : element)->number;
-        if (kf_scope_holds_partition(scope, &place))
+        if (kf_filter_matches_partition(scope, &place))
             kf_remove(list, i);
     }
     return kf_length(list) == 0;
 }
 
-bool kf_places_remove(struct kf_message *message, const struct kf_scope *scope)
+bool kf_places_remove(struct kf_message *message, const struct kf_place_filter *scope)
 {
     struct kf_value *topics = topic_list(message);
     for (size_t i = kf_length(topics); i-- > 0;) {
         struct kf_place place = {0};
         enter(&place, &topics->items[i]);
-        if (kf_scope_holds_topic(scope, &place) &&
+        if (kf_filter_matches_topic(scope, &place) &&
             remove_partitions(message, &topics->items[i], place, scope))
             kf_remove(topics, i);
     }
@@ -192,12 +192,12 @@ const char *kf_request_instance_id(const struct kf_message *request)
     return classic ? classic : member_text(request, "InstanceId");
 }
 
-bool kf_scope_is_narrow(const struct kf_scope *scope)
+bool kf_filter_is_narrow(const struct kf_place_filter *scope)
 {
     return scope->topic || scope->partition != KF_WHOLE_TOPIC;
 }
 
-bool kf_scope_holds_topic(const struct kf_scope *scope, const struct kf_place *place)
+bool kf_filter_matches_topic(const struct kf_place_filter *scope, const struct kf_place *place)
 {
     if (scope->group && place->group && strcmp(scope->group, place->group) != 0)
         return false;
@@ -205,8 +205,8 @@ bool kf_scope_holds_topic(const struct kf_scope *scope, const struct kf_place *p
            same_topic(NULL, scope->topic_id, place);
 }
 
-bool kf_scope_holds_partition(const struct kf_scope *scope, const struct kf_place *place)
+bool kf_filter_matches_partition(const struct kf_place_filter *scope, const struct kf_place *place)
 {
-    return place->partition != KF_WHOLE_TOPIC && kf_scope_holds_topic(scope, place) &&
+    return place->partition != KF_WHOLE_TOPIC && kf_filter_matches_topic(scope, place) &&
            (scope->partition == KF_WHOLE_TOPIC || scope->partition == place->partition);
 }

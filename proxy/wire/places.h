@@ -16,7 +16,7 @@ struct kf_place {
 };
 
 /* The part of a message that a rule aims at. NULL and KF_WHOLE_TOPIC leave a side open. */
-struct kf_scope {
+struct kf_place_filter {
     const char *group;
     const char *topic;
     const uint8_t *topic_id; /* the same topic, if its id is known */
@@ -28,7 +28,7 @@ typedef void kf_place_visitor(const struct kf_place *place, void *context);
 /* Visits each topic as a whole, and then each of its partitions. */
 void kf_places_visit(const struct kf_message *message, kf_place_visitor *visit, void *context);
 /* Removes the partitions in scope, and the topics left empty. Returns whether any remain. */
-bool kf_places_remove(struct kf_message *message, const struct kf_scope *scope);
+bool kf_places_remove(struct kf_message *message, const struct kf_place_filter *scope);
 /* The entry for a topic or partition, added if need be. NULL if the message has no such list. */
 struct kf_value *kf_places_entry(const struct kf_message *message, const struct kf_place *place);
 
@@ -38,10 +38,10 @@ const char *kf_request_group(const struct kf_message *request, size_t index);
 const char *kf_request_member_id(const struct kf_message *request);
 const char *kf_request_instance_id(const struct kf_message *request);
 
-bool kf_scope_is_narrow(const struct kf_scope *scope);
-bool kf_scope_holds_topic(const struct kf_scope *scope, const struct kf_place *place);
+bool kf_filter_is_narrow(const struct kf_place_filter *scope);
+bool kf_filter_matches_topic(const struct kf_place_filter *scope, const struct kf_place *place);
 /* False for a whole topic. */
-bool kf_scope_holds_partition(const struct kf_scope *scope, const struct kf_place *place);
+bool kf_filter_matches_partition(const struct kf_place_filter *scope, const struct kf_place *place);
 
 /* The array directly in `parent` whose elements have a field in this role, or NULL. */
 struct kf_value *kf_list_with_role(const struct kf_message *message, const struct kf_value *parent,

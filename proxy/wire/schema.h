@@ -64,7 +64,7 @@ extern const struct kf_field kf_subscription_schema, kf_assignment_schema;
 /* Indexed by the code plus one. */
 extern const char *const kf_error_names[KF_ERROR_COUNT];
 
-static inline bool kf_versions_hold(struct kf_versions versions, int version)
+static inline bool kf_versions_contain(struct kf_versions versions, int version)
 {
     return version >= versions.first && version <= versions.last;
 }

@@ -12,7 +12,7 @@ bool kf_versions_need_cap(const struct kf_message *response)
     const struct kf_value *entries = kf_get(&response->root, "ApiKeys");
     KF_EACH (entry, entries) {
         const struct kf_api *api = capped_api(entry);
-        if (api && !kf_versions_hold(api->versions, (int)kf_get_number(entry, "MaxVersion")))
+        if (api && !kf_versions_contain(api->versions, (int)kf_get_number(entry, "MaxVersion")))
             return true;
     }
     return false;

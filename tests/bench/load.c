@@ -76,7 +76,7 @@ static size_t ask(struct peer *peer)
     return size;
 }
 
-static size_t hear(struct peer *peer)
+static size_t handler(struct peer *peer)
 {
     size_t have = 0;
     while (have < sizeof(uint32_t) || have < size_of(answer)) {
@@ -104,7 +104,7 @@ static void run(long connections, long in_flight, long requests, long pace_us)
     for (long asked = 0, heard = 0, turn = 0; heard < requests;) {
         for (long i = 0; i < in_flight; i++) {
             if (askers[i] && watched[i].revents) {
-                bytes += hear(askers[i]);
+                bytes += handler(askers[i]);
                 waits_us[heard++] = now_us() - askers[i]->asked_us;
                 askers[i] = NULL;
                 watched[i].fd = -1;
@@ -153,7 +153,7 @@ int main(int argc, char **argv)
         peers[i].frame = frames + at;
         open_peer(&peers[i], strtol(argv[1], NULL, 10), context);
         ask(&peers[i]);
-        hear(&peers[i]);
+        handler(&peers[i]);
     }
     puts("ready");
     pause_for_line();

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "record/message_json.h"
+#include "recording/message_json.h"
 #include "wire/codec.h"
 #include "wire/embedded.h"
 

@@ -1,7 +1,7 @@
 /* Input: frames, a request and its response in turn. Each gets all that the proxy may do to it. */
 #include "fuzz.h"
 
-#include "event/digest.h"
+#include "decode/activity_summary.h"
 #include "wire/codec.h"
 #include "wire/endpoints.h"
 #include "wire/failure.h"
@@ -30,8 +30,9 @@ static void require_decodable(const struct kf_message *response)
     kf_buffer_free(&frame);
 }
 
-static void take_request(const struct kf_message *request, const struct kf_scope *scope,
-                         struct kf_digests *digests, struct kf_digest *digest)
+static void take_request(const struct kf_message *request, const struct kf_place_filter *scope,
+                         struct kf_activity_summaries *summaries,
+                         struct kf_activity_summary *summary)
 {
     kf_request_group(request, 0);
     kf_request_member_id(request);
@@ -40,17 +41,18 @@ static void take_request(const struct kf_message *request, const struct kf_scope
     if (kf_api_can_fail(request->api))
         require_decodable(kf_failed_response(request, KF_ERR_NOT_COORDINATOR));
     if (request->api->key == KF_API_FETCH) {
-        kf_digest_fetch_request(digests, digest, request, now_ms());
-        kf_digest_fetcher(digests, digest, request, request, 1);
+        kf_summary_fetch_request(summaries, summary, request, now_ms());
+        kf_summary_fetcher(summaries, summary, request, request, 1);
     }
 }
 
 static void take_response(struct kf_message *response, const struct kf_message *request,
-                          const struct kf_scope *scope, struct kf_digests *digests)
+                          const struct kf_place_filter *scope,
+                          struct kf_activity_summaries *summaries)
 {
     kf_endpoints_visit(response, rewrite, response);
     if (response->api->key == KF_API_METADATA)
-        kf_catalog_learn(&digests->catalog, response, digests->stream);
+        kf_topic_table_learn(&summaries->topic_table, response, summaries->bus);
     if (response->api->key == KF_API_API_VERSIONS) {
         kf_versions_cap(response);
         REQUIRE(!kf_versions_need_cap(response));
@@ -74,29 +76,30 @@ static bool next_frame(struct kf_bytes *input, struct kf_bytes *frame)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct kf_stream stream = {now_ms};
-    struct kf_digests digests = {&stream};
-    struct kf_digest digest = {0};
+    struct kf_event_bus bus = {now_ms};
+    struct kf_activity_summaries summaries = {&bus};
+    struct kf_activity_summary summary = {0};
     struct kf_arena arena = {0};
     struct kf_bytes input = {data, size};
     struct kf_bytes frame;
     struct kf_request header;
     while (next_frame(&input, &frame) && kf_request_parse(frame, &header)) {
-        struct kf_scope scope = {.topic = header.correlation_id & 1 ? "" : NULL,
-                                 .partition = header.correlation_id & 2 ? 0 : KF_WHOLE_TOPIC};
+        struct kf_place_filter scope = {.topic = header.correlation_id & 1 ? "" : NULL,
+                                        .partition =
+                                            header.correlation_id & 2 ? 0 : KF_WHOLE_TOPIC};
         const struct kf_message *request =
             kf_decode(&arena, header.api, header.version, false, header.body);
         if (request)
-            take_request(request, &scope, &digests, &digest);
+            take_request(request, &scope, &summaries, &summary);
         if (!next_frame(&input, &frame))
             break;
         struct kf_message *response =
             kf_response_parse(&arena, frame, header.api, header.version).message;
         if (response)
-            take_response(response, request, &scope, &digests);
+            take_response(response, request, &scope, &summaries);
     }
-    kf_digest_close(&digests, &digest);
-    kf_digests_free(&digests);
+    kf_summary_close(&summaries, &summary);
+    kf_summaries_free(&summaries);
     kf_arena_free(&arena);
     return 0;
 }

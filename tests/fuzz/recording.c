@@ -1,7 +1,7 @@
 /* Input: a recording, which goes through the group model into every report. */
 #include "fuzz.h"
 
-#include "record/reader.h"
+#include "recording/reader.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/junit.h"
@@ -12,26 +12,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *file = size ? fmemopen((void *)data, size, "r") : NULL;
     if (!file)
         return 0;
-    struct kf_story story = {0};
+    struct kf_analysis analysis = {0};
     struct kf_error error;
     char *text = NULL;
     size_t length = 0;
-    kf_read_recording(file, "input", kf_story_hear, &story, &error);
-    kf_story_end(&story);
+    kf_read_recording(file, "input", kf_analysis_on_event, &analysis, &error);
+    kf_analysis_end(&analysis);
     FILE *out = kf_must(open_memstream(&text, &length));
-    kf_report_json(&story, out);
+    kf_report_json(&analysis, out);
     fflush(out);
     json_t *json = json_loadb(text, length, 0, NULL);
     REQUIRE(json);
     json_decref(json);
-    kf_report_html(&story, out);
-    kf_report_junit(&story, out);
-    kf_report_text(&story, out, false);
+    kf_report_html(&analysis, out);
+    kf_report_junit(&analysis, out);
+    kf_report_text(&analysis, out, false);
     fclose(out);
     for (size_t i = 0; i < length; i++)
         REQUIRE((uint8_t)text[i] >= ' ' || text[i] == '\n');
     free(text);
-    kf_story_free(&story);
+    kf_analysis_free(&analysis);
     fclose(file);
     return 0;
 }

@@ -43,7 +43,7 @@ def test_it_gives_the_same_findings(recording):
 
 
 def test_every_format_version_has_a_recording():
-    written = re.search(r"KF_FORMAT_VERSION\D+(\d+)", (ROOT / "proxy/record/line.h").read_text())
+    written = re.search(r"KF_FORMAT_VERSION\D+(\d+)", (ROOT / "proxy/recording/line.h").read_text())
     openers = [(gzip.open if each.suffix == ".gz" else open, each) for each in RECORDINGS]
     versions = set()
     for opener, path in openers:

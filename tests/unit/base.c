@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "net/address.h"
+#include "relay/address.h"
 
 TEST(times_need_a_unit)
 {

@@ -1,8 +1,8 @@
 /* The order of the search, its shards, and shrinking. */
 #include <stdlib.h>
 
-#include "explore/choice.h"
-#include "explore/inquiry.h"
+#include "explore/shrinker.h"
+#include "explore/strategy.h"
 #include "unit.h"
 
 enum { SHARDS = 3, MOST_SCHEDULES = 1000 };
@@ -34,49 +34,49 @@ TEST(shards_share_out_the_schedules_and_each_tries_single_faults_first)
     size_t count = 0;
     size_t all = 0;
     for (int64_t shard = 0; shard < SHARDS; shard++) {
-        struct kf_chooser chooser;
+        struct kf_strategy strategy;
         struct kf_schedule schedule;
-        kf_chooser_open(&chooser, &catalogue, 2, (uint64_t)shard, shard, SHARDS);
-        all = chooser.parts.count;
-        for (size_t size = 1; chooser.untried.count; size = schedule.count) {
-            assert_true(kf_chooser_next(&chooser, &schedule));
+        kf_strategy_open(&strategy, &catalogue, 2, (uint64_t)shard, shard, SHARDS);
+        all = strategy.parts.count;
+        for (size_t size = 1; strategy.untried.count; size = schedule.count) {
+            assert_true(kf_strategy_next(&strategy, &schedule));
             assert_true(schedule.count >= size);
             seen[count] = kf_schedule_hash(&schedule);
             for (size_t i = 0; i < count; i++)
                 assert_true(seen[i] != seen[count]);
             count++;
         }
-        assert_true(kf_chooser_next(&chooser, &schedule));
+        assert_true(kf_strategy_next(&strategy, &schedule));
         assert_true(schedule.count >= 2);
-        kf_chooser_free(&chooser);
+        kf_strategy_free(&strategy);
     }
     assert_int_equal(count, all);
     kf_catalogue_free(&catalogue);
 }
 
-static const struct kf_mishap MISHAPS[5];
+static const struct kf_candidate CANDIDATES[5];
 
 TEST(a_failure_shrinks_to_the_faults_that_it_needs)
 {
-    const struct kf_schedule needed = {{{&MISHAPS[1]}, {&MISHAPS[3]}}, 2};
-    struct kf_inquiry inquiry = {.failures = KF_COMMAND_FAILS};
-    for (size_t i = 0; i < KF_COUNT(MISHAPS); i++)
-        inquiry.schedule.blows[inquiry.schedule.count++].mishap = &MISHAPS[i];
-    while (inquiry.state != KF_PROVEN) {
-        struct kf_schedule next = kf_inquiry_next(&inquiry);
+    const struct kf_schedule needed = {{{&CANDIDATES[1]}, {&CANDIDATES[3]}}, 2};
+    struct kf_shrinker shrinker = {.failures = KF_COMMAND_FAILS};
+    for (size_t i = 0; i < KF_COUNT(CANDIDATES); i++)
+        shrinker.schedule.faults[shrinker.schedule.count++].candidate = &CANDIDATES[i];
+    while (shrinker.state != KF_PROVEN) {
+        struct kf_schedule next = kf_shrinker_next(&shrinker);
         /* Another failure is not the one that is being shrunk. */
-        kf_inquiry_learn(&inquiry, kf_schedule_contains(&next, &needed) ? KF_COMMAND_FAILS : 1);
+        kf_shrinker_learn(&shrinker, kf_schedule_contains(&next, &needed) ? KF_COMMAND_FAILS : 1);
     }
-    assert_int_equal(inquiry.schedule.count, 2);
-    assert_true(kf_schedule_contains(&inquiry.schedule, &needed));
+    assert_int_equal(shrinker.schedule.count, 2);
+    assert_true(kf_schedule_contains(&shrinker.schedule, &needed));
 }
 
 TEST(a_failure_that_never_recurs_is_not_proven)
 {
-    struct kf_inquiry inquiry = {{{{&MISHAPS[0]}}, 1}, KF_COMMAND_FAILS};
-    while (inquiry.state == KF_CONFIRMING)
-        assert_false(kf_inquiry_learn(&inquiry, 0));
-    assert_int_equal(inquiry.state, KF_UNCONFIRMED);
+    struct kf_shrinker shrinker = {{{{&CANDIDATES[0]}}, 1}, KF_COMMAND_FAILS};
+    while (shrinker.state == KF_CONFIRMING)
+        assert_false(kf_shrinker_learn(&shrinker, 0));
+    assert_int_equal(shrinker.state, KF_UNCONFIRMED);
 }
 
 int main(void)

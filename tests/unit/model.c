@@ -2,7 +2,7 @@
 #include "stage.h"
 #include "unit.h"
 
-#define STORY(name) static void name(void **state)
+#define ANALYSIS(name) static void name(void **state)
 #define BARE(name) cmocka_unit_test_setup_teardown(name, stage_set_up, stage_tear_down)
 #define STAGED(name) cmocka_unit_test_setup_teardown(name, form_group, stage_tear_down)
 
@@ -37,13 +37,13 @@ static void rejoin_alone(struct stage *stage)
     stage_sync(stage, 1, "a", 2, "01");
 }
 
-STORY(members_with_one_client_id_get_names_of_their_own)
+ANALYSIS(members_with_one_client_id_get_names_of_their_own)
 {
     assert_string_equal(stage_group(*state)->members.items[0]->name, "c");
     assert_string_equal(stage_group(*state)->members.items[1]->name, "c#2");
 }
 
-STORY(a_follower_that_rejoins_unchanged_is_no_rebalance)
+ANALYSIS(a_follower_that_rejoins_unchanged_is_no_rebalance)
 {
     stage_join(*state, 2, "b");
     assert_false(kf_group_is_stable(stage_group(*state)));
@@ -53,7 +53,7 @@ STORY(a_follower_that_rejoins_unchanged_is_no_rebalance)
     assert_int_equal(stage_group(*state)->rebalances.count, 1);
 }
 
-STORY(an_expiry_is_dated_from_the_last_request)
+ANALYSIS(an_expiry_is_dated_from_the_last_request)
 {
     int64_t last_heard_ms = stage_now_ms;
     stage_now_ms += STAGE_SESSION_MS + 700;
@@ -66,7 +66,7 @@ STORY(an_expiry_is_dated_from_the_last_request)
     assert_int_equal(rebalance->start_ms, last_heard_ms + STAGE_SESSION_MS);
 }
 
-STORY(a_member_gone_before_its_timeout_is_not_called_expired)
+ANALYSIS(a_member_gone_before_its_timeout_is_not_called_expired)
 {
     stage_now_ms += 1000;
     stage_heartbeat(*state, 1, "a", KF_ERR_REBALANCE_IN_PROGRESS);
@@ -74,7 +74,7 @@ STORY(a_member_gone_before_its_timeout_is_not_called_expired)
     assert_int_equal(second_rebalance(*state)->cause.kind, KF_CAUSE_UNKNOWN);
 }
 
-STORY(a_closed_socket_is_not_a_leave)
+ANALYSIS(a_closed_socket_is_not_a_leave)
 {
     stage_close(*state, 2);
     stage_tick(*state);
@@ -82,7 +82,7 @@ STORY(a_closed_socket_is_not_a_leave)
     assert_non_null(kf_group_partition(stage_group(*state), "t", 1)->owner);
 }
 
-STORY(a_leave_quotes_its_reason)
+ANALYSIS(a_leave_quotes_its_reason)
 {
     stage_now_ms += 1000;
     stage_call(*state, 2, KF_API_LEAVE_GROUP,
@@ -94,7 +94,7 @@ STORY(a_leave_quotes_its_reason)
     assert_contains(second_rebalance(*state)->cause.reason, "poll timeout");
 }
 
-STORY(silence_of_all_is_taken_back_if_the_coordinator_was_away)
+ANALYSIS(silence_of_all_is_taken_back_if_the_coordinator_was_away)
 {
     stage_now_ms += 3 * STAGE_SESSION_MS;
     stage_tick(*state);
@@ -104,29 +104,29 @@ STORY(silence_of_all_is_taken_back_if_the_coordinator_was_away)
     stage_heartbeat(*state, 2, "b", 0);
     assert_int_equal(stage_group(*state)->rebalances.count, 1);
     assert_int_equal(stage_group(*state)->counted.count, 2);
-    assert_int_equal(stage_group(*state)->tenures.items[1].to_ms, KF_UNKNOWN);
+    assert_int_equal(stage_group(*state)->spans.items[1].to_ms, KF_UNKNOWN);
 }
 
-STORY(a_new_id_continues_the_member_but_a_new_process_does_not)
+ANALYSIS(a_new_id_continues_the_member_but_a_new_process_does_not)
 {
     stage_heartbeat(*state, 2, "b", KF_ERR_UNKNOWN_MEMBER_ID);
     stage_close(*state, 2);
     stage_connect(*state, 3, "c", 102);
     stage_join(*state, 3, "x");
-    assert_string_equal(kf_group_seat(stage_group(*state), "x")->member->name, "c#2");
+    assert_string_equal(kf_group_registration(stage_group(*state), "x")->member->name, "c#2");
     stage_connect(*state, 4, "c", 103);
     stage_join(*state, 4, "y");
-    assert_string_equal(kf_group_seat(stage_group(*state), "y")->member->name, "c#3");
+    assert_string_equal(kf_group_registration(stage_group(*state), "y")->member->name, "c#3");
 }
 
-STORY(a_second_consumer_in_a_process_is_a_member_of_its_own)
+ANALYSIS(a_second_consumer_in_a_process_is_a_member_of_its_own)
 {
     stage_connect(*state, 3, "c", 102);
     stage_join(*state, 3, "x");
-    assert_string_equal(kf_group_seat(stage_group(*state), "x")->member->name, "c#3");
+    assert_string_equal(kf_group_registration(stage_group(*state), "x")->member->name, "c#3");
 }
 
-STORY(an_assignment_delivered_after_removal_grants_nothing)
+ANALYSIS(an_assignment_delivered_after_removal_grants_nothing)
 {
     stage_join(*state, 1, "a");
     stage_join(*state, 2, "b");
@@ -156,7 +156,7 @@ static void form_kip_848_group(struct stage *stage)
     stage_call(stage, 1, key, BEAT("a", 1), GIVEN(2, "[0]"));
 }
 
-STORY(a_kip_848_leave_may_wait_behind_a_heartbeat)
+ANALYSIS(a_kip_848_leave_may_wait_behind_a_heartbeat)
 {
     const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
     form_kip_848_group(*state);
@@ -171,7 +171,7 @@ STORY(a_kip_848_leave_may_wait_behind_a_heartbeat)
     assert_int_equal(kf_group_last_rebalance(stage_group(*state))->cause.kind, KF_CAUSE_LEFT);
 }
 
-STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
+ANALYSIS(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
 {
     const enum kf_api_key key = KF_API_CONSUMER_GROUP_HEARTBEAT;
     form_kip_848_group(*state);
@@ -194,7 +194,7 @@ STORY(a_kip_848_epoch_may_overtake_the_leave_that_caused_it)
 
 static size_t findings_of(const struct stage *stage, const char *name)
 {
-    const struct kf_check *check = stage->story.outcome.checks.all;
+    const struct kf_check *check = stage->analysis.outcome.checks.all;
     while (strcmp(check->kind->name, name) != 0)
         check++;
     return check->findings.count;
@@ -215,13 +215,13 @@ static void grant_early(struct stage *stage, const char *revocation)
     stage_call(stage, 1, key, HOLDING("a", 2, "[0]"), "{'MemberEpoch':2}");
 }
 
-STORY(a_kip_848_grant_before_the_release_is_a_second_owner)
+ANALYSIS(a_kip_848_grant_before_the_release_is_a_second_owner)
 {
     grant_early(*state, GIVEN(1, "[0]"));
     assert_int_equal(findings_of(*state, "single-owner"), 1);
 }
 
-STORY(a_partition_that_was_never_acknowledged_needs_no_release)
+ANALYSIS(a_partition_that_was_never_acknowledged_needs_no_release)
 {
     grant_early(*state, GIVEN(2, "[0]"));
     assert_int_equal(findings_of(*state, "single-owner"), 0);
@@ -230,7 +230,7 @@ STORY(a_partition_that_was_never_acknowledged_needs_no_release)
     assert_string_equal(group->partitions.items[1]->owner->name, "b");
 }
 
-STORY(a_commit_by_name_may_be_of_a_topic_that_is_known_only_by_its_id)
+ANALYSIS(a_commit_by_name_may_be_of_a_topic_that_is_known_only_by_its_id)
 {
     form_kip_848_group(*state);
     stage_now_ms += 10;

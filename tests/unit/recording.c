@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "record/json_in.h"
-#include "record/reader.h"
+#include "recording/json_in.h"
+#include "recording/reader.h"
 #include "report/json.h"
 
 #define STAGED(name) cmocka_unit_test_setup_teardown(name, record_a_group, stage_tear_down)
@@ -20,39 +20,39 @@ static int record_a_group(void **state)
     return 0;
 }
 
-static enum kf_reading read_text(char *text, size_t size, struct kf_story *story,
+static enum kf_reading read_text(char *text, size_t size, struct kf_analysis *analysis,
                                  struct kf_error *error)
 {
     FILE *file = kf_must(fmemopen(text, size, "r"));
-    enum kf_reading reading = kf_read_recording(file, "f", kf_story_hear, story, error);
+    enum kf_reading reading = kf_read_recording(file, "f", kf_analysis_on_event, analysis, error);
     fclose(file);
     return reading;
 }
 
-static char *report_of(struct kf_story *story)
+static char *report_of(struct kf_analysis *analysis)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = kf_must(open_memstream(&text, &size));
-    kf_story_end(story);
-    kf_report_json(story, out);
+    kf_analysis_end(analysis);
+    kf_report_json(analysis, out);
     fclose(out);
     return text;
 }
 
 static void assert_tells_the_same(struct stage *stage, struct kf_buffer *recording)
 {
-    struct kf_story story = {0};
+    struct kf_analysis analysis = {0};
     struct kf_error error;
-    assert_int_equal(read_text(kf_buffer_text(recording), recording->size, &story, &error),
+    assert_int_equal(read_text(kf_buffer_text(recording), recording->size, &analysis, &error),
                      KF_READ_WHOLE);
-    char *live = report_of(&stage->story);
-    char *recorded = report_of(&story);
+    char *live = report_of(&stage->analysis);
+    char *recorded = report_of(&analysis);
     assert_string_equal(live, recorded);
-    assert_int_equal(story.model.groups.items[0]->tenures.count, 3);
+    assert_int_equal(analysis.model.groups.items[0]->spans.count, 3);
     free(live);
     free(recorded);
-    kf_story_free(&story);
+    kf_analysis_free(&analysis);
 }
 
 static void a_recording_tells_what_the_live_run_did(void **state)
@@ -78,10 +78,10 @@ static void a_cut_anywhere_past_the_first_line_is_readable(void **state)
     struct stage *stage = *state;
     char *text = kf_buffer_text(&stage->recording);
     for (size_t size = strcspn(text, "\n"); size < stage->recording.size; size++) {
-        struct kf_story story = {0};
+        struct kf_analysis analysis = {0};
         struct kf_error error;
-        assert_int_not_equal(read_text(text, size, &story, &error), KF_READ_FAILED);
-        kf_story_free(&story);
+        assert_int_not_equal(read_text(text, size, &analysis, &error), KF_READ_FAILED);
+        kf_analysis_free(&analysis);
     }
 }
 
@@ -97,12 +97,12 @@ TEST(a_bad_recording_is_refused_with_its_line)
         {"\n", "it is empty"},
     };
     for (size_t i = 0; i < KF_COUNT(cases); i++) {
-        struct kf_story story = {0};
+        struct kf_analysis analysis = {0};
         struct kf_error error;
         char *text = kf_strdup(cases[i][0]);
-        assert_int_equal(read_text(text, strlen(text), &story, &error), KF_READ_FAILED);
+        assert_int_equal(read_text(text, strlen(text), &analysis, &error), KF_READ_FAILED);
         assert_contains(error.message, cases[i][1]);
-        kf_story_free(&story);
+        kf_analysis_free(&analysis);
         free(text);
     }
 }

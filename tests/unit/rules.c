@@ -1,7 +1,7 @@
 #include "stage.h"
 #include "unit.h"
 
-#include "fault/ruling.h"
+#include "fault/match.h"
 
 #define STAGED(name) cmocka_unit_test_setup_teardown(name, stage_set_up, stage_tear_down)
 
@@ -24,17 +24,18 @@ static struct kf_fault *arm(struct kf_faults *faults, const char *text)
 
 static struct kf_faults faults_on(struct stage *stage, uint64_t seed)
 {
-    struct kf_faults faults = {&stage->stream, &stage->story.model, seed};
+    struct kf_faults faults = {&stage->bus, &stage->analysis.model, seed};
     kf_faults_begin(&faults);
     return faults;
 }
 
-static struct kf_ruling judge_heartbeat(struct kf_faults *faults, struct kf_arena *arena)
+static struct kf_match judge_heartbeat(struct kf_faults *faults, struct kf_arena *arena)
 {
     const struct kf_message *request =
         stage_message(arena, KF_API_HEARTBEAT, 4, false, "{'GroupId':'g'}");
     kf_faults_advance(faults);
-    return kf_faults_judge(faults, &(struct kf_subject){request->api, request, request}, arena);
+    return kf_faults_match(faults, &(struct kf_call_context){request->api, request, request},
+                           arena);
 }
 
 /* One letter for each of a row of heartbeats, a second apart: x for a hit. */
@@ -94,12 +95,12 @@ static void delays_add_and_the_first_error_wins(void **state)
     const struct kf_fault *first = arm(&faults, "api=Heartbeat error=NOT_COORDINATOR");
     arm(&faults, "delay=1s jitter=10ms drop=close");
     struct kf_fault *hold = arm(&faults, "hold times=1");
-    struct kf_ruling ruling = judge_heartbeat(&faults, &arena);
-    assert_ptr_equal(ruling.decider, first);
-    assert_in_range(kf_ruling_delay_ms(&ruling), 1090, 1110);
-    assert_true(kf_ruling_holds(&ruling));
+    struct kf_match match = judge_heartbeat(&faults, &arena);
+    assert_ptr_equal(match.decider, first);
+    assert_in_range(kf_match_delay_ms(&match), 1090, 1110);
+    assert_true(kf_match_holds(&match));
     kf_faults_release(&faults, hold);
-    assert_false(kf_ruling_holds(&ruling));
+    assert_false(kf_match_holds(&match));
     kf_faults_free(&faults);
     kf_arena_free(&arena);
 }

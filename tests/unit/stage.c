@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "record/line.h"
-#include "record/message_json.h"
+#include "recording/line.h"
+#include "recording/message_json.h"
 #include "wire/cursor.h"
 
 int64_t stage_now_ms;
@@ -24,18 +24,18 @@ int stage_set_up(void **state)
 {
     struct stage *stage = *state = kf_alloc(sizeof *stage);
     stage_now_ms = 1000000;
-    stage->stream.now_ms = now_ms;
-    kf_stream_subscribe(&stage->stream, kf_story_hear, &stage->story);
-    kf_stream_subscribe(&stage->stream, record, &stage->recording);
-    kf_stream_emit(&stage->stream, &(struct kf_event){KF_EVENT_START});
+    stage->bus.now_ms = now_ms;
+    kf_bus_subscribe(&stage->bus, kf_analysis_on_event, &stage->analysis);
+    kf_bus_subscribe(&stage->bus, record, &stage->recording);
+    kf_bus_emit(&stage->bus, &(struct kf_event){KF_EVENT_START});
     return 0;
 }
 
 int stage_tear_down(void **state)
 {
     struct stage *stage = *state;
-    kf_stream_free(&stage->stream);
-    kf_story_free(&stage->story);
+    kf_bus_free(&stage->bus);
+    kf_analysis_free(&stage->analysis);
     kf_buffer_free(&stage->recording);
     free(stage);
     return 0;
@@ -65,15 +65,15 @@ static struct kf_message *newest(struct kf_arena *arena, enum kf_api_key key, bo
 
 void stage_connect(struct stage *stage, int64_t connection, const char *client_id, int64_t pid)
 {
-    kf_stream_emit(&stage->stream, &(struct kf_event){KF_EVENT_CONNECT, .connection = connection,
-                                                      .connect = {"10.0.0.1", 1, 1}});
-    kf_stream_emit(&stage->stream, &(struct kf_event){KF_EVENT_CLIENT, .connection = connection,
-                                                      .client = {client_id, NULL, pid}});
+    kf_bus_emit(&stage->bus, &(struct kf_event){KF_EVENT_CONNECT, .connection = connection,
+                                                .connect = {"10.0.0.1", 1, 1}});
+    kf_bus_emit(&stage->bus, &(struct kf_event){KF_EVENT_CLIENT, .connection = connection,
+                                                .client = {client_id, NULL, pid}});
 }
 
 void stage_close(struct stage *stage, int64_t connection)
 {
-    kf_stream_emit(&stage->stream, &(struct kf_event){KF_EVENT_CLOSE, .connection = connection});
+    kf_bus_emit(&stage->bus, &(struct kf_event){KF_EVENT_CLOSE, .connection = connection});
 }
 
 static void emit_call(struct stage *stage, int64_t connection, const struct kf_message *request,
@@ -91,7 +91,7 @@ static void emit_call(struct stage *stage, int64_t connection, const struct kf_m
                  first_new_stage,
                  .messages = {request, request, response, response}},
     };
-    kf_stream_emit(&stage->stream, &event);
+    kf_bus_emit(&stage->bus, &event);
 }
 
 void stage_call_at(struct stage *stage, int64_t connection, enum kf_api_key key, int version,
@@ -189,10 +189,10 @@ void stage_heartbeat(struct stage *stage, int64_t connection, const char *member
 
 void stage_tick(struct stage *stage)
 {
-    kf_stream_emit(&stage->stream, &(struct kf_event){KF_EVENT_PROGRESS});
+    kf_bus_emit(&stage->bus, &(struct kf_event){KF_EVENT_PROGRESS});
 }
 
 const struct kf_group *stage_group(const struct stage *stage)
 {
-    return kf_must(kf_model_group(&stage->story.model, "g"));
+    return kf_must(kf_model_group(&stage->analysis.model, "g"));
 }

@@ -1,15 +1,15 @@
-/* Plays a classic group's calls into a story, on a clock that the test moves. */
+/* Plays a classic group's calls into an analysis, on a clock that the test moves. */
 #ifndef KF_TESTS_STAGE_H
 #define KF_TESTS_STAGE_H
 
-#include "check/story.h"
-#include "event/stream.h"
+#include "check/analysis.h"
+#include "event/bus.h"
 
 #define STAGE_SESSION_MS 6000
 
 struct stage {
-    struct kf_stream stream;
-    struct kf_story story;
+    struct kf_event_bus bus;
+    struct kf_analysis analysis;
     struct kf_buffer recording;
 };
 

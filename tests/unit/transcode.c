@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/message_json.h"
+#include "recording/message_json.h"
 #include "wire/codec.h"
 
 static void transcode(char *line)

@@ -1,0 +1,350 @@
+#include "cli/runtime.h"
+
+#include <event2/util.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/lifecycle.h"
+#include "cli/output.h"
+#include "cli/paths.h"
+#include "process/spawn.h"
+#include "relay/clock.h"
+#include "relay/probe.h"
+
+static void on_signal(void *context, int number, bool from_terminal)
+{
+    struct kf_runtime *runtime = context;
+    if (runtime->serving) {
+        runtime->on_signal(runtime->context, number, from_terminal);
+    } else if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2) {
+        runtime->interrupted = true;
+        event_base_loopbreak(runtime->base);
+    }
+}
+
+static void tell_of_trouble(void *context, const struct kf_event *event)
+{
+    struct kf_runtime *runtime = context;
+    if (runtime->writer.failed && !runtime->recording_failure_told && runtime->serving) {
+        kf_say("%s", runtime->writer.failure.message);
+        runtime->recording_failure_told = true;
+    }
+    if (runtime->flight.has_failed && !runtime->flight_failure_told)
+        kf_say("%s; the flight recorder will try a new piece", runtime->flight.failure.message);
+    runtime->flight_failure_told = runtime->flight.has_failed;
+    if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
+        kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED) ||
+        kf_text_equal(event->script.state, KF_SCRIPT_STOPPED))
+        return;
+    kf_say_lines(event->script.message);
+}
+
+struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
+{
+    const struct kf_options *options = runtime->options;
+    const char *slash = strrchr(options->script, '/');
+    return (struct kf_script_setup){
+        .name = slash ? slash + 1 : options->script,
+        .path = runtime->script_path,
+        .library = runtime->script_library,
+        .arguments = options->arguments,
+        .trusted = options->trust_script,
+        .base = runtime->base,
+        .bus = &runtime->bus,
+        .faults = &runtime->faults,
+        .analysis = &runtime->analysis,
+    };
+}
+
+/* Rules from the command line get the first ids. An empty error has been said already. */
+static bool arm(struct kf_runtime *runtime, struct kf_error *error)
+{
+    struct kf_options *options = runtime->options;
+    for (size_t i = 0; i < options->rules.count; i++)
+        kf_faults_arm(&runtime->faults, &options->rules.items[i], NULL, NULL);
+    runtime->script_library = kf_data_path(options->program, "scripts");
+    if (!options->script)
+        return true;
+    runtime->script_path = kf_find_script(options->program, options->script, error);
+    if (!runtime->script_path)
+        return false;
+    struct kf_script_setup setup = kf_runtime_script_setup(runtime);
+    runtime->script = kf_script_load(&setup, error);
+    if (!runtime->script) {
+        kf_say_lines(error->message);
+        error->message[0] = '\0';
+    }
+    return runtime->script;
+}
+
+static bool open_files(struct kf_runtime *runtime, struct kf_error *error)
+{
+    const struct kf_options *options = runtime->options;
+    const char *outputs[] = {options->report, options->html, options->junit, options->ready_file};
+    for (size_t i = 0; i < KF_COUNT(outputs); i++)
+        if (outputs[i] && !kf_check_writable(outputs[i], error))
+            return false;
+    if (options->record_dir && !kf_flight_open(&runtime->flight, error))
+        return false;
+    if (!options->record)
+        return true;
+    runtime->records = kf_writer_open(&runtime->writer, options->record, options->force, error);
+    if (!runtime->records)
+        return false;
+    for (size_t i = 0; i < KF_COUNT(outputs); i++)
+        if (kf_same_file(options->record, outputs[i]))
+            return KF_FAIL(error, "%s cannot be the recording and another output too",
+                           options->record);
+    kf_bus_subscribe(&runtime->bus, kf_writer_on_event, &runtime->writer);
+    return true;
+}
+
+static char *show_bootstrap(const struct kf_options *options)
+{
+    struct kf_buffer list = {0};
+    for (size_t i = 0; i < options->net.bootstrap.count; i++)
+        kf_buffer_printf(&list, "%s%s", i ? "," : "",
+                         kf_address_show(&options->net.bootstrap.items[i]).text);
+    return kf_buffer_text(&list);
+}
+
+static void emit_start(const struct kf_runtime *runtime)
+{
+    const struct kf_options *options = runtime->options;
+    uint64_t recorder_bits;
+    evutil_secure_rng_get_bytes(&recorder_bits, sizeof recorder_bits);
+    char *recorder = kf_format("%016" PRIx64, recorder_bits);
+    char *bootstrap = show_bootstrap(options);
+    json_t *recorded = kf_options_json(options);
+    json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
+    if (options->fresh_groups)
+        json_object_set_new(recorded, "group_suffix", json_string(runtime->group_suffix));
+    if (options->dry_run)
+        json_object_set_new(recorded, "dry_run", json_true());
+    if (options->only_groups)
+        json_object_set(recorded, "only_groups", options->only_groups);
+    struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
+                                                       kf_monotonic_ms(), recorded}};
+    kf_bus_emit(&runtime->bus, &event);
+    json_decref(recorded);
+    free(bootstrap);
+    free(recorder);
+}
+
+static bool announce(struct kf_runtime *runtime, struct kf_error *error)
+{
+    const struct kf_options *options = runtime->options;
+    struct kf_address address = kf_proxy_bootstrap(&runtime->proxy);
+    char *cluster = show_bootstrap(options);
+    kf_say("listening on %s for the cluster at %s; seed %" PRId64, kf_address_show(&address).text,
+           cluster, options->seed);
+    free(cluster);
+    if (options->fresh_groups)
+        kf_say("the brokers see group ids that end in %s", runtime->group_suffix);
+    if (runtime->control)
+        kf_say("the control port is %s", runtime->control_url);
+    if (options->dry_run)
+        kf_say("this is a dry run: faults are counted, and do nothing");
+    if (!options->ready_file)
+        return true;
+    json_t *ready = json_pack("{s:s, s:s?}", "bootstrap", kf_address_show(&address).text, "control",
+                              runtime->control_url);
+    char *json = kf_must(json_dumps(ready, 0));
+    char *line = kf_format("%s\n", json);
+    bool written = kf_write_atomically(options->ready_file, line, error);
+    free(line);
+    free(json);
+    json_decref(ready);
+    return written;
+}
+
+static bool open_control(struct kf_runtime *runtime, struct kf_error *error)
+{
+    const struct kf_options *options = runtime->options;
+    if (!options->control.address.host[0])
+        return true;
+    struct kf_control_setup setup = {
+        &options->control,
+        &runtime->proxy,
+        &runtime->analysis,
+        runtime->script_library,
+        options->record_dir,
+        kf_runtime_disarm,
+        runtime,
+    };
+    runtime->control = kf_control_open(&setup, error);
+    runtime->control_url = runtime->control ? kf_control_url(runtime->control) : NULL;
+    return runtime->control;
+}
+
+static bool start(struct kf_runtime *runtime, struct kf_error *error)
+{
+    struct kf_options *options = runtime->options;
+    if (!arm(runtime, error) || !open_files(runtime, error) ||
+        !kf_signals_catch(runtime->base, on_signal, runtime, error) ||
+        !kf_proxy_open(&runtime->proxy, runtime->base, &options->net, &runtime->bus,
+                       &runtime->faults, error) ||
+        !open_control(runtime, error))
+        return false;
+    if (options->local_brokers &&
+        !kf_local_cluster_start(&runtime->cluster, runtime->base, options, error))
+        return false;
+    emit_start(runtime);
+    if (runtime->interrupted || !kf_probe_cluster(&runtime->proxy, error) || runtime->interrupted)
+        return false;
+    if (runtime->records)
+        kf_writer_begin(&runtime->writer);
+    if (options->record_dir)
+        kf_flight_begin(&runtime->flight, kf_now_ms());
+    /* A proxy goes on relaying without its recording; a run would only end in exit 2. */
+    if (runtime->writer.failed && options->command != KF_COMMAND_PROXY)
+        return KF_FAIL(error, "%s", runtime->writer.failure.message);
+
+    runtime->serving = true;
+    kf_proxy_serve(&runtime->proxy);
+    if (runtime->control)
+        kf_control_serve(runtime->control);
+    kf_runtime_watch(runtime);
+    kf_faults_begin(&runtime->faults);
+    if (runtime->script)
+        kf_script_begin(runtime->script);
+    return announce(runtime, error);
+}
+
+bool kf_runtime_start(struct kf_runtime *runtime)
+{
+    struct kf_options *options = runtime->options;
+    kf_options_draw_seed(options);
+    if (options->fresh_groups) {
+        uint32_t bits[2];
+        evutil_secure_rng_get_bytes(bits, sizeof bits);
+        snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%08x%04x", bits[0],
+                 bits[1] & 0xffff);
+        options->net.group_suffix = runtime->group_suffix;
+    }
+    kf_process_prepare();
+    runtime->base = kf_precise_base();
+    runtime->bus.now_ms = kf_now_ms;
+    runtime->faults =
+        (struct kf_faults){&runtime->bus, &runtime->analysis.model, (uint64_t)options->seed};
+    runtime->faults.only_groups = options->only_groups;
+    runtime->faults.dry_run = options->dry_run;
+    runtime->flight =
+        (struct kf_flight){options->record_dir, options->record_limit, &runtime->analysis.model};
+    if (options->record_dir)
+        kf_bus_subscribe(&runtime->bus, kf_flight_on_event, &runtime->flight);
+    kf_bus_subscribe(&runtime->bus, kf_analysis_on_event, &runtime->analysis);
+    kf_bus_subscribe(&runtime->bus, kf_console_on_event, NULL);
+    kf_bus_subscribe(&runtime->bus, tell_of_trouble, runtime);
+
+    struct kf_error error = {""};
+    if (start(runtime, &error))
+        return true;
+    if (runtime->interrupted)
+        kf_say("interrupted before the proxy was serving");
+    else if (error.message[0])
+        kf_fail_with(&error);
+    return false;
+}
+
+static void do_nothing(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    (void)context;
+}
+
+bool kf_runtime_wait(struct kf_runtime *runtime, bool (*done)(void *context), int64_t limit_ms)
+{
+    struct event *alarm = kf_must(evtimer_new(runtime->base, do_nothing, NULL));
+    if (limit_ms)
+        kf_timer_set(alarm, limit_ms);
+    bool is_done = done(runtime->context);
+    while (!is_done && (!limit_ms || evtimer_pending(alarm, NULL))) {
+        event_base_loop(runtime->base, EVLOOP_ONCE);
+        is_done = done(runtime->context);
+    }
+    event_free(alarm);
+    return is_done;
+}
+
+void kf_runtime_stop(struct kf_runtime *runtime)
+{
+    if (runtime->analysis.outcome.stop_ms)
+        return;
+    kf_proxy_catch_up(&runtime->proxy);
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_STOP});
+}
+
+static void close_control(struct kf_runtime *runtime)
+{
+    kf_control_free(runtime->control);
+    runtime->control = NULL;
+    if (runtime->watch)
+        event_free(runtime->watch);
+    if (runtime->tidy)
+        event_free(runtime->tidy);
+    runtime->watch = runtime->tidy = NULL;
+}
+
+enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
+{
+    if (runtime->script)
+        kf_script_end(runtime->script);
+    kf_runtime_stop(runtime);
+    if (runtime->control)
+        kf_control_stop_scripts(runtime->control, "the run ended");
+    close_control(runtime);
+    kf_proxy_free(&runtime->proxy);
+    if (!failure && runtime->flight.has_failed)
+        failure = runtime->flight.failure.message;
+    if (!failure && runtime->writer.failed)
+        failure = runtime->writer.failure.message;
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_END, .end = {failure}});
+
+    struct kf_error error;
+    const char *paths[] = {[KF_FORMAT_JSON] = runtime->options->report,
+                           [KF_FORMAT_HTML] = runtime->options->html,
+                           [KF_FORMAT_JUNIT] = runtime->options->junit};
+    kf_say_report(&runtime->analysis);
+    bool is_written = true;
+    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
+        if (!paths[format] ||
+            kf_write_report(&runtime->analysis, format, paths[format], NULL, &error))
+            continue;
+        kf_say("%s", error.message);
+        is_written = false;
+    }
+    if (!is_written)
+        return KF_EXIT_UNABLE;
+    if (runtime->writer.failed && !failure)
+        return kf_fail_with(&runtime->writer.failure);
+    struct kf_verdict verdict = kf_verdict_of(&runtime->analysis);
+    kf_verdict_free(&verdict);
+    bool judges = runtime->options->command != KF_COMMAND_PROXY;
+    return judges || failure ? verdict.exit : KF_EXIT_HELD;
+}
+
+void kf_runtime_free(struct kf_runtime *runtime)
+{
+    close_control(runtime);
+    kf_proxy_free(&runtime->proxy);
+    kf_script_free(runtime->script);
+    kf_local_cluster_stop(&runtime->cluster);
+    if (runtime->records)
+        kf_writer_close(&runtime->writer);
+    kf_flight_close(&runtime->flight);
+    kf_watchdog_free(&runtime->watchdog);
+    kf_signals_free();
+    kf_faults_free(&runtime->faults);
+    kf_analysis_free(&runtime->analysis);
+    kf_bus_free(&runtime->bus);
+    event_base_free(runtime->base);
+    free(runtime->control_url);
+    free(runtime->script_path);
+    free(runtime->script_library);
+}

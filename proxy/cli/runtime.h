@@ -1,0 +1,55 @@
+/* What `run` and `proxy` share: a serving proxy with its faults, script, recording and report. */
+#ifndef KF_CLI_RUNTIME_H
+#define KF_CLI_RUNTIME_H
+
+#include "cli/local_cluster.h"
+#include "fault/watchdog.h"
+#include "http/control.h"
+#include "lua/script.h"
+#include "process/signals.h"
+#include "recording/flight.h"
+#include "recording/writer.h"
+#include "relay/proxy.h"
+
+struct kf_runtime {
+    struct kf_options *options;
+    struct event_base *base;
+    struct kf_event_bus bus;
+    struct kf_analysis analysis;
+    struct kf_faults faults;
+    struct kf_proxy proxy;
+    struct kf_local_cluster cluster;
+    struct kf_writer writer;
+    struct kf_flight flight;
+    bool records, recording_failure_told, flight_failure_told;
+    struct kf_script *script;
+    char *script_path, *script_library;
+    char group_suffix[32];
+    struct kf_control *control; /* NULL without --control, as is its URL */
+    char *control_url;
+    struct kf_watchdog watchdog;
+    struct event *watch, *tidy;
+
+    bool serving, interrupted;
+    kf_signal_handler *on_signal; /* called only while serving */
+    void *context;
+};
+
+/* Set `options`, `on_signal` and `context`, and zero the rest. Says why, if it fails. */
+KF_MUST_USE bool kf_runtime_start(struct kf_runtime *runtime);
+/* For the script of --script, once its file is found. */
+struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime);
+/* Runs the event loop until `done` holds or `limit_ms` has passed; 0 is no limit. Returns `done`.
+ */
+bool kf_runtime_wait(struct kf_runtime *runtime, bool (*done)(void *context), int64_t limit_ms);
+/* What clients do from here on comes of kafault's ending them, and is not judged. Repeatable. */
+void kf_runtime_stop(struct kf_runtime *runtime);
+/*
+ * Ends the recording, prints the report and returns the verdict. `failure`, unless NULL, is why
+ * kafault could not do its job.
+ */
+enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure);
+/* Also after a failed start. */
+void kf_runtime_free(struct kf_runtime *runtime);
+
+#endif

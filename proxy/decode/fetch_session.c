@@ -1,0 +1,103 @@
+#include "decode/fetch_session.h"
+
+#include <stdlib.h>
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct kf_fetched *a = left;
+    const struct kf_fetched *b = right;
+    if (a->topic != b->topic)
+        return a->topic->serial < b->topic->serial ? -1 : 1;
+    return kf_compare(a->partition, b->partition);
+}
+
+/* Searches the first `sorted` entries. A new one goes to the end, until sort_in_new_entries. */
+static struct kf_fetched *entry_for(struct kf_fetch_session *session, size_t sorted,
+                                    const struct kf_topic *topic, int64_t partition)
+{
+    struct kf_fetched wanted = {topic, (int32_t)partition, .offset = KF_UNKNOWN};
+    struct kf_fetched *found =
+        sorted ? bsearch(&wanted, session->entries.items, sorted, sizeof wanted, compare_entries)
+               : NULL;
+    if (found)
+        return found;
+    KF_PUSH(&session->entries, wanted);
+    return &session->entries.items[session->entries.count - 1];
+}
+
+static void sort_in_new_entries(struct kf_fetch_session *session)
+{
+    struct kf_fetched *entries = session->entries.items;
+    size_t kept = 1;
+    qsort(entries, session->entries.count, sizeof *entries, compare_entries);
+    for (size_t i = 1; i < session->entries.count; i++)
+        if (compare_entries(&entries[kept - 1], &entries[i]) != 0)
+            entries[kept++] = entries[i];
+    session->entries.count = kept;
+}
+
+static void add_listed(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                       const struct kf_message *fetch)
+{
+    size_t sorted = session->entries.count;
+    const struct kf_value *topics = kf_get(&fetch->root, "Topics");
+    KF_EACH (each, topics) {
+        const struct kf_topic *topic = kf_topic_table_topic(topic_table, each);
+        const struct kf_value *partitions = kf_get(each, "Partitions");
+        KF_EACH (partition, partitions) {
+            struct kf_fetched *entry =
+                entry_for(session, sorted, topic,
+                          kf_number(kf_get_role(partition, KF_ROLE_PARTITION), KF_UNKNOWN));
+            int64_t offset = kf_get_number(partition, "FetchOffset");
+            entry->announced &= offset >= entry->offset;
+            entry->changed |= offset != entry->offset || !entry->summarised_active;
+            entry->offset = offset;
+            entry->active = true;
+            session->has_news |= !entry->announced;
+        }
+    }
+    if (session->entries.count > sorted)
+        sort_in_new_entries(session);
+}
+
+static void drop_forgotten(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                           const struct kf_message *fetch)
+{
+    size_t sorted = session->entries.count;
+    const struct kf_value *forgotten = kf_get(&fetch->root, "ForgottenTopicsData");
+    KF_EACH (each, forgotten) {
+        const struct kf_topic *topic = kf_topic_table_topic(topic_table, each);
+        const struct kf_value *numbers = kf_get(each, "Partitions");
+        KF_EACH (number, numbers)
+            entry_for(session, sorted, topic, number->number)->active = false;
+    }
+    session->entries.count = sorted;
+}
+
+void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                             const struct kf_message *fetch)
+{
+    bool shares = fetch->api->key == KF_API_SHARE_FETCH;
+    int64_t epoch = kf_get_number(&fetch->root, shares ? "ShareSessionEpoch" : "SessionEpoch");
+    for (size_t i = 0; epoch <= 0 && i < session->entries.count; i++)
+        session->entries.items[i].active = false;
+    /* A ShareFetch also lists partitions only to acknowledge their last records. */
+    if (!shares || epoch >= 0)
+        add_listed(session, topic_table, fetch);
+    drop_forgotten(session, topic_table, fetch);
+}
+
+void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,
+                            void *context)
+{
+    for (size_t i = 0; i < session->entries.count; i++) {
+        const struct kf_fetched *entry = &session->entries.items[i];
+        struct kf_place place = {
+            .topic = entry->topic->name,
+            .topic_id = entry->topic->has_id ? entry->topic->id : NULL,
+            .partition = entry->partition,
+        };
+        if (entry->active)
+            visit(&place, context);
+    }
+}

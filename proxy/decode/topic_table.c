@@ -1,0 +1,156 @@
+#include "decode/topic_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "wire/uuid.h"
+
+static struct kf_topic *add_topic(struct kf_topic_table *topic_table, const char *name)
+{
+    struct kf_topic *topic = kf_alloc(sizeof *topic);
+    topic->name = kf_strdup(name);
+    topic->serial = topic_table->topics.count;
+    topic->partitions = KF_UNKNOWN;
+    KF_PUSH(&topic_table->topics, topic);
+    return topic;
+}
+
+static struct kf_topic *topic_named(struct kf_topic_table *topic_table, const char *name)
+{
+    struct kf_topic *topic = kf_map_get(&topic_table->by_name, kf_text_key(name));
+    if (!topic) {
+        topic = add_topic(topic_table, name);
+        kf_map_put(&topic_table->by_name, kf_text_key(name), topic);
+    }
+    return topic;
+}
+
+static void give_id(struct kf_topic_table *topic_table, struct kf_topic *topic, struct kf_bytes id)
+{
+    memcpy(topic->id, id.data, KF_UUID_SIZE);
+    topic->has_id = true;
+    kf_map_put(&topic_table->by_id, id, topic);
+}
+
+/* Returns whether the id is news. */
+static bool learn_id(struct kf_topic_table *topic_table, struct kf_topic *topic, struct kf_bytes id)
+{
+    static const uint8_t none[KF_UUID_SIZE];
+    if (!id.size || memcmp(id.data, none, id.size) == 0)
+        return false;
+    struct kf_topic *known = kf_map_get(&topic_table->by_id, id);
+    if (known == topic)
+        return false;
+    /* A fetch that came before the name keeps its own entry, and goes by the name from now on. */
+    if (known)
+        kf_replace(&known->name, topic->name);
+    give_id(topic_table, topic, id);
+    return true;
+}
+
+/* Brokers list partitions in any order, and a replica's place in its list does not matter here. */
+static uint64_t hash_replicas(const struct kf_value *partitions)
+{
+    uint64_t hash = 0;
+    KF_EACH (partition, partitions) {
+        const struct kf_value *replicas = kf_get(partition, "ReplicaNodes");
+        uint64_t index = (uint64_t)kf_get_number(partition, "PartitionIndex");
+        KF_EACH (replica, replicas)
+            hash += kf_random_next(&(uint64_t){index << 32 ^ (uint64_t)replica->number});
+    }
+    return hash;
+}
+
+static struct kf_buffer show_replicas(const struct kf_value *partitions)
+{
+    size_t count = kf_length(partitions);
+    const struct kf_value **lists = kf_alloc(count * sizeof *lists);
+    KF_EACH (partition, partitions) {
+        size_t index = (size_t)kf_get_number(partition, "PartitionIndex");
+        if (index < count)
+            lists[index] = kf_get(partition, "ReplicaNodes");
+    }
+    struct kf_buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        kf_buffer_puts(&text, i ? ";" : "");
+        KF_EACH (replica, lists[i])
+            kf_buffer_printf(&text, "%s%" PRId64, replica == kf_first(lists[i]) ? "" : ",",
+                             replica->number);
+    }
+    free(lists);
+    return text;
+}
+
+static void learn_topic(struct kf_topic_table *topic_table, struct kf_topic *topic,
+                        const struct kf_value *entry, const struct kf_event_bus *bus)
+{
+    const struct kf_value *partitions = kf_get(entry, "Partitions");
+    int64_t count = (int64_t)kf_length(partitions);
+    uint64_t replicas = hash_replicas(partitions);
+    if (!learn_id(topic_table, topic, kf_bytes_of(kf_get(entry, "TopicId"))) &&
+        count == topic->partitions && replicas == topic->replicas)
+        return;
+    topic->partitions = count;
+    topic->replicas = replicas;
+    struct kf_uuid_text id = kf_uuid_show(topic->id);
+    struct kf_buffer shown = show_replicas(partitions);
+    struct kf_event event = {KF_EVENT_TOPIC, .topic = {topic->name, topic->has_id ? id.text : NULL,
+                                                       count, kf_buffer_text(&shown)}};
+    kf_bus_emit(bus, &event);
+    kf_buffer_free(&shown);
+}
+
+void kf_topic_table_learn(struct kf_topic_table *topic_table, const struct kf_message *metadata,
+                          const struct kf_event_bus *bus)
+{
+    const struct kf_value *entries = kf_get(&metadata->root, "Topics");
+    KF_EACH (entry, entries) {
+        const char *name = kf_get_text(entry, "Name");
+        int64_t code = kf_get_number(entry, "ErrorCode");
+        if (name && (!code || (code == KF_ERR_UNKNOWN_TOPIC_OR_PARTITION &&
+                               kf_map_get(&topic_table->by_name, kf_text_key(name)))))
+            learn_topic(topic_table, topic_named(topic_table, name), entry, bus);
+    }
+}
+
+const struct kf_topic *kf_topic_table_topic(struct kf_topic_table *topic_table,
+                                            const struct kf_value *entry)
+{
+    const struct kf_value *id = kf_get_role(entry, KF_ROLE_TOPIC_ID);
+    if (!id) {
+        const char *name = kf_text(kf_get_role(entry, KF_ROLE_TOPIC));
+        return topic_named(topic_table, name ? name : "");
+    }
+    struct kf_topic *topic = kf_map_get(&topic_table->by_id, kf_bytes_of(id));
+    if (!topic) {
+        topic = add_topic(topic_table, kf_uuid_show(id->bytes).text);
+        give_id(topic_table, topic, kf_bytes_of(id));
+    }
+    return topic;
+}
+
+const uint8_t *kf_topic_table_id(const struct kf_topic_table *topic_table, const char *name)
+{
+    const struct kf_topic *topic = kf_map_get(&topic_table->by_name, kf_text_key(name));
+    return topic && topic->has_id ? topic->id : NULL;
+}
+
+const char *kf_topic_table_name(const struct kf_topic_table *topic_table, const uint8_t *id)
+{
+    const struct kf_topic *topic =
+        kf_map_get(&topic_table->by_id, (struct kf_bytes){id, KF_UUID_SIZE});
+    const uint8_t *current = topic ? kf_topic_table_id(topic_table, topic->name) : NULL;
+    return current && memcmp(current, id, KF_UUID_SIZE) == 0 ? topic->name : NULL;
+}
+
+void kf_topic_table_free(struct kf_topic_table *topic_table)
+{
+    for (size_t i = 0; i < topic_table->topics.count; i++) {
+        free(topic_table->topics.items[i]->name);
+        free(topic_table->topics.items[i]);
+    }
+    free(topic_table->topics.items);
+    kf_map_free(&topic_table->by_name, NULL);
+    kf_map_free(&topic_table->by_id, NULL);
+}

@@ -1,0 +1,35 @@
+/* The topics seen so far, so that a message that has only a topic's id can be given its name. */
+#ifndef KF_DECODE_TOPIC_TABLE_H
+#define KF_DECODE_TOPIC_TABLE_H
+
+#include "base/map.h"
+#include "event/bus.h"
+
+/* Lives as long as the topic table. */
+struct kf_topic {
+    char *name; /* its id as text, until Metadata names it */
+    uint8_t id[KF_UUID_SIZE];
+    bool has_id;
+    size_t serial;
+    int64_t partitions;
+    uint64_t replicas; /* a hash of where they are */
+};
+
+struct kf_topic_table {
+    struct kf_map by_name, by_id;
+    KF_VEC(struct kf_topic *) topics;
+};
+
+/* Emits an event for each topic that is new or has changed. */
+void kf_topic_table_learn(struct kf_topic_table *topic_table, const struct kf_message *metadata,
+                          const struct kf_event_bus *bus);
+/* The topic that a struct in a message names, added if need be. */
+const struct kf_topic *kf_topic_table_topic(struct kf_topic_table *topic_table,
+                                            const struct kf_value *entry);
+/* NULL if it is not known. */
+const uint8_t *kf_topic_table_id(const struct kf_topic_table *topic_table, const char *name);
+/* NULL if it is not known, or has since gone to a topic with another id. */
+const char *kf_topic_table_name(const struct kf_topic_table *topic_table, const uint8_t *id);
+void kf_topic_table_free(struct kf_topic_table *topic_table);
+
+#endif

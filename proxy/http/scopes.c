@@ -1,0 +1,267 @@
+#include "http/scopes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "http/reports.h"
+#include "http/rules.h"
+#include "http/scripts.h"
+#include "model/pattern.h"
+#include "relay/clock.h"
+
+enum { MOST_SCOPES = 256, DEFAULT_TTL_MS = 60 * 60 * 1000 };
+
+static struct kf_scope *find_scope(const struct kf_control *control, int64_t id)
+{
+    for (size_t i = 0; i < control->scopes.count; i++)
+        if (control->scopes.items[i]->id == id)
+            return control->scopes.items[i];
+    return NULL;
+}
+
+bool kf_input_scope(const struct kf_control *control, struct kf_exchange *exchange,
+                    struct kf_scope **scope)
+{
+    int64_t id = 0;
+    if (!kf_input_number(exchange, "scope", 1, INT32_MAX, &id))
+        return false;
+    return !id || (*scope = find_scope(control, id)) ||
+           kf_refuse(exchange, KF_HTTP_NOT_FOUND, "scope", "scope %" PRId64 " is not open", id);
+}
+
+struct kf_scope *kf_scope_of_group(const struct kf_control *control, const char *group)
+{
+    for (size_t i = 0; i < control->scopes.count; i++)
+        if (kf_patterns_match(control->scopes.items[i]->patterns, group))
+            return control->scopes.items[i];
+    return NULL;
+}
+
+static void meet_groups(const struct kf_control *control, struct kf_scope *scope)
+{
+    size_t forgotten = control->model->forgotten_groups;
+    for (; scope->groups_met < forgotten + control->model->groups.count; scope->groups_met++) {
+        struct kf_group *group = control->model->groups.items[scope->groups_met - forgotten];
+        if (kf_patterns_match(scope->patterns, group->id))
+            KF_PUSH(&scope->model.groups, group);
+    }
+    scope->model.ticked_ms = control->model->ticked_ms;
+    /* Members of an earlier test that used the same group are none of this one's clients. */
+    for (size_t i = 0; !scope->outcome.clients && i < scope->model.groups.count; i++)
+        scope->outcome.clients = scope->model.groups.items[i]->counted.count;
+}
+
+static bool is_about(const struct kf_control *control, const struct kf_scope *scope,
+                     const struct kf_event *event)
+{
+    switch (event->type) {
+    case KF_EVENT_FAULT:
+    case KF_EVENT_HIT:
+    case KF_EVENT_FAULT_END:
+        return kf_faults_get(control->faults, event->fault.id)->limits.scope == scope->id;
+    case KF_EVENT_SCRIPT:
+        return kf_scripts_scope_of(control, event->script.id) == scope->id;
+    default:
+        return event->type == KF_EVENT_PROGRESS || event->type == KF_EVENT_ABORT ||
+               event->type == KF_EVENT_STOP;
+    }
+}
+
+void kf_scopes_on_event(const struct kf_control *control, const struct kf_event *event)
+{
+    for (size_t i = 0; i < control->scopes.count; i++) {
+        struct kf_scope *scope = control->scopes.items[i];
+        meet_groups(control, scope);
+        if (is_about(control, scope, event))
+            kf_outcome_on_event(&scope->outcome, event);
+        kf_checks_on_event(&scope->outcome.checks, &scope->model, event);
+    }
+}
+
+void kf_scopes_on_observation(const struct kf_control *control,
+                              const struct kf_observation *observation)
+{
+    for (size_t i = 0; i < control->scopes.count; i++)
+        if (kf_patterns_match(control->scopes.items[i]->patterns, observation->group->id))
+            kf_checks_on_observation(&control->scopes.items[i]->outcome.checks, observation);
+}
+
+static json_t *scope_json(const struct kf_scope *scope)
+{
+    return kf_with_expiry(json_pack("{s:I, s:s?, s:O, s:I}", "id", (json_int_t)scope->id, "name",
+                                    scope->name, "groups", scope->patterns, "cursor",
+                                    (json_int_t)scope->outcome.start_ms),
+                          scope->expires_ms);
+}
+
+void kf_get_scopes(struct kf_control *control, struct kf_exchange *exchange)
+{
+    json_t *scopes = json_array();
+    for (size_t i = 0; i < control->scopes.count; i++)
+        json_array_append_new(scopes, scope_json(control->scopes.items[i]));
+    kf_reply(exchange, KF_HTTP_OK, json_pack("{s:o}", "scopes", scopes));
+}
+
+static bool read_check_names(struct kf_exchange *exchange, const char *key, json_t *options)
+{
+    json_t *typed = NULL;
+    if (!kf_input_texts(exchange, key, &typed))
+        return false;
+    json_t *names = json_array();
+    json_object_set_new(options, key, names);
+    for (size_t i = 0; exchange->request && i < json_array_size(typed); i++) {
+        struct kf_error error;
+        const char *name = kf_check_named(json_string_value(json_array_get(typed, i)), &error);
+        if (name)
+            json_array_append_new(names, json_string(name));
+        else
+            kf_reply_error(exchange, KF_HTTP_BAD_REQUEST, key, "%s", error.message);
+    }
+    json_decref(typed);
+    return exchange->request;
+}
+
+static bool read_check_options(struct kf_exchange *exchange, json_t *options)
+{
+    static const char *const keys[] = {"max_rebalances", "max_pause_ms", "settle_ms"};
+    int64_t numbers[] = {KF_UNKNOWN, KF_UNKNOWN, KF_UNKNOWN};
+    bool is_strict = false;
+    if (!kf_input_flag(exchange, "strict", &is_strict) ||
+        !kf_input_number(exchange, "max_rebalances", 0, INT32_MAX, &numbers[0]) ||
+        !kf_input_time(exchange, "max_pause", &numbers[1]) ||
+        !kf_input_time(exchange, "settle", &numbers[2]))
+        return false;
+    json_object_set_new(options, "strict", json_boolean(is_strict));
+    for (size_t i = 0; i < KF_COUNT(keys); i++)
+        if (numbers[i] != KF_UNKNOWN)
+            json_object_set_new(options, keys[i], json_integer(numbers[i]));
+    return read_check_names(exchange, "check", options) &&
+           read_check_names(exchange, "no_check", options);
+}
+
+static bool holds_any(const json_t *patterns, const json_t *others)
+{
+    for (size_t i = 0; i < json_array_size(others); i++)
+        if (kf_patterns_match(patterns, json_string_value(json_array_get(others, i))))
+            return true;
+    return false;
+}
+
+static bool has_room_for(const struct kf_control *control, struct kf_exchange *exchange,
+                         const json_t *patterns)
+{
+    for (size_t i = 0; i < control->scopes.count; i++) {
+        const struct kf_scope *open = control->scopes.items[i];
+        if (holds_any(open->patterns, patterns) || holds_any(patterns, open->patterns))
+            return kf_refuse(exchange, KF_HTTP_CONFLICT, "groups",
+                             "scope %" PRId64 " is open for one of these groups; give each test "
+                             "groups of its own",
+                             open->id);
+    }
+    return control->scopes.count < MOST_SCOPES ||
+           kf_refuse(exchange, KF_HTTP_TOO_MANY, NULL, "%d scopes are open already", MOST_SCOPES);
+}
+
+static void free_scope(struct kf_scope *scope)
+{
+    kf_outcome_free(&scope->outcome);
+    json_decref(scope->patterns);
+    json_decref(scope->check_options);
+    free(scope->model.groups.items);
+    free(scope->name);
+    free(scope);
+}
+
+void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
+{
+    const char *name = NULL;
+    int64_t ttl_ms = DEFAULT_TTL_MS;
+    struct kf_scope *scope = kf_alloc(sizeof *scope);
+    scope->check_options = json_object();
+    if (!kf_input_needs(exchange, "groups") ||
+        !kf_input_texts(exchange, "groups", &scope->patterns) ||
+        !kf_input_text(exchange, "name", &name) || !kf_input_time(exchange, "ttl", &ttl_ms) ||
+        !read_check_options(exchange, scope->check_options) ||
+        !has_room_for(control, exchange, scope->patterns)) {
+        free_scope(scope);
+        return;
+    }
+    scope->id = ++control->last_scope;
+    scope->name = kf_strdup(name);
+    scope->groups_met = control->model->forgotten_groups;
+    scope->expires_ms = exchange->began_ms + ttl_ms;
+    scope->outcome.checks.options = scope->check_options;
+    struct kf_event start = {KF_EVENT_START, exchange->began_ms,
+                             .start = {.options = control->setup.analysis->outcome.options}};
+    kf_outcome_on_event(&scope->outcome, &start);
+    meet_groups(control, scope);
+    kf_checks_on_event(&scope->outcome.checks, &scope->model, &start);
+    scope->outcome.checks.all[KF_CHECK_max_rebalances].since_ms = start.at_ms;
+    KF_PUSH(&control->scopes, scope);
+    kf_reply(exchange, KF_HTTP_CREATED, scope_json(scope));
+}
+
+/* What follows from undoing its faults is no longer the test's. */
+static void close_scope(struct kf_control *control, struct kf_scope *scope)
+{
+    kf_proxy_catch_up(control->setup.proxy);
+    kf_checks_end(&scope->outcome.checks, &scope->model);
+    kf_scripts_stop(control, scope->id, "its scope was closed");
+    for (size_t i = 0; i < control->faults->all.count; i++)
+        if (control->faults->all.items[i]->limits.scope == scope->id)
+            kf_faults_remove(control->faults, control->faults->all.items[i]);
+    scope->outcome.ended = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < control->scopes.count; i++)
+        if (control->scopes.items[i] != scope)
+            control->scopes.items[kept++] = control->scopes.items[i];
+    control->scopes.count = kept;
+}
+
+void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
+{
+    int64_t id;
+    enum kf_format format;
+    struct kf_scope *scope =
+        kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id) ? find_scope(control, id) : NULL;
+    if (!scope) {
+        kf_reply_error(exchange, KF_HTTP_NOT_FOUND, "id", "scope %s is not open",
+                       exchange->names[0]);
+    } else if (kf_input_format(exchange, &format)) {
+        close_scope(control, scope);
+        kf_reply_report(control, exchange, format, scope->patterns, &scope->outcome,
+                        scope->outcome.start_ms - 1);
+        free_scope(scope);
+    }
+}
+
+void kf_scopes_sweep(struct kf_control *control)
+{
+    for (size_t i = control->scopes.count; i-- > 0;) {
+        struct kf_scope *scope = control->scopes.items[i];
+        if (kf_now_ms() < scope->expires_ms)
+            continue;
+        kf_bus_note(control->faults->bus, "scope %" PRId64 " has outlived its ttl, and is closed",
+                    scope->id);
+        close_scope(control, scope);
+        free_scope(scope);
+    }
+}
+
+void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used)
+{
+    for (size_t i = 0; i < control->scopes.count; i++) {
+        const struct kf_scope *scope = control->scopes.items[i];
+        kf_checks_note_used(&scope->outcome.checks, used);
+        for (size_t g = 0; g < scope->model.groups.count; g++)
+            kf_set_add(used, scope->model.groups.items[g]);
+    }
+}
+
+void kf_scopes_free(struct kf_control *control)
+{
+    for (size_t i = 0; i < control->scopes.count; i++)
+        free_scope(control->scopes.items[i]);
+    free(control->scopes.items);
+}

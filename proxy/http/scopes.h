@@ -1,0 +1,34 @@
+/* /v1/scopes: one test's groups, with faults, checks and a verdict of their own. */
+#ifndef KF_HTTP_SCOPES_H
+#define KF_HTTP_SCOPES_H
+
+#include "http/state.h"
+
+kf_handler kf_get_scopes;
+kf_handler kf_post_scope;
+kf_handler kf_delete_scope;
+
+struct kf_scope {
+    int64_t id, expires_ms;
+    char *name;
+    json_t *patterns;
+    json_t *check_options;     /* that take the place of the run's */
+    struct kf_outcome outcome; /* of its own faults, scripts and groups */
+    struct kf_model model;     /* has only its groups, for its checks to inspect */
+    size_t groups_met;         /* of the whole model's, the forgotten included */
+};
+
+/* Reads `scope`, and leaves `*scope` alone without one. */
+KF_MUST_USE bool kf_input_scope(const struct kf_control *control, struct kf_exchange *exchange,
+                                struct kf_scope **scope);
+/* The open one that holds the group, or NULL. */
+struct kf_scope *kf_scope_of_group(const struct kf_control *control, const char *group);
+void kf_scopes_on_event(const struct kf_control *control, const struct kf_event *event);
+void kf_scopes_on_observation(const struct kf_control *control,
+                              const struct kf_observation *observation);
+/* Closes those that have outlived their ttl. */
+void kf_scopes_sweep(struct kf_control *control);
+void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used);
+void kf_scopes_free(struct kf_control *control);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * The classic group protocol: JoinGroup, SyncGroup, Heartbeat and LeaveGroup. What a member owns
+ * and owes follows the client's side of a call, in classic_client.c. Membership follows the
+ * broker's, in classic_broker.c.
+ */
+#ifndef KF_MODEL_CLASSIC_H
+#define KF_MODEL_CLASSIC_H
+
+#include "model/model.h"
+
+/* Returns the member that made the call, or NULL if it is not known. */
+struct kf_member *kf_classic_on_event(struct kf_group *group,
+                                      struct kf_known_connection *connection,
+                                      const struct kf_call_event *call);
+/* The connection has closed, so no answer to its open calls will be seen. */
+void kf_classic_abandon_calls(struct kf_known_connection *connection, int64_t at_ms);
+
+/* One call, as each of its stages needs it. */
+struct kf_turn {
+    struct kf_known_connection *connection;
+    struct kf_group *group;
+    const struct kf_call_event *call;
+    struct kf_caller caller;
+    struct kf_registration *registration; /* that the request names, or NULL */
+};
+
+void kf_classic_received(struct kf_turn *turn);
+void kf_classic_forwarded(const struct kf_turn *turn);
+void kf_classic_answered(struct kf_turn *turn);
+void kf_classic_delivered(const struct kf_turn *turn);
+
+/* NULL unless it is a member's JoinGroup or SyncGroup. */
+struct kf_open_call *kf_turn_open_call(const struct kf_turn *turn);
+void kf_open_call_park(struct kf_open_call *call, bool parked);
+
+static inline const struct kf_value *kf_turn_body(const struct kf_turn *turn, enum kf_stage stage)
+{
+    return &turn->call->messages[stage]->root;
+}
+
+static inline int64_t kf_turn_time(const struct kf_turn *turn, enum kf_stage stage)
+{
+    return turn->call->stage_ms[stage];
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* What a classic member sends, and what it is told. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/cause.h"
+#include "model/classic.h"
+#include "model/client_state.h"
+#include "model/consumer_protocol.h"
+#include "model/ownership.h"
+#include "model/rebalance.h"
+
+/* Returns whether the subscription has changed. */
+static bool read_claims(struct kf_member *member, const struct kf_value *join, bool keeps_id,
+                        int64_t at_ms)
+{
+    kf_partitions told_to_keep = member->claimed;
+    member->claimed = (kf_partitions){0};
+    bool was_cooperative = member->protocol == KF_PROTOCOL_COOPERATIVE;
+    bool changed = kf_read_join(member, join);
+    bool must_keep = was_cooperative && member->protocol == KF_PROTOCOL_COOPERATIVE && keeps_id &&
+                     !changed && !kf_client_state_may_start_over(member);
+    kf_partitions_mark(&member->claimed, true);
+    for (size_t i = 0; must_keep && i < told_to_keep.count; i++) {
+        const struct kf_partition *partition = told_to_keep.items[i];
+        if (!partition->marked && partition->owner == member && partition->known->partitions != 0)
+            kf_observe((struct kf_observation){
+                KF_OBSERVATION_DROPPED_PARTITION, member->group, member, .partition = partition,
+                .earlier = kf_partition_ownership(partition, member)->since});
+    }
+    kf_partitions_mark(&member->claimed, false);
+    free(told_to_keep.items);
+    for (size_t i = 0; i < member->claimed.count; i++) {
+        if (member->assignment_unseen)
+            kf_own_discover(member, member->claimed.items[i], at_ms);
+        kf_client_state_claim(member, member->claimed.items[i]);
+    }
+    kf_own_release_unclaimed(member, at_ms);
+    return changed;
+}
+
+static void received_join(struct kf_turn *turn)
+{
+    struct kf_group *group = turn->group;
+    const struct kf_value *request = kf_turn_body(turn, KF_RECEIVED);
+    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
+    const struct kf_member *known = kf_identify(group, &turn->caller);
+    bool is_other_process = known && known->instance_id && known->client != turn->caller.client;
+    /* A static member's old process must not take the member back from its new one. */
+    if (is_other_process && turn->registration &&
+        turn->registration != kf_member_registration(known))
+        return;
+    bool is_other_consumer = known && known->instance_id && !turn->caller.member_id &&
+                             known->connection != turn->caller.connection && !known->disowned;
+
+    struct kf_member *member = kf_admit(group, &turn->caller);
+    if (is_other_process || is_other_consumer)
+        kf_client_state_restart(member, at_ms);
+    bool joined_earlier =
+        turn->caller.member_id && !member->registrations.count && !member->joins_without_id;
+    if (joined_earlier)
+        group->formed_earlier = member->assignment_unseen = true;
+    if (turn->caller.member_id)
+        turn->registration = kf_member_register(member, turn->caller.member_id);
+    member->joins_without_id = !turn->caller.member_id;
+
+    kf_client_state_join(member, turn->caller.member_id, at_ms);
+    kf_client_state_speak(member, turn->connection, at_ms);
+    bool changed = read_claims(member, request, turn->caller.member_id, at_ms);
+    if (!group->broker_assigns || !group->counted.count)
+        group->protocol = member->protocol;
+    struct kf_cause cause =
+        kf_cause_of_join(member, changed, kf_nonempty(kf_get_text(request, "Reason")));
+    if (joined_earlier)
+        cause = (struct kf_cause){.fault = KF_UNKNOWN};
+    cause.reason = kf_group_keep_text(group, cause.reason);
+    KF_PUSH(&turn->connection->open_calls,
+            (struct kf_open_call){turn->call->correlation_id, member, cause, false});
+}
+
+void kf_classic_received(struct kf_turn *turn)
+{
+    int64_t key = turn->call->key;
+    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
+    struct kf_member *member = turn->registration ? turn->registration->member : NULL;
+    if (key == KF_API_JOIN_GROUP) {
+        received_join(turn);
+        return;
+    }
+    if (!member || member->client != turn->caller.client)
+        return;
+    if (!member->connection || key == KF_API_SYNC_GROUP)
+        member->connection = turn->caller.connection;
+    kf_member_watch(member);
+    if (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT)
+        kf_client_state_speak(member, turn->connection, at_ms);
+    if (key == KF_API_SYNC_GROUP)
+        KF_PUSH(&turn->connection->open_calls,
+                (struct kf_open_call){turn->call->correlation_id, .member = member});
+    else if (key == KF_API_LEAVE_GROUP && turn->registration == kf_member_registration(member))
+        kf_client_state_leave(member, at_ms);
+}
+
+static void delivered_assignment(const struct kf_turn *turn, struct kf_registration *registration)
+{
+    struct kf_member *member = registration->member;
+    int64_t at_ms = kf_turn_time(turn, KF_DELIVERED);
+    if (!registration->counted || member->client_state.left ||
+        registration->generation != kf_get_number(kf_turn_body(turn, KF_RECEIVED), "GenerationId"))
+        return;
+    registration->synced = true;
+    kf_read_assignment(member, kf_get(kf_turn_body(turn, KF_DELIVERED), "Assignment"), at_ms);
+    kf_client_state_assigned(member, at_ms);
+    kf_rebalance_step(member, at_ms);
+    turn->group->last_change_ms = at_ms;
+    if (member->revoking)
+        member->client_state.summons = turn->group->model->now;
+}
+
+/* Whether the call names no generation, although the coordinator had given the member one. */
+static bool forgot_generation(const struct kf_turn *turn)
+{
+    bool is_commit = turn->call->key == KF_API_OFFSET_COMMIT;
+    const char *field = is_commit ? "GenerationIdOrMemberEpoch" : "GenerationId";
+    return kf_number(kf_get(kf_turn_body(turn, KF_RECEIVED), field), 0) < 0;
+}
+
+static void delivered_to(const struct kf_turn *turn, struct kf_registration *registration)
+{
+    struct kf_member *member = registration->member;
+    int64_t key = turn->call->key;
+    int16_t code = kf_message_error(turn->call->messages[KF_DELIVERED]);
+    /* A member that has started over by itself is not excused by the refusal that this earns. */
+    if (code == KF_ERR_ILLEGAL_GENERATION && forgot_generation(turn))
+        return;
+    kf_client_state_on_answer(member, turn->call);
+    if (key == KF_API_OFFSET_COMMIT || key == KF_API_OFFSET_FETCH)
+        return;
+    bool id_is_dead = code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_INSTANCE_ID;
+    bool is_stale = key == KF_API_HEARTBEAT && code == KF_ERR_ILLEGAL_GENERATION &&
+                    !member->client_state.dismissed;
+    if ((id_is_dead || code == KF_ERR_ILLEGAL_GENERATION) && !is_stale) {
+        kf_own_lose_everything(member, kf_turn_time(turn, KF_DELIVERED));
+        member->disowned |= id_is_dead;
+        member->client_state.dismissed |= !member->client_state.left;
+    } else if (key == KF_API_SYNC_GROUP && !code) {
+        delivered_assignment(turn, registration);
+    }
+}
+
+void kf_classic_delivered(const struct kf_turn *turn)
+{
+    struct kf_open_call *call = kf_turn_open_call(turn);
+    if (call) {
+        kf_open_call_park(call, false);
+        KF_SWAP_REMOVE(&turn->connection->open_calls, call - turn->connection->open_calls.items);
+    }
+    if (turn->registration && !turn->connection->hung_up &&
+        turn->registration == kf_member_registration(turn->registration->member))
+        delivered_to(turn, turn->registration);
+}

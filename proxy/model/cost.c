@@ -1,0 +1,95 @@
+#include "model/cost.h"
+
+#include <stdlib.h>
+
+static int compare_descending(const void *left, const void *right)
+{
+    return kf_compare(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+/* Adds to each member's tally what it had before the rebalance, less what it has now. */
+static void tally_changes(const struct kf_rebalance *rebalance, int64_t sign)
+{
+    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
+        const struct kf_reassignment *reassignment = &rebalance->reassignments.items[i];
+        if (reassignment->from)
+            reassignment->from->tally += sign;
+        reassignment->to->tally -= sign;
+    }
+}
+
+/*
+ * The most that could have stayed put, had the members ended with the same sizes of share: the
+ * largest of those goes to whoever had the most. Members with different topics cannot swap shares.
+ */
+static int64_t most_that_could_stay(const struct kf_group *group)
+{
+    int64_t *before = kf_alloc(group->watched.count * sizeof *before);
+    int64_t *after = kf_alloc(group->watched.count * sizeof *after);
+    size_t count = 0;
+    bool are_alike = true;
+    for (size_t i = 0; i < group->watched.count; i++) {
+        const struct kf_member *member = group->watched.items[i];
+        if (!kf_member_is_counted(member))
+            continue;
+        are_alike &= member->subscription == group->counted.items[0]->member->subscription;
+        after[count] = (int64_t)member->owned.count;
+        before[count] = after[count] + member->tally;
+        count++;
+    }
+    if (are_alike) {
+        qsort(before, count, sizeof *before, compare_descending);
+        qsort(after, count, sizeof *after, compare_descending);
+    }
+    int64_t staying = 0;
+    for (size_t i = 0; i < count; i++)
+        staying += KF_MIN(before[i], after[i]);
+    free(before);
+    free(after);
+    return staying;
+}
+
+static int64_t fewest_moves(const struct kf_group *group, const struct kf_rebalance *rebalance)
+{
+    int64_t had_owners = (int64_t)group->owned_partitions;
+    int64_t moved = 0;
+    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
+        had_owners -= !rebalance->reassignments.items[i].from;
+        moved += kf_reassignment_moves(&rebalance->reassignments.items[i]);
+    }
+    tally_changes(rebalance, 1);
+    int64_t fewest = had_owners - most_that_could_stay(group);
+    tally_changes(rebalance, -1);
+    return KF_MIN(KF_MAX(fewest, 0), moved);
+}
+
+void kf_cost_end_idleness(struct kf_member *member, int64_t at_ms)
+{
+    if (member->idle_since_ms)
+        member->idle_ms += KF_MAX(at_ms - member->idle_since_ms, 0);
+    member->idle_since_ms = 0;
+}
+
+static bool is_idle(const struct kf_member *member)
+{
+    return kf_member_is_counted(member) && !member->owned.count && !member->assignment_unseen &&
+           !member->client_state.left && member->protocol != KF_PROTOCOL_OTHER &&
+           !(member->streams && member->streams->tasks.count);
+}
+
+void kf_cost_compute(struct kf_group *group, struct kf_rebalance *rebalance)
+{
+    for (size_t i = 0; i < group->watched.count; i++) {
+        struct kf_member *member = group->watched.items[i];
+        kf_cost_end_idleness(member, rebalance->end_ms);
+        member->idle_since_ms = is_idle(member) ? rebalance->end_ms : 0;
+        rebalance->idle_members += is_idle(member);
+        rebalance->members += kf_member_is_counted(member);
+    }
+    if (group->protocol != KF_PROTOCOL_SHARE && group->protocol != KF_PROTOCOL_OTHER)
+        rebalance->fewest_moves = fewest_moves(group, rebalance);
+    /* One that others went on reading has not moved to whoever gets it some day. */
+    for (size_t i = 0; group->protocol == KF_PROTOCOL_SHARE && i < group->partitions.count; i++)
+        if (group->partitions.items[i]->owner)
+            group->partitions.items[i]->last_owner = NULL;
+}

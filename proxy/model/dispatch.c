@@ -1,0 +1,263 @@
+#include "model/dispatch.h"
+
+#include "base/text.h"
+#include "model/cause.h"
+#include "model/classic.h"
+#include "model/client_state.h"
+#include "model/cluster.h"
+#include "model/epoch.h"
+#include "model/fetching.h"
+#include "model/grace.h"
+#include "model/offsets.h"
+#include "model/ownership.h"
+#include "model/process.h"
+#include "model/rebalance.h"
+#include "model/reconciliation.h"
+#include "model/registration.h"
+#include "model/snapshot.h"
+
+/* Progress events come much more often while a large group rebalances. */
+enum { TICK_MS = 250 };
+
+static bool reconciles(const struct kf_api *api)
+{
+    return kf_api_is(api, KF_BEATS) && api->key != KF_API_HEARTBEAT;
+}
+
+static bool is_accepted(const struct kf_call_event *call)
+{
+    if (!kf_call_shows(call, KF_ANSWERED))
+        return false;
+    int16_t code = kf_message_error(call->messages[KF_ANSWERED]);
+    return !code || code == KF_ERR_REBALANCE_IN_PROGRESS;
+}
+
+/* Commits alone make no group: assign() users and admin tools send them too. */
+static struct kf_group *group_of(struct kf_model *model, const struct kf_call_event *call)
+{
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const char *id = kf_request_group(request, 0);
+    bool shows_group = reconciles(request->api) || call->key == KF_API_JOIN_GROUP ||
+                       (call->key == KF_API_HEARTBEAT && is_accepted(call));
+    return id && shows_group ? kf_model_add_group(model, id) : kf_model_group(model, id);
+}
+
+static void note_coordinator(struct kf_group *group, int64_t broker, int64_t at_ms)
+{
+    size_t count = group->coordinators.count;
+    const struct kf_coordinator *last = count ? &group->coordinators.items[count - 1] : NULL;
+    if (broker != KF_UNKNOWN && (!last || (last->broker != broker && last->from_ms < at_ms)))
+        KF_PUSH(&group->coordinators, (struct kf_coordinator){broker, at_ms});
+}
+
+static bool is_step(const struct kf_call_event *call)
+{
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const struct kf_message *response = call->messages[KF_DELIVERED];
+    if (call->error || call->faults.count)
+        return true;
+    if (!reconciles(request->api))
+        return call->key != KF_API_HEARTBEAT && call->key != KF_API_OFFSET_COMMIT;
+    static const char *const news[] = {"TopicPartitions", "Assignment", "ActiveTasks"};
+    int64_t epoch = kf_get_number(&request->root, "MemberEpoch");
+    bool has_news =
+        epoch <= 0 || (response && kf_get_number(&response->root, "MemberEpoch") != epoch);
+    for (size_t i = 0; i < KF_COUNT(news); i++) {
+        const struct kf_value *asked = kf_get(&request->root, news[i]);
+        const struct kf_value *told = response ? kf_get(&response->root, news[i]) : NULL;
+        has_news |= (asked && !asked->is_null) || (told && !told->is_null);
+    }
+    return has_news;
+}
+
+static void on_group_call(struct kf_model *model, struct kf_known_connection *connection,
+                          const struct kf_event *event)
+{
+    const struct kf_call_event *call = &event->call;
+    struct kf_group *group = group_of(model, call);
+    if (!group)
+        return;
+    if (is_accepted(call) && call->key != KF_API_OFFSET_FETCH)
+        note_coordinator(group, connection->broker, call->stage_ms[KF_FORWARDED]);
+    const struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
+                                         ? kf_reconciliation_on_event(group, connection, call)
+                                         : kf_classic_on_event(group, connection, call);
+    if (member && group->rebalance && is_step(call))
+        kf_history_add_call(member, event);
+    kf_rebalance_settle(group, event->at_ms);
+}
+
+/* Clients may hear of a change only after the rebalance that it has brought. */
+static void review_last_cause(const struct kf_group *group)
+{
+    struct kf_rebalance *last = kf_group_last_rebalance(group);
+    if (last && last->end_ms != KF_UNKNOWN)
+        kf_cause_review(group, last);
+}
+
+static void on_leader_move(const struct kf_client *client, int64_t at_ms)
+{
+    for (size_t i = 0; i < client->groups.count; i++) {
+        client->groups.items[i]->leader_moved_ms = at_ms;
+        review_last_cause(client->groups.items[i]);
+    }
+}
+
+static void on_call(struct kf_model *model, struct kf_known_connection *connection,
+                    const struct kf_event *event)
+{
+    const struct kf_message *request = event->call.messages[KF_RECEIVED];
+    if (!connection->client)
+        return;
+    kf_grace_on_call(connection->client, event);
+    if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_NOT_LEADER_OR_FOLLOWER &&
+        !event->call.faults.count)
+        on_leader_move(connection->client, event->at_ms);
+    if (!request)
+        return;
+    model->now.what = request->api->name;
+    model->now.error = (int16_t)event->call.error;
+    kf_offsets_on_event(model, connection, &event->call);
+    if (kf_api_is(request->api, KF_COORDINATES))
+        on_group_call(model, connection, event);
+}
+
+static void tick(struct kf_model *model, int64_t at_ms)
+{
+    model->ticked_ms = at_ms;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct kf_group *group = model->groups.items[i];
+        if (group->broker_assigns)
+            kf_epoch_expel_laggards(group, at_ms);
+        kf_group_presume_expiry(group, at_ms);
+        kf_rebalance_settle(group, at_ms);
+        kf_group_prune_watched(group, at_ms);
+    }
+    kf_history_bound(model);
+}
+
+static void on_progress(struct kf_model *model, const struct kf_event *event)
+{
+    const struct kf_activity *activities = event->progress.items;
+    model->now.what = "progress";
+    for (size_t i = 0; i < event->progress.count; i++) {
+        const struct kf_activity *activity = &activities[i];
+        struct kf_known_connection *connection = kf_model_connection(model, activity->connection);
+        if (!connection)
+            continue;
+        if (connection->beating && activity->heartbeats > 0) {
+            kf_registration_alive(connection->beating, activity->heartbeat_ms);
+            kf_client_state_on_heartbeats(connection->beating->member, connection,
+                                          activity->heartbeat_ms);
+        }
+        kf_fetching_on_activity(model, connection, activity);
+    }
+    if (event->at_ms >= model->ticked_ms + TICK_MS)
+        tick(model, event->at_ms);
+}
+
+static struct kf_member *member_of_fault(const struct kf_model *model, const struct kf_event *event)
+{
+    const struct kf_group *group = kf_model_group(model, event->fault.group);
+    if (!group || !event->fault.member)
+        return NULL;
+    /* Where recordings are merged, a name may be another member's than it was in its own. */
+    const struct kf_registration *registration =
+        kf_group_registration(group, event->fault.member_id);
+    return registration ? registration->member
+                        : kf_map_get(&group->members_by_name, kf_text_key(event->fault.member));
+}
+
+/* A fault event that names a member is a kill taking aim; its first hit is when it lands. */
+static void on_fault(struct kf_model *model, const struct kf_event *event)
+{
+    struct kf_member *member = member_of_fault(model, event);
+    model->now.what = "fault";
+    if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
+        kf_cluster_on_rack(model, event);
+    if (kf_text_equal(event->fault.action, KF_ACTION_SIGNAL))
+        kf_process_on_event(model, event,
+                            member && member->client ? member->client->pid : KF_UNKNOWN);
+    if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
+        return;
+    member->group->stirred_ms = event->at_ms;
+    if (event->type == KF_EVENT_FAULT && kf_text_equal(event->fault.action, KF_ACTION_KILL)) {
+        member->kill = event->fault.id;
+        member->killed_ms = event->at_ms;
+        return;
+    }
+    member->last_fault = event->fault.id;
+    member->last_fault_ms = event->at_ms;
+    if (member->kill != event->fault.id)
+        return;
+    member->kill_landed = event->type == KF_EVENT_HIT;
+    if (member->kill_landed) {
+        kf_own_freeze(member, event->at_ms);
+    } else {
+        member->kill = 0;
+        kf_own_thaw(member);
+        kf_grace_end_kill(member, event->at_ms);
+    }
+}
+
+static void on_on_connection(struct kf_model *model, struct kf_known_connection *connection,
+                             const struct kf_event *event)
+{
+    switch (event->type) {
+    case KF_EVENT_CLIENT:
+        kf_model_identify(model, connection, event);
+        break;
+    case KF_EVENT_HANGUP:
+        kf_grace_on_close(model, connection, event);
+        kf_model_hang_up(connection);
+        break;
+    case KF_EVENT_CLOSE:
+        kf_grace_on_close(model, connection, event);
+        kf_classic_abandon_calls(connection, event->at_ms);
+        kf_model_disconnect(model, connection);
+        break;
+    case KF_EVENT_CALL:
+        on_call(model, connection, event);
+        break;
+    case KF_EVENT_FETCHER:
+        kf_fetching_on_fetcher(connection, event);
+        break;
+    case KF_EVENT_FETCH:
+        kf_fetching_on_fetch(model, connection, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_topic(struct kf_model *model, const struct kf_event *event)
+{
+    kf_cluster_on_topic(model, event);
+    for (size_t i = 0; i < model->groups.count; i++)
+        review_last_cause(model->groups.items[i]);
+}
+
+void kf_model_on_event(void *context, const struct kf_event *event)
+{
+    struct kf_model *model = context;
+    struct kf_known_connection *connection = kf_model_connection(model, event->connection);
+    int64_t number = event->type == KF_EVENT_START ? 1 : model->now.number + 1;
+    model->now = (struct kf_event_ref){number, event->at_ms, event->connection};
+    if (event->type == KF_EVENT_PROGRESS)
+        on_progress(model, event);
+    else if (event->type == KF_EVENT_FAULT || event->type == KF_EVENT_HIT ||
+             event->type == KF_EVENT_FAULT_END)
+        on_fault(model, event);
+    else if (event->type == KF_EVENT_BROKER)
+        kf_cluster_on_broker(model, event);
+    else if (event->type == KF_EVENT_TOPIC)
+        on_topic(model, event);
+    else if (event->type == KF_EVENT_GONE)
+        kf_process_on_event(model, event, event->gone.pid);
+    else if (event->type == KF_EVENT_MEMBER)
+        kf_snapshot_restore_member(model, connection, event);
+    else if (connection)
+        on_on_connection(model, connection, event);
+    else if (event->type == KF_EVENT_CONNECT)
+        kf_model_connect(model, event);
+}

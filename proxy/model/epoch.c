@@ -1,0 +1,169 @@
+#include "model/epoch.h"
+
+#include "model/cause.h"
+#include "model/model.h"
+#include "model/rebalance.h"
+#include "model/registration.h"
+#include "model/subscription.h"
+
+enum {
+    /* The coordinator spaces its assignments by a second, unless set otherwise. */
+    ASSIGNMENT_SPACING_MS = 1500,
+    /* A first assignment also waits for patterns, share state, or Streams' internal topics. */
+    FIRST_ASSIGNMENT_MS = 6000,
+    /* The default session timeout is nine heartbeat intervals; it is not on the wire. */
+    SILENT_INTERVALS = 8,
+    /* Steady heartbeats reach the model late. */
+    SUMMARY_LAG_MS = 1000,
+};
+
+/* Answers on different connections race, so the epoch that a cause brought may be here first. */
+static void on_observation(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
+{
+    group->needs_generation &= group->last_epoch_ms < cause->at_ms;
+    group->last_change_ms = now_ms;
+}
+
+void kf_epoch_expect(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
+{
+    kf_rebalance_confirm(group, cause);
+    on_observation(group, cause, now_ms);
+}
+
+static bool is_silent(const struct kf_registration *registration, int64_t intervals, int64_t at_ms)
+{
+    if (kf_member_is_classic(registration->member))
+        return kf_registration_expiry_ms(registration) <= at_ms &&
+               !registration->member->parked_calls;
+    int64_t interval_ms = registration->member->group->heartbeat_interval_ms;
+    return at_ms - registration->heard_ms >
+           KF_MAX(intervals * interval_ms, 2 * interval_ms + SUMMARY_LAG_MS);
+}
+
+void kf_epoch_expel(struct kf_registration *registration, int64_t at_ms)
+{
+    struct kf_member *member = registration->member;
+    struct kf_group *group = member->group;
+    struct kf_cause cause = {KF_CAUSE_UNKNOWN, member, at_ms, true,
+                             kf_fault_since(member, registration->heard_ms)};
+    if (is_silent(registration, 0, at_ms))
+        cause.kind = KF_CAUSE_SESSION_EXPIRED;
+    else if (member->revoking)
+        cause.kind = KF_CAUSE_FENCED;
+    if (registration->leaving.at_ms)
+        cause = registration->leaving;
+    else if (group->rebalance && kf_cause_says_nothing(&group->rebalance->cause))
+        cause.at_ms = group->rebalance->start_ms;
+    else
+        kf_rebalance_step(member, at_ms);
+    kf_registration_remove(registration, &cause);
+    on_observation(group, &cause, at_ms);
+}
+
+/* The removal of one that holds nothing alone shows only in the others' moving on. */
+void kf_epoch_expel_laggards(struct kf_group *group, int64_t at_ms)
+{
+    for (size_t i = group->counted.count; group->rebalance && i-- > 0;) {
+        struct kf_registration *registration = group->counted.items[i];
+        bool holds_alone =
+            registration->member->owned.count && group->protocol != KF_PROTOCOL_SHARE;
+        if (registration->generation < group->generation && !holds_alone &&
+            is_silent(registration, SILENT_INTERVALS, at_ms))
+            kf_epoch_expel(registration, at_ms);
+    }
+}
+
+void kf_epoch_reach(struct kf_registration *registration, int64_t epoch, int64_t at_ms)
+{
+    struct kf_group *group = registration->member->group;
+    bool moves_on = epoch != registration->generation;
+    registration->generation = epoch;
+    if (moves_on)
+        group->last_change_ms = at_ms;
+    if (epoch <= group->generation) {
+        if (moves_on)
+            kf_rebalance_step(registration->member, at_ms);
+        return;
+    }
+    group->last_epoch_ms = at_ms;
+    if (group->generation == KF_UNKNOWN && !group->rebalance) {
+        group->generation = epoch;
+        return;
+    }
+    kf_rebalance_begin_generation(group, epoch, at_ms);
+    kf_epoch_expel_laggards(group, at_ms);
+}
+
+void kf_epoch_displace_owners(const struct kf_member *member, const kf_partitions *given,
+                              int64_t at_ms)
+{
+    for (size_t i = 0; member->group->protocol != KF_PROTOCOL_SHARE && i < given->count; i++) {
+        struct kf_partition *partition = given->items[i];
+        const struct kf_member *owner = partition->owner;
+        if (!owner || owner == member || !kf_member_is_counted(owner))
+            continue;
+        /*
+         * A group that is converted counts a cooperative revocation as done. So does any group, of
+         * a partition that its owner had yet to acknowledge.
+         */
+        struct kf_registration *registration = kf_member_registration(owner);
+        if ((kf_member_is_classic(owner) || registration->owes_nothing) &&
+            partition->offered_to != owner)
+            continue;
+        kf_epoch_expel(registration, at_ms);
+        registration->displaced_from = partition;
+    }
+}
+
+/* Whether every member has been heard again, well after the last change, with nothing new. */
+static bool is_quiet(const struct kf_group *group)
+{
+    int64_t wait_ms = group->spans.count ? ASSIGNMENT_SPACING_MS : FIRST_ASSIGNMENT_MS;
+    for (size_t i = 0; i < group->counted.count; i++) {
+        const struct kf_registration *registration = group->counted.items[i];
+        if (registration->heard_ms < group->last_change_ms + wait_ms &&
+            !registration->member->client_state.left)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Members reach the new epoch before all partitions have been handed on, and a newcomer is given
+ * the old epoch until the broker has assigned again. But a partition may stay without an owner for
+ * good, a member without a partition, and a rejoin may bring no epoch, which only quiet shows.
+ */
+void kf_epoch_review_pending(struct kf_group *group)
+{
+    bool some_unowned =
+        !group->owned_partitions || group->owned_partitions < group->partitions.count;
+    bool some_idle = false;
+    for (size_t i = 0; i < group->counted.count; i++) {
+        const struct kf_member *member = group->counted.items[i]->member;
+        some_idle |= !member->owned.count && !member->idle_since_ms;
+    }
+    bool quiet = is_quiet(group);
+    group->awaits_owners = (some_unowned || some_idle) && !quiet;
+    group->needs_generation &= !quiet;
+    /* A group that was deleted while all its members were silent counts from 1 again. */
+    for (size_t i = 0; quiet && i < group->counted.count; i++)
+        group->generation = KF_MAX(i ? group->generation : 0, group->counted.items[i]->generation);
+}
+
+static void note_unowned(void *context, const struct kf_known_topic *topic, int32_t index)
+{
+    struct kf_group *group = context;
+    const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
+    group->has_unseen_owners |=
+        !partition || !partition->offered_to || !kf_member_is_counted(partition->offered_to);
+}
+
+void kf_epoch_look_for_unseen_owners(struct kf_group *group)
+{
+    /* One that is leaving takes nothing on. */
+    for (size_t i = 0; i < group->counted.count; i++)
+        if (group->counted.items[i]->member->client_state.left)
+            return;
+    if (group->counted.count)
+        kf_group_visit_unowned(group, note_unowned, group);
+}

@@ -1,0 +1,259 @@
+#include "model/fetching.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/cluster.h"
+
+/* One connection's fetching at one time. */
+struct reader {
+    const struct kf_known_connection *connection;
+    const struct kf_member *sole; /* its client's one member, or NULL */
+    struct kf_event_ref event_ref;
+    bool is_exact; /* the offsets are those of one request, and not the latest of several */
+    enum kf_served served;
+};
+
+static enum kf_served locality_of(const struct kf_model *model,
+                                  const struct kf_known_connection *connection,
+                                  const struct kf_member *sole)
+{
+    const char *own = connection->rack || !sole ? connection->rack : sole->rack;
+    const char *brokers = own ? kf_cluster_rack(model, connection->broker) : NULL;
+    if (!brokers)
+        return KF_SERVED_UNKNOWN;
+    return strcmp(own, brokers) == 0 ? KF_SERVED_LOCALLY : KF_SERVED_REMOTELY;
+}
+
+static struct reader reader_of(const struct kf_model *model,
+                               const struct kf_known_connection *connection, int64_t at_ms,
+                               bool is_exact)
+{
+    const struct kf_member *sole = kf_client_sole_member(connection->client);
+    bool shares = sole && sole->group->protocol == KF_PROTOCOL_SHARE;
+    struct kf_event_ref event_ref = {model->now.number, at_ms, connection->id,
+                                     kf_apis[shares ? KF_API_SHARE_FETCH : KF_API_FETCH].name};
+    return (struct reader){connection, sole, event_ref, is_exact,
+                           locality_of(model, connection, sole)};
+}
+
+static void end_pause(const struct reader *reader, struct kf_partition *partition,
+                      const struct kf_ownership *ownership)
+{
+    struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
+    if (!reassignment || !reassignment->awaits_fetch || reassignment->to != ownership->member)
+        return;
+    reassignment->awaits_fetch = false;
+    reassignment->inferred |= reader->sole != ownership->member;
+    reassignment->resumed_ms = reader->event_ref.at_ms;
+    if (reassignment->paused && partition->paused_since_ms)
+        reassignment->pause_ms += KF_MAX(reader->event_ref.at_ms - partition->paused_since_ms, 0);
+    if (ownership->first_offset >= 0 && partition->position >= 0)
+        reassignment->reread =
+            kf_saturated_sum(KF_MAX(reassignment->reread, 0),
+                             KF_MAX(partition->position - ownership->first_offset, 0));
+}
+
+static void note_fetch(const struct reader *reader, struct kf_ownership *ownership)
+{
+    struct kf_client_state *client_state = &ownership->member->client_state;
+    ownership->fetched_ms = reader->event_ref.at_ms;
+    client_state->fetch_wait_ms =
+        KF_MAX(client_state->fetch_wait_ms, reader->connection->fetch_wait_ms);
+    if (!ownership->knows)
+        client_state->fetched = reader->event_ref;
+}
+
+static void owner_fetched(const struct reader *reader, struct kf_partition *partition,
+                          struct kf_ownership *ownership, const struct kf_reading_place *place)
+{
+    /* A summary can tell of a session that still had the partition from an earlier ownership span.
+     */
+    bool is_first = !ownership->first_fetch_ms;
+    if (is_first && (reader->event_ref.at_ms < ownership->since.at_ms || !place->active))
+        return;
+    if (is_first) {
+        ownership->first_fetch_ms = reader->event_ref.at_ms;
+        ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
+        end_pause(reader, partition, ownership);
+        kf_observe((struct kf_observation){KF_OBSERVATION_FIRST_FETCH, ownership->member->group,
+                                           ownership->member, .partition = partition,
+                                           .offset = ownership->first_offset,
+                                           .earlier = partition->commit});
+    }
+    note_fetch(reader, ownership);
+    ownership->offset = partition->position = place->offset;
+    partition->paused_since_ms = 0;
+    if (place->active && reader->served)
+        partition->served = reader->served;
+}
+
+static void former_owner_fetched(const struct reader *reader, struct kf_partition *partition,
+                                 struct kf_ownership *ownership,
+                                 const struct kf_reading_place *place)
+{
+    const struct kf_ownership *successor = kf_partition_ownership(partition, partition->owner);
+    struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
+    int64_t at_ms = reader->event_ref.at_ms;
+    if (!successor || !successor->first_fetch_ms) {
+        partition->position = KF_MAX(partition->position, place->offset);
+    } else if (reassignment && place->offset >= 0 && reader->sole == ownership->member) {
+        int64_t from = KF_MAX(ownership->offset, successor->first_offset);
+        if (reassignment->reread >= 0 && from >= 0 && place->offset > from)
+            reassignment->reread = kf_saturated_sum(reassignment->reread, place->offset - from);
+        if (place->active && at_ms > successor->first_fetch_ms)
+            reassignment->overlap_ms =
+                (int32_t)KF_MIN(at_ms - successor->first_fetch_ms, INT32_MAX);
+    }
+    ownership->offset = place->offset;
+    if (!place->active || reader->sole != ownership->member)
+        return;
+    note_fetch(reader, ownership);
+    if (!ownership->knows || at_ms <= ownership->since.at_ms)
+        return;
+    ownership->member->client_state.strayed_ms = at_ms;
+    ownership->member->client_state.strayed_for_ms = at_ms - ownership->since.at_ms;
+    kf_observe((struct kf_observation){KF_OBSERVATION_STRAY_FETCH, ownership->member->group,
+                                       ownership->member, .partition = partition,
+                                       .earlier = ownership->since});
+}
+
+/* The client's ownership that a fetch counts for: one that is held, else the latest. */
+static struct kf_ownership *ownership_of(const struct kf_partition *partition,
+                                         const struct kf_client *client)
+{
+    struct kf_ownership *found = NULL;
+    for (size_t i = 0; i < partition->ownerships.count; i++) {
+        struct kf_ownership *ownership = &partition->ownerships.items[i];
+        if (ownership->member->client != client || ownership->member->kill_landed)
+            continue;
+        if (ownership->held && !ownership->first_fetch_ms)
+            return ownership;
+        if (!found || ownership->held ||
+            (!found->held && ownership->since.at_ms > found->since.at_ms))
+            found = ownership;
+    }
+    return found;
+}
+
+static void read_place(const struct reader *reader, const struct kf_reading_place *place)
+{
+    const struct kf_client *client = reader->connection->client;
+    for (size_t i = 0; i < client->groups.count; i++) {
+        struct kf_partition *partition =
+            kf_group_partition(client->groups.items[i], place->topic->name, place->index);
+        struct kf_ownership *ownership = partition ? ownership_of(partition, client) : NULL;
+        if (ownership && ownership->held)
+            owner_fetched(reader, partition, ownership, place);
+        else if (ownership)
+            former_owner_fetched(reader, partition, ownership, place);
+        /* A summary tells of a killed owner's last fetches only after the kill. */
+        else if (partition && partition->owner && partition->owner->client == client)
+            partition->position = KF_MAX(partition->position, place->offset);
+    }
+}
+
+struct place_key {
+    uint64_t topic, index;
+};
+
+static struct kf_bytes key_of(struct place_key *key, const struct kf_known_topic *topic,
+                              int64_t index)
+{
+    *key = (struct place_key){(uintptr_t)topic, (uint64_t)index};
+    return (struct kf_bytes){(const uint8_t *)key, sizeof *key};
+}
+
+/* NULL for a position that names no partition. */
+static struct kf_reading_place *move_to(struct kf_model *model,
+                                        struct kf_known_connection *connection,
+                                        const struct kf_position *position)
+{
+    if (!position->topic || position->partition < 0 || position->partition > INT32_MAX)
+        return NULL;
+    const struct kf_known_topic *topic = kf_cluster_topic(model, position->topic);
+    struct place_key words;
+    struct kf_bytes key = key_of(&words, topic, position->partition);
+    struct kf_reading_place *place = kf_map_get(&connection->places_by_key, key);
+    if (!place) {
+        kf_map_put(&connection->places_by_key, key, place = kf_alloc(sizeof *place));
+        KF_PUSH(&connection->places, place);
+    }
+    *place = (struct kf_reading_place){topic, (int32_t)position->partition,
+                                       KF_MAX(position->offset, KF_UNKNOWN), !position->dropped};
+    return place;
+}
+
+void kf_fetching_on_fetcher(struct kf_known_connection *connection, const struct kf_event *event)
+{
+    kf_replace(&connection->rack, event->fetcher.rack);
+    connection->fetch_wait_ms = KF_MAX(event->fetcher.wait_ms, 0);
+    if (event->fetcher.broker != KF_UNKNOWN)
+        connection->broker = event->fetcher.broker;
+}
+
+void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *connection,
+                          const struct kf_event *event)
+{
+    if (!connection->client)
+        return;
+    struct reader reader = reader_of(model, connection, event->at_ms, true);
+    const struct kf_position *positions = event->fetch.items;
+    model->now = reader.event_ref;
+    for (size_t i = 0; i < event->fetch.count; i++) {
+        const struct kf_reading_place *place = move_to(model, connection, &positions[i]);
+        if (place)
+            read_place(&reader, place);
+    }
+}
+
+static void count_bytes(const struct reader *reader, int64_t bytes)
+{
+    const struct kf_client *client = reader->connection->client;
+    struct kf_group *group = client->groups.count == 1 ? client->groups.items[0] : NULL;
+    if (reader->sole)
+        group = reader->sole->group;
+    if (!group || !reader->served || bytes <= 0)
+        return;
+    int64_t *total =
+        reader->served == KF_SERVED_LOCALLY ? &group->local_bytes : &group->remote_bytes;
+    *total = kf_saturated_sum(*total, bytes);
+}
+
+static void forget_dropped(struct kf_known_connection *connection)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < connection->places.count; i++) {
+        struct kf_reading_place *place = connection->places.items[i];
+        struct place_key words;
+        if (place->active) {
+            connection->places.items[kept++] = place;
+        } else {
+            kf_map_remove(&connection->places_by_key, key_of(&words, place->topic, place->index));
+            free(place);
+        }
+    }
+    connection->places.count = kept;
+}
+
+void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection *connection,
+                             const struct kf_activity *activity)
+{
+    if (!connection->client || !(activity->fetches > 0 || activity->fetched_bytes))
+        return;
+    int64_t at_ms = activity->fetch_ms ? activity->fetch_ms : model->now.at_ms;
+    struct reader reader = reader_of(model, connection, at_ms, false);
+    const struct kf_position *positions = activity->positions.items;
+    struct kf_event_ref progress = model->now;
+    model->now = reader.event_ref;
+    for (size_t i = 0; i < activity->positions.count; i++) {
+        const struct kf_reading_place *place = move_to(model, connection, &positions[i]);
+        if (place && !place->active)
+            read_place(&reader, place);
+    }
+    forget_dropped(connection);
+    for (size_t i = 0; activity->fetches > 0 && i < connection->places.count; i++)
+        read_place(&reader, connection->places.items[i]);
+    count_bytes(&reader, activity->fetched_bytes);
+    model->now = progress;
+}

@@ -1,0 +1,221 @@
+#include "model/group.h"
+
+#include <stdlib.h>
+
+#include "model/cluster.h"
+
+/* Kafka's own limit on a topic's name is 249 bytes. */
+enum { LONGEST_TOPIC = 256 };
+
+struct kf_group *kf_group_new(struct kf_model *model, const char *id)
+{
+    struct kf_group *group = kf_alloc(sizeof *group);
+    group->model = model;
+    group->id = kf_strdup(id);
+    group->generation = KF_UNKNOWN;
+    group->first_seen_ms = model->now.at_ms;
+    return group;
+}
+
+void kf_member_free(struct kf_member *member)
+{
+    for (size_t i = 0; i < member->registrations.count; i++) {
+        free(member->registrations.items[i]->id);
+        free(member->registrations.items[i]);
+    }
+    if (member->streams) {
+        free(member->streams->application_server);
+        free(member->streams->tasks.items);
+        free(member->streams->offsets.items);
+        free(member->streams);
+    }
+    free(member->registrations.items);
+    free(member->topics.items);
+    free(member->owned.items);
+    free(member->claimed.items);
+    free(member->taken_off.items);
+    free(member->name);
+    free(member->instance_id);
+    free(member->rack);
+    free(member);
+}
+
+static void free_subtopology(void *memory)
+{
+    struct kf_subtopology *subtopology = memory;
+    free(subtopology->sources.items);
+    free(subtopology);
+}
+
+void kf_group_free(struct kf_group *group)
+{
+    kf_rebalance_free(group->takeover);
+    for (size_t i = 0; i < group->rebalances.count; i++)
+        kf_rebalance_free(group->rebalances.items[i]);
+    for (size_t i = 0; i < group->members.count; i++)
+        kf_member_free(group->members.items[i]);
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        free(group->partitions.items[i]->ownerships.items);
+        free(group->partitions.items[i]);
+    }
+    kf_map_free(&group->registrations_by_id, NULL);
+    kf_map_free(&group->members_by_name, NULL);
+    kf_map_free(&group->members_by_instance, NULL);
+    kf_map_free(&group->namesakes, free);
+    kf_map_free(&group->partitions_by_key, NULL);
+    kf_map_free(&group->subtopologies, free_subtopology);
+    kf_map_free(&group->texts, free);
+    free(group->members.items);
+    free(group->watched.items);
+    free(group->counted.items);
+    free(group->partitions.items);
+    free(group->coordinators.items);
+    free(group->spans.items);
+    free(group->tasks.items);
+    free(group->rebalances.items);
+    free(group->assignor);
+    free(group->protocol_type);
+    free(group->id);
+    free(group);
+}
+
+const char *kf_group_keep_text(struct kf_group *group, const char *text)
+{
+    char *kept = text ? kf_map_get(&group->texts, kf_text_key(text)) : NULL;
+    if (text && !kept)
+        kf_map_put(&group->texts, kf_text_key(text), kept = kf_strdup(text));
+    return kept;
+}
+
+bool kf_group_is_stable(const struct kf_group *group)
+{
+    return !group->rebalance && group->counted.count > 0;
+}
+
+bool kf_group_awaits_removal(const struct kf_group *group)
+{
+    for (size_t i = 0; i < group->counted.count; i++)
+        if (group->counted.items[i]->member->kill)
+            return true;
+    return false;
+}
+
+size_t kf_group_unfetched(const struct kf_group *group)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const struct kf_partition *partition = group->partitions.items[i];
+        const struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
+        count += partition->owner && partition->owner->client && !partition->owner->kill &&
+                 reassignment && reassignment->awaits_fetch;
+    }
+    return count;
+}
+
+struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group)
+{
+    return group->rebalances.count ? group->rebalances.items[group->rebalances.count - 1] : NULL;
+}
+
+struct partition_key {
+    int32_t index;
+    char topic[LONGEST_TOPIC];
+};
+
+static struct kf_bytes make_key(struct partition_key *key, const char *topic, int32_t index)
+{
+    size_t length = strnlen(topic, sizeof key->topic);
+    key->index = index;
+    memcpy(key->topic, topic, length);
+    return (struct kf_bytes){(const uint8_t *)key, sizeof key->index + length};
+}
+
+struct kf_partition *kf_group_partition(const struct kf_group *group, const char *topic,
+                                        int32_t index)
+{
+    struct partition_key key;
+    return kf_map_get(&group->partitions_by_key, make_key(&key, topic, index));
+}
+
+struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
+                                            int32_t index)
+{
+    struct kf_partition *partition = kf_group_partition(group, topic, index);
+    if (partition)
+        return partition;
+    partition = kf_alloc(sizeof *partition);
+    partition->known = kf_cluster_topic(group->model, topic);
+    partition->topic = partition->known->name;
+    partition->index = index;
+    partition->committed = partition->position = KF_UNKNOWN;
+    struct partition_key key;
+    kf_map_put(&group->partitions_by_key, make_key(&key, topic, index), partition);
+    KF_PUSH(&group->partitions, partition);
+    return partition;
+}
+
+void kf_group_name_topic(struct kf_group *group, const char *id, const char *name)
+{
+    struct partition_key key;
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        struct kf_partition *partition = group->partitions.items[i];
+        if (strcmp(partition->topic, id) != 0)
+            continue;
+        kf_map_remove(&group->partitions_by_key, make_key(&key, id, partition->index));
+        partition->known = kf_cluster_topic(group->model, name);
+        partition->topic = partition->known->name;
+        partition->is_unnamed = false;
+        kf_map_put(&group->partitions_by_key, make_key(&key, name, partition->index), partition);
+    }
+}
+
+struct kf_registration *kf_group_registration(const struct kf_group *group, const char *member_id)
+{
+    return member_id ? kf_map_get(&group->registrations_by_id, kf_text_key(member_id)) : NULL;
+}
+
+struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition,
+                                            const struct kf_member *member)
+{
+    for (size_t i = 0; i < partition->ownerships.count; i++)
+        if (partition->ownerships.items[i].member == member)
+            return &partition->ownerships.items[i];
+    return NULL;
+}
+
+struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition)
+{
+    return partition->rebalance
+               ? &partition->rebalance->reassignments.items[partition->reassignment]
+               : NULL;
+}
+
+struct kf_registration *kf_member_registration(const struct kf_member *member)
+{
+    return member->registrations.count
+               ? member->registrations.items[member->registrations.count - 1]
+               : NULL;
+}
+
+bool kf_member_is_counted(const struct kf_member *member)
+{
+    return member->counted_registrations > 0;
+}
+
+bool kf_member_is_classic(const struct kf_member *member)
+{
+    return member->protocol == KF_PROTOCOL_EAGER || member->protocol == KF_PROTOCOL_COOPERATIVE ||
+           member->protocol == KF_PROTOCOL_OTHER;
+}
+
+void kf_partitions_mark(const kf_partitions *partitions, bool marked)
+{
+    for (size_t i = 0; i < partitions->count; i++)
+        partitions->items[i]->marked = marked;
+}
+
+void kf_member_note_used(const struct kf_member *member, struct kf_set *used)
+{
+    kf_set_add(used, member);
+    kf_set_add(used, member ? member->group : NULL);
+}

@@ -1,0 +1,185 @@
+#include "model/identity.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { LONGEST_NAME = 48, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
+
+static struct kf_member *continued_member(const struct kf_group *group,
+                                          const struct kf_caller *caller)
+{
+    struct kf_member *adrift = NULL;
+    size_t adrift_count = 0;
+    for (size_t i = 0; i < caller->client->members.count; i++) {
+        struct kf_member *member = caller->client->members.items[i];
+        if (member->group != group)
+            continue;
+        if (member->connection == caller->connection)
+            return member;
+        /* A client may give up an id that the coordinator still counts, but not mid-connection. */
+        if (!member->instance_id && (member->disowned || !member->connection)) {
+            adrift = member;
+            adrift_count++;
+        }
+    }
+    return adrift_count == 1 ? adrift : NULL;
+}
+
+struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller)
+{
+    const struct kf_registration *registration = kf_group_registration(group, caller->member_id);
+    if (registration)
+        return registration->member;
+    if (caller->instance_id)
+        return kf_map_get(&group->members_by_instance, kf_text_key(caller->instance_id));
+    return caller->client ? continued_member(group, caller) : NULL;
+}
+
+static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
+{
+    const char *stem = caller->instance_id;
+    if (!stem && caller->client)
+        stem = caller->client->client_id;
+    size_t length = stem ? strlen(stem) : 0;
+    /* A classic member id is the client id and a UUID. */
+    if (!stem && !caller->client && caller->member_id && strlen(caller->member_id) > UUID_SUFFIX) {
+        stem = caller->member_id;
+        length = strlen(stem) - UUID_SUFFIX;
+    }
+    if (!length)
+        length = strlen(stem = "member");
+    length = KF_MIN(length, LONGEST_NAME);
+    while (length && ((uint8_t)stem[length] & 0xc0) == 0x80)
+        length--;
+
+    char *name = kf_format("%.*s", (int)length, stem);
+    size_t *namesakes = kf_map_get(&group->namesakes, kf_text_key(name));
+    if (!namesakes)
+        kf_map_put(&group->namesakes, kf_text_key(name), namesakes = kf_alloc(sizeof *namesakes));
+    while (kf_map_get(&group->members_by_name, kf_text_key(name))) {
+        free(name);
+        name = kf_format("%.*s#%zu", (int)length, stem, ++*namesakes + 1);
+    }
+    return name;
+}
+
+void kf_member_leave_client(struct kf_member *member)
+{
+    struct kf_client *old = member->client;
+    for (size_t i = 0; old && i < old->members.count; i++)
+        if (old->members.items[i] == member)
+            KF_SWAP_REMOVE(&old->members, i);
+    member->client = NULL;
+}
+
+static void move_to_client(struct kf_member *member, struct kf_client *client)
+{
+    kf_member_leave_client(member);
+    member->client = client;
+    KF_PUSH(&client->members, member);
+    for (size_t i = 0; i < client->groups.count; i++)
+        if (client->groups.items[i] == member->group)
+            return;
+    KF_PUSH(&client->groups, member->group);
+}
+
+void kf_member_watch(struct kf_member *member)
+{
+    if (!member->is_watched)
+        KF_PUSH(&member->group->watched, member);
+    member->is_watched = true;
+}
+
+struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller)
+{
+    struct kf_member *member = kf_identify(group, caller);
+    if (!member) {
+        member = kf_alloc(sizeof *member);
+        member->group = group;
+        member->name = unique_name(group, caller);
+        member->instance_id = kf_strdup(caller->instance_id);
+        member->protocol = group->protocol;
+        member->session_timeout_ms = member->rebalance_timeout_ms = KF_UNKNOWN;
+        member->client_state.coordinator = KF_UNKNOWN;
+        if (member->instance_id)
+            kf_map_put(&group->members_by_instance, kf_text_key(member->instance_id), member);
+        kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
+        KF_PUSH(&group->members, member);
+    }
+    kf_member_watch(member);
+    if (caller->client) {
+        if (member->client != caller->client)
+            move_to_client(member, caller->client);
+        member->connection = caller->connection;
+    }
+    return member;
+}
+
+void kf_group_prune_watched(struct kf_group *group, int64_t at_ms)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < group->watched.count; i++) {
+        struct kf_member *member = group->watched.items[i];
+        const struct kf_client_state *client_state = &member->client_state;
+        bool may_owe =
+            client_state->summons.number || at_ms - client_state->fetched.at_ms < STILL_FETCHING_MS;
+        member->is_watched = kf_member_is_present(member) || (may_owe && kf_member_runs(member));
+        if (member->is_watched)
+            group->watched.items[kept++] = member;
+    }
+    group->watched.count = kept;
+}
+
+struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id)
+{
+    struct kf_registration *registration = kf_group_registration(member->group, member_id);
+    if (registration)
+        return registration;
+    registration = kf_alloc(sizeof *registration);
+    registration->id = kf_strdup(member_id);
+    registration->member = member;
+    registration->generation = KF_UNKNOWN;
+    kf_map_put(&member->group->registrations_by_id, kf_text_key(member_id), registration);
+    KF_PUSH(&member->registrations, registration);
+    return registration;
+}
+
+bool kf_member_is_present(const struct kf_member *member)
+{
+    return member->connection || member->kill || kf_member_is_counted(member);
+}
+
+bool kf_member_runs(const struct kf_member *member)
+{
+    const struct kf_client *client = member->client;
+    return client && !client->has_ended && (client->connections || client->pid > 0);
+}
+
+struct kf_member *kf_client_sole_member(const struct kf_client *client)
+{
+    if (client->members.count == 1)
+        return client->members.items[0];
+    struct kf_member *sole = NULL;
+    for (size_t i = 0; i < client->members.count; i++) {
+        if (!kf_member_is_present(client->members.items[i]))
+            continue;
+        if (sole)
+            return NULL;
+        sole = client->members.items[i];
+    }
+    return sole;
+}
+
+bool kf_member_shares_client(const struct kf_member *member)
+{
+    return member->client && kf_client_sole_member(member->client) != member;
+}
+
+bool kf_member_answers_to(const struct kf_member *member, const char *name)
+{
+    const struct kf_registration *registration = kf_group_registration(member->group, name);
+    return (registration && registration->member == member) || kf_text_equal(member->name, name) ||
+           kf_text_equal(member->instance_id, name) ||
+           (member->client && kf_text_equal(member->client->client_id, name));
+}

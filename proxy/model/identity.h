@@ -1,0 +1,40 @@
+/*
+ * Who is a member? Group requests name a member id, which changes whenever a consumer starts over.
+ * A new id continues the member with the same instance id, else the one on the same connection,
+ * else the client's only member without a live id.
+ */
+#ifndef KF_MODEL_IDENTITY_H
+#define KF_MODEL_IDENTITY_H
+
+#include "model/group.h"
+
+/* What a group request tells of its sender. */
+struct kf_caller {
+    struct kf_client *client;
+    int64_t connection;
+    const char *member_id, *instance_id;
+};
+
+/* The member that the caller is, or continues. NULL for a newcomer. */
+struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller);
+/* As kf_identify, but adds a newcomer, and ties the member to the caller's connection. */
+struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller);
+void kf_member_watch(struct kf_member *member);
+/* Drops from the group's watched members those that are out of it and owe it nothing. */
+void kf_group_prune_watched(struct kf_group *group, int64_t at_ms);
+/* The member's registration with that id, added if the group has none. */
+struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id);
+
+/* Whether it is in its group, trying to be, or kept out by a kill. */
+bool kf_member_is_present(const struct kf_member *member);
+/* Whether its application is known to run on. */
+bool kf_member_runs(const struct kf_member *member);
+/* The member that the client's fetches must belong to. NULL if it has none, or several. */
+struct kf_member *kf_client_sole_member(const struct kf_client *client);
+/* Whether the client holds other members too, so that its fetches cannot be told apart. */
+bool kf_member_shares_client(const struct kf_member *member);
+/* Whether `name` is its name, one of its member ids, its instance id or its client id. */
+bool kf_member_answers_to(const struct kf_member *member, const char *name);
+void kf_member_leave_client(struct kf_member *member);
+
+#endif

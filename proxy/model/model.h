@@ -1,0 +1,97 @@
+/* The connections, clients, brokers, topics and groups seen so far. dispatch.h feeds it. */
+#ifndef KF_MODEL_MODEL_H
+#define KF_MODEL_MODEL_H
+
+#include "model/identity.h"
+#include "model/observation.h"
+
+/* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
+struct kf_open_call {
+    int64_t correlation_id;
+    struct kf_member *member;
+    struct kf_cause cause; /* that the JoinGroup would give a rebalance */
+    bool parked;
+};
+
+/* One partition that a connection fetches, or did. */
+struct kf_reading_place {
+    const struct kf_known_topic *topic;
+    int32_t index;
+    int64_t offset;
+    bool active;
+};
+
+struct kf_known_connection {
+    int64_t id, broker; /* broker is KF_UNKNOWN for a bootstrap connection */
+    char *address;
+    struct kf_client *client;        /* NULL before its first request */
+    struct kf_registration *beating; /* that sent its last heartbeat */
+    bool hung_up;
+    KF_VEC(struct kf_open_call) open_calls;
+
+    char *rack; /* that its fetches name */
+    int64_t fetch_wait_ms;
+    struct kf_map places_by_key;
+    KF_VEC(struct kf_reading_place *) places;
+};
+
+/* A rack that clients are told in place of a broker's own. */
+struct kf_rack_fault {
+    int64_t id, broker;
+    char *rack;
+    bool has_hit;
+};
+
+struct kf_known_broker {
+    int64_t id;
+    char *rack;
+};
+
+/* Zeroed is empty. */
+struct kf_model {
+    struct kf_event_ref now; /* the event being heard */
+    kf_observer *observer;
+    void *observer_context;
+
+    struct kf_map connections, clients, groups_by_id;
+    struct kf_map topics, topics_by_id; /* the second by the id as text */
+    struct kf_map transactions;         /* their offsets, by transactional id */
+    KF_VEC(struct kf_group *) groups;   /* in the order first seen */
+    size_t forgotten_groups;
+    KF_VEC(struct kf_known_broker) brokers;
+    KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
+    int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
+    int64_t first_outage_ms, last_outage_ms; /* of the latest run of failures to reach a broker */
+    int64_t ticked_ms;
+};
+
+void kf_model_free(struct kf_model *model);
+void kf_client_free(void *memory);
+
+/* The event being heard, dated by one of the times in it. */
+static inline struct kf_event_ref kf_event_ref_at(const struct kf_group *group, int64_t at_ms)
+{
+    struct kf_event_ref event_ref = group->model->now;
+    event_ref.at_ms = at_ms;
+    return event_ref;
+}
+
+/* Each gives NULL for one that is not known. */
+struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
+struct kf_known_connection *kf_model_connection(const struct kf_model *model, int64_t id);
+struct kf_client *kf_model_client(const struct kf_model *model, int64_t connection);
+
+struct kf_caller kf_caller_of(const struct kf_known_connection *connection,
+                              const struct kf_message *request);
+struct kf_group *kf_model_add_group(struct kf_model *model, const char *id);
+struct kf_client *kf_model_add_client(struct kf_model *model, const char *address, int64_t pid,
+                                      const char *client_id);
+/* These two take a connect event and a client event. */
+void kf_model_connect(struct kf_model *model, const struct kf_event *event);
+void kf_model_identify(struct kf_model *model, struct kf_known_connection *connection,
+                       const struct kf_event *event);
+void kf_model_hang_up(struct kf_known_connection *connection);
+/* Frees the connection. */
+void kf_model_disconnect(struct kf_model *model, struct kf_known_connection *connection);
+
+#endif

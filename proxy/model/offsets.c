@@ -1,0 +1,189 @@
+#include "model/offsets.h"
+
+#include <stdlib.h>
+
+#include "model/cluster.h"
+#include "model/ownership.h"
+
+struct commit {
+    struct kf_group *group;
+    struct kf_partition *partition;
+    struct kf_member *member; /* NULL for assign() users and admin tools */
+    int64_t offset, received_ms, forwarded_ms;
+};
+
+/* Commits that count only once their transaction does. */
+struct transaction {
+    int64_t epoch;
+    KF_VEC(struct commit) commits;
+};
+
+struct committing {
+    const struct kf_call_event *call;
+    struct kf_group *group;
+    struct kf_member *member;
+    kf_partitions accepted;
+    KF_VEC(struct commit) commits;
+};
+
+static void free_transaction(void *memory)
+{
+    struct transaction *transaction = memory;
+    free(transaction->commits.items);
+    free(transaction);
+}
+
+static void apply(const struct commit *commit)
+{
+    struct kf_partition *partition = commit->partition;
+    struct kf_member *member = commit->member;
+    if (member && member->assignment_unseen && kf_member_is_counted(member))
+        kf_own_discover(member, partition, commit->received_ms);
+    kf_observe((struct kf_observation){KF_OBSERVATION_COMMIT, commit->group, member, NULL,
+                                       partition, commit->offset, commit->received_ms,
+                                       commit->forwarded_ms, partition->commit});
+    if (member && commit->offset > partition->committed)
+        member->client_state.committed_ms = commit->received_ms;
+    partition->committed = KF_MAX(commit->offset, KF_UNKNOWN);
+    partition->commit = commit->group->model->now;
+}
+
+static void note_acceptance(const struct kf_place *place, void *context)
+{
+    struct committing *committing = context;
+    struct kf_partition *partition = kf_partition_at(committing->group, place);
+    if (partition && !kf_get_number(place->entry, "ErrorCode")) {
+        partition->marked = true;
+        KF_PUSH(&committing->accepted, partition);
+    }
+}
+
+static void collect_commit(const struct kf_place *place, void *context)
+{
+    struct committing *committing = context;
+    struct kf_partition *partition = kf_partition_at(committing->group, place);
+    if (partition && partition->marked)
+        KF_PUSH(&committing->commits,
+                (struct commit){committing->group, partition, committing->member,
+                                kf_get_number(place->entry, "CommittedOffset"),
+                                committing->call->stage_ms[KF_RECEIVED],
+                                committing->call->stage_ms[KF_FORWARDED]});
+}
+
+/* A new epoch means that the producer's earlier transaction has ended, seen or not. */
+static struct transaction *transaction_of(struct kf_model *model, const struct kf_value *request)
+{
+    const char *id = kf_get_text(request, "TransactionalId");
+    if (!id)
+        return NULL;
+    struct transaction *transaction = kf_map_get(&model->transactions, kf_text_key(id));
+    if (!transaction)
+        kf_map_put(&model->transactions, kf_text_key(id),
+                   transaction = kf_alloc(sizeof *transaction));
+    int64_t epoch = kf_get_number(request, "ProducerEpoch");
+    if (epoch != transaction->epoch)
+        transaction->commits.count = 0;
+    transaction->epoch = epoch;
+    return transaction;
+}
+
+static void on_commit(struct kf_model *model, const struct kf_call_event *call)
+{
+    const struct kf_message *request = call->messages[KF_FORWARDED];
+    struct kf_group *group = kf_model_group(model, kf_request_group(request, 0));
+    if (!group)
+        return;
+    const struct kf_registration *registration =
+        kf_group_registration(group, kf_request_member_id(request));
+    struct committing committing = {call, group, registration ? registration->member : NULL};
+    kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &committing);
+    kf_places_visit(request, collect_commit, &committing);
+    kf_partitions_mark(&committing.accepted, false);
+
+    struct transaction *transaction = transaction_of(model, &request->root);
+    for (size_t i = 0; i < committing.commits.count; i++) {
+        if (transaction)
+            KF_PUSH(&transaction->commits, committing.commits.items[i]);
+        else
+            apply(&committing.commits.items[i]);
+    }
+    free(committing.accepted.items);
+    free(committing.commits.items);
+}
+
+static void on_end_of_transaction(struct kf_model *model, const struct kf_call_event *call)
+{
+    const struct kf_value *request = &call->messages[KF_FORWARDED]->root;
+    struct transaction *transaction =
+        kf_message_error(call->messages[KF_ANSWERED]) ? NULL : transaction_of(model, request);
+    if (!transaction)
+        return;
+    for (size_t i = 0; kf_get_number(request, "Committed") && i < transaction->commits.count; i++)
+        apply(&transaction->commits.items[i]);
+    kf_map_remove(&model->transactions, kf_text_key(kf_get_text(request, "TransactionalId")));
+    free_transaction(transaction);
+}
+
+struct asking {
+    struct kf_model *model;
+    const struct kf_client *client;
+    const struct kf_call_event *call;
+    enum kf_stage stage;
+};
+
+static void read_offset(const struct kf_place *place, void *context)
+{
+    const struct asking *asking = context;
+    const struct kf_call_event *call = asking->call;
+    struct kf_group *group = kf_model_group(
+        asking->model,
+        place->group ? place->group : kf_request_group(call->messages[KF_RECEIVED], 0));
+    struct kf_partition *partition = group ? kf_partition_at(group, place) : NULL;
+    if (!partition || kf_get_number(place->entry, "ErrorCode"))
+        return;
+    int64_t offset = KF_MAX(kf_get_number(place->entry, "CommittedOffset"), KF_UNKNOWN);
+    /* A commit that was answered in the meantime is the newer. */
+    if (asking->stage == KF_ANSWERED && call->stage_ms[KF_FORWARDED] > partition->commit.at_ms) {
+        partition->committed = offset;
+        partition->commit = asking->model->now;
+    }
+    for (size_t i = 0; i < partition->ownerships.count; i++) {
+        struct kf_ownership *ownership = &partition->ownerships.items[i];
+        if (ownership->held && !ownership->first_fetch_ms &&
+            ownership->member->client == asking->client)
+            ownership->told_offset = offset;
+    }
+}
+
+void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connection *connection,
+                         const struct kf_call_event *call)
+{
+    bool is_answered = kf_call_shows(call, KF_ANSWERED);
+    if (is_answered && (call->key == KF_API_OFFSET_COMMIT || call->key == KF_API_TXN_OFFSET_COMMIT))
+        on_commit(model, call);
+    else if (is_answered && call->key == KF_API_END_TXN)
+        on_end_of_transaction(model, call);
+    for (enum kf_stage stage = KF_ANSWERED; stage < KF_STAGES; stage++)
+        if (call->key == KF_API_OFFSET_FETCH && kf_call_shows(call, stage))
+            kf_places_visit(call->messages[stage], read_offset,
+                            &(struct asking){model, connection->client, call, stage});
+}
+
+static void note_transaction(void *used, void *value)
+{
+    const struct transaction *transaction = value;
+    for (size_t i = 0; i < transaction->commits.count; i++) {
+        kf_set_add(used, transaction->commits.items[i].group);
+        kf_set_add(used, transaction->commits.items[i].member);
+    }
+}
+
+void kf_offsets_note_used(const struct kf_model *model, struct kf_set *used)
+{
+    kf_map_visit(&model->transactions, note_transaction, used);
+}
+
+void kf_offsets_free(struct kf_model *model)
+{
+    kf_map_free(&model->transactions, free_transaction);
+}

@@ -1,0 +1,243 @@
+#include "model/ownership.h"
+
+#include "model/model.h"
+#include "model/streams.h"
+
+/* Enough to catch one that goes on fetching, and few enough to search. */
+enum { MOST_FORMER_OWNERS = 3 };
+
+static bool cannot_read(const struct kf_member *member)
+{
+    return member->kill_landed || member->stopped_by ||
+           (member->client && member->client->has_ended);
+}
+
+static struct kf_member *some_holder(const struct kf_partition *partition, bool must_read)
+{
+    for (size_t i = 0; i < partition->ownerships.count; i++) {
+        const struct kf_ownership *ownership = &partition->ownerships.items[i];
+        if (ownership->held && !(must_read && cannot_read(ownership->member)))
+            return ownership->member;
+    }
+    return NULL;
+}
+
+static void pause_if_unread(struct kf_partition *partition, struct kf_event_ref since)
+{
+    if (partition->paused_since_ms || some_holder(partition, true))
+        return;
+    partition->paused_since_ms = since.at_ms;
+    partition->pause_began = since;
+}
+
+static struct kf_reassignment *current_reassignment(const struct kf_group *group,
+                                                    const struct kf_partition *partition)
+{
+    return partition->rebalance == group->rebalance ? kf_partition_reassignment(partition) : NULL;
+}
+
+/* In a share group the next reader may have the partition before the last gives it up. */
+static void complete_shared_move(struct kf_member *member, struct kf_partition *partition)
+{
+    struct kf_reassignment *reassignment = current_reassignment(member->group, partition);
+    if (reassignment && !reassignment->from && reassignment->to != member) {
+        reassignment->from = member;
+        partition->last_owner = NULL;
+    }
+}
+
+static void end_span(struct kf_member *member, struct kf_partition *partition, bool knows,
+                     int64_t at_ms)
+{
+    struct kf_group *group = member->group;
+    struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    struct kf_ownership_span *span = &group->spans.items[ownership->span];
+    span->to_ms = KF_MAX(at_ms, span->from_ms);
+    ownership->held = false;
+    ownership->knows = knows;
+    ownership->since = kf_event_ref_at(group, span->to_ms);
+    if (!knows)
+        KF_PUSH(&member->taken_off, partition);
+    group->owned_partitions -= --partition->holders == 0;
+    partition->owner = some_holder(partition, false);
+    partition->last_owner = member;
+    if (partition->owner)
+        complete_shared_move(member, partition);
+    pause_if_unread(partition, ownership->since);
+    for (size_t i = member->owned.count; i-- > 0;) {
+        if (member->owned.items[i] == partition) {
+            KF_SWAP_REMOVE(&member->owned, i);
+            break;
+        }
+    }
+}
+
+static void note_reassignment(struct kf_member *member, struct kf_partition *partition)
+{
+    struct kf_rebalance *rebalance = member->group->rebalance;
+    if (!current_reassignment(member->group, partition)) {
+        partition->rebalance = rebalance;
+        partition->reassignment = rebalance->reassignments.count;
+        KF_PUSH(&rebalance->reassignments,
+                (struct kf_reassignment){partition, partition->last_owner, .reread = KF_UNKNOWN,
+                                         .is_first = !partition->was_owned});
+    }
+    struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
+    reassignment->to = member;
+    reassignment->paused |= !reassignment->is_first && partition->paused_since_ms;
+    reassignment->awaits_fetch = true;
+}
+
+static struct kf_ownership *take_ownership(struct kf_member *member, struct kf_partition *partition)
+{
+    struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    if (ownership)
+        return ownership;
+    for (size_t i = 0; partition->ownerships.count - partition->holders >= MOST_FORMER_OWNERS &&
+                       i < partition->ownerships.count;
+         i++) {
+        struct kf_ownership *each = &partition->ownerships.items[i];
+        if (!each->held && (!ownership || each->fetched_ms < ownership->fetched_ms))
+            ownership = each;
+    }
+    if (!ownership) {
+        KF_PUSH(&partition->ownerships, (struct kf_ownership){0});
+        ownership = &partition->ownerships.items[partition->ownerships.count - 1];
+    }
+    return ownership;
+}
+
+static void hold(struct kf_member *member, struct kf_partition *partition)
+{
+    member->group->owned_partitions += partition->holders++ == 0;
+    partition->owner = member;
+    KF_PUSH(&member->owned, partition);
+}
+
+static void begin_span(struct kf_member *member, struct kf_partition *partition, int64_t at_ms)
+{
+    struct kf_group *group = member->group;
+    struct kf_ownership *ownership = take_ownership(member, partition);
+    *ownership = (struct kf_ownership){
+        member,
+        .held = true,
+        .span = group->spans.count,
+        .since = kf_event_ref_at(group, at_ms),
+        .first_offset = KF_UNKNOWN,
+        .offset = KF_UNKNOWN,
+        .told_offset = partition->committed,
+        .takes_over = partition->last_owner != member,
+    };
+    KF_PUSH(&group->spans, (struct kf_ownership_span){partition, member, at_ms, KF_UNKNOWN});
+    hold(member, partition);
+    partition->was_owned = true;
+    partition->last_owner = NULL;
+}
+
+void kf_own_grant(struct kf_member *member, struct kf_partition *partition, int64_t at_ms)
+{
+    const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    if (ownership && ownership->held)
+        return;
+    while (partition->owner && member->group->protocol != KF_PROTOCOL_SHARE)
+        end_span(partition->owner, partition, false, at_ms);
+    if (member->group->rebalance)
+        note_reassignment(member, partition);
+    begin_span(member, partition, at_ms);
+}
+
+void kf_own_discover(struct kf_member *member, struct kf_partition *partition, int64_t at_ms)
+{
+    if (partition->was_owned)
+        return;
+    begin_span(member, partition, at_ms);
+    kf_partition_ownership(partition, member)->takes_over = false;
+}
+
+bool kf_own_exceeds(const struct kf_member *member, const kf_partitions *partitions)
+{
+    bool exceeds = false;
+    kf_partitions_mark(partitions, true);
+    for (size_t i = 0; i < member->owned.count; i++)
+        exceeds |= !member->owned.items[i]->marked;
+    kf_partitions_mark(partitions, false);
+    return exceeds;
+}
+
+void kf_own_release_unmarked(struct kf_member *member, bool knows, int64_t at_ms)
+{
+    for (size_t i = member->owned.count; i-- > 0;)
+        if (!member->owned.items[i]->marked)
+            end_span(member, member->owned.items[i], knows, at_ms);
+    for (size_t i = member->taken_off.count; knows && i-- > 0;) {
+        struct kf_ownership *ownership = kf_partition_ownership(member->taken_off.items[i], member);
+        if (member->taken_off.items[i]->marked && ownership && !ownership->held)
+            continue;
+        if (ownership && !ownership->held) {
+            ownership->knows = true;
+            ownership->since = kf_event_ref_at(member->group, at_ms);
+        }
+        KF_SWAP_REMOVE(&member->taken_off, i);
+    }
+}
+
+void kf_own_release_unclaimed(struct kf_member *member, int64_t at_ms)
+{
+    kf_partitions_mark(&member->claimed, true);
+    kf_own_release_unmarked(member, true, at_ms);
+    kf_partitions_mark(&member->claimed, false);
+}
+
+void kf_own_lose_everything(struct kf_member *member, int64_t at_ms)
+{
+    kf_own_release_unmarked(member, true, at_ms);
+    kf_streams_assign(member, NULL, 0, at_ms);
+    member->claimed.count = 0;
+    member->revoking = false;
+}
+
+void kf_own_take_off(struct kf_member *member, int64_t at_ms)
+{
+    kf_own_release_unmarked(member, false, at_ms);
+    kf_streams_assign(member, NULL, 0, at_ms);
+    member->revoking = false;
+}
+
+void kf_own_restore(struct kf_member *member)
+{
+    const struct kf_group *group = member->group;
+    for (size_t i = 0; i < member->taken_off.count; i++) {
+        struct kf_partition *partition = member->taken_off.items[i];
+        struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+        bool is_free = group->protocol == KF_PROTOCOL_SHARE || partition->last_owner == member;
+        struct kf_ownership_span *span = ownership && ownership->span < group->spans.count
+                                             ? &group->spans.items[ownership->span]
+                                             : NULL;
+        /* Its ownership span may have been forgotten since. */
+        if (!span || ownership->held || !is_free || span->partition != partition ||
+            span->member != member)
+            continue;
+        span->to_ms = KF_UNKNOWN;
+        ownership->held = true;
+        hold(member, partition);
+        partition->last_owner = NULL;
+        partition->paused_since_ms = 0;
+    }
+    member->taken_off.count = 0;
+}
+
+void kf_own_freeze(const struct kf_member *member, int64_t at_ms)
+{
+    for (size_t i = 0; i < member->owned.count; i++)
+        pause_if_unread(member->owned.items[i], kf_event_ref_at(member->group, at_ms));
+}
+
+void kf_own_thaw(const struct kf_member *member)
+{
+    for (size_t i = 0; i < member->owned.count; i++) {
+        const struct kf_reassignment *reassignment =
+            kf_partition_reassignment(member->owned.items[i]);
+        if (!reassignment || !reassignment->awaits_fetch)
+            member->owned.items[i]->paused_since_ms = 0;
+    }
+}

@@ -1,0 +1,24 @@
+/* Whom the coordinator counts. Session expiry is silent on the wire, so much of it is inferred. */
+#ifndef KF_MODEL_REGISTRATION_H
+#define KF_MODEL_REGISTRATION_H
+
+#include "model/group.h"
+
+/* Counts the registration, in place of any older one of a static member. */
+void kf_registration_add(struct kf_registration *registration, int64_t heard_ms);
+/* The coordinator accepted a heartbeat from the registration. */
+void kf_registration_alive(struct kf_registration *registration, int64_t heard_ms);
+/* For a static member's old id, which goes without a rebalance. */
+void kf_registration_replace(struct kf_registration *registration, int64_t at_ms);
+/* The coordinator no longer counts the registration. */
+void kf_registration_remove(struct kf_registration *registration, const struct kf_cause *cause);
+/* As kf_registration_remove, when the wire shows only that it was gone by `at_ms`. */
+void kf_registration_missing(struct kf_registration *registration, int64_t at_ms);
+/* INT64_MAX if the registration's timer is not known. */
+int64_t kf_registration_expiry_ms(const struct kf_registration *registration);
+/* The longest that the member's session may be, or KF_UNKNOWN. */
+int64_t kf_member_session_ms(const struct kf_member *member);
+/* Removes the members of a group in which all have fallen silent, so that none can tell us. */
+void kf_group_presume_expiry(struct kf_group *group, int64_t at_ms);
+
+#endif

@@ -1,0 +1,228 @@
+#include "model/retention.h"
+
+#include <stdlib.h>
+
+#include "model/offsets.h"
+
+static void note_cause(const struct kf_cause *cause, struct kf_set *used)
+{
+    kf_set_add(used, cause->member);
+    kf_set_add(used, cause->reason);
+}
+
+static void note_connection(void *used, void *value)
+{
+    const struct kf_known_connection *connection = value;
+    kf_set_add(used, connection->beating);
+    if (connection->beating)
+        kf_member_note_used(connection->beating->member, used);
+    for (size_t i = 0; i < connection->open_calls.count; i++) {
+        kf_member_note_used(connection->open_calls.items[i].member, used);
+        note_cause(&connection->open_calls.items[i].cause, used);
+    }
+}
+
+static void note_rebalance(const struct kf_rebalance *rebalance, struct kf_set *used)
+{
+    note_cause(&rebalance->cause, used);
+    kf_set_add(used, rebalance->slowest);
+    for (size_t i = 0; i < rebalance->also.count; i++)
+        note_cause(&rebalance->also.items[i], used);
+    for (size_t i = 0; i < rebalance->steps.count; i++)
+        kf_set_add(used, rebalance->steps.items[i].member);
+    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
+        kf_set_add(used, rebalance->reassignments.items[i].from);
+        kf_set_add(used, rebalance->reassignments.items[i].to);
+    }
+}
+
+static void note_history(const struct kf_group *group, struct kf_set *used)
+{
+    if (group->takeover)
+        note_rebalance(group->takeover, used);
+    for (size_t i = 0; i < group->rebalances.count; i++)
+        note_rebalance(group->rebalances.items[i], used);
+    for (size_t i = 0; i < group->spans.count; i++)
+        kf_set_add(used, group->spans.items[i].member);
+    for (size_t i = 0; i < group->tasks.count; i++) {
+        kf_set_add(used, group->tasks.items[i].member);
+        kf_set_add(used, group->tasks.items[i].subtopology);
+    }
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        const struct kf_partition *partition = group->partitions.items[i];
+        kf_set_add(used, partition->last_owner);
+        kf_set_add(used, partition->offered_to);
+        for (size_t s = 0; s < partition->ownerships.count; s++)
+            kf_set_add(used, partition->ownerships.items[s].member);
+    }
+    kf_set_add(used, group->leader);
+}
+
+static void note_texts(const struct kf_member *member, struct kf_set *used)
+{
+    const struct kf_streams_member *streams = member->streams;
+    for (size_t i = 0; i < member->registrations.count; i++)
+        kf_set_add(used, member->registrations.items[i]->leaving.reason);
+    for (size_t i = 0; streams && i < streams->tasks.count; i++)
+        kf_set_add(used, streams->tasks.items[i].subtopology);
+    for (size_t i = 0; streams && i < streams->offsets.count; i++)
+        kf_set_add(used, streams->offsets.items[i].subtopology);
+}
+
+static void forget_registrations(struct kf_member *member, size_t most, const struct kf_set *used)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < member->registrations.count; i++) {
+        struct kf_registration *registration = member->registrations.items[i];
+        if (i + most >= member->registrations.count || registration->counted ||
+            kf_set_has(used, registration)) {
+            member->registrations.items[kept++] = registration;
+            continue;
+        }
+        kf_map_remove(&member->group->registrations_by_id, kf_text_key(registration->id));
+        free(registration->id);
+        free(registration);
+    }
+    member->registrations.count = kept;
+}
+
+static void forget_member(struct kf_member *member)
+{
+    struct kf_group *group = member->group;
+    for (size_t i = 0; i < member->registrations.count; i++)
+        kf_map_remove(&group->registrations_by_id, kf_text_key(member->registrations.items[i]->id));
+    if (member->instance_id)
+        kf_map_remove(&group->members_by_instance, kf_text_key(member->instance_id));
+    kf_map_remove(&group->members_by_name, kf_text_key(member->name));
+    kf_member_leave_client(member);
+    kf_member_free(member);
+}
+
+static bool keep_text(void *used, struct kf_bytes key, void *text)
+{
+    (void)key;
+    bool is_used = kf_set_has(used, text);
+    if (!is_used)
+        free(text);
+    return is_used;
+}
+
+/* Without its count, a name that is taken is still not given again. */
+static bool keep_namesakes(void *context, struct kf_bytes stem, void *count)
+{
+    const struct kf_group *group = context;
+    char *latest = kf_format("%.*s#%zu", (int)stem.size, stem.data, *(size_t *)count + 1);
+    bool is_used = kf_map_get(&group->members_by_name, stem) ||
+                   kf_map_get(&group->members_by_name, kf_text_key(latest));
+    free(latest);
+    if (!is_used)
+        free(count);
+    return is_used;
+}
+
+static void forget_members(struct kf_group *group, size_t most, struct kf_set *used)
+{
+    size_t kept = 0;
+    note_history(group, used);
+    for (size_t i = 0; i < group->members.count; i++) {
+        struct kf_member *member = group->members.items[i];
+        if (!member->is_watched && !kf_member_is_present(member) && !kf_set_has(used, member)) {
+            forget_member(member);
+            continue;
+        }
+        group->members.items[kept++] = member;
+        forget_registrations(member, most, used);
+        note_texts(member, used);
+    }
+    group->members.count = kept;
+    kf_map_filter(&group->texts, keep_text, used);
+    kf_map_filter(&group->namesakes, keep_namesakes, group);
+}
+
+static size_t names_in(const struct kf_group *group)
+{
+    return group->members.count + group->registrations_by_id.count + group->texts.count;
+}
+
+/* Looking through a history is slow, so each look waits until there is much to gain. */
+static void forget_in_group(struct kf_group *group, size_t most, struct kf_set *used)
+{
+    if (group->rebalances.count > most + most / 4)
+        kf_history_forget(group, group->rebalances.count - most);
+    if (group->coordinators.count > most + 1)
+        KF_DROP_FIRST(&group->coordinators, group->coordinators.count - most - 1);
+    if (names_in(group) <= group->names_kept + group->names_kept / 4 + most)
+        return;
+    forget_members(group, most, used);
+    group->names_kept = names_in(group);
+}
+
+static bool is_empty(const struct kf_group *group)
+{
+    return !group->counted.count && !group->watched.count && !group->rebalance;
+}
+
+static int compare_stirs(const void *left, const void *right)
+{
+    return kf_compare((*(struct kf_group *const *)left)->stirred_ms,
+                      (*(struct kf_group *const *)right)->stirred_ms);
+}
+
+/* The first group stays, since a script may mean it without naming it. */
+static void choose_groups(const struct kf_model *model, size_t most, const struct kf_set *used,
+                          struct kf_set *chosen)
+{
+    KF_VEC(struct kf_group *) empty = {0};
+    for (size_t i = 1; i < model->groups.count; i++)
+        if (is_empty(model->groups.items[i]) && !kf_set_has(used, model->groups.items[i]))
+            KF_PUSH(&empty, model->groups.items[i]);
+    if (empty.count > most)
+        qsort(empty.items, empty.count, sizeof *empty.items, compare_stirs);
+    for (size_t i = 0; i + most < empty.count; i++)
+        kf_set_add(chosen, empty.items[i]);
+    free(empty.items);
+}
+
+static void forget_groups(struct kf_model *model, const struct kf_set *chosen)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct kf_group *group = model->groups.items[i];
+        if (!kf_set_has(chosen, group)) {
+            model->groups.items[kept++] = group;
+            continue;
+        }
+        for (size_t m = 0; m < group->members.count; m++)
+            kf_member_leave_client(group->members.items[m]);
+        kf_map_remove(&model->groups_by_id, kf_text_key(group->id));
+        kf_group_free(group);
+        model->forgotten_groups++;
+    }
+    model->groups.count = kept;
+}
+
+static bool keep_client(void *forgotten_groups, struct kf_bytes key, void *value)
+{
+    (void)key;
+    struct kf_client *client = value;
+    for (size_t i = client->groups.count; i-- > 0;)
+        if (kf_set_has(forgotten_groups, client->groups.items[i]))
+            KF_SWAP_REMOVE(&client->groups, i);
+    bool is_used = client->connections || client->members.count;
+    if (!is_used)
+        kf_client_free(client);
+    return is_used;
+}
+
+void kf_model_forget(struct kf_model *model, size_t most, struct kf_set *used)
+{
+    struct kf_set chosen = {0};
+    kf_map_visit(&model->connections, note_connection, used);
+    kf_offsets_note_used(model, used);
+    for (size_t i = 0; i < model->groups.count; i++)
+        forget_in_group(model->groups.items[i], most, used);
+    choose_groups(model, most, used, &chosen);
+    forget_groups(model, &chosen);
+    kf_map_filter(&model->clients, keep_client, &chosen);
+    kf_set_free(&chosen);
+}

@@ -1,0 +1,64 @@
+#include "model/subscription.h"
+
+#include <stdlib.h>
+
+#include "model/cluster.h"
+
+/* A recording can claim any number of partitions. */
+enum { MOST_UNOWNED = 10000 };
+
+bool kf_member_subscribe(struct kf_member *member, const struct kf_value *names)
+{
+    uint64_t before = member->subscription;
+    member->subscription = 1;
+    member->topics.count = 0;
+    KF_EACH (name, names) {
+        member->subscription += kf_hash(kf_bytes_of(name));
+        if (kf_text(name))
+            KF_PUSH(&member->topics, kf_cluster_topic(member->group->model, kf_text(name)));
+    }
+    return before && member->subscription != before;
+}
+
+void kf_member_set_rack(struct kf_member *member, const char *rack)
+{
+    if (rack)
+        kf_replace(&member->rack, *rack ? rack : NULL);
+}
+
+static int64_t partitions_at(const struct kf_known_topic *topic, int64_t at_ms)
+{
+    bool grew_since = topic->resized_ms > at_ms && topic->partitions_before != KF_UNKNOWN;
+    return grew_since ? KF_MIN(topic->partitions_before, topic->partitions) : topic->partitions;
+}
+
+void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *visit, void *context)
+{
+    const struct kf_rebalance *last = kf_group_last_rebalance(group);
+    struct kf_map seen = {0};
+    size_t unowned = 0;
+    for (size_t m = 0; last && m < group->counted.count; m++) {
+        const struct kf_member *member = group->counted.items[m]->member;
+        if (m && member->subscription == group->counted.items[m - 1]->member->subscription)
+            continue;
+        for (size_t t = 0; t < member->topics.count; t++) {
+            const struct kf_known_topic *topic = member->topics.items[t];
+            int64_t count = partitions_at(topic, last->start_ms);
+            /* A topic that first came to light later may not have existed. */
+            if (kf_map_get(&seen, kf_text_key(topic->name)) ||
+                (topic->partitions_before == KF_UNKNOWN && last->end_ms != KF_UNKNOWN &&
+                 topic->resized_ms > last->end_ms))
+                continue;
+            kf_map_put(&seen, kf_text_key(topic->name), &seen);
+            for (int32_t index = 0; index < count && unowned < MOST_UNOWNED; index++) {
+                const struct kf_partition *partition =
+                    kf_group_partition(group, topic->name, index);
+                if (partition && partition->owner)
+                    continue;
+                unowned++;
+                visit(context, topic, index);
+            }
+        }
+    }
+    kf_map_free(&seen, NULL);
+}

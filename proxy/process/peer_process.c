@@ -1,0 +1,199 @@
+#include "process/peer_process.h"
+
+#ifndef HAVE_LINUX_SOCK_DIAG_H
+
+int64_t kf_peer_process(struct kf_peer_finder *finder, int fd)
+{
+    (void)finder;
+    (void)fd;
+    return -1;
+}
+
+#else
+
+#include <dirent.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { NEARBY_DESCRIPTORS = 4 };
+
+/* One end of the connection, in network order. IPv4 that reached an IPv6 socket is IPv4 here. */
+struct end {
+    uint8_t family;
+    uint16_t port;
+    uint32_t address[4];
+};
+
+static struct end end_of(const struct sockaddr_storage *storage)
+{
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    memcpy(&v4, storage, sizeof v4);
+    memcpy(&v6, storage, sizeof v6);
+    if (storage->ss_family == AF_INET)
+        return (struct end){AF_INET, v4.sin_port, {v4.sin_addr.s_addr}};
+    struct end end = {AF_INET6, v6.sin6_port};
+    memcpy(end.address, &v6.sin6_addr, sizeof end.address);
+    if (IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr))
+        return (struct end){AF_INET, end.port, {end.address[3]}};
+    return end;
+}
+
+/* Returns false if the kernel has no such service. `inode` stays 0 if it has no such socket. */
+static bool ask_kernel(const struct end *peer, const struct end *own, unsigned long *inode)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } request = {
+        {.nlmsg_len = sizeof request,
+         .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+         .nlmsg_flags = NLM_F_REQUEST},
+        {.sdiag_family = peer->family,
+         .sdiag_protocol = IPPROTO_TCP,
+         .idiag_states = ~0U,
+         .id = {peer->port, own->port, .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
+    };
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg body;
+    } reply = {0};
+    memcpy(request.body.id.idiag_src, peer->address, sizeof peer->address);
+    memcpy(request.body.id.idiag_dst, own->address, sizeof own->address);
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (fd < 0)
+        return false;
+    bool answered = send(fd, &request, sizeof request, 0) > 0 &&
+                    recv(fd, &reply, sizeof reply, MSG_DONTWAIT) > 0;
+    close(fd);
+    /* A listening socket on the peer's port matches too, and has no port at its other end. */
+    if (answered && reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.body.id.idiag_dport &&
+        (geteuid() == 0 || reply.body.idiag_uid == geteuid()))
+        *inode = reply.body.idiag_inode;
+    return answered && (reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY ||
+                        memcmp(peer->address, own->address, sizeof own->address) != 0);
+}
+
+/* Much slower, for kernels and sandboxes without socket diagnostics. */
+static unsigned long search_table(const char *path, const struct end *peer, const struct end *own)
+{
+    enum { INODE_COLUMN = 9 };
+    FILE *table = fopen(path, "re");
+    int last = peer->family == AF_INET ? 0 : 3;
+    char from[16];
+    char to[16];
+    char line[256];
+    unsigned long inode = 0;
+    snprintf(from, sizeof from, "%08X:%04X", peer->address[last], ntohs(peer->port));
+    snprintf(to, sizeof to, "%08X:%04X", own->address[last], ntohs(own->port));
+    while (table && !inode && fgets(line, sizeof line, table)) {
+        char *columns[INODE_COLUMN + 1] = {0};
+        char *rest = NULL;
+        for (int i = 0; i <= INODE_COLUMN; i++)
+            columns[i] = strtok_r(i ? NULL : line, " ", &rest);
+        if (columns[INODE_COLUMN] && strstr(columns[1], from) && strstr(columns[2], to))
+            inode = strtoul(columns[INODE_COLUMN], NULL, 10);
+    }
+    if (table)
+        fclose(table);
+    return inode;
+}
+
+static unsigned long peer_inode(int fd)
+{
+    struct sockaddr_storage peer_name = {0};
+    struct sockaddr_storage own_name = {0};
+    if (getpeername(fd, (struct sockaddr *)&peer_name, &(socklen_t){sizeof peer_name}) ||
+        getsockname(fd, (struct sockaddr *)&own_name, &(socklen_t){sizeof own_name}))
+        return 0;
+    struct end peer = end_of(&peer_name);
+    struct end own = end_of(&own_name);
+    unsigned long inode = 0;
+    if (ask_kernel(&peer, &own, &inode))
+        return inode;
+    inode = search_table("/proc/net/tcp", &peer, &own);
+    return inode ? inode : search_table("/proc/net/tcp6", &peer, &own);
+}
+
+static bool descriptor_is(int pid, int fd, const char *wanted)
+{
+    char path[64];
+    char target[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    ssize_t size = readlink(path, target, sizeof target);
+    return size == (ssize_t)strlen(wanted) && memcmp(target, wanted, (size_t)size) == 0;
+}
+
+static int next_number(DIR *broker_map)
+{
+    for (const struct dirent *entry; broker_map && (entry = readdir(broker_map));)
+        if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+            return (int)strtol(entry->d_name, NULL, 10);
+    return -1;
+}
+
+static bool process_holds(struct kf_recent_process *process, const char *wanted)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", process->pid);
+    DIR *descriptors = opendir(path);
+    int fd = next_number(descriptors);
+    while (fd >= 0 && !descriptor_is(process->pid, fd, wanted))
+        fd = next_number(descriptors);
+    if (descriptors)
+        closedir(descriptors);
+    if (fd >= 0)
+        process->last_fd = fd;
+    return fd >= 0;
+}
+
+static int search_recent(struct kf_peer_finder *finder, const char *wanted)
+{
+    for (size_t i = 0; i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++) {
+        struct kf_recent_process *process = &finder->recent[i];
+        for (int fd = process->last_fd; fd <= process->last_fd + NEARBY_DESCRIPTORS; fd++) {
+            if (descriptor_is(process->pid, fd, wanted)) {
+                process->last_fd = fd;
+                return process->pid;
+            }
+        }
+    }
+    for (size_t i = 0; i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++)
+        if (process_holds(&finder->recent[i], wanted))
+            return finder->recent[i].pid;
+    return -1;
+}
+
+static int search_all(struct kf_peer_finder *finder, const char *wanted)
+{
+    DIR *processes = opendir("/proc");
+    struct kf_recent_process process = {next_number(processes), 0};
+    while (process.pid >= 0 && (process.pid == getpid() || !process_holds(&process, wanted)))
+        process.pid = next_number(processes);
+    if (processes)
+        closedir(processes);
+    if (process.pid > 0)
+        finder->recent[finder->next_slot++ % KF_RECENT_PROCESSES] = process;
+    return process.pid;
+}
+
+int64_t kf_peer_process(struct kf_peer_finder *finder, int fd)
+{
+    unsigned long inode = peer_inode(fd);
+    if (!inode)
+        return -1;
+    char wanted[32];
+    snprintf(wanted, sizeof wanted, "socket:[%lu]", inode);
+    int pid = search_recent(finder, wanted);
+    return pid > 0 ? pid : search_all(finder, wanted);
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Writes events to a recording. They are buffered until the next progress event at the latest. */
+#ifndef KF_RECORDING_WRITER_H
+#define KF_RECORDING_WRITER_H
+
+#include <sys/types.h>
+#include <zlib.h>
+
+#include "event/event.h"
+
+struct kf_writer {
+    const char *path; /* borrowed */
+    int fd;
+    bool created, begun;
+    off_t whole_lines_size;
+    struct kf_buffer pending;
+    z_stream *deflater; /* NULL unless it is gzipped */
+    bool failed;        /* nothing more is written; `failure` says why */
+    struct kf_error failure;
+};
+
+/* Refuses a file that holds anything, unless `overwrite`. A name that ends in .gz is gzipped. */
+KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
+                                struct kf_error *error);
+/* A kf_event_handler whose context is the writer. */
+void kf_writer_on_event(void *context, const struct kf_event *event);
+/* Until this call events are only buffered, so that a run that cannot start spoils no file. */
+void kf_writer_begin(struct kf_writer *writer);
+/* Removes a file that it created and never wrote to. */
+void kf_writer_close(struct kf_writer *writer);
+
+#endif

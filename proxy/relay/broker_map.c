@@ -1,0 +1,190 @@
+#include "relay/broker_map.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static void on_visit(void *context, int fd, const struct sockaddr_storage *peer)
+{
+    const struct kf_route *route = context;
+    route->broker_map->visitor(route->broker_map->context, route, fd, peer);
+}
+
+bool kf_broker_map_open(struct kf_broker_map *broker_map, struct kf_error *error)
+{
+    const struct kf_net_options *options = broker_map->options;
+    broker_map->next_port = options->lowest_port;
+    broker_map->bootstrap_routes = kf_alloc(options->frontends.count * sizeof(struct kf_route));
+    broker_map->advertisements =
+        kf_alloc(options->frontends.count * sizeof(struct kf_advertisement));
+    for (size_t frontend = 0; frontend < options->frontends.count; frontend++) {
+        struct kf_listener *listener =
+            kf_listener_open(broker_map->base, &options->frontends.items[frontend].listen, error);
+        if (!listener)
+            return KF_FAIL(error, "%s; choose another with --listen", error->message);
+        broker_map->bootstrap_routes[frontend] =
+            (struct kf_route){broker_map, frontend, NULL, listener};
+    }
+    return true;
+}
+
+void kf_broker_map_serve(struct kf_broker_map *broker_map)
+{
+    for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
+        kf_listener_start(broker_map->bootstrap_routes[frontend].listener, on_visit,
+                          &broker_map->bootstrap_routes[frontend]);
+}
+
+static struct kf_listener *open_broker_listener(struct kf_broker_map *broker_map, size_t frontend,
+                                                struct kf_error *error)
+{
+    const struct kf_net_options *options = broker_map->options;
+    struct kf_address address = kf_address_of(options->frontends.items[frontend].listen.host, 0);
+    if (!options->lowest_port)
+        return kf_listener_open(broker_map->base, &address, error);
+    while (broker_map->next_port <= options->highest_port) {
+        address.port = broker_map->next_port;
+        struct kf_listener *listener = kf_listener_open(broker_map->base, &address, error);
+        if (!listener && errno != EADDRINUSE)
+            return NULL;
+        broker_map->next_port++;
+        if (listener)
+            return listener;
+    }
+    kf_error_set(error,
+                 "every port of --ports %d-%d is in use; each broker needs one for each --listen",
+                 options->lowest_port, options->highest_port);
+    return NULL;
+}
+
+static struct kf_broker *find_broker(const struct kf_broker_map *broker_map, int64_t id)
+{
+    return kf_map_get(&broker_map->brokers_by_id, kf_number_key(&id));
+}
+
+static struct kf_broker *add_broker(struct kf_broker_map *broker_map, int64_t id)
+{
+    size_t frontends = broker_map->options->frontends.count;
+    struct kf_broker *broker = kf_alloc(sizeof *broker + frontends * sizeof broker->routes[0]);
+    broker->id = id;
+    for (size_t frontend = 0; frontend < frontends; frontend++)
+        broker->routes[frontend] = (struct kf_route){broker_map, frontend, broker, NULL};
+    kf_map_put(&broker_map->brokers_by_id, kf_number_key(&id), broker);
+    KF_PUSH(&broker_map->brokers, broker);
+    return broker;
+}
+
+struct lesson {
+    struct kf_broker_map *broker_map;
+    KF_VEC(struct kf_broker *) doorless;
+};
+
+static bool learn_endpoint(const struct kf_endpoint *endpoint, void *context)
+{
+    struct lesson *lesson = context;
+    struct kf_broker_map *broker_map = lesson->broker_map;
+    struct kf_broker *broker = find_broker(broker_map, endpoint->node);
+    if (!broker)
+        broker = add_broker(broker_map, endpoint->node);
+    if (!broker->routes[broker_map->options->frontends.count - 1].listener)
+        KF_PUSH(&lesson->doorless, broker);
+
+    struct kf_address address = kf_address_of(kf_text(endpoint->host), (int)endpoint->port->number);
+    const char *rack = endpoint->rack ? kf_text(endpoint->rack) : broker->rack;
+    if (kf_address_equal(&address, &broker->address) && kf_text_equal(rack, broker->rack))
+        return true;
+    broker->address = address;
+    kf_replace(&broker->rack, rack);
+    struct kf_event event = {KF_EVENT_BROKER,
+                             .broker = {broker->id, address.port, address.host, broker->rack}};
+    kf_bus_emit(broker_map->bus, &event);
+    return true;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return kf_compare((*(struct kf_broker *const *)left)->id,
+                      (*(struct kf_broker *const *)right)->id);
+}
+
+static bool open_route(struct kf_route *route, struct kf_error *error)
+{
+    if (route->listener)
+        return true;
+    route->listener = open_broker_listener(route->broker_map, route->frontend, error);
+    if (!route->listener)
+        return KF_FAIL(error, "no port for broker %" PRId64 ": %s", route->broker->id,
+                       error->message);
+    kf_listener_start(route->listener, on_visit, route);
+    return true;
+}
+
+bool kf_broker_map_learn(struct kf_broker_map *broker_map, const struct kf_message *response,
+                         struct kf_error *error)
+{
+    struct lesson lesson = {broker_map};
+    kf_endpoints_visit(response, learn_endpoint, &lesson);
+    if (lesson.doorless.count)
+        qsort(lesson.doorless.items, lesson.doorless.count, sizeof *lesson.doorless.items,
+              compare_ids);
+    bool opened = true;
+    for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
+        for (size_t i = 0; opened && i < lesson.doorless.count; i++)
+            opened = open_route(&lesson.doorless.items[i]->routes[frontend], error);
+    free(lesson.doorless.items);
+    return opened;
+}
+
+int kf_broker_map_port(const struct kf_broker_map *broker_map, size_t frontend, int32_t node)
+{
+    int port = kf_listener_port(find_broker(broker_map, node)->routes[frontend].listener);
+    char key[16];
+    snprintf(key, sizeof key, "%d", port);
+    const json_t *told = json_object_get(broker_map->advertisements[frontend].ports, key);
+    return told ? (int)json_integer_value(told) : port;
+}
+
+const char *kf_broker_map_host(const struct kf_broker_map *broker_map, size_t frontend)
+{
+    const char *host = broker_map->advertisements[frontend].host;
+    return host ? host : kf_frontend_host(&broker_map->options->frontends.items[frontend]);
+}
+
+int64_t kf_broker_map_broker_at(const struct kf_broker_map *broker_map,
+                                const struct kf_address *address)
+{
+    for (size_t i = 0; i < broker_map->brokers.count; i++)
+        if (kf_address_equal(&broker_map->brokers.items[i]->address, address))
+            return broker_map->brokers.items[i]->id;
+    return KF_UNKNOWN;
+}
+
+const char *kf_frontend_host(const struct kf_frontend *frontend)
+{
+    if (frontend->advertised[0])
+        return frontend->advertised;
+    return kf_host_is_wildcard(frontend->listen.host) ? NULL : frontend->listen.host;
+}
+
+void kf_broker_map_free(struct kf_broker_map *broker_map)
+{
+    for (size_t frontend = 0;
+         broker_map->bootstrap_routes && frontend < broker_map->options->frontends.count;
+         frontend++) {
+        kf_listener_close(broker_map->bootstrap_routes[frontend].listener);
+        free(broker_map->advertisements[frontend].host);
+        json_decref(broker_map->advertisements[frontend].ports);
+        for (size_t i = 0; i < broker_map->brokers.count; i++)
+            kf_listener_close(broker_map->brokers.items[i]->routes[frontend].listener);
+    }
+    for (size_t i = 0; i < broker_map->brokers.count; i++) {
+        free(broker_map->brokers.items[i]->rack);
+        free(broker_map->brokers.items[i]);
+    }
+    free(broker_map->brokers.items);
+    free(broker_map->bootstrap_routes);
+    free(broker_map->advertisements);
+    kf_map_free(&broker_map->brokers_by_id, NULL);
+}

@@ -1,0 +1,162 @@
+#include "relay/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "relay/transport.h"
+
+enum { ACCEPTS_PER_TURN = 64, TRIES_FOR_A_SHARED_PORT = 8 };
+
+struct kf_listener {
+    KF_VEC(struct event *) sockets;
+    int port;
+    kf_accept_handler *visitor;
+    void *context;
+};
+
+/* Held back so that, with no descriptor left, a client can still be accepted and turned away. */
+static int spare_fd = -1;
+
+static void reserve_spare(void)
+{
+    if (spare_fd < 0)
+        spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static void turn_away(const struct kf_listener *listener, int listening_fd)
+{
+    struct sockaddr_storage peer = {0};
+    close(spare_fd);
+    spare_fd = -1;
+    int fd = accept(listening_fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    if (fd >= 0) {
+        kf_transport_close(&(struct kf_transport){fd}, true);
+        listener->visitor(listener->context, -1, &peer);
+    }
+    reserve_spare();
+}
+
+static void on_accept(evutil_socket_t listening_fd, short what, void *context)
+{
+    (void)what;
+    const struct kf_listener *listener = context;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct sockaddr_storage peer = {0};
+        int fd = accept(listening_fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+        if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+            turn_away(listener, listening_fd);
+        if (fd < 0)
+            return;
+        evutil_make_socket_nonblocking(fd);
+        evutil_make_socket_closeonexec(fd);
+        listener->visitor(listener->context, fd, &peer);
+    }
+}
+
+static bool listen_at(struct kf_listener *listener, struct event_base *base,
+                      const struct addrinfo *where)
+{
+    struct sockaddr_storage local = {0};
+    memcpy(&local, where->ai_addr, where->ai_addrlen);
+    if (local.ss_family == AF_INET)
+        ((struct sockaddr_in *)&local)->sin_port = htons((uint16_t)listener->port);
+    else
+        ((struct sockaddr_in6 *)&local)->sin6_port = htons((uint16_t)listener->port);
+
+    int fd = socket(where->ai_family, SOCK_STREAM, 0);
+    if (fd < 0)
+        return false;
+    if (evutil_make_listen_socket_reuseable(fd) || evutil_make_socket_nonblocking(fd) ||
+        evutil_make_socket_closeonexec(fd) ||
+        bind(fd, (struct sockaddr *)&local, where->ai_addrlen) || listen(fd, SOMAXCONN) ||
+        getsockname(fd, (struct sockaddr *)&local, &(socklen_t){sizeof local})) {
+        int error = errno;
+        close(fd);
+        errno = error;
+        return false;
+    }
+    listener->port = kf_address_from_socket(&local).port;
+    KF_PUSH(&listener->sockets,
+            kf_must(event_new(base, fd, EV_READ | EV_PERSIST, on_accept, listener)));
+    return true;
+}
+
+static bool is_listed_before(const struct addrinfo *list, const struct addrinfo *entry)
+{
+    for (; list != entry; list = list->ai_next)
+        if (list->ai_addrlen == entry->ai_addrlen &&
+            memcmp(list->ai_addr, entry->ai_addr, entry->ai_addrlen) == 0)
+            return true;
+    return false;
+}
+
+/* A name such as localhost may list an address family that this host has switched off. */
+static struct kf_listener *listen_at_all(struct event_base *base, const struct addrinfo *list,
+                                         int port)
+{
+    struct kf_listener *listener = kf_alloc(sizeof *listener);
+    listener->port = port;
+    int error = 0;
+    for (const struct addrinfo *each = list; each && error != EADDRINUSE; each = each->ai_next)
+        if (!is_listed_before(list, each) && !listen_at(listener, base, each))
+            error = errno;
+    if (listener->sockets.count && error != EADDRINUSE)
+        return listener;
+    kf_listener_close(listener);
+    errno = error;
+    return NULL;
+}
+
+struct kf_listener *kf_listener_open(struct event_base *base, const struct kf_address *address,
+                                     struct kf_error *error)
+{
+    struct addrinfo *list;
+    struct kf_address_text shown = kf_address_show(address);
+    reserve_spare();
+    if (getaddrinfo(address->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list)) {
+        kf_error_set(error, "cannot listen on %s: the host name does not resolve", shown.text);
+        errno = EADDRNOTAVAIL;
+        return NULL;
+    }
+    struct kf_listener *listener = NULL;
+    for (int tries = address->port ? 1 : TRIES_FOR_A_SHARED_PORT; !listener && tries--;)
+        listener = listen_at_all(base, list, address->port);
+    int cause = errno;
+    if (!listener)
+        kf_error_set(error, "cannot listen on %s: %s", shown.text,
+                     cause == EADDRINUSE ? "the port is already in use" : strerror(cause));
+    freeaddrinfo(list);
+    errno = cause;
+    return listener;
+}
+
+void kf_listener_start(struct kf_listener *listener, kf_accept_handler *visitor, void *context)
+{
+    listener->visitor = visitor;
+    listener->context = context;
+    for (size_t i = 0; i < listener->sockets.count; i++)
+        event_add(listener->sockets.items[i], NULL);
+}
+
+int kf_listener_port(const struct kf_listener *listener)
+{
+    return listener->port;
+}
+
+void kf_listener_close(struct kf_listener *listener)
+{
+    if (!listener)
+        return;
+    for (size_t i = 0; i < listener->sockets.count; i++) {
+        int fd = event_get_fd(listener->sockets.items[i]);
+        event_free(listener->sockets.items[i]);
+        close(fd);
+    }
+    free(listener->sockets.items);
+    free(listener);
+}

@@ -1,0 +1,28 @@
+#ifndef KF_RELAY_OPTIONS_H
+#define KF_RELAY_OPTIONS_H
+
+#include <stdint.h>
+
+#include "relay/dial.h"
+#include "relay/subnet.h"
+#include "relay/tls.h"
+
+/* Where one population of clients bootstraps, and the host that it is told. */
+struct kf_frontend {
+    struct kf_address listen;
+    char advertised[KF_HOST_SIZE]; /* empty: the host listened on, or the one a client came to */
+};
+
+struct kf_net_options {
+    KF_VEC(struct kf_address) bootstrap;
+    KF_VEC(struct kf_frontend) frontends;
+    KF_VEC(struct kf_address_override) address_overrides;
+    int lowest_port, highest_port; /* for brokers; 0 for any free */
+    int64_t session_timeout_ms;    /* 0 leaves them alone */
+    const char *group_suffix;      /* that group ids have on the brokers' side, or NULL */
+    struct kf_tls_options tls;
+    KF_VEC(struct kf_subnet) allowed; /* empty lets everyone in */
+    int64_t largest_frame, most_connections, most_held, handshake_ms;
+};
+
+#endif

@@ -1,0 +1,213 @@
+#include "relay/proxy.h"
+
+#include <stdlib.h>
+
+#include "relay/clock.h"
+#include "relay/connection.h"
+
+/* Twice a second keeps a killed recording less than a second short. */
+enum { TICK_MS = 500, COMPLAINT_INTERVAL_MS = 60000, MOST_COMPLAINTS = 256 };
+
+void kf_proxy_catch_up(struct kf_proxy *proxy)
+{
+    kf_pid_watch_poll(&proxy->pid_watch, proxy->bus);
+    kf_summaries_flush(&proxy->summaries);
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_proxy *proxy = context;
+    kf_proxy_catch_up(proxy);
+    kf_timer_set(proxy->tick, TICK_MS);
+}
+
+static void on_review(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_proxy *proxy = context;
+    proxy->review_is_due = false;
+    int64_t next_ms = kf_faults_advance(proxy->faults);
+    for (struct kf_connection *connection = proxy->connections; connection;
+         connection = connection->next)
+        kf_connection_review(connection);
+    if (next_ms != INT64_MAX && !proxy->review_is_due)
+        kf_timer_set(proxy->review, next_ms - kf_now_ms());
+}
+
+/* Faults change from inside calls and scripts, where no connection may be touched. */
+static void schedule_review(void *context)
+{
+    struct kf_proxy *proxy = context;
+    proxy->review_is_due = true;
+    event_active(proxy->review, EV_TIMEOUT, 0);
+}
+
+static void handler(void *context, const struct kf_event *event)
+{
+    const struct kf_proxy *proxy = context;
+    if ((event->type == KF_EVENT_CALL || event->type == KF_EVENT_PROGRESS) &&
+        kf_faults_await_victim(proxy->faults))
+        schedule_review(context);
+}
+
+static bool is_allowed(const struct kf_net_options *options, const char *host)
+{
+    for (size_t i = 0; i < options->allowed.count; i++)
+        if (kf_subnet_contains(&options->allowed.items[i], host))
+            return true;
+    return !options->allowed.count;
+}
+
+static void on_client(void *context, const struct kf_route *route, int fd,
+                      const struct sockaddr_storage *peer)
+{
+    struct kf_proxy *proxy = context;
+    struct kf_address from = kf_address_from_socket(peer);
+    const char *refusal = NULL;
+    if (fd < 0)
+        refusal = "out of file descriptors; raise ulimit -n";
+    else if (!is_allowed(proxy->options, from.host))
+        refusal = "it is outside --allow-from";
+    else if (proxy->open_connections >= proxy->options->most_connections)
+        refusal = "too many connections are open; see --max-connections";
+    else
+        kf_connection_open(proxy, route, fd, &from);
+    if (refusal)
+        kf_proxy_warn(proxy, "refused a connection from %s: %s", from.host, refusal);
+    if (refusal && fd >= 0)
+        kf_transport_close(&(struct kf_transport){fd}, true);
+}
+
+/* Whoever can connect would act with the identity of the proxy's own client certificate. */
+static bool check_no_open_listener(const struct kf_net_options *options, struct kf_error *error)
+{
+    if (!options->tls.upstream.certificate || options->tls.clients.authorities ||
+        options->allowed.count)
+        return true;
+    for (size_t i = 0; i < options->frontends.count; i++) {
+        const struct kf_address *listen = &options->frontends.items[i].listen;
+        if (!kf_host_is_loopback(listen->host))
+            return KF_FAIL(
+                error,
+                "listening on %s would lend --upstream-cert to anyone who connects; listen on "
+                "loopback, demand client certificates with --tls-client-ca, or give --allow-from "
+                "CIDR",
+                kf_address_show(listen).text);
+    }
+    return true;
+}
+
+static void warn_of_misnamed_certificate(struct kf_proxy *proxy)
+{
+    for (size_t i = 0; i < proxy->options->frontends.count; i++) {
+        const char *host = kf_frontend_host(&proxy->options->frontends.items[i]);
+        if (host && !kf_tls_covers(&proxy->tls, host))
+            kf_proxy_warn(
+                proxy,
+                "--tls-cert does not name %s, the host that clients are told, so they will refuse "
+                "it; add that name, or advertise another with --listen HOST:PORT=NAME",
+                host);
+    }
+}
+
+bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
+                   const struct kf_net_options *options, struct kf_event_bus *bus,
+                   struct kf_faults *faults, struct kf_error *error)
+{
+    *proxy = (struct kf_proxy){
+        base,
+        options,
+        bus,
+        faults,
+        .broker_map = {base, options, bus, on_client, proxy},
+        .dialer = {base, options->address_overrides.items, options->address_overrides.count},
+        .summaries = {.bus = bus},
+        .sockets = {base, (size_t)options->largest_frame, options->handshake_ms},
+        .tick = kf_must(evtimer_new(base, on_tick, proxy)),
+        .review = kf_must(evtimer_new(base, on_review, proxy)),
+    };
+    return check_no_open_listener(options, error) &&
+           kf_tls_open(&proxy->tls, &options->tls, error) &&
+           kf_broker_map_open(&proxy->broker_map, error);
+}
+
+void kf_proxy_serve(struct kf_proxy *proxy)
+{
+    proxy->serving = true;
+    proxy->faults->on_change = schedule_review;
+    proxy->faults->context = proxy;
+    kf_bus_subscribe(proxy->bus, handler, proxy);
+    warn_of_misnamed_certificate(proxy);
+    kf_broker_map_serve(&proxy->broker_map);
+    kf_timer_set(proxy->tick, TICK_MS);
+}
+
+bool kf_proxy_is_busy(const struct kf_proxy *proxy)
+{
+    for (const struct kf_connection *connection = proxy->connections; connection;
+         connection = connection->next) {
+        if (connection->closed)
+            continue;
+        if (!connection->client_done || kf_socket_unsent(&connection->broker))
+            return true;
+        for (const struct kf_call *call = connection->calls.head; call; call = call->next)
+            if (call->state < KF_CALL_ANSWERED && !kf_api_is(call->api, KF_FETCHES))
+                return true;
+    }
+    return false;
+}
+
+struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy)
+{
+    const struct kf_frontend *frontend = &proxy->options->frontends.items[0];
+    /* Under TLS the name must be one that the certificate holds. */
+    const char *host = proxy->tls.clients && frontend->advertised[0] ? frontend->advertised
+                                                                     : frontend->listen.host;
+    if (kf_host_is_wildcard(host))
+        host = strchr(host, ':') ? "::1" : "127.0.0.1";
+    return kf_address_of(host, kf_listener_port(proxy->broker_map.bootstrap_routes[0].listener));
+}
+
+void kf_proxy_warn(struct kf_proxy *proxy, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = kf_vformat(format, arguments);
+    va_end(arguments);
+    if (kf_now_ms() - proxy->complaints_since_ms > COMPLAINT_INTERVAL_MS) {
+        kf_map_free(&proxy->complaints, NULL);
+        proxy->complaints_since_ms = kf_now_ms();
+    }
+    if (proxy->complaints.count < MOST_COMPLAINTS &&
+        !kf_map_get(&proxy->complaints, kf_text_key(text))) {
+        kf_map_put(&proxy->complaints, kf_text_key(text), proxy);
+        kf_bus_note(proxy->bus, "%s", text);
+    }
+    free(text);
+}
+
+void kf_proxy_free(struct kf_proxy *proxy)
+{
+    if (!proxy->base)
+        return;
+    proxy->faults->on_change = NULL;
+    if (proxy->serving) {
+        kf_bus_unsubscribe(proxy->bus, proxy);
+        kf_proxy_catch_up(proxy);
+    }
+    while (proxy->connections)
+        kf_connection_free(proxy->connections);
+    event_free(proxy->tick);
+    event_free(proxy->review);
+    kf_broker_map_free(&proxy->broker_map);
+    kf_dialer_free(&proxy->dialer);
+    kf_pid_watch_free(&proxy->pid_watch);
+    kf_summaries_free(&proxy->summaries);
+    kf_sockets_free(&proxy->sockets);
+    kf_tls_free(&proxy->tls);
+    kf_map_free(&proxy->complaints, NULL);
+    *proxy = (struct kf_proxy){0};
+}

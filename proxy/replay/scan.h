@@ -1,0 +1,93 @@
+/*
+ * What a recording holds that a replay could make happen again. plan.h picks among these steps,
+ * and scripts/kafault/replay.lua plays them.
+ */
+#ifndef KF_REPLAY_SCAN_H
+#define KF_REPLAY_SCAN_H
+
+#include "check/analysis.h"
+
+/* All but the last are steps of a script, under these names. */
+#define KF_STEP_KINDS(X) \
+    X(JOINS, "joins")    \
+    X(SENDS, "sends")    \
+    X(STABLE, "stable")  \
+    X(FAULT, "fault")    \
+    X(DOWN, "down")      \
+    X(LEAVES, "leaves")  \
+    X(STARTS, "starts")  \
+    X(END, "end")        \
+    X(CALLS, "calls")
+
+#define KF_STEP_CONSTANT(constant, name) KF_STEP_##constant,
+enum kf_step_kind { KF_STEP_KINDS(KF_STEP_CONSTANT) };
+
+typedef KF_VEC(const struct kf_member *) kf_members;
+
+struct kf_step {
+    enum kf_step_kind kind;
+    int64_t at_ms;
+    const struct kf_member *member; /* or NULL */
+    const struct kf_api *api;       /* or NULL */
+    bool on_response;
+    bool is_optional;
+    const struct kf_group *group; /* NULL if it may be any group's */
+
+    json_t *keys; /* of its step */
+    char *note;   /* for whoever reads the script, or NULL */
+    size_t order; /* in which steps were found */
+    bool is_dropped;
+    bool is_injected;
+    bool is_prologue;      /* it only sets the scene */
+    bool matters;          /* a commit that was refused, or that a finding is about */
+    bool may_race;         /* its sender had not heard of the rebalance */
+    struct kf_step *begun; /* what an end ends */
+    int64_t id;            /* that ties it to its end in the script, or 0 */
+    int64_t last_ms;       /* of the errors or failures that it stands for */
+
+    /* Of a stable group. */
+    kf_members members;
+    const struct kf_member *leader;
+    int64_t fetching_ms; /* when the last new owner first fetched, or 0 */
+};
+
+typedef KF_VEC(struct kf_step *) kf_steps;
+
+/* Set the window, and zero the rest. It must not move once it has heard an event. */
+struct kf_scan {
+    /* Times since the recording's start, or Unix times. KF_UNKNOWN leaves that side open. */
+    int64_t from_ms, to_ms;
+
+    struct kf_analysis analysis;
+    kf_steps steps;
+    struct kf_map calms;               /* the latest stable step, by group */
+    struct kf_map heartbeat_histories; /* passive.c's, by member */
+    struct kf_map arrivals;            /* the members that have joined */
+    struct kf_map faults;              /* injected.c's, by id */
+    struct kf_map incidents;           /* passive.c's latest steps, by what they are about */
+    size_t findings;
+    int64_t injected_ms; /* of the first hit, or 0 */
+    int64_t failed_ms;   /* of the first finding or failed command, or 0 */
+    int64_t exited_ms;   /* when the command first ended by itself, or 0 */
+    int64_t listened_ms; /* for silent members */
+    char *obstacle;      /* why it cannot be replayed, or NULL */
+};
+
+/* A kf_event_handler whose context is the scan. */
+void kf_scan_on_event(void *context, const struct kf_event *event);
+/* Sorts the steps by time. */
+void kf_scan_end(struct kf_scan *scan);
+void kf_scan_free(struct kf_scan *scan);
+
+/* Takes `step.keys`, which may be NULL. One outside the window is added as dropped. */
+struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step);
+void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms);
+
+/* Whether clients send it in reaction to something, so that its calls can be counted. */
+bool kf_api_is_reaction(const struct kf_api *api);
+/* Whether the step does something to the group, where the others only wait for it. */
+bool kf_step_disturbs(const struct kf_step *step);
+/* Exact, where kf_duration_show rounds. */
+json_t *kf_time_json(int64_t ms);
+
+#endif

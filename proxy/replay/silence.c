@@ -1,0 +1,193 @@
+#include "replay/silence.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/grace.h"
+
+enum {
+    LISTEN_EVERY_MS = 100,
+    SHORTEST_SILENCE_MS = 2000,
+    MISSED_HEARTBEATS = 3,
+    /* The longest default: that of KIP-848. */
+    USUAL_INTERVAL_MS = 5000,
+    /* What follows trouble within this time may come of it. */
+    AFTERMATH_MS = 5000,
+};
+
+#define INSIDE "The cause lay inside the application: "
+#define MISSED_POLL INSIDE "it did not poll within max.poll.interval.ms. It is evicted instead."
+
+struct kf_heartbeat_history *kf_heartbeat_history_of(struct kf_scan *scan,
+                                                     const struct kf_member *member)
+{
+    struct kf_bytes key = kf_address_key((const void *const *)&member);
+    struct kf_heartbeat_history *heartbeat_history = kf_map_get(&scan->heartbeat_histories, key);
+    if (!heartbeat_history)
+        kf_map_put(&scan->heartbeat_histories, key,
+                   heartbeat_history = kf_alloc(sizeof *heartbeat_history));
+    return heartbeat_history;
+}
+
+static void end_silence(struct kf_scan *scan, struct kf_heartbeat_history *heartbeat_history,
+                        int64_t at_ms)
+{
+    if (heartbeat_history->silence)
+        kf_scan_add_end(scan, heartbeat_history->silence, at_ms);
+    heartbeat_history->silence = NULL;
+}
+
+static bool owes_heartbeats(const struct kf_member *member, int64_t since_ms)
+{
+    const struct kf_client_state *client_state = &member->client_state;
+    return member->client && client_state->assigned_ms && !client_state->left &&
+           !client_state->rejoining && !client_state->dismissed && !client_state->summons.number &&
+           !member->parked_calls && kf_grace_until_ms(member) < since_ms;
+}
+
+static void listen_to(struct kf_scan *scan, const struct kf_member *member, int64_t at_ms)
+{
+    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, member);
+    int64_t spoke_ms = member->client_state.spoke.at_ms;
+    if (spoke_ms > heartbeat_history->spoke_ms) {
+        if (heartbeat_history->silence && heartbeat_history->silence->kind == KF_STEP_FAULT)
+            end_silence(scan, heartbeat_history, spoke_ms);
+        else if (heartbeat_history->spoke_ms > member->client_state.assigned_ms)
+            heartbeat_history->interval_ms = spoke_ms - heartbeat_history->spoke_ms;
+        heartbeat_history->spoke_ms = spoke_ms;
+    }
+    int64_t since_ms = KF_MAX(spoke_ms, member->client_state.answered_ms);
+    int64_t interval_ms =
+        heartbeat_history->interval_ms ? heartbeat_history->interval_ms : USUAL_INTERVAL_MS;
+    int64_t limit_ms = KF_MAX(MISSED_HEARTBEATS * interval_ms, SHORTEST_SILENCE_MS);
+    if (member->session_timeout_ms > 0)
+        limit_ms = KF_MIN(limit_ms, KF_MAX(member->session_timeout_ms, SHORTEST_SILENCE_MS));
+    if (heartbeat_history->silence || scan->injected_ms || !spoke_ms ||
+        at_ms - since_ms < limit_ms || !owes_heartbeats(member, since_ms))
+        return;
+    bool is_open = member->connection;
+    heartbeat_history->silence = kf_scan_add(
+        scan,
+        (struct kf_step){KF_STEP_FAULT, since_ms + 1, member,
+                         .keys = json_pack("{s:s}", "kill", is_open ? "silence" : "disconnect"),
+                         .note = kf_strdup(is_open ? "It fell silent, as a frozen process does."
+                                                   : "It vanished, as in a crash.")});
+}
+
+void kf_silence_listen(struct kf_scan *scan, int64_t at_ms)
+{
+    const struct kf_model *model = &scan->analysis.model;
+    if (at_ms < scan->listened_ms + LISTEN_EVERY_MS)
+        return;
+    scan->listened_ms = at_ms;
+    for (size_t g = 0; g < model->groups.count; g++)
+        for (size_t i = 0; i < model->groups.items[g]->watched.count; i++)
+            listen_to(scan, model->groups.items[g]->watched.items[i], at_ms);
+}
+
+static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,
+                     const struct kf_member *member)
+{
+    const struct kf_value *request = &call->messages[KF_RECEIVED]->root;
+    const char *reason = kf_nonempty(kf_get_text(kf_first(kf_get(request, "Members")), "Reason"));
+    bool missed_poll =
+        member->client_state.stalled_ms || (reason && strstr(reason, "poll timeout"));
+    kf_heartbeat_history_of(scan, member)->silence = kf_scan_add(
+        scan,
+        (struct kf_step){KF_STEP_LEAVES, call->stage_ms[KF_RECEIVED], member,
+                         .keys = json_pack("{s:s*}", "reason", reason),
+                         .note = kf_strdup(missed_poll ? MISSED_POLL
+                                                       : INSIDE
+                                               "it left. Unless it does again, it is evicted.")});
+}
+
+void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
+                        const struct kf_member *sender)
+{
+    if (!kf_call_shows(call, KF_FORWARDED) || !call->messages[KF_RECEIVED])
+        return;
+    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const struct kf_value *epoch =
+        kf_api_is(request->api, KF_BEATS) ? kf_get(&request->root, "MemberEpoch") : NULL;
+    const struct kf_client_state *client_state = &sender->client_state;
+    if (call->key == KF_API_JOIN_GROUP || kf_number(epoch, 1) == 0)
+        end_silence(scan, heartbeat_history, call->stage_ms[KF_RECEIVED]);
+    else if ((call->key == KF_API_LEAVE_GROUP || kf_number(epoch, 1) < 0) && client_state->left &&
+             !heartbeat_history->silence && !scan->injected_ms && !client_state->dismissed &&
+             !client_state->was_redirected &&
+             kf_grace_until_ms(sender) < call->stage_ms[KF_RECEIVED] - AFTERMATH_MS)
+        on_leave(scan, call, sender);
+}
+
+static bool follows_disturbance(const struct kf_scan *scan, const struct kf_cause *cause)
+{
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        const struct kf_step *step = scan->steps.items[i];
+        if ((kf_step_disturbs(step) || step->kind == KF_STEP_END) &&
+            step->at_ms <= cause->at_ms + LISTEN_EVERY_MS &&
+            KF_MAX(step->at_ms, step->last_ms) > cause->at_ms - AFTERMATH_MS)
+            return true;
+    }
+    return false;
+}
+
+static int64_t next_join_ms(const struct kf_scan *scan, const struct kf_cause *cause)
+{
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        const struct kf_step *step = scan->steps.items[i];
+        if (step->kind == KF_STEP_SENDS && step->member == cause->member &&
+            step->api->key == KF_API_JOIN_GROUP && step->at_ms > cause->at_ms)
+            return step->at_ms;
+    }
+    return 0;
+}
+
+/* These causes show only in how the rebalance went. */
+static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool was_calm)
+{
+    const struct kf_member *member = cause->member;
+    bool rejoined = cause->kind == KF_CAUSE_REQUESTED || cause->kind == KF_CAUSE_SUBSCRIPTION ||
+                    cause->kind == KF_CAUSE_METADATA;
+    if (!member || !member->client || follows_disturbance(scan, cause))
+        return;
+    if (rejoined && was_calm && kf_member_is_classic(member)) {
+        kf_scan_add(scan,
+                    (struct kf_step){
+                        KF_STEP_FAULT, cause->at_ms - 1, member, &kf_apis[KF_API_HEARTBEAT],
+                        .keys = json_pack("{s:s, s:s, s:i}", "api", "Heartbeat", "error",
+                                          "REBALANCE_IN_PROGRESS", "times", 1),
+                        .note = kf_strdup(INSIDE "it chose to rejoin. It is told to instead.")});
+    } else if (cause->kind == KF_CAUSE_POLL_INTERVAL) {
+        int64_t back_ms = next_join_ms(scan, cause);
+        struct kf_step *leave =
+            kf_scan_add(scan, (struct kf_step){KF_STEP_LEAVES, cause->at_ms, member,
+                                               .note = kf_strdup(MISSED_POLL)});
+        if (back_ms)
+            kf_scan_add_end(scan, leave, back_ms);
+    }
+}
+
+void kf_silence_end(struct kf_scan *scan)
+{
+    const struct kf_model *model = &scan->analysis.model;
+    for (size_t g = 0; g < model->groups.count && !scan->injected_ms; g++) {
+        const struct kf_group *group = model->groups.items[g];
+        for (size_t r = 0; r < group->rebalances.count; r++) {
+            const struct kf_rebalance *rebalance = group->rebalances.items[r];
+            if (!kf_rebalance_is_confirmed(rebalance) ||
+                kf_rebalance_is_shutdown(&scan->analysis, rebalance))
+                continue;
+            bring_about(scan, &rebalance->cause,
+                        rebalance->start_ms - rebalance->calm_before_ms > SHORTEST_SILENCE_MS);
+            for (size_t i = 0; i < rebalance->also.count; i++)
+                bring_about(scan, &rebalance->also.items[i], false);
+        }
+    }
+    /* A command that ends takes its members along, and will again. */
+    for (size_t i = 0; scan->exited_ms && i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        step->is_dropped |=
+            step->note && !step->is_injected && step->at_ms > scan->exited_ms - AFTERMATH_MS;
+    }
+}
