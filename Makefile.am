@@ -36,7 +36,7 @@ include proxy/runner/local.mk
 include proxy/cli/local.mk
 include scripts/local.mk
 annotationsdir = $(pkgdatadir)/annotations
-dist_annotations_DATA = annotations/kafault.lua
+dist_annotations_DATA = packaging/annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
 dist_launcher_DATA = tools/launcher/demo_application.py tools/launcher/kafka_artifacts.py \
 	tools/launcher/kafka_cluster.py tools/launcher/launch.py
@@ -52,14 +52,14 @@ clean-local:
 # The man pages say what --help does, so that the options are declared once.
 nodist_man1_MANS = kafault.1 kafault-check.1 kafault-ctl.1 kafault-demo.1 kafault-explore.1 \
 	kafault-proxy.1 kafault-replay.1 kafault-report.1 kafault-run.1 kafault-scenarios.1
-$(nodist_man1_MANS): kafault$(EXEEXT) man/make-page man/overview.roff
-	$(AM_V_GEN)$(srcdir)/man/make-page ./kafault$(EXEEXT) $@ '$(docdir)' >$@.new && mv $@.new $@
+$(nodist_man1_MANS): kafault$(EXEEXT) packaging/man/make-page packaging/man/overview.roff
+	$(AM_V_GEN)$(srcdir)/packaging/man/make-page ./kafault$(EXEEXT) $@ '$(docdir)' >$@.new && mv $@.new $@
 CLEANFILES += $(nodist_man1_MANS)
 
 bashdir = $(datadir)/bash-completion/completions
-dist_bash_DATA = completion/kafault
+dist_bash_DATA = packaging/completion/kafault
 zshdir = $(datadir)/zsh/site-functions
-dist_zsh_DATA = completion/_kafault
+dist_zsh_DATA = packaging/completion/_kafault
 
 dist_doc_DATA = LICENSE README.md
 manualdir = $(docdir)/docs
@@ -70,7 +70,7 @@ dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/co
 	docs/staging.md docs/testing.md docs/zoo.md
 
 EXTRA_DIST += .ci .clang-format .clang-tidy .dockerignore .github .luacheckrc GNUmakefile pyproject.toml \
-	certs/make-certs debian deploy examples man tests tools
+	certs/make-certs deploy examples packaging tests tools
 # Whole directories are copied, with whatever running them has left there.
 dist-hook:
 	chmod -R u+w '$(distdir)'
@@ -79,7 +79,7 @@ dist-hook:
 	cd '$(distdir)' && rm -f $(check_PROGRAMS)
 
 deb: distdir
-	cd '$(distdir)' && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	cd '$(distdir)' && cp -R packaging/debian . && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
 	rm -rf '$(distdir)'
 
 if HAVE_CMOCKA

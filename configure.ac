@@ -34,9 +34,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan, UBSan and assertions])])
 AS_IF([test "$enable_sanitizers" = yes],
-  [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+  [AC_DEFINE([KF_ASSERTIONS])
+   SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets (clang)])])
 AS_IF([test "$enable_fuzzers" = yes], [SANITIZERS="$SANITIZERS -fsanitize=fuzzer-no-link"])
 AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])

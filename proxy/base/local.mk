@@ -1,5 +1,6 @@
 libkafault_a_SOURCES += \
 	proxy/base/arena.c proxy/base/arena.h \
+	proxy/base/assert.h \
 	proxy/base/buffer.c proxy/base/buffer.h \
 	proxy/base/duration.c proxy/base/duration.h \
 	proxy/base/error.c proxy/base/error.h \

@@ -1,4 +1,4 @@
--- The module that scripts require. docs/lua.md is its manual, and annotations/kafault.lua has its types.
+-- The module that scripts require. docs/lua.md is its manual, and its types are in packaging/annotations.
 
 local arm = require("kafault.fault").arm
 local instance = require "kafault.instance"

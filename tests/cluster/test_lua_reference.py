@@ -10,7 +10,7 @@ from support.kafault import ROOT
 from support.lua_interface import lua_interface
 
 PAGE = (ROOT / "docs/lua.md").read_text()
-ANNOTATIONS = (ROOT / "annotations/kafault.lua").read_text()
+ANNOTATIONS = (ROOT / "packaging/annotations/kafault.lua").read_text()
 EXAMPLE = re.compile(r"```lua\n(.*?)```", re.DOTALL)
 
 

@@ -19,14 +19,14 @@ COMPLETIONS = {
     "run -- --fresh": set(),
 }
 SHELLS = {
-    "bash": """source completion/kafault
+    "bash": """source packaging/completion/kafault
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _kafault "$1" "${@: -1}" "${@: -2:1}"
         printf '%s\\n' "${COMPREPLY[@]}" """,
     # zsh's own functions work only at a terminal.
     "zsh": """_describe() { print -l -- ${(M)${${(P)2}%%:*}:#$PREFIX*} }; _normal() { }
         words=("$@") CURRENT=$# PREFIX=$words[-1]
-        fpath=(completion); autoload _kafault; _kafault""",
+        fpath=(packaging/completion); autoload _kafault; _kafault""",
 }
 
 

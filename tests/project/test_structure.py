@@ -12,7 +12,7 @@ ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
 IO_BY_FOLDER = dict(re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", ARCHITECTURE, re.MULTILINE))
 # Everything from outside that a folder without I/O may call.
 PURE = re.compile(
-    r"kf_.*|KF_.*|__[au]b?san_.*|_GLOBAL_OFFSET_TABLE_|__stack_chk_fail|__errno_location|__ctype_.*"
+    r"kf_.*|KF_.*|__[au]b?san_.*|_GLOBAL_OFFSET_TABLE_|__stack_chk_fail|__assert_fail|__errno_location|__ctype_.*"
     r"|json_(?!load_file|loadf|dump_file|dumpf).*|mem.*|str.*|[cm]alloc|realloc|free|qsort|bsearch"
     r"|v?snprintf|vasprintf|to(lower|upper)|l?labs|abort|gmtime_r|fnmatch"
 )
