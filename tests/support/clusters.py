@@ -76,22 +76,33 @@ def security_settings(pki):
 
 
 @contextlib.contextmanager
+def cluster_directory():
+    """Where `start_cluster` will describe its cluster. Child processes inherit the name."""
+    with tempfile.TemporaryDirectory(prefix="kafault-tests-") as directory:
+        os.environ[SHARED_CLUSTER] = str(Path(directory, "cluster.pickle"))
+        yield Path(directory)
+
+
+@contextlib.contextmanager
+def start_cluster(directory):
+    listeners = [HIDDEN, TLS, MUTUAL_TLS, SASL, SASL_TLS]
+    pki = Pki(directory / "pki")
+    with Cluster(3, security_settings(pki), more_listeners=listeners) as cluster:
+        # Other processes get its addresses, and no means to stop a broker.
+        view = copy.copy(cluster)
+        view.brokers = [dataclasses.replace(each, process=None) for each in cluster.brokers]
+        Path(os.environ[SHARED_CLUSTER]).write_bytes(pickle.dumps((view, pki)))
+        yield view, pki
+
+
+@contextlib.contextmanager
 def shared_cluster():
     """Starts the cluster that tests share, unless the environment names one that is running."""
     if SHARED_CLUSTER in os.environ:
         yield pickle.loads(Path(os.environ[SHARED_CLUSTER]).read_bytes())
         return
-    listeners = [HIDDEN, TLS, MUTUAL_TLS, SASL, SASL_TLS]
-    with tempfile.TemporaryDirectory(prefix="kafault-tests-") as directory:
-        pki = Pki(Path(directory, "pki"))
-        with Cluster(3, security_settings(pki), more_listeners=listeners) as cluster:
-            # Other processes get its addresses, and no means to stop a broker.
-            view = copy.copy(cluster)
-            view.brokers = [dataclasses.replace(each, process=None) for each in cluster.brokers]
-            description = Path(directory, "cluster.pickle")
-            description.write_bytes(pickle.dumps((view, pki)))
-            os.environ[SHARED_CLUSTER] = str(description)
-            yield view, pki
+    with cluster_directory() as directory, start_cluster(directory) as both:
+        yield both
 
 
 @contextlib.contextmanager

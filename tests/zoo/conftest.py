@@ -1,14 +1,5 @@
 import pytest
 
-# These are the hooks and fixtures that tests on real brokers need.
-from cluster.conftest import (  # noqa: F401
-    cluster,
-    cluster_and_pki,
-    processes,
-    pytest_xdist_setupnodes,
-    upstream,
-)
-
 
 def pytest_collection_modifyitems(config, items):
     """Only the quick entries run, unless the command line names a path."""

@@ -1,17 +1,27 @@
 import contextlib
 import itertools
+import os
 import signal
 
 import pytest
 
 from kafka_cluster import Cluster
 from support.clients import COMMANDS, SESSION_MS, Client, Consumer, Fleet, java_classes
-from support.clusters import HIDDEN, behind_traps, shared_cluster
+from support.clusters import (
+    HIDDEN,
+    SHARED_CLUSTER,
+    behind_traps,
+    cluster_directory,
+    shared_cluster,
+    start_cluster,
+)
 from support.control import CONTROL, control_of
 from support.kafault import SANITIZER_REPORT, Kafault
 from support.remote import REMOTE_OPTIONS, Remote
 from support.topics import Feeder, Topic, unique
 from support.wire import FakeBroker
+
+NEED_A_CLUSTER = ("tests/cluster/", "tests/zoo/")
 
 
 def pytest_addoption(parser):
@@ -24,15 +34,29 @@ def pytest_configure():
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+class ClusterForWorkers:
+    """Starts one cluster for all of xdist's workers, once their tests are known to need it."""
+
+    def __init__(self, config):
+        self.stack = contextlib.ExitStack()
+        config.add_cleanup(self.stack.close)
+        self.directory = None
+        if SHARED_CLUSTER not in os.environ:
+            self.directory = self.stack.enter_context(cluster_directory())
+
+    def pytest_xdist_node_collection_finished(self, ids):
+        if not self.directory or not any(each.startswith(NEED_A_CLUSTER) for each in ids):
+            return
+        # A build would starve the tests beside it of processor time.
+        for command in COMMANDS.values():
+            with contextlib.suppress(pytest.skip.Exception, pytest.fail.Exception):
+                command()
+        self.stack.enter_context(start_cluster(self.directory))
+        self.directory = None
+
+
 def pytest_xdist_setupnodes(config):
-    """Workers inherit the environment, and so the one cluster."""
-    # A build would starve the tests beside it of processor time.
-    for command in COMMANDS.values():
-        with contextlib.suppress(pytest.skip.Exception, pytest.fail.Exception):
-            command()
-    stack = contextlib.ExitStack()
-    config.add_cleanup(stack.close)
-    stack.enter_context(shared_cluster())
+    config.pluginmanager.register(ClusterForWorkers(config))
 
 
 @pytest.hookimpl(tryfirst=True)
