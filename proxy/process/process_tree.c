@@ -1,8 +1,8 @@
 #include "process/process_tree.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,101 +12,74 @@
 
 struct process {
     pid_t pid, parent;
-    bool is_zombie;
+    enum { UNREADABLE, GONE, ZOMBIE, ALIVE } state;
 };
 typedef KF_VEC(struct process) process_list;
 
-/* The line is "PID (NAME) STATE PARENT …", where the name may hold anything. */
-static bool read_process(const char *number, struct process *process)
+/* The line is "PID (NAME) STATE PARENT …", where the name may contain anything. */
+static struct process read_process(pid_t pid)
 {
-    char path[300];
-    char line[512];
-    snprintf(path, sizeof path, "/proc/%s/stat", number);
-    FILE *file = fopen(path, "re");
+    char text[512];
+    snprintf(text, sizeof text, "/proc/%ld/stat", (long)pid);
+    FILE *file = fopen(text, "re");
     if (!file)
-        return false;
-    line[fread(line, 1, sizeof line - 1, file)] = '\0';
+        return (struct process){pid, .state = errno == ENOENT ? GONE : UNREADABLE};
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);
-    const char *name_end = strrchr(line, ')');
+    const char *name_end = strrchr(text, ')');
     if (!name_end || strlen(name_end) < strlen(") S 1"))
-        return false;
-    *process = (struct process){(pid_t)strtol(line, NULL, 10),
-                                (pid_t)strtol(name_end + 4, NULL, 10), name_end[2] == 'Z'};
-    return true;
+        return (struct process){pid, .state = GONE};
+    return (struct process){pid, (pid_t)strtol(name_end + 4, NULL, 10),
+                            name_end[2] == 'Z' ? ZOMBIE : ALIVE};
 }
 
-#ifdef HAVE_PROCFS
+bool kf_process_has_ended(pid_t pid)
+{
+    struct process process = read_process(pid);
+    return process.state == GONE || process.state == ZOMBIE;
+}
 
 static process_list list_processes(void)
 {
     process_list all = {0};
-    struct process process;
     DIR *directory = opendir("/proc");
     for (const struct dirent *entry; directory && (entry = readdir(directory));)
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9' &&
-            read_process(entry->d_name, &process))
-            KF_PUSH(&all, process);
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            KF_PUSH(&all, read_process((pid_t)strtol(entry->d_name, NULL, 10)));
     if (directory)
         closedir(directory);
     return all;
 }
-
-#else
-
-static process_list list_processes(void)
-{
-    process_list all = {0};
-    FILE *listing =
-        popen("ps -A -o pid= -o ppid= -o state= 2>/dev/null", "r"); /* NOLINT(cert-env33-c) */
-    for (char line[128], *rest; listing && fgets(line, sizeof line, listing);) {
-        pid_t pid = (pid_t)strtol(line, &rest, 10);
-        pid_t parent = (pid_t)strtol(rest, &rest, 10);
-        KF_PUSH(&all, (struct process){pid, parent, strchr(rest, 'Z')});
-    }
-    if (listing)
-        pclose(listing);
-    return all;
-}
-
-#endif
 
 int kf_signal_descendants(int number, pid_t spared)
 {
     process_list all = list_processes();
     if (!all.count)
         return -1;
-    KF_VEC(pid_t) family = {0};
+    KF_VEC(pid_t) tree = {0};
     int living = 0;
-    KF_PUSH(&family, getpid());
-    for (size_t at = 0; at < family.count && at <= all.count; at++) {
+    KF_PUSH(&tree, getpid());
+    for (size_t at = 0; at < tree.count && at <= all.count; at++) {
         for (size_t i = 0; i < all.count; i++) {
-            if (all.items[i].parent != family.items[at] || all.items[i].pid == spared)
+            if (all.items[i].parent != tree.items[at] || all.items[i].pid == spared)
                 continue;
-            KF_PUSH(&family, all.items[i].pid);
-            living += kill(all.items[i].pid, number) == 0 && !all.items[i].is_zombie;
+            KF_PUSH(&tree, all.items[i].pid);
+            living += kill(all.items[i].pid, number) == 0 && all.items[i].state == ALIVE;
         }
     }
-    free(family.items);
+    free(tree.items);
     free(all.items);
     return living;
 }
 
-static bool read_living_process(pid_t pid, struct process *process)
-{
-    char number[24];
-    snprintf(number, sizeof number, "%ld", (long)pid);
-    return read_process(number, process) && !process->is_zombie;
-}
-
 pid_t kf_child_above(pid_t pid)
 {
-    struct process process;
-    if (!read_living_process(pid, &process))
+    struct process process = read_process(pid);
+    if (process.state != ALIVE)
         return -1;
-    while (process.parent != getpid())
-        if (!read_living_process(process.parent, &process))
-            return 0;
-    return process.pid;
+    while (process.state == ALIVE && process.parent != getpid())
+        process = read_process(process.parent);
+    return process.state == ALIVE ? process.pid : 0;
 }
 
 char *kf_process_variable(pid_t pid, const char *name)

@@ -1,12 +1,15 @@
-/* The processes that descend from kafault. */
+/* What /proc says about local processes, above all those that descend from kafault. */
 #ifndef KF_PROCESS_PROCESS_TREE_H
 #define KF_PROCESS_PROCESS_TREE_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
+/* A zombie has ended. False where /proc cannot be read just now, as with no descriptor to spare. */
+bool kf_process_has_ended(pid_t pid);
 /*
  * Signals every living descendant, except `spared` and its own, and returns how many there are.
- * Signal 0 only counts. Where the system cannot list them, it returns -1 and signals none.
+ * Signal 0 only counts. Without /proc, it returns -1 and signals none.
  */
 int kf_signal_descendants(int number, pid_t spared);
 /* The child of ours that a living process is or descends from; else 0, or -1 if it has ended. */
