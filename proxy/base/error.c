@@ -10,5 +10,6 @@ void kf_error_set(struct kf_error *error, const char *format, ...)
     char *text = kf_vformat(format, arguments);
     va_end(arguments);
     snprintf(error->message, sizeof error->message, "%s", text);
+    error->key = NULL;
     free(text);
 }

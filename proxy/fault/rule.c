@@ -136,13 +136,14 @@ static bool read_key(const struct key *key, const json_t *given, struct kf_rule 
     bool single = json_is_string(given) || json_is_number(given) || json_is_boolean(given);
     bool bare = json_is_boolean(given) && key->kind != FLAG;
     if (!single || bare || (json_is_string(given) && !*json_string_value(given)))
-        return KF_FAIL(error, "%s needs a value%s", key->name, single ? "" : ", and only one");
+        return KF_FAIL_KEY(error, key->name, "%s needs a value%s", key->name,
+                           single ? "" : ", and only one");
     char *text = json_is_string(given) ? kf_strdup(json_string_value(given))
                                        : kf_must(json_dumps(given, JSON_ENCODE_ANY));
     json_t *typed = read_text(key, text, (char *)rule + key->offset, error);
     free(text);
     if (!typed)
-        return KF_FAIL(error, "%s: %s", key->name, error->message);
+        return KF_FAIL_KEY(error, key->name, "%s: %s", key->name, error->message);
     json_object_set_new(rule->spelling, key->name, typed);
     return true;
 }
@@ -167,16 +168,17 @@ static bool read_keys(const json_t *keys, struct kf_rule *rule, struct kf_error 
     json_t *given;
     json_object_foreach ((json_t *)keys, name, given)
         if (kf_choose(name, names, KF_COUNT(names), "key", error) < 0)
-            return false;
+            return KF_FAIL_KEY(error, name, "%s", error->message);
 
     const struct key *leader = leading_key(keys);
     for (size_t i = 0; i < KF_COUNT(KEYS); i++) {
         given = json_object_get(keys, KEYS[i].name);
         if (given && !leader && !(KEYS[i].sorts & CALLS))
-            return KF_FAIL(error, "%s goes only with %s", KEYS[i].name,
-                           KEYS[i].sorts & KILLS ? "kill" : "toxic");
+            return KF_FAIL_KEY(error, KEYS[i].name, "%s goes only with %s", KEYS[i].name,
+                               KEYS[i].sorts & KILLS ? "kill" : "toxic");
         if (given && leader && !(KEYS[i].sorts & leader->sorts))
-            return KF_FAIL(error, "%s does not go with %s", KEYS[i].name, leader->name);
+            return KF_FAIL_KEY(error, KEYS[i].name, "%s does not go with %s", KEYS[i].name,
+                               leader->name);
         if (given && !read_key(&KEYS[i], given, rule, error))
             return false;
     }

@@ -69,7 +69,10 @@ struct kf_rule {
 
 /* Splits 'KEY=VALUE …' into an object of strings. NULL on error. */
 json_t *kf_rule_split(const char *text, struct kf_error *error);
-/* Values may be strings or of their proper type. On failure there is nothing to free. */
+/*
+ * Values may be strings or of their proper type. On failure there is nothing to free, and
+ * `error->key` is the key at fault (NULL for an empty rule), valid as long as `keys`.
+ */
 KF_MUST_USE bool kf_rule_parse(const json_t *keys, struct kf_rule *rule, struct kf_error *error);
 /* The last step of parsing, once each key has been read by itself. */
 KF_MUST_USE bool kf_rule_complete(struct kf_rule *rule, struct kf_error *error);

@@ -117,36 +117,36 @@ TEST(rules_are_read_as_people_type_them)
     kf_rule_free(&rule);
 }
 
-TEST(a_bad_rule_is_refused_with_its_cause)
+TEST(a_bad_rule_is_refused_with_its_cause_and_key)
 {
-    const char *cases[][2] = {
-        {"api=Hartbeat", "\"Heartbeat\""},
-        {"api=Fetch dealy=1s", "\"delay\""},
-        {"api=Fetch error=NOT_CORDINATOR", "\"NOT_COORDINATOR\""},
-        {"api=Fetch delay=7", "7s"},
-        {"api=Fetch delay", "needs a value"},
-        {"api=Fetch drop=stal", "\"stall\""},
-        {"api=Heartbeat drop=empty", "is for Fetch"},
-        {"api=Heartbeat topic=t", "names no topic"},
-        {"api=Fetch times=0", "1 or more"},
-        {"api=Fetch chance=50", "from 0 to 1"},
+    const char *cases[][3] = {
+        {"api=Hartbeat", "\"Heartbeat\"", "api"},
+        {"api=Fetch dealy=1s", "\"delay\"", "dealy"},
+        {"api=Fetch error=NOT_CORDINATOR", "\"NOT_COORDINATOR\"", "error"},
+        {"api=Fetch delay=7", "7s", "delay"},
+        {"api=Fetch delay", "needs a value", "delay"},
+        {"api=Fetch drop=stal", "\"stall\"", "drop"},
+        {"api=Heartbeat drop=empty", "is for Fetch", "drop"},
+        {"api=Heartbeat topic=t", "names no topic", "topic"},
+        {"api=Fetch times=0", "1 or more", "times"},
+        {"api=Fetch chance=50", "from 0 to 1", "chance"},
         {"api=Fetch api=Produce", "twice"},
-        {"error=NOT_COORDINATOR", "needs api"},
-        {"api=JoinGroup set=SessionTimeout:1", "\"SessionTimeoutMs\""},
-        {"api=JoinGroup set=SessionTimeoutMs:soon", "int32"},
-        {"api=SaslAuthenticate set=AuthBytes:x", "credentials"},
-        {"kill=evict", "needs member"},
-        {"kill=evict member=a delay=1s", "does not go with kill"},
-        {"member=owner:orders", "owner:TOPIC/PARTITION"},
-        {"rack=az-9", "needs broker"},
-        {"outage=two", "a broker's id, coordinator or all"},
-        {"outage=2 delay=1s", "does not go with outage"},
-        {"cut=response", "\"responses\""},
-        {"signal=STOP", "needs member"},
-        {"signal=HUP member=a", "unknown value"},
-        {"signal=TERM member=a duration=1s", "only STOP"},
-        {"api=Heartbeat client_rack=a", "does not carry"},
-        {"client_rack=a on=response", "is for requests"},
+        {"error=NOT_COORDINATOR", "needs api", "error"},
+        {"api=JoinGroup set=SessionTimeout:1", "\"SessionTimeoutMs\"", "set"},
+        {"api=JoinGroup set=SessionTimeoutMs:soon", "int32", "set"},
+        {"api=SaslAuthenticate set=AuthBytes:x", "credentials", "api"},
+        {"kill=evict", "needs member", "kill"},
+        {"kill=evict member=a delay=1s", "does not go with kill", "delay"},
+        {"member=owner:orders", "owner:TOPIC/PARTITION", "member"},
+        {"rack=az-9", "needs broker", "rack"},
+        {"outage=two", "a broker's id, coordinator or all", "outage"},
+        {"outage=2 delay=1s", "does not go with outage", "delay"},
+        {"cut=response", "\"responses\"", "cut"},
+        {"signal=STOP", "needs member", "signal"},
+        {"signal=HUP member=a", "unknown value", "signal"},
+        {"signal=TERM member=a duration=1s", "only STOP", "duration"},
+        {"api=Heartbeat client_rack=a", "does not carry", "client_rack"},
+        {"client_rack=a on=response", "is for requests", "client_rack"},
         {"api=Fetch when=true", "only in a script"},
         {"api=Fetch edit", "only in a script"},
         {"group='open", "never closed"},
@@ -155,8 +155,11 @@ TEST(a_bad_rule_is_refused_with_its_cause)
     struct kf_rule rule;
     struct kf_error error;
     for (size_t i = 0; i < KF_COUNT(cases); i++) {
-        assert_false(parse(cases[i][0], &rule, &error));
+        json_t *keys = kf_rule_split(cases[i][0], &error);
+        assert_false(keys && kf_rule_parse(keys, &rule, &error));
         assert_contains(error.message, cases[i][1]);
+        assert_string_equal(error.key ? error.key : "none", cases[i][2] ? cases[i][2] : "none");
+        json_decref(keys);
     }
 }
 
@@ -167,7 +170,7 @@ int main(void)
         STAGED(chance_follows_the_seed),
         STAGED(delays_add_and_the_first_error_wins),
         cmocka_unit_test(rules_are_read_as_people_type_them),
-        cmocka_unit_test(a_bad_rule_is_refused_with_its_cause),
+        cmocka_unit_test(a_bad_rule_is_refused_with_its_cause_and_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
