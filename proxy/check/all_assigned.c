@@ -13,8 +13,8 @@ static bool may_have_unseen_owner(const struct kf_group *group, const struct kf_
 {
     if (group->broker_assigns)
         return !given_to;
-    for (size_t i = 0; i < group->counted.count; i++)
-        if (group->counted.items[i]->member->assignment_unseen)
+    for (size_t i = 0; i < group->active.count; i++)
+        if (group->active.items[i]->member->assignment_unseen)
             return true;
     return !given_to && !(group->leader && group->leader->client);
 }
@@ -24,9 +24,9 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
     const struct inspection *inspection = context;
     const struct kf_group *group = inspection->group;
     const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
-    const struct kf_member *given_to = partition ? partition->offered_to : NULL;
-    if (given_to && (!kf_member_is_counted(given_to) ||
-                     (!group->broker_assigns && partition->offered_round != group->round)))
+    const struct kf_member *given_to = partition ? partition->assigned_to : NULL;
+    if (given_to && (!kf_member_is_in_group(given_to) ||
+                     (!group->broker_assigns && partition->assigned_round != group->round)))
         given_to = NULL;
     /* A static member's partitions wait for it while it restarts. */
     if (given_to && (given_to->client_state.left || !given_to->connection))
@@ -38,17 +38,17 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
         return;
     }
     int64_t since_ms = KF_MAX(inspection->since_ms, partition ? partition->paused_since_ms : 0);
-    if (!kf_check_is_overdue(inspection->check, group, group, since_ms, KF_DUTY_ONCE))
+    if (!kf_check_is_overdue(inspection->check, group, group, since_ms, KF_DUE_ONCE))
         return;
     struct kf_finding finding = {group, given_to ? given_to : group->leader, topic->name, index,
                                  .events = {kf_group_last_rebalance(group)->began}};
     if (given_to) {
-        finding.events[1] = partition->offer;
+        finding.events[1] = partition->assigned;
         kf_check_find(inspection->check, finding,
                       "%s/%d had no owner for %s: the broker gave it to %s, which does not hold it",
                       topic->name, index, kf_time_since(group, since_ms).text, given_to->name);
     } else {
-        finding.events[1] = group->decision;
+        finding.events[1] = group->leader_sync;
         kf_check_find(inspection->check, finding,
                       "%s/%d had no owner for %s: the leader assigned it to no one", topic->name,
                       index, kf_time_since(group, since_ms).text);
@@ -57,10 +57,10 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
 
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
-    struct inspection inspection = {check, group, group->calm_since_ms};
+    struct inspection inspection = {check, group, group->stable_since_ms};
     bool has_living_member = false;
-    for (size_t i = 0; kf_group_is_stable(group) && i < group->counted.count; i++) {
-        const struct kf_member *member = group->counted.items[i]->member;
+    for (size_t i = 0; kf_group_is_stable(group) && i < group->active.count; i++) {
+        const struct kf_member *member = group->active.items[i]->member;
         has_living_member |= member->connection != 0;
         inspection.since_ms = KF_MAX(inspection.since_ms, kf_grace_until_ms(member));
     }

@@ -72,21 +72,21 @@ void kf_check_skip(struct kf_check *check, const char *format, ...)
 }
 
 bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, const void *subject,
-                         int64_t since_ms, enum kf_duty duty)
+                         int64_t since_ms, enum kf_deadline_kind kind)
 {
     int64_t waited_ms = group->model->now.at_ms - since_ms;
     bool is_late = waited_ms > KF_MIN(PROMPT_MS, check->settle_ms / 2);
-    if (is_late || (check->is_last_look && duty == KF_DUTY_ONCE))
+    if (is_late || (check->is_final && kind == KF_DUE_ONCE))
         kf_map_put(&check->pending, kf_address_key(&subject), check);
     return waited_ms > check->settle_ms;
 }
 
 bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *member,
-                                int64_t since_ms, enum kf_duty duty)
+                                int64_t since_ms, enum kf_deadline_kind kind)
 {
     /* Nothing is expected of one that is killed, and so nothing is left open. */
     return !member->kill && kf_check_is_overdue(check, member->group, member,
-                                                KF_MAX(since_ms, kf_grace_until_ms(member)), duty);
+                                                KF_MAX(since_ms, kf_grace_until_ms(member)), kind);
 }
 
 void kf_check_clear_pending(struct kf_check *check, const void *subject)

@@ -48,8 +48,8 @@ struct kf_check {
     const struct kf_check_kind *kind;
     int64_t settle_ms, limit;
     bool is_on, fails, is_required;
-    int64_t since_ms;  /* what began earlier is not counted against a budget */
-    bool is_last_look; /* the run is ending */
+    int64_t since_ms; /* what began earlier is not counted against a budget */
+    bool is_final;    /* the run is ending */
     bool has_applied;
     KF_VEC(struct kf_finding) findings;
     bool has_more_findings;
@@ -68,9 +68,9 @@ struct kf_finding kf_finding_of(const struct kf_observation *observation);
 /* The check cannot judge something. The first reason is kept. */
 KF_PRINTF(2) void kf_check_skip(struct kf_check *check, const char *format, ...);
 
-enum kf_duty {
-    KF_DUTY_ONCE,       /* the run is undecided if it ends before this is done */
-    KF_DUTY_CONTINUOUS, /* the next time is always still to come */
+enum kf_deadline_kind {
+    KF_DUE_ONCE,       /* the run is undecided if it ends before this is done */
+    KF_DUE_REPEATEDLY, /* the next time is always still to come */
 };
 
 /*
@@ -78,10 +78,10 @@ enum kf_duty {
  * `subject` is the member or group being inspected; until then, the check may be in doubt about it.
  */
 bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, const void *subject,
-                         int64_t since_ms, enum kf_duty duty);
+                         int64_t since_ms, enum kf_deadline_kind kind);
 /* As kf_check_is_overdue, not counting from before the member was last hindered. */
 bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *member,
-                                int64_t since_ms, enum kf_duty duty);
+                                int64_t since_ms, enum kf_deadline_kind kind);
 /* Forgets any doubt about the subject, before it is inspected again. */
 void kf_check_clear_pending(struct kf_check *check, const void *subject);
 void kf_check_free(struct kf_check *check);

@@ -92,8 +92,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 {
     if (check->kind->inspect_group)
         check->kind->inspect_group(check, group);
-    for (size_t i = 0; check->kind->inspect_member && i < group->watched.count; i++) {
-        const struct kf_member *member = group->watched.items[i];
+    for (size_t i = 0; check->kind->inspect_member && i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
         if (!kf_member_runs(member) || !can_judge(check, member))
             continue;
         if (member->connection && !member->client_state.left)
@@ -102,10 +102,10 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
     }
 }
 
-static void inspect_all(struct kf_checks *checks, const struct kf_model *model, bool is_last_look)
+static void inspect_all(struct kf_checks *checks, const struct kf_model *model, bool is_final)
 {
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
-        checks->all[i].is_last_look = is_last_look;
+        checks->all[i].is_final = is_final;
         for (size_t g = 0; g < model->groups.count; g++)
             if (applies(&checks->all[i], model->groups.items[g]))
                 inspect(&checks->all[i], model->groups.items[g]);

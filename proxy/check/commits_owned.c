@@ -3,18 +3,18 @@
 
 #include "check/checks.h"
 
-static bool had_the_right(const struct kf_observation *observation,
-                          const struct kf_ownership *ownership)
+static bool may_commit(const struct kf_observation *observation,
+                       const struct kf_ownership *ownership)
 {
     /* An eager member's last commit may pass its JoinGroup, while no one else has the partition. */
-    return ownership && (ownership->held || !ownership->knows ||
+    return ownership && (ownership->owned || !ownership->is_aware ||
                          ownership->since.at_ms >= observation->received_ms ||
                          (!observation->partition->owner &&
                           observation->partition->last_owner == observation->member));
 }
 
 /* KIP-848 assigns by topic id, and a client that is older than the proxy knows the name already. */
-static bool holds_unnamed_topic(const struct kf_member *member)
+static bool owns_unnamed_topic(const struct kf_member *member)
 {
     for (size_t i = 0; i < member->owned.count; i++)
         if (member->owned.items[i]->is_unnamed)
@@ -29,10 +29,10 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     if (observation->kind != KF_OBSERVATION_COMMIT || !member)
         return;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (had_the_right(observation, ownership))
+    if (may_commit(observation, ownership))
         return;
     if (member->assignment_unseen || observation->group->topology_unseen ||
-        holds_unnamed_topic(member)) {
+        owns_unnamed_topic(member)) {
         kf_check_skip(check, "the assignment of %s was not seen", member->name);
         return;
     }
@@ -41,7 +41,7 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     struct kf_observation shown = *observation;
     shown.earlier = owners      ? owners->since
                     : ownership ? ownership->since
-                                : observation->group->decision;
+                                : observation->group->leader_sync;
     kf_check_find(check, kf_finding_of(&shown),
                   "the broker accepted offset %" PRId64 " of %s/%d from %s, while %s owned it",
                   observation->offset, partition->topic, partition->index, member->name,

@@ -11,11 +11,11 @@ static int64_t known_or(int64_t ms, int64_t usual_ms)
     return ms > 0 ? ms : usual_ms;
 }
 
-static const struct kf_member *holdout(const struct kf_group *group)
+static const struct kf_member *awaited_member(const struct kf_group *group)
 {
-    for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_registration *registration = group->counted.items[i];
-        if (!registration->member->parked_calls &&
+    for (size_t i = 0; i < group->active.count; i++) {
+        const struct kf_registration *registration = group->active.items[i];
+        if (!registration->member->awaiting_calls &&
             (registration->member->revoking || !registration->synced ||
              registration->generation != group->generation))
             return registration->member;
@@ -26,13 +26,13 @@ static const struct kf_member *holdout(const struct kf_group *group)
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
     const struct kf_rebalance *rebalance = group->rebalance;
-    int64_t since_ms = rebalance ? KF_MAX(rebalance->start_ms, group->stirred_ms) : 0;
+    int64_t since_ms = rebalance ? KF_MAX(rebalance->start_ms, group->disturbed_ms) : 0;
     int64_t rebalance_ms = 0;
     int64_t session_ms = 0;
     bool has_living_member = false;
-    for (size_t i = 0; rebalance && i < group->watched.count; i++) {
-        const struct kf_member *member = group->watched.items[i];
-        if (!member->client || !(kf_member_is_counted(member) || member->parked_calls))
+    for (size_t i = 0; rebalance && i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
+        if (!member->client || !(kf_member_is_in_group(member) || member->awaiting_calls))
             continue;
         has_living_member |= member->connection && !member->client_state.left;
         since_ms = KF_MAX(since_ms, kf_grace_until_ms(member));
@@ -42,26 +42,26 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
     }
     /* The coordinator also waits for members that bypass the proxy, whose timeouts are not seen. */
     bool has_unseen = group->leader_bypasses || group->has_unseen_owners;
-    for (size_t i = 0; i < group->counted.count; i++)
-        has_unseen |= !group->counted.items[i]->member->client;
+    for (size_t i = 0; i < group->active.count; i++)
+        has_unseen |= !group->active.items[i]->member->client;
     if (has_unseen)
         rebalance_ms = KF_MAX(rebalance_ms, USUAL_REBALANCE_TIMEOUT_MS);
     if (!rebalance)
         kf_check_clear_pending(check, group);
     if (!rebalance || !has_living_member)
         return;
-    kf_check_is_overdue(check, group, group, since_ms, KF_DUTY_ONCE);
+    kf_check_is_overdue(check, group, group, since_ms, KF_DUE_ONCE);
     if (!kf_check_is_overdue(check, group, group, since_ms + rebalance_ms + session_ms,
-                             KF_DUTY_ONCE))
+                             KF_DUE_ONCE))
         return;
-    const struct kf_member *member = holdout(group);
+    const struct kf_member *member = awaited_member(group);
     for (size_t i = 0; i < check->findings.count; i++)
         if (check->findings.items[i].events[0].number == rebalance->began.number)
             return;
     kf_check_find(
         check,
         (struct kf_finding){group, member,
-                            .events = {rebalance->began, member ? member->client_state.spoke
+                            .events = {rebalance->began, member ? member->client_state.last_request
                                                                 : (struct kf_event_ref){0}}},
         "a rebalance had not ended after %s, which is more than the rebalance timeout of "
         "%s, the session timeout of %s and --settle%s%s",

@@ -5,7 +5,7 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
 {
     const struct kf_client_state *client_state = &member->client_state;
     /* One that has closed or is rejoining has its reasons, and other checks. */
-    if (!member->connection || client_state->rejoining || client_state->summons.number)
+    if (!member->connection || client_state->rejoining || client_state->rejoin_request.number)
         return;
     for (size_t i = 0; i < member->owned.count; i++) {
         const struct kf_partition *partition = member->owned.items[i];
@@ -16,11 +16,11 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
                                 client_state->assigned_ms);
         if (partition->known->partitions == 0 ||
             !kf_check_member_is_overdue(check, member, due_ms,
-                                        ownership->fetched_ms ? KF_DUTY_CONTINUOUS : KF_DUTY_ONCE))
+                                        ownership->fetched_ms ? KF_DUE_REPEATEDLY : KF_DUE_ONCE))
             continue;
         kf_check_find(check,
                       (struct kf_finding){member->group, member, partition->topic, partition->index,
-                                          .events = {ownership->since, client_state->spoke}},
+                                          .events = {ownership->since, client_state->last_request}},
                       "%s had not fetched %s/%d %s %s", member->name, partition->topic,
                       partition->index, kf_time_since(member->group, last_ms).text,
                       ownership->fetched_ms ? "after its last fetch of it"

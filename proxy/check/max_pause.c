@@ -15,9 +15,8 @@ static void retract(struct kf_check *check, const struct kf_partition *partition
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
     const struct kf_partition *partition = observation->partition;
-    const struct kf_reassignment *reassignment = observation->kind == KF_OBSERVATION_FIRST_FETCH
-                                                     ? kf_partition_reassignment(partition)
-                                                     : NULL;
+    const struct kf_reassignment *reassignment =
+        observation->kind == KF_OBSERVED_FIRST_FETCH ? kf_partition_reassignment(partition) : NULL;
     if (!reassignment || !reassignment->paused || reassignment->to != observation->member)
         return;
     /* The owner's own first fetch can only be later than its client's. */
@@ -41,8 +40,8 @@ static bool is_wanted(const struct kf_group *group, const struct kf_partition *p
 {
     if (partition->owner)
         return partition->owner->connection || partition->owner->kill;
-    for (size_t i = 0; group->rebalance && i < group->watched.count; i++) {
-        const struct kf_member *member = group->watched.items[i];
+    for (size_t i = 0; group->rebalance && i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
         for (size_t t = 0;
              member->connection && !member->client_state.left && t < member->topics.count; t++)
             if (member->topics.items[t] == partition->known)

@@ -24,13 +24,13 @@ static void judge(struct kf_check *check, const struct kf_group *group)
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (observation->kind == KF_OBSERVATION_SETTLED)
+    if (observation->kind == KF_OBSERVED_REBALANCE_END)
         judge(check, observation->group);
 }
 
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
-    if (check->is_last_look && group->rebalance)
+    if (check->is_final && group->rebalance)
         judge(check, group);
 }
 

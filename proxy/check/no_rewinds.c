@@ -5,12 +5,12 @@
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (observation->kind != KF_OBSERVATION_FIRST_FETCH)
+    if (observation->kind != KF_OBSERVED_FIRST_FETCH)
         return;
     const struct kf_partition *partition = observation->partition;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, observation->member);
     /* A late commit by the last owner may have moved the offset since the member asked. */
-    int64_t committed = KF_MIN(ownership->told_offset, partition->committed);
+    int64_t committed = KF_MIN(ownership->known_commit, partition->committed);
     if (!ownership->takes_over || observation->offset < 0 || observation->offset >= committed)
         return;
     kf_check_find(check, kf_finding_of(observation),

@@ -5,13 +5,13 @@
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (observation->kind != KF_OBSERVATION_FIRST_FETCH)
+    if (observation->kind != KF_OBSERVED_FIRST_FETCH)
         return;
     const struct kf_partition *partition = observation->partition;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, observation->member);
     /* A late commit by the last owner may have moved the offset since the member asked. */
-    int64_t committed = KF_MAX(ownership->told_offset, partition->committed);
-    if (!ownership->takes_over || ownership->told_offset < 0 || observation->offset <= committed)
+    int64_t committed = KF_MAX(ownership->known_commit, partition->committed);
+    if (!ownership->takes_over || ownership->known_commit < 0 || observation->offset <= committed)
         return;
     kf_check_find(check, kf_finding_of(observation),
                   "%s began %s/%d at offset %" PRId64 ", which skips %" PRId64

@@ -37,7 +37,7 @@ static bool continues_storm(const struct kf_check *check, const struct kf_group 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
     const struct kf_group *group = observation->group;
-    if (observation->kind != KF_OBSERVATION_SETTLED)
+    if (observation->kind != KF_OBSERVED_REBALANCE_END)
         return;
     size_t last = group->rebalances.count - 1;
     const struct kf_rebalance *latest = group->rebalances.items[last];

@@ -6,7 +6,7 @@
 
 enum { MOST_MARKS = 10000 };
 
-static struct kf_fault_tally *tally_of(const struct kf_outcome *outcome, int64_t id)
+static struct kf_fault_summary *summary_of(const struct kf_outcome *outcome, int64_t id)
 {
     for (size_t i = outcome->faults.count; i-- > 0;)
         if (outcome->faults.items[i].id == id)
@@ -16,11 +16,11 @@ static struct kf_fault_tally *tally_of(const struct kf_outcome *outcome, int64_t
 
 static void on_fault(struct kf_outcome *outcome, const struct kf_event *event)
 {
-    struct kf_fault_tally *tally = tally_of(outcome, event->fault.id);
+    struct kf_fault_summary *tally = summary_of(outcome, event->fault.id);
     if (event->type == KF_EVENT_FAULT && !tally) {
         json_t *rule = event->fault.rule ? json_incref(event->fault.rule) : json_object();
-        KF_PUSH(&outcome->faults, (struct kf_fault_tally){event->fault.id, 0, KF_UNKNOWN,
-                                                          KF_UNKNOWN, KF_UNKNOWN, rule});
+        KF_PUSH(&outcome->faults, (struct kf_fault_summary){event->fault.id, 0, KF_UNKNOWN,
+                                                            KF_UNKNOWN, KF_UNKNOWN, rule});
     } else if (event->type == KF_EVENT_FAULT && event->fault.rule) {
         json_t *earlier = tally->rule;
         tally->rule = json_incref(event->fault.rule);
@@ -50,7 +50,7 @@ static void on_posted_script(struct kf_outcome *outcome, const struct kf_event *
     if (index == outcome->posted_scripts.count)
         KF_PUSH(&outcome->posted_scripts, (struct kf_posted_script){event->script.id});
     struct kf_posted_script *script = &outcome->posted_scripts.items[index];
-    script->told_ms = event->at_ms;
+    script->changed_ms = event->at_ms;
     keep_text(&script->name, event->script.name ? event->script.name : "");
     keep_text(&script->state, event->script.state);
     keep_text(&script->message, event->script.message);
@@ -112,7 +112,7 @@ void kf_outcome_on_event(void *context, const struct kf_event *event)
     }
 }
 
-bool kf_fault_did_its_part(const struct kf_fault_tally *fault)
+bool kf_fault_is_satisfied(const struct kf_fault_summary *fault)
 {
     return fault->hits || json_is_true(json_object_get(fault->rule, "optional"));
 }
@@ -122,8 +122,8 @@ static void forget_faults(struct kf_outcome *outcome, size_t most)
     size_t newer[2] = {0};
     size_t first = outcome->faults.count;
     for (size_t i = first; i-- > 0;) {
-        struct kf_fault_tally fault = outcome->faults.items[i];
-        if (fault.end_ms == KF_UNKNOWN || newer[kf_fault_did_its_part(&fault)]++ < most)
+        struct kf_fault_summary fault = outcome->faults.items[i];
+        if (fault.end_ms == KF_UNKNOWN || newer[kf_fault_is_satisfied(&fault)]++ < most)
             outcome->faults.items[--first] = fault;
         else
             json_decref(fault.rule);
@@ -183,7 +183,7 @@ void kf_outcome_free(struct kf_outcome *outcome)
     free(outcome->script_message);
 }
 
-char *kf_fault_words(const struct kf_fault_tally *fault)
+char *kf_fault_words(const struct kf_fault_summary *fault)
 {
     struct kf_buffer words = {0};
     const char *key;

@@ -4,7 +4,7 @@
 
 #include "check/checks.h"
 
-struct kf_fault_tally {
+struct kf_fault_summary {
     int64_t id, hits;
     int64_t first_hit_ms, last_hit_ms; /* KF_UNKNOWN without a hit */
     int64_t end_ms;                    /* KF_UNKNOWN while it lasts */
@@ -23,7 +23,7 @@ struct kf_mark {
 
 /* One that was started over HTTP. */
 struct kf_posted_script {
-    int64_t id, told_ms;
+    int64_t id, changed_ms;
     char *name, *state, *message;
 };
 
@@ -36,7 +36,7 @@ struct kf_outcome {
     char *failure;
     size_t clients;
     int64_t undecodable; /* messages that did not fit the table */
-    KF_VEC(struct kf_fault_tally) faults;
+    KF_VEC(struct kf_fault_summary) faults;
     KF_VEC(struct kf_command_end) commands;
     KF_VEC(struct kf_mark) marks;
     char *script_name, *script_state, *script_message;
@@ -53,8 +53,8 @@ void kf_outcome_on_event(void *context, const struct kf_event *event);
 void kf_outcome_forget(struct kf_outcome *outcome, size_t most);
 void kf_outcome_free(struct kf_outcome *outcome);
 /* As in "kill=evict member=c0". The caller frees it. */
-char *kf_fault_words(const struct kf_fault_tally *fault);
+char *kf_fault_words(const struct kf_fault_summary *fault);
 /* It fired, or did not have to. */
-bool kf_fault_did_its_part(const struct kf_fault_tally *fault);
+bool kf_fault_is_satisfied(const struct kf_fault_summary *fault);
 
 #endif

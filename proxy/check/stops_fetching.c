@@ -23,7 +23,7 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
     int64_t now_ms = member->group->model->now.at_ms;
     if (now_ms - client_state->strayed_ms < client_state->fetch_wait_ms + check->settle_ms / 2)
         kf_check_member_is_overdue(check, member, now_ms - client_state->strayed_for_ms,
-                                   KF_DUTY_CONTINUOUS);
+                                   KF_DUE_REPEATEDLY);
 }
 
 const struct kf_check_kind kf_check_stops_fetching = {

@@ -7,12 +7,12 @@
 #include "base/text.h"
 
 /* Reasons are added in order of causal order, so the first decides. Takes `reason`. */
-static void add_reason(struct kf_verdict *verdict, enum kf_exit exit, enum kf_concern concern,
-                       char *reason)
+static void add_reason(struct kf_verdict *verdict, enum kf_exit exit,
+                       enum kf_reason_subject subject, char *reason)
 {
     if (!verdict->reasons.count)
         verdict->exit = exit;
-    KF_PUSH(&verdict->reasons, (struct kf_reason){exit, concern, reason});
+    KF_PUSH(&verdict->reasons, (struct kf_reason){exit, subject, reason});
 }
 
 static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *verdict,
@@ -64,7 +64,7 @@ static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *ve
 }
 
 /* The commonest cause is a mistyped group. */
-static char *explain_idle_fault(const struct kf_model *model, const struct kf_fault_tally *fault)
+static char *explain_idle_fault(const struct kf_model *model, const struct kf_fault_summary *fault)
 {
     struct kf_nearest nearest = {.typed = json_string_value(json_object_get(fault->rule, "group"))};
     if (!nearest.typed || kf_model_group(model, nearest.typed) || model->forgotten_groups ||
@@ -82,8 +82,8 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
     const struct kf_outcome *outcome = &analysis->outcome;
     struct kf_verdict verdict = {0};
     if (outcome->failure)
-        add_reason(&verdict, KF_EXIT_UNABLE, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
-    judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_UNABLE, "has an error");
+        add_reason(&verdict, KF_EXIT_ERROR, KF_ABOUT_KAFAULT, kf_strdup(outcome->failure));
+    judge_script(outcome, &verdict, KF_SCRIPT_BROKEN, KF_EXIT_ERROR, "has an error");
     judge_script(outcome, &verdict, KF_SCRIPT_FAILED, KF_EXIT_FAILED, "failed");
     if (outcome->abort)
         add_reason(&verdict, KF_EXIT_FAILED, KF_ABOUT_FAULTS, kf_strdup(outcome->abort));
@@ -97,8 +97,8 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
     judge_script(outcome, &verdict, KF_SCRIPT_RUNNING, KF_EXIT_UNTESTED, "never finished");
     judge_script(outcome, &verdict, KF_SCRIPT_UNFINISHED, KF_EXIT_UNTESTED, "never finished");
     for (size_t i = 0; i < outcome->faults.count; i++) {
-        const struct kf_fault_tally *fault = &outcome->faults.items[i];
-        if (!kf_fault_did_its_part(fault))
+        const struct kf_fault_summary *fault = &outcome->faults.items[i];
+        if (!kf_fault_is_satisfied(fault))
             add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
                        explain_idle_fault(&analysis->model, fault));
     }
@@ -108,9 +108,9 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
 const char *kf_verdict_name(enum kf_exit exit)
 {
     static const char *const names[] = {
-        [KF_EXIT_HELD] = "pass",
+        [KF_EXIT_PASSED] = "pass",
         [KF_EXIT_FAILED] = "fail",
-        [KF_EXIT_UNABLE] = "error",
+        [KF_EXIT_ERROR] = "error",
         [KF_EXIT_UNTESTED] = "untested",
     };
     return names[exit];

@@ -6,13 +6,13 @@
 
 /* In order of causal order: 2, then 1, then 3. */
 enum kf_exit {
-    KF_EXIT_HELD = 0,
+    KF_EXIT_PASSED = 0,
     KF_EXIT_FAILED = 1,
-    KF_EXIT_UNABLE = 2,
+    KF_EXIT_ERROR = 2,
     KF_EXIT_UNTESTED = 3,
 };
 
-enum kf_concern {
+enum kf_reason_subject {
     KF_ABOUT_KAFAULT,
     KF_ABOUT_SCRIPT,
     KF_ABOUT_COMMAND,
@@ -22,7 +22,7 @@ enum kf_concern {
 
 struct kf_reason {
     enum kf_exit exit;
-    enum kf_concern concern;
+    enum kf_reason_subject subject;
     char *text;
 };
 

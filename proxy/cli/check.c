@@ -23,7 +23,7 @@ static enum kf_exit judge(const struct kf_options *options, char *const *paths, 
 
 static enum kf_exit worse_of(enum kf_exit a, enum kf_exit b)
 {
-    static const int ranks[] = {[KF_EXIT_UNTESTED] = 1, [KF_EXIT_FAILED] = 2, [KF_EXIT_UNABLE] = 3};
+    static const int ranks[] = {[KF_EXIT_UNTESTED] = 1, [KF_EXIT_FAILED] = 2, [KF_EXIT_ERROR] = 3};
     return ranks[a] > ranks[b] ? a : b;
 }
 
@@ -37,9 +37,9 @@ enum kf_exit kf_command_check(struct kf_options *options)
         return judge(options, options->operands.items, count);
     if (count > 1 && (options->output || options->junit || options->format != KF_FORMAT_TEXT)) {
         kf_say("--each gives text on standard output; for a file or another format, name one run");
-        return KF_EXIT_UNABLE;
+        return KF_EXIT_ERROR;
     }
-    enum kf_exit status = KF_EXIT_HELD;
+    enum kf_exit status = KF_EXIT_PASSED;
     for (size_t i = 0; i < count; i++) {
         const struct kf_page page = {stdout};
         if (i)

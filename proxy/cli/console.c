@@ -89,7 +89,7 @@ enum kf_exit kf_fail_with(const struct kf_error *error)
         say_in_json("error", error->message, NULL);
     else
         kf_say("%s", error->message);
-    return KF_EXIT_UNABLE;
+    return KF_EXIT_ERROR;
 }
 
 void kf_console_on_event(void *unused, const struct kf_event *event)

@@ -12,7 +12,7 @@ KF_PRINTF(1) void kf_say(const char *format, ...);
 void kf_say_lines(const char *text);
 /* The text report, or in JSON the verdict. */
 void kf_say_report(const struct kf_analysis *analysis);
-/* Says the error, and returns KF_EXIT_UNABLE. */
+/* Says the error, and returns KF_EXIT_ERROR. */
 enum kf_exit kf_fail_with(const struct kf_error *error);
 /* A kf_event_handler that prints notes. It has no context. */
 void kf_console_on_event(void *unused, const struct kf_event *event);

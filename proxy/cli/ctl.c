@@ -43,7 +43,7 @@ static void print_event(const struct kf_target *from, const char *line)
         print_json(event, from, stdout);
     json_decref(event);
     if (fflush(stdout) != 0)
-        exit(KF_EXIT_HELD);
+        exit(KF_EXIT_PASSED);
 }
 
 static void print_answers(const struct ctl *ctl, const kf_answers *answers, FILE *out)
@@ -72,7 +72,7 @@ static enum kf_exit tell_of_trouble(const struct ctl *ctl, const kf_answers *ans
     for (size_t i = 0; i < answers->count; i++)
         some_know |=
             ctl->errand.verb->manner == KF_OF_KNOWERS && kf_answer_is_good(&answers->items[i]);
-    enum kf_exit status = KF_EXIT_HELD;
+    enum kf_exit status = KF_EXIT_PASSED;
     for (const struct kf_answer *each = answers->items; each < answers->items + answers->count;
          each++) {
         if (kf_answer_is_good(each) || (some_know && each->status == KF_HTTP_NOT_FOUND))
@@ -80,8 +80,8 @@ static enum kf_exit tell_of_trouble(const struct ctl *ctl, const kf_answers *ans
         bool names_proxy = each->status && has_several(&ctl->client);
         kf_say("%s%s%s", names_proxy ? each->from->url : "", names_proxy ? ": " : "",
                each->trouble.message);
-        status = each->status == KF_HTTP_TIMEOUT && status != KF_EXIT_UNABLE ? KF_EXIT_FAILED
-                                                                             : KF_EXIT_UNABLE;
+        status = each->status == KF_HTTP_TIMEOUT && status != KF_EXIT_ERROR ? KF_EXIT_FAILED
+                                                                            : KF_EXIT_ERROR;
     }
     return status;
 }
@@ -119,7 +119,7 @@ static enum kf_exit watch(const struct ctl *ctl, struct kf_question question)
         nanosleep(&(struct timespec){.tv_nsec = WATCH_MS * 1000000L}, NULL);
     }
     free(shown);
-    return KF_EXIT_HELD;
+    return KF_EXIT_PASSED;
 }
 
 static bool attach_script(struct ctl *ctl, struct kf_error *error)
@@ -182,15 +182,15 @@ static bool complete(struct ctl *ctl, struct kf_error *error)
 static enum kf_exit result_of(const struct kf_verb *verb, const struct kf_answer *answer)
 {
     const char *state = kf_json_text(answer->json, "state");
-    for (enum kf_exit status = KF_EXIT_HELD;
+    for (enum kf_exit status = KF_EXIT_PASSED;
          verb->manner == KF_CLOSES_SCOPE && status <= KF_EXIT_UNTESTED; status++)
         if (strcmp(answer->verdict, kf_verdict_name(status)) == 0)
             return status;
     if (verb->manner != KF_AWAITS_SCRIPT || kf_text_equal(state, KF_SCRIPT_DONE))
-        return KF_EXIT_HELD;
+        return KF_EXIT_PASSED;
     if (kf_text_equal(state, KF_SCRIPT_FAILED))
         return KF_EXIT_FAILED;
-    return kf_text_equal(state, KF_SCRIPT_BROKEN) ? KF_EXIT_UNABLE : KF_EXIT_UNTESTED;
+    return kf_text_equal(state, KF_SCRIPT_BROKEN) ? KF_EXIT_ERROR : KF_EXIT_UNTESTED;
 }
 
 static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
@@ -200,7 +200,7 @@ static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
     enum kf_exit status = tell_of_trouble(ctl, answers);
     if (ctl->errand.verb->manner == KF_DUMPS)
         return kf_dump(&ctl->client, answers, output ? output : "kafault-dump") ? status
-                                                                                : KF_EXIT_UNABLE;
+                                                                                : KF_EXIT_ERROR;
     if (!output)
         print_answers(ctl, answers, stdout);
     else if (!status && !kf_write_atomically(output, kf_buffer_text(&answers->items->body), &error))
@@ -220,7 +220,7 @@ static enum kf_exit await_sidecars(const struct ctl *ctl)
     else
         kf_say("%s", error.message);
     kf_answers_free(&answers);
-    return has_settled ? KF_EXIT_HELD : is_late ? KF_EXIT_FAILED : KF_EXIT_UNABLE;
+    return has_settled ? KF_EXIT_PASSED : is_late ? KF_EXIT_FAILED : KF_EXIT_ERROR;
 }
 
 static enum kf_exit carry_out(struct ctl *ctl)

@@ -31,7 +31,7 @@ enum kf_exit kf_command_demo(struct kf_options *options)
     };
     enum kf_exit status =
         kf_options_parse(&run, arguments, &error) ? kf_command_run(&run) : kf_fail_with(&error);
-    if (status != KF_EXIT_UNABLE)
+    if (status != KF_EXIT_ERROR)
         kf_say("the recording is %s; \"kafault report\" explains it again", run.record);
     kf_options_free(&run);
     free(application);

@@ -115,7 +115,7 @@ static bool await_end(struct exploration *exploration, struct attempt *attempt,
         return false;
     }
     char *recording = kf_format("%s/" KF_RUN_RECORDING, attempt->folder);
-    bool is_read = *status != KF_EXIT_UNABLE &&
+    bool is_read = *status != KF_EXIT_ERROR &&
                    kf_read_events(&recording, 1, kf_profile_on_event, profile, &exploration->error);
     free(recording);
     kf_profile_end(profile, exploration->options->group);
@@ -168,7 +168,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     kf_say("exploring with seed %" PRId64 "; the first run has no fault", options->seed);
     if (!begin(exploration, (struct attempt){0}) ||
         !await_end(exploration, &attempt, first, &status))
-        return exploration->trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_UNABLE;
+        return exploration->trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_ERROR;
     if (first->group && !first->failures) {
         kf_run_folder_remove(attempt.folder);
     } else {
@@ -184,7 +184,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     }
     if (first->group)
         set_stage(exploration, linger_ms);
-    return first->group ? KF_EXIT_HELD : KF_EXIT_UNTESTED;
+    return first->group ? KF_EXIT_PASSED : KF_EXIT_UNTESTED;
 }
 
 static bool is_open(const struct suspect *suspect)
@@ -331,7 +331,7 @@ static enum kf_exit sum_up(struct exploration *exploration)
            kf_duration_show(kf_now_ms() - exploration->began_ms).text);
     if (exploration->proven)
         return KF_EXIT_FAILED;
-    return exploration->ended > exploration->unreached ? KF_EXIT_HELD : KF_EXIT_UNTESTED;
+    return exploration->ended > exploration->unreached ? KF_EXIT_PASSED : KF_EXIT_UNTESTED;
 }
 
 static bool prepare(struct kf_options *options, struct kf_error *error)
@@ -356,14 +356,14 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
 enum kf_exit kf_command_explore(struct kf_options *options)
 {
     struct exploration exploration = {options, .began_ms = kf_now_ms()};
-    enum kf_exit status = KF_EXIT_UNABLE;
+    enum kf_exit status = KF_EXIT_ERROR;
     if (prepare(options, &exploration.error) &&
         kf_trials_open(&exploration.trials, options, &exploration.error))
         status = run_without_faults(&exploration);
-    if (status == KF_EXIT_HELD) {
+    if (status == KF_EXIT_PASSED) {
         bool is_sound = search(&exploration);
         status = sum_up(&exploration);
-        status = is_sound ? status : KF_EXIT_UNABLE;
+        status = is_sound ? status : KF_EXIT_ERROR;
     }
     if (exploration.error.message[0])
         kf_say("%s", exploration.error.message);

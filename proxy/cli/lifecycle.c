@@ -132,7 +132,7 @@ static bool awaits_return(const struct kf_faults *faults, int64_t since_ms)
         const struct kf_member *victim = fault->member;
         if (fault->hits && fault->ended_ms >= since_ms && fault->rule.kill && victim &&
             !victim->client_state.left && !victim->client->has_ended &&
-            victim->client_state.spoke.at_ms < since_ms)
+            victim->client_state.last_request.at_ms < since_ms)
             return true;
     }
     return false;

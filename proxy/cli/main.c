@@ -46,7 +46,7 @@ static enum kf_exit dispatch(const struct command *command, char **argv)
 {
     struct kf_options options = {argv[0], command->name, command->bit};
     struct kf_error error;
-    enum kf_exit status = KF_EXIT_HELD;
+    enum kf_exit status = KF_EXIT_PASSED;
     if (!kf_options_parse(&options, argv + 2, &error)) {
         status = kf_fail_with(&error);
     } else if (options.help) {
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     if (argc < 2) {
         describe_commands(stderr);
-        return KF_EXIT_UNABLE;
+        return KF_EXIT_ERROR;
     }
     if (strcmp(argv[1], "help") == 0 && argc == 3) {
         argv[1] = argv[2];
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
     }
     if (argv[1][0] == '-') {
         kf_say("a command comes before the options, as in: kafault run %s ...", argv[1]);
-        return KF_EXIT_UNABLE;
+        return KF_EXIT_ERROR;
     }
     const char *names[KF_COUNT(COMMANDS)];
     for (size_t i = 0; i < KF_COUNT(COMMANDS); i++)

@@ -30,7 +30,7 @@ static bool is_stopped(void *context)
 enum kf_exit kf_command_proxy(struct kf_options *options)
 {
     struct service service = {.runtime = {options, .on_signal = on_signal, .context = &service}};
-    enum kf_exit status = KF_EXIT_UNABLE;
+    enum kf_exit status = KF_EXIT_ERROR;
     if (kf_runtime_start(&service.runtime)) {
         kf_runtime_wait(&service.runtime, is_stopped, 0);
         kf_runtime_drain(&service.runtime, &service.must_hurry);

@@ -41,22 +41,22 @@ enum kf_exit kf_repeat(struct kf_options *options)
     struct kf_error error = {""};
     int64_t counts[KF_EXIT_UNTESTED + 1] = {0};
     int64_t done = 0;
-    counts[KF_EXIT_UNABLE] = !kf_trials_open(&trials, options, &error);
+    counts[KF_EXIT_ERROR] = !kf_trials_open(&trials, options, &error);
     if (error.message[0])
         kf_say("%s", error.message);
-    while (done < options->repeat && !counts[KF_EXIT_UNABLE] && !trials.interrupted) {
+    while (done < options->repeat && !counts[KF_EXIT_ERROR] && !trials.interrupted) {
         enum kf_exit status = run_once(&trials, *options, done + 1);
         counts[status] += !trials.interrupted;
         done += !trials.interrupted;
     }
     kf_trials_close(&trials);
-    if (counts[KF_EXIT_UNABLE])
-        return KF_EXIT_UNABLE;
+    if (counts[KF_EXIT_ERROR])
+        return KF_EXIT_ERROR;
     kf_say("%" PRId64 " of %" PRId64 " runs failed, %" PRId64 " passed, and %" PRId64
            " tested nothing%s",
-           counts[KF_EXIT_FAILED], done, counts[KF_EXIT_HELD], counts[KF_EXIT_UNTESTED],
+           counts[KF_EXIT_FAILED], done, counts[KF_EXIT_PASSED], counts[KF_EXIT_UNTESTED],
            trials.interrupted ? "; the rest were interrupted" : "");
     if (counts[KF_EXIT_FAILED])
         return KF_EXIT_FAILED;
-    return counts[KF_EXIT_UNTESTED] || trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_HELD;
+    return counts[KF_EXIT_UNTESTED] || trials.interrupted ? KF_EXIT_UNTESTED : KF_EXIT_PASSED;
 }

@@ -144,7 +144,7 @@ enum kf_exit kf_command_replay(struct kf_options *options)
     }
     kf_plan_free(&plan);
     kf_scan_free(&scan);
-    enum kf_exit status = KF_EXIT_HELD;
+    enum kf_exit status = KF_EXIT_PASSED;
     if (!text || (options->replay.emit && (fputs(text, stdout) < 0 || fflush(stdout) != 0) &&
                   !KF_FAIL(&error, "cannot write the script: %s", strerror(errno))))
         status = kf_fail_with(&error);

@@ -41,5 +41,5 @@ enum kf_exit kf_command_report(struct kf_options *options)
     struct kf_error error;
     bool done = kf_check_inputs(options, &error) &&
                 (options->compare ? compare(options, &error) : explain(options, &error));
-    return done ? KF_EXIT_HELD : kf_fail_with(&error);
+    return done ? KF_EXIT_PASSED : kf_fail_with(&error);
 }

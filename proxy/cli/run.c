@@ -189,7 +189,7 @@ enum kf_exit kf_command_run(struct kf_options *options)
         return kf_repeat(options);
 
     struct run run = {.runtime = {options, .on_signal = on_signal, .context = &run}};
-    enum kf_exit status = kf_runtime_start(&run.runtime) ? supervise(&run) : KF_EXIT_UNABLE;
+    enum kf_exit status = kf_runtime_start(&run.runtime) ? supervise(&run) : KF_EXIT_ERROR;
     kf_runtime_free(&run.runtime);
     kf_instances_free(&run.instances);
     return status;

@@ -320,13 +320,13 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
         is_written = false;
     }
     if (!is_written)
-        return KF_EXIT_UNABLE;
+        return KF_EXIT_ERROR;
     if (runtime->writer.failed && !failure)
         return kf_fail_with(&runtime->writer.failure);
     struct kf_verdict verdict = kf_verdict_of(&runtime->analysis);
     kf_verdict_free(&verdict);
     bool judges = runtime->options->command != KF_COMMAND_PROXY;
-    return judges || failure ? verdict.exit : KF_EXIT_HELD;
+    return judges || failure ? verdict.exit : KF_EXIT_PASSED;
 }
 
 void kf_runtime_free(struct kf_runtime *runtime)

@@ -74,5 +74,5 @@ enum kf_exit kf_command_scenarios(struct kf_options *options)
     for (size_t i = 0; printed && !options->operands.count && i < names.count; i++)
         printed = print_scenario(options->program, names.items[i], false, &error);
     kf_names_free(&names);
-    return printed ? KF_EXIT_HELD : kf_fail_with(&error);
+    return printed ? KF_EXIT_PASSED : kf_fail_with(&error);
 }

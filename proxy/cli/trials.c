@@ -49,7 +49,7 @@ static void become_run(struct kf_trials *trials, struct kf_options *options, int
     sigprocmask(SIG_SETMASK, mask, NULL);
     if (log >= 0 && (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 ||
                      dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0))
-        _exit(KF_EXIT_UNABLE);
+        _exit(KF_EXIT_ERROR);
     options->repeat = 0;
     _exit((int)kf_command_run(options));
 }
@@ -92,7 +92,7 @@ pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status)
                 continue;
             KF_SWAP_REMOVE(&trials->running, i);
             bool is_verdict = WIFEXITED(raw) && WEXITSTATUS(raw) <= KF_EXIT_UNTESTED;
-            *status = is_verdict ? (enum kf_exit)WEXITSTATUS(raw) : KF_EXIT_UNABLE;
+            *status = is_verdict ? (enum kf_exit)WEXITSTATUS(raw) : KF_EXIT_ERROR;
             return pid;
         }
         event_base_loop(trials->base, EVLOOP_ONCE);

@@ -58,7 +58,7 @@ bool kf_profile_is_tested(const struct kf_profile *profile)
     const struct kf_outcome *outcome = &profile->analysis.outcome;
     bool all_fired = kf_text_equal(outcome->script_state, KF_SCRIPT_DONE);
     for (size_t i = 0; i < outcome->faults.count; i++)
-        all_fired &= kf_fault_did_its_part(&outcome->faults.items[i]);
+        all_fired &= kf_fault_is_satisfied(&outcome->faults.items[i]);
     return all_fired;
 }
 

@@ -19,7 +19,7 @@ const struct kf_member *kf_context_member(const struct kf_call_context *call_con
                                    kf_request_member_id(call_context->request),
                                    kf_request_instance_id(call_context->request)};
         if (caller.member_id || caller.instance_id || call_context->api->key == KF_API_JOIN_GROUP)
-            return kf_identify(group, &caller);
+            return kf_member_find(group, &caller);
         for (size_t i = 0; client && i < client->members.count; i++)
             if (client->members.items[i]->group == group &&
                 client->members.items[i]->connection == call_context->connection)

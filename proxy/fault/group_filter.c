@@ -30,8 +30,8 @@ bool kf_group_filter_allows_process(const struct kf_faults *faults, const struct
         const struct kf_group *group = faults->model->groups.items[g];
         if (kf_group_filter_allows_group(faults, fault, group->id))
             continue;
-        for (size_t i = 0; i < group->watched.count; i++)
-            if (group->watched.items[i]->client && group->watched.items[i]->client->pid == pid)
+        for (size_t i = 0; i < group->tracked.count; i++)
+            if (group->tracked.items[i]->client && group->tracked.items[i]->client->pid == pid)
                 return false;
     }
     return true;

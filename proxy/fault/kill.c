@@ -59,7 +59,7 @@ static enum kf_kill_action_kind kill_action_to_request(const struct kf_faults *f
     /* A victim that beats again has missed the answer, and is told again. */
     if (fault->by_heartbeat && is_members_heartbeat(call_context->request) &&
         kf_context_member(call_context, faults->model) == fault->member) {
-        bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_counted(fault->member);
+        bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_in_group(fault->member);
         fault->landed = true;
         return evicts ? KF_KILL_ACTION_EVICT : KF_KILL_ACTION_DISOWN;
     }

@@ -98,8 +98,8 @@ static bool matches_member(struct kf_faults *faults, struct kf_fault *fault,
     const struct kf_member *member = sender->member;
     const struct kf_member *target = fault->member;
     bool goes_by_name = !target && !kf_selector_is_role(name);
-    if (goes_by_name && ((member && kf_member_answers_to(member, name)) ||
-                         names_itself(call_context, sender, name)))
+    if (goes_by_name &&
+        ((member && kf_member_has_name(member, name)) || names_itself(call_context, sender, name)))
         return true;
     /* Looking a name up among all members is slow, and here could serve only for the warning. */
     if (goes_by_name && member)

@@ -22,10 +22,10 @@ struct kf_member *kf_select_member(const struct kf_group *group, const char *sel
         return partition ? partition->owner : NULL;
     }
     struct kf_member *named = kf_map_get(&group->members_by_name, kf_text_key(selector));
-    if (named && kf_member_is_counted(named))
+    if (named && kf_member_is_in_group(named))
         return named;
-    for (size_t i = 0; i < group->counted.count; i++)
-        if (kf_member_answers_to(group->counted.items[i]->member, selector))
-            return group->counted.items[i]->member;
+    for (size_t i = 0; i < group->active.count; i++)
+        if (kf_member_has_name(group->active.items[i]->member, selector))
+            return group->active.items[i]->member;
     return NULL;
 }

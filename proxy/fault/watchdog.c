@@ -22,8 +22,8 @@ static bool is_at_work(const struct kf_faults *faults, int64_t lately_ms)
 
 static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
 {
-    for (size_t i = 0; i < group->watched.count; i++) {
-        const struct kf_member *member = group->watched.items[i];
+    for (size_t i = 0; i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
         bool is_there = member->client && (member->kill || kf_member_runs(member)) &&
                         !member->client_state.left;
         if (is_there && member == partition->owner)

@@ -57,7 +57,7 @@ void kf_events_on_event(const struct kf_control *control, const struct kf_event 
 void kf_events_on_observation(const struct kf_control *control,
                               const struct kf_observation *observation)
 {
-    if (!control->server.streams || observation->kind != KF_OBSERVATION_SETTLED)
+    if (!control->server.streams || observation->kind != KF_OBSERVED_REBALANCE_END)
         return;
     json_t *json =
         json_pack("{s:s, s:I, s:s}", "type", "rebalance", "at_ms",

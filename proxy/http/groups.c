@@ -43,7 +43,7 @@ static json_t *member_json(const struct kf_member *member)
 
 static const char *state_of(const struct kf_group *group)
 {
-    return group->rebalance ? "rebalancing" : group->counted.count ? "stable" : "empty";
+    return group->rebalance ? "rebalancing" : group->active.count ? "stable" : "empty";
 }
 
 static json_t *last_rebalance_json(const struct kf_group *group)
@@ -63,7 +63,7 @@ static json_t *group_json(const struct kf_control *control, const struct kf_grou
     json_t *killed = json_array();
     for (size_t i = 0; i < group->members.count; i++) {
         const struct kf_member *member = group->members.items[i];
-        if (kf_member_is_counted(member))
+        if (kf_member_is_in_group(member))
             json_array_append_new(members, member_json(member));
         if (member->kill)
             json_array_append_new(killed, json_string(member->name));
@@ -105,11 +105,11 @@ static const struct kf_group *named_group(const struct kf_control *control,
 static char *describe(const struct kf_group *group)
 {
     struct kf_buffer text = {0};
-    size_t count = group->counted.count;
+    size_t count = group->active.count;
     kf_buffer_printf(&text, "it is %s, with %zu member%s", state_of(group), count,
                      count == 1 ? "" : "s");
     for (size_t i = 0; i < KF_MIN(count, MOST_NAMED); i++) {
-        const struct kf_member *member = group->counted.items[i]->member;
+        const struct kf_member *member = group->active.items[i]->member;
         kf_buffer_printf(&text, "%s%s%s", i ? ", " : ": ", member->name,
                          member->kill ? " (killed, and not removed yet)" : "");
     }
@@ -164,13 +164,13 @@ static bool has_moved_on(const struct kf_control *control, const struct kf_group
         const struct kf_fault *fault = control->faults->all.items[i];
         const struct kf_member *victim = fault->rule.kill ? fault->member : NULL;
         if (!victim || victim->group != group || fault->ended_ms < cursor ||
-            !kf_member_is_counted(victim))
+            !kf_member_is_in_group(victim))
             continue;
-        if (kf_member_registration(victim)->heard_ms <= fault->ended_ms)
+        if (kf_member_registration(victim)->seen_ms <= fault->ended_ms)
             return false;
         has_returned = true;
     }
-    return has_returned || group->calm_since_ms > cursor;
+    return has_returned || group->stable_since_ms > cursor;
 }
 
 struct wish {
@@ -182,13 +182,13 @@ struct wish {
 static const char *what_is_missing(const struct kf_control *control, const struct kf_group *group,
                                    const struct wish *wish)
 {
-    size_t count = group->counted.count;
+    size_t count = group->active.count;
     if (group->rebalance || kf_group_awaits_removal(group) ||
         (wish->members == KF_UNKNOWN ? !count : count != (size_t)wish->members))
         return "";
     if (wish->cursor && !has_moved_on(control, group, wish->cursor))
         return "; it has not rebalanced since the cursor";
-    if (kf_now_ms() - group->calm_since_ms < wish->calm_ms)
+    if (kf_now_ms() - group->stable_since_ms < wish->calm_ms)
         return "; it has not been calm for long enough";
     return wish->fetching && kf_group_unfetched(group) ? "; some partitions are not being fetched"
                                                        : NULL;
@@ -264,14 +264,14 @@ void kf_post_revive(struct kf_control *control, struct kf_exchange *exchange)
     for (size_t i = 0; i < control->faults->live.count; i++) {
         struct kf_fault *fault = control->faults->live.items[i];
         const struct kf_member *victim = fault->rule.kill && !fault->ended ? fault->member : NULL;
-        if (victim && victim->group == group && (!name || kf_member_answers_to(victim, name))) {
+        if (victim && victim->group == group && (!name || kf_member_has_name(victim, name))) {
             kf_faults_remove(control->faults, fault);
             json_array_append_new(ids, json_integer(fault->id));
         }
     }
     bool is_known = !name || json_array_size(ids);
     for (size_t i = 0; !is_known && i < group->members.count; i++)
-        is_known = kf_member_answers_to(group->members.items[i], name);
+        is_known = kf_member_has_name(group->members.items[i], name);
     if (is_known) {
         kf_reply_undone(exchange, ids);
         return;

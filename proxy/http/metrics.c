@@ -35,12 +35,12 @@ void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *fau
 
 void kf_metrics_on_observation(struct kf_metrics *metrics, const struct kf_observation *observation)
 {
-    if (observation->kind != KF_OBSERVATION_SETTLED &&
-        observation->kind != KF_OBSERVATION_FIRST_FETCH)
+    if (observation->kind != KF_OBSERVED_REBALANCE_END &&
+        observation->kind != KF_OBSERVED_FIRST_FETCH)
         return;
     struct kf_group_counts *counts =
         counts_at(metrics, slot_of(observation->group->model, observation->group));
-    if (observation->kind == KF_OBSERVATION_SETTLED) {
+    if (observation->kind == KF_OBSERVED_REBALANCE_END) {
         const struct kf_rebalance *rebalance = kf_group_last_rebalance(observation->group);
         counts->rebalances[rebalance->cause.kind]++;
         counts->rebalancing_ms += rebalance->end_ms - rebalance->start_ms;
@@ -170,8 +170,8 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
         if (!row->label)
             row->label = escape(slot < KF_NAMED_GROUPS ? group->id : "");
         row->counts = counts_at(metrics, slot);
-        row->members += group->counted.count;
-        for (size_t i = 0; group->counted.count && i < group->partitions.count; i++)
+        row->members += group->active.count;
+        for (size_t i = 0; group->active.count && i < group->partitions.count; i++)
             row->paused += group->partitions.items[i]->paused_since_ms != 0;
     }
     for (size_t f = 0; f < KF_COUNT(families); f++) {

@@ -49,7 +49,7 @@ static void meet_groups(const struct kf_control *control, struct kf_scope *scope
     scope->model.ticked_ms = control->model->ticked_ms;
     /* Members of an earlier test that used the same group are none of this one's clients. */
     for (size_t i = 0; !scope->outcome.clients && i < scope->model.groups.count; i++)
-        scope->outcome.clients = scope->model.groups.items[i]->counted.count;
+        scope->outcome.clients = scope->model.groups.items[i]->active.count;
 }
 
 static bool is_about(const struct kf_control *control, const struct kf_scope *scope,

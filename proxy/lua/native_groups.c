@@ -51,8 +51,8 @@ static int native_group(lua_State *lua)
         lua, json_pack("{s:s, s:b, s:b, s:I, s:I, s:I}", "protocol",
                        kf_protocol_name(group->protocol), "rebalancing", group->rebalance != NULL,
                        "awaits_removal", kf_group_awaits_removal(group), "size",
-                       (json_int_t)group->counted.count, "rebalances", (json_int_t)ended, "calm_ms",
-                       (json_int_t)(kf_now_ms() - group->calm_since_ms)));
+                       (json_int_t)group->active.count, "rebalances", (json_int_t)ended, "calm_ms",
+                       (json_int_t)(kf_now_ms() - group->stable_since_ms)));
 }
 
 static int native_unfetched(lua_State *lua)
@@ -67,7 +67,7 @@ static int native_members(lua_State *lua)
     const struct kf_group *group = group_at(lua, 1);
     json_t *names = json_array();
     for (size_t i = 0; group && i < group->members.count; i++)
-        if (kf_member_is_counted(group->members.items[i]))
+        if (kf_member_is_in_group(group->members.items[i]))
             json_array_append_new(names, json_string(group->members.items[i]->name));
     return kf_lua_return_json(lua, names);
 }

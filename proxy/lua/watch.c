@@ -43,8 +43,8 @@ static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch,
               json_pack("{s:O, s:s}", "member", name, "member_id", id));
         json_object_del(watch->counted, id);
     }
-    for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_registration *registration = group->counted.items[i];
+    for (size_t i = 0; i < group->active.count; i++) {
+        const struct kf_registration *registration = group->active.items[i];
         if (json_object_get(watch->counted, registration->id))
             continue;
         json_object_set_new(watch->counted, registration->id,

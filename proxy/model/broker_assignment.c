@@ -9,17 +9,17 @@ void kf_broker_assigns_to(const struct kf_member *member, const kf_partitions *g
     if (group->broker_assigns)
         kf_epoch_displace_owners(member, given, at_ms);
     for (size_t i = 0; i < member->owned.count; i++)
-        if (member->owned.items[i]->offered_to == member)
-            member->owned.items[i]->offered_to = NULL;
+        if (member->owned.items[i]->assigned_to == member)
+            member->owned.items[i]->assigned_to = NULL;
     for (size_t i = 0; i < given->count; i++) {
         struct kf_partition *partition = given->items[i];
-        const struct kf_member *other = partition->offered_to;
+        const struct kf_member *other = partition->assigned_to;
         if (!group->broker_assigns && other && other != member &&
-            partition->offered_round == group->round)
+            partition->assigned_round == group->round)
             kf_observe((struct kf_observation){KF_OBSERVATION_GRANTED_TWICE, group, member, other,
-                                               partition, .earlier = partition->offer});
-        partition->offered_to = member;
-        partition->offered_round = group->round;
-        partition->offer = kf_event_ref_at(group, at_ms);
+                                               partition, .earlier = partition->assigned});
+        partition->assigned_to = member;
+        partition->assigned_round = group->round;
+        partition->assigned = kf_event_ref_at(group, at_ms);
     }
 }

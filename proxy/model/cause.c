@@ -42,7 +42,7 @@ static bool topics_changed(const struct kf_member *member, bool replicas_matter,
 static int64_t stalled_for_ms(const struct kf_member *member, int64_t at_ms)
 {
     const struct kf_client_state *client_state = &member->client_state;
-    int64_t alive_ms = client_state->fetched.at_ms + client_state->fetch_wait_ms / 2;
+    int64_t alive_ms = client_state->last_fetch.at_ms + client_state->fetch_wait_ms / 2;
     for (size_t i = 0; client_state->committed_ms && i < member->owned.count; i++)
         if (member->owned.items[i]->position > member->owned.items[i]->committed)
             alive_ms = KF_MIN(alive_ms, client_state->committed_ms);
@@ -104,11 +104,11 @@ static struct kf_cause cause_of_arrival(struct kf_member *member, const char *re
 {
     /* Java says that of every second JoinGroup, whatever brought it there. */
     struct kf_cause cause = {KF_CAUSE_JOINED, member,
-                             .fault = member->ousting_fault ? member->ousting_fault : KF_UNKNOWN,
+                             .fault = member->removal_fault ? member->removal_fault : KF_UNKNOWN,
                              .reason = says(reason, "the given member-id") ? NULL : reason};
     /* The leave of a group's last member is no rebalance, so its return must tell why it left. */
     if (member->client_state.stalled_ms && !reread_leave(member))
-        blame_missed_poll(&cause, member->group->calm_since_ms);
+        blame_missed_poll(&cause, member->group->stable_since_ms);
     return cause;
 }
 
@@ -118,15 +118,15 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
     const struct kf_group *group = member->group;
     const struct kf_model *model = group->model;
     const struct kf_client_state *client_state = &member->client_state;
-    if (!kf_member_is_counted(member) || !(client_state->assigned_ms || member->assignment_unseen))
+    if (!kf_member_is_in_group(member) || !(client_state->assigned_ms || member->assignment_unseen))
         return cause_of_arrival(member, reason);
 
     int64_t fault = member->faked_error_fault ? member->faked_error_fault
                                               : kf_fault_since(member, client_state->answered_ms);
     struct kf_cause cause = {KF_CAUSE_REQUESTED, member, .fault = fault, .reason = reason};
     bool says_metadata = says(reason, "metadata has changed");
-    bool saw_new_racks = model->rack_fault && model->rack_fault_ms >= group->calm_since_ms;
-    bool saw_new_topics = topics_changed(member, member->rack, group->calm_since_ms);
+    bool saw_new_racks = model->rack_fault && model->rack_fault_ms >= group->stable_since_ms;
+    bool saw_new_topics = topics_changed(member, member->rack, group->stable_since_ms);
     if (client_state->dismissed) {
         cause.kind = KF_CAUSE_FENCED;
     } else if (subscription_changed) {
@@ -136,9 +136,9 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
         cause.kind = KF_CAUSE_METADATA;
         cause.inferred = !says_metadata;
         cause.fault = saw_new_racks ? model->rack_fault : fault;
-    } else if (client_state->misdirected_ms || client_state->timed_out) {
-        cause.kind =
-            client_state->misdirected_ms ? KF_CAUSE_COORDINATOR_MOVED : KF_CAUSE_SESSION_EXPIRED;
+    } else if (client_state->coordinator_moved_ms || client_state->timed_out) {
+        cause.kind = client_state->coordinator_moved_ms ? KF_CAUSE_COORDINATOR_MOVED
+                                                        : KF_CAUSE_SESSION_EXPIRED;
         cause.inferred = true;
     }
     return cause;
@@ -156,18 +156,18 @@ static bool brings_new_partitions(const struct kf_rebalance *rebalance, int64_t 
     return false;
 }
 
-void kf_cause_review(const struct kf_group *group, struct kf_rebalance *rebalance)
+void kf_cause_infer_from_cluster(const struct kf_group *group, struct kf_rebalance *rebalance)
 {
     struct kf_cause *cause = &rebalance->cause;
-    int64_t since_ms = KF_MAX(rebalance->calm_before_ms, rebalance->start_ms - COINCIDENCE_MS);
-    if (!kf_cause_says_nothing(cause) || !rebalance->calm_before_ms ||
+    int64_t since_ms = KF_MAX(rebalance->stable_before_ms, rebalance->start_ms - COINCIDENCE_MS);
+    if (!kf_cause_is_unknown(cause) || !rebalance->stable_before_ms ||
         group->model->now.at_ms > KF_MAX(rebalance->end_ms, rebalance->start_ms) + COINCIDENCE_MS)
         return;
     /* A client that is told the new leader in the refusal may never ask where the replicas are. */
     bool changed = brings_new_partitions(rebalance, since_ms) ||
                    (group->broker_assigns && group->leader_moved_ms > since_ms);
-    for (size_t i = 0; !changed && i < group->counted.count; i++)
-        changed = topics_changed(group->counted.items[i]->member, group->broker_assigns, since_ms);
+    for (size_t i = 0; !changed && i < group->active.count; i++)
+        changed = topics_changed(group->active.items[i]->member, group->broker_assigns, since_ms);
     size_t moves = group->coordinators.count;
     if (changed)
         cause->kind = KF_CAUSE_METADATA;

@@ -12,7 +12,7 @@ struct kf_cause kf_cause_of_leave(const struct kf_member *member, const char *re
 /* Call it while the leaving member still has its partitions. */
 void kf_cause_note_stall(struct kf_member *member, int64_t at_ms);
 /* Gives a rebalance without a cause one, if the cluster changed about then. */
-void kf_cause_review(const struct kf_group *group, struct kf_rebalance *rebalance);
+void kf_cause_infer_from_cluster(const struct kf_group *group, struct kf_rebalance *rebalance);
 /* The fault that has the member killed, or that touched it from that time on; or KF_UNKNOWN. */
 int64_t kf_fault_since(const struct kf_member *member, int64_t since_ms);
 

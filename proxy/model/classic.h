@@ -16,7 +16,7 @@ struct kf_member *kf_classic_on_event(struct kf_group *group,
 void kf_classic_abandon_calls(struct kf_known_connection *connection, int64_t at_ms);
 
 /* One call, as each of its stages needs it. */
-struct kf_turn {
+struct kf_classic_call {
     struct kf_known_connection *connection;
     struct kf_group *group;
     const struct kf_call_event *call;
@@ -24,23 +24,24 @@ struct kf_turn {
     struct kf_registration *registration; /* that the request names, or NULL */
 };
 
-void kf_classic_received(struct kf_turn *turn);
-void kf_classic_forwarded(const struct kf_turn *turn);
-void kf_classic_answered(struct kf_turn *turn);
-void kf_classic_delivered(const struct kf_turn *turn);
+void kf_classic_received(struct kf_classic_call *classic);
+void kf_classic_forwarded(const struct kf_classic_call *classic);
+void kf_classic_answered(struct kf_classic_call *classic);
+void kf_classic_delivered(const struct kf_classic_call *classic);
 
 /* NULL unless it is a member's JoinGroup or SyncGroup. */
-struct kf_open_call *kf_turn_open_call(const struct kf_turn *turn);
-void kf_open_call_park(struct kf_open_call *call, bool parked);
+struct kf_open_call *kf_classic_open_call(const struct kf_classic_call *classic);
+void kf_open_call_set_awaiting(struct kf_open_call *call, bool is_awaiting);
 
-static inline const struct kf_value *kf_turn_body(const struct kf_turn *turn, enum kf_stage stage)
+static inline const struct kf_value *kf_classic_body(const struct kf_classic_call *classic,
+                                                     enum kf_stage stage)
 {
-    return &turn->call->messages[stage]->root;
+    return &classic->call->messages[stage]->root;
 }
 
-static inline int64_t kf_turn_time(const struct kf_turn *turn, enum kf_stage stage)
+static inline int64_t kf_classic_time(const struct kf_classic_call *classic, enum kf_stage stage)
 {
-    return turn->call->stage_ms[stage];
+    return classic->call->stage_ms[stage];
 }
 
 #endif

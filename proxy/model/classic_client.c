@@ -38,123 +38,127 @@ static bool read_claims(struct kf_member *member, const struct kf_value *join, b
     return changed;
 }
 
-static void received_join(struct kf_turn *turn)
+static void received_join(struct kf_classic_call *classic)
 {
-    struct kf_group *group = turn->group;
-    const struct kf_value *request = kf_turn_body(turn, KF_RECEIVED);
-    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
-    const struct kf_member *known = kf_identify(group, &turn->caller);
-    bool is_other_process = known && known->instance_id && known->client != turn->caller.client;
+    struct kf_group *group = classic->group;
+    const struct kf_value *request = kf_classic_body(classic, KF_RECEIVED);
+    int64_t at_ms = kf_classic_time(classic, KF_RECEIVED);
+    const struct kf_member *known = kf_member_find(group, &classic->caller);
+    bool is_other_process = known && known->instance_id && known->client != classic->caller.client;
     /* A static member's old process must not take the member back from its new one. */
-    if (is_other_process && turn->registration &&
-        turn->registration != kf_member_registration(known))
+    if (is_other_process && classic->registration &&
+        classic->registration != kf_member_registration(known))
         return;
-    bool is_other_consumer = known && known->instance_id && !turn->caller.member_id &&
-                             known->connection != turn->caller.connection && !known->disowned;
+    bool is_other_consumer = known && known->instance_id && !classic->caller.member_id &&
+                             known->connection != classic->caller.connection && !known->disowned;
 
-    struct kf_member *member = kf_admit(group, &turn->caller);
+    struct kf_member *member = kf_member_find_or_add(group, &classic->caller);
     if (is_other_process || is_other_consumer)
-        kf_client_state_restart(member, at_ms);
+        kf_client_state_on_restart(member, at_ms);
     bool joined_earlier =
-        turn->caller.member_id && !member->registrations.count && !member->joins_without_id;
+        classic->caller.member_id && !member->registrations.count && !member->joins_without_id;
     if (joined_earlier)
         group->formed_earlier = member->assignment_unseen = true;
-    if (turn->caller.member_id)
-        turn->registration = kf_member_register(member, turn->caller.member_id);
-    member->joins_without_id = !turn->caller.member_id;
+    if (classic->caller.member_id)
+        classic->registration = kf_member_register(member, classic->caller.member_id);
+    member->joins_without_id = !classic->caller.member_id;
 
-    kf_client_state_join(member, turn->caller.member_id, at_ms);
-    kf_client_state_speak(member, turn->connection, at_ms);
-    bool changed = read_claims(member, request, turn->caller.member_id, at_ms);
-    if (!group->broker_assigns || !group->counted.count)
+    kf_client_state_on_join(member, classic->caller.member_id, at_ms);
+    kf_client_state_on_request(member, classic->connection, at_ms);
+    bool changed = read_claims(member, request, classic->caller.member_id, at_ms);
+    if (!group->broker_assigns || !group->active.count)
         group->protocol = member->protocol;
     struct kf_cause cause =
         kf_cause_of_join(member, changed, kf_nonempty(kf_get_text(request, "Reason")));
     if (joined_earlier)
         cause = (struct kf_cause){.fault = KF_UNKNOWN};
     cause.reason = kf_group_keep_text(group, cause.reason);
-    KF_PUSH(&turn->connection->open_calls,
-            (struct kf_open_call){turn->call->correlation_id, member, cause, false});
+    KF_PUSH(&classic->connection->open_calls,
+            (struct kf_open_call){classic->call->correlation_id, member, cause, false});
 }
 
-void kf_classic_received(struct kf_turn *turn)
+void kf_classic_received(struct kf_classic_call *classic)
 {
-    int64_t key = turn->call->key;
-    int64_t at_ms = kf_turn_time(turn, KF_RECEIVED);
-    struct kf_member *member = turn->registration ? turn->registration->member : NULL;
+    int64_t key = classic->call->key;
+    int64_t at_ms = kf_classic_time(classic, KF_RECEIVED);
+    struct kf_member *member = classic->registration ? classic->registration->member : NULL;
     if (key == KF_API_JOIN_GROUP) {
-        received_join(turn);
+        received_join(classic);
         return;
     }
-    if (!member || member->client != turn->caller.client)
+    if (!member || member->client != classic->caller.client)
         return;
     if (!member->connection || key == KF_API_SYNC_GROUP)
-        member->connection = turn->caller.connection;
-    kf_member_watch(member);
+        member->connection = classic->caller.connection;
+    kf_member_track(member);
     if (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT)
-        kf_client_state_speak(member, turn->connection, at_ms);
+        kf_client_state_on_request(member, classic->connection, at_ms);
     if (key == KF_API_SYNC_GROUP)
-        KF_PUSH(&turn->connection->open_calls,
-                (struct kf_open_call){turn->call->correlation_id, .member = member});
-    else if (key == KF_API_LEAVE_GROUP && turn->registration == kf_member_registration(member))
-        kf_client_state_leave(member, at_ms);
+        KF_PUSH(&classic->connection->open_calls,
+                (struct kf_open_call){classic->call->correlation_id, .member = member});
+    else if (key == KF_API_LEAVE_GROUP && classic->registration == kf_member_registration(member))
+        kf_client_state_on_leave(member, at_ms);
 }
 
-static void delivered_assignment(const struct kf_turn *turn, struct kf_registration *registration)
+static void delivered_assignment(const struct kf_classic_call *classic,
+                                 struct kf_registration *registration)
 {
     struct kf_member *member = registration->member;
-    int64_t at_ms = kf_turn_time(turn, KF_DELIVERED);
+    int64_t at_ms = kf_classic_time(classic, KF_DELIVERED);
     if (!registration->counted || member->client_state.left ||
-        registration->generation != kf_get_number(kf_turn_body(turn, KF_RECEIVED), "GenerationId"))
+        registration->generation !=
+            kf_get_number(kf_classic_body(classic, KF_RECEIVED), "GenerationId"))
         return;
     registration->synced = true;
-    kf_read_assignment(member, kf_get(kf_turn_body(turn, KF_DELIVERED), "Assignment"), at_ms);
-    kf_client_state_assigned(member, at_ms);
-    kf_rebalance_step(member, at_ms);
-    turn->group->last_change_ms = at_ms;
+    kf_read_assignment(member, kf_get(kf_classic_body(classic, KF_DELIVERED), "Assignment"), at_ms);
+    kf_client_state_on_assignment(member, at_ms);
+    kf_rebalance_note_progress(member, at_ms);
+    classic->group->last_change_ms = at_ms;
     if (member->revoking)
-        member->client_state.summons = turn->group->model->now;
+        member->client_state.rejoin_request = classic->group->model->now;
 }
 
 /* Whether the call names no generation, although the coordinator had given the member one. */
-static bool forgot_generation(const struct kf_turn *turn)
+static bool forgot_generation(const struct kf_classic_call *classic)
 {
-    bool is_commit = turn->call->key == KF_API_OFFSET_COMMIT;
+    bool is_commit = classic->call->key == KF_API_OFFSET_COMMIT;
     const char *field = is_commit ? "GenerationIdOrMemberEpoch" : "GenerationId";
-    return kf_number(kf_get(kf_turn_body(turn, KF_RECEIVED), field), 0) < 0;
+    return kf_number(kf_get(kf_classic_body(classic, KF_RECEIVED), field), 0) < 0;
 }
 
-static void delivered_to(const struct kf_turn *turn, struct kf_registration *registration)
+static void delivered_to(const struct kf_classic_call *classic,
+                         struct kf_registration *registration)
 {
     struct kf_member *member = registration->member;
-    int64_t key = turn->call->key;
-    int16_t code = kf_message_error(turn->call->messages[KF_DELIVERED]);
+    int64_t key = classic->call->key;
+    int16_t code = kf_message_error(classic->call->messages[KF_DELIVERED]);
     /* A member that has started over by itself is not excused by the refusal that this earns. */
-    if (code == KF_ERR_ILLEGAL_GENERATION && forgot_generation(turn))
+    if (code == KF_ERR_ILLEGAL_GENERATION && forgot_generation(classic))
         return;
-    kf_client_state_on_answer(member, turn->call);
+    kf_client_state_on_answer(member, classic->call);
     if (key == KF_API_OFFSET_COMMIT || key == KF_API_OFFSET_FETCH)
         return;
     bool id_is_dead = code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_INSTANCE_ID;
     bool is_stale = key == KF_API_HEARTBEAT && code == KF_ERR_ILLEGAL_GENERATION &&
                     !member->client_state.dismissed;
     if ((id_is_dead || code == KF_ERR_ILLEGAL_GENERATION) && !is_stale) {
-        kf_own_lose_everything(member, kf_turn_time(turn, KF_DELIVERED));
+        kf_own_lose_everything(member, kf_classic_time(classic, KF_DELIVERED));
         member->disowned |= id_is_dead;
         member->client_state.dismissed |= !member->client_state.left;
     } else if (key == KF_API_SYNC_GROUP && !code) {
-        delivered_assignment(turn, registration);
+        delivered_assignment(classic, registration);
     }
 }
 
-void kf_classic_delivered(const struct kf_turn *turn)
+void kf_classic_delivered(const struct kf_classic_call *classic)
 {
-    struct kf_open_call *call = kf_turn_open_call(turn);
+    struct kf_open_call *call = kf_classic_open_call(classic);
     if (call) {
-        kf_open_call_park(call, false);
-        KF_SWAP_REMOVE(&turn->connection->open_calls, call - turn->connection->open_calls.items);
+        kf_open_call_set_awaiting(call, false);
+        KF_SWAP_REMOVE(&classic->connection->open_calls,
+                       call - classic->connection->open_calls.items);
     }
-    if (turn->registration && !turn->connection->hung_up &&
-        turn->registration == kf_member_registration(turn->registration->member))
-        delivered_to(turn, turn->registration);
+    if (classic->registration && !classic->connection->hung_up &&
+        classic->registration == kf_member_registration(classic->registration->member))
+        delivered_to(classic, classic->registration);
 }

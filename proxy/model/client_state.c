@@ -4,25 +4,25 @@
 #include "model/cause.h"
 #include "model/ownership.h"
 
-void kf_client_state_speak(struct kf_member *member, const struct kf_known_connection *connection,
-                           int64_t at_ms)
+void kf_client_state_on_request(struct kf_member *member,
+                                const struct kf_known_connection *connection, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
-    if (at_ms >= client_state->spoke.at_ms)
-        client_state->spoke = kf_event_ref_at(member->group, at_ms);
+    if (at_ms >= client_state->last_request.at_ms)
+        client_state->last_request = kf_event_ref_at(member->group, at_ms);
     if (connection->broker == KF_UNKNOWN)
         return;
     if (client_state->coordinator != KF_UNKNOWN && client_state->coordinator != connection->broker)
-        client_state->misdirected_ms = at_ms;
+        client_state->coordinator_moved_ms = at_ms;
     client_state->coordinator = connection->broker;
 }
 
 /* librdkafka keeps a session timer of its own, which only answers restart. */
-static bool has_waited_in_vain(const struct kf_member *member, int64_t at_ms)
+static bool has_timed_out(const struct kf_member *member, int64_t at_ms)
 {
-    int64_t patience_ms = kf_member_is_classic(member) ? member->session_timeout_ms * 3 / 4
-                                                       : 3 * member->group->heartbeat_interval_ms;
-    return patience_ms > 0 && at_ms - member->client_state.answered_ms >= patience_ms;
+    int64_t timeout_ms = kf_member_is_classic(member) ? member->session_timeout_ms * 3 / 4
+                                                      : 3 * member->group->heartbeat_interval_ms;
+    return timeout_ms > 0 && at_ms - member->client_state.answered_ms >= timeout_ms;
 }
 
 bool kf_client_state_may_start_over(const struct kf_member *member)
@@ -32,26 +32,26 @@ bool kf_client_state_may_start_over(const struct kf_member *member)
            client_state->was_redirected || !client_state->assigned_ms || member->kill;
 }
 
-void kf_client_state_join(struct kf_member *member, bool keeps_id, int64_t at_ms)
+void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
     bool had_reason_to_wait = client_state->rejoining && kf_member_is_classic(member);
     client_state->timed_out |=
-        !had_reason_to_wait && !client_state->summons.number && has_waited_in_vain(member, at_ms);
-    if (!keeps_id && kf_member_is_counted(member) && !kf_client_state_may_start_over(member)) {
+        !had_reason_to_wait && !client_state->rejoin_request.number && has_timed_out(member, at_ms);
+    if (!keeps_id && kf_member_is_in_group(member) && !kf_client_state_may_start_over(member)) {
         kf_observe((struct kf_observation){KF_OBSERVATION_DROPPED_ID, member->group, member,
-                                           .earlier = client_state->spoke});
+                                           .earlier = client_state->last_request});
     }
     /* Having left is as good as having been told, until the next assignment. */
     client_state->assigned_ms =
         client_state->left && member->instance_id ? 0 : client_state->assigned_ms;
     client_state->left = member->disowned = false;
-    client_state->summons = (struct kf_event_ref){0};
+    client_state->rejoin_request = (struct kf_event_ref){0};
     client_state->joined_ms = at_ms;
     client_state->rejoining = true;
 }
 
-void kf_client_state_leave(struct kf_member *member, int64_t at_ms)
+void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
     if (!client_state->left)
@@ -60,19 +60,19 @@ void kf_client_state_leave(struct kf_member *member, int64_t at_ms)
     client_state->rejoining = false;
     /* One that is asked to rejoin may as well close. One that is fenced and leaves has given up. */
     if (!client_state->dismissed)
-        client_state->summons = (struct kf_event_ref){0};
+        client_state->rejoin_request = (struct kf_event_ref){0};
     kf_own_lose_everything(member, at_ms);
 }
 
 void kf_client_state_claim(const struct kf_member *member, const struct kf_partition *partition)
 {
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (ownership && !ownership->held && ownership->knows)
+    if (ownership && !ownership->owned && ownership->is_aware)
         kf_observe((struct kf_observation){KF_OBSERVATION_STRAY_CLAIM, member->group, member,
                                            .partition = partition, .earlier = ownership->since});
 }
 
-void kf_client_state_restart(struct kf_member *member, int64_t at_ms)
+void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms)
 {
     kf_own_lose_everything(member, at_ms);
     member->client_state = (struct kf_client_state){.coordinator = KF_UNKNOWN};
@@ -80,7 +80,7 @@ void kf_client_state_restart(struct kf_member *member, int64_t at_ms)
     member->faked_error_fault = 0;
 }
 
-static bool dismisses(int16_t code)
+static bool is_fencing_error(int16_t code)
 {
     return code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_ILLEGAL_GENERATION ||
            code == KF_ERR_FENCED_MEMBER_EPOCH || code == KF_ERR_FENCED_INSTANCE_ID;
@@ -90,8 +90,8 @@ static void note_heartbeat_answer(struct kf_member *member, int64_t asked_ms, in
 {
     struct kf_client_state *client_state = &member->client_state;
     client_state->answered_ms = KF_MAX(client_state->answered_ms, answered_ms);
-    if (asked_ms >= client_state->misdirected_ms && !client_state->rejoining) {
-        client_state->misdirected_ms = 0;
+    if (asked_ms >= client_state->coordinator_moved_ms && !client_state->rejoining) {
+        client_state->coordinator_moved_ms = 0;
         client_state->was_redirected = false;
     }
 }
@@ -107,23 +107,24 @@ static void on_membership_error(struct kf_member *member, const struct kf_call_e
         (is_aside &&
          (client_state->rejoining || call->stage_ms[KF_RECEIVED] < client_state->assigned_ms)))
         return;
-    client_state->dismissed |= dismisses(code);
+    client_state->dismissed |= is_fencing_error(code);
     /* Two processes with one instance id would fence each other for ever. */
     if (is_about_offsets || code == KF_ERR_FENCED_INSTANCE_ID ||
-        (client_state->summons.number && (code == client_state->summons.error || !dismisses(code))))
+        (client_state->rejoin_request.number &&
+         (code == client_state->rejoin_request.error || !is_fencing_error(code))))
         return;
-    client_state->summons = member->group->model->now;
-    client_state->summoned_by_kill = member->kill;
+    client_state->rejoin_request = member->group->model->now;
+    client_state->asked_during_kill = member->kill;
 }
 
 /* A coordinator repeats REBALANCE_IN_PROGRESS, so a client may count on hearing it again. */
-static void withdraw_summons(struct kf_client_state *client_state,
-                             const struct kf_call_event *heartbeat)
+static void withdraw_rejoin_request(struct kf_client_state *client_state,
+                                    const struct kf_call_event *heartbeat)
 {
-    if (client_state->summons.error == KF_ERR_REBALANCE_IN_PROGRESS &&
-        kf_text_equal(client_state->summons.what, kf_apis[KF_API_HEARTBEAT].name) &&
-        heartbeat->stage_ms[KF_RECEIVED] >= client_state->summons.at_ms)
-        client_state->summons = (struct kf_event_ref){0};
+    if (client_state->rejoin_request.error == KF_ERR_REBALANCE_IN_PROGRESS &&
+        kf_text_equal(client_state->rejoin_request.what, kf_apis[KF_API_HEARTBEAT].name) &&
+        heartbeat->stage_ms[KF_RECEIVED] >= client_state->rejoin_request.at_ms)
+        client_state->rejoin_request = (struct kf_event_ref){0};
 }
 
 void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_event *call)
@@ -137,12 +138,12 @@ void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_ev
     if (kf_api_is(delivered->api, KF_BEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
         note_heartbeat_answer(member, call->stage_ms[KF_RECEIVED], at_ms);
     if (call->key == KF_API_HEARTBEAT && !code)
-        withdraw_summons(&member->client_state, call);
+        withdraw_rejoin_request(&member->client_state, call);
     if (code == KF_ERR_NOT_COORDINATOR || code == KF_ERR_COORDINATOR_NOT_AVAILABLE ||
         (code == KF_ERR_COORDINATOR_LOAD_IN_PROGRESS && call->key != KF_API_OFFSET_COMMIT)) {
-        member->client_state.misdirected_ms = at_ms;
+        member->client_state.coordinator_moved_ms = at_ms;
         member->client_state.was_redirected = true;
-    } else if (dismisses(code) || code == KF_ERR_REBALANCE_IN_PROGRESS) {
+    } else if (is_fencing_error(code) || code == KF_ERR_REBALANCE_IN_PROGRESS) {
         on_membership_error(member, call, code);
     }
 }
@@ -156,20 +157,20 @@ void kf_client_state_on_heartbeats(struct kf_member *member,
         [KF_PROTOCOL_STREAMS] = KF_API_STREAMS_GROUP_HEARTBEAT,
     };
     enum kf_api_key key = kf_member_is_classic(member) ? KF_API_HEARTBEAT : keys[member->protocol];
-    if (at_ms >= member->client_state.spoke.at_ms)
-        member->client_state.spoke = (struct kf_event_ref){member->group->model->now.number, at_ms,
-                                                           connection->id, kf_apis[key].name};
+    if (at_ms >= member->client_state.last_request.at_ms)
+        member->client_state.last_request = (struct kf_event_ref){
+            member->group->model->now.number, at_ms, connection->id, kf_apis[key].name};
     note_heartbeat_answer(member, at_ms, at_ms);
 }
 
-void kf_client_state_assigned(struct kf_member *member, int64_t at_ms)
+void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
     client_state->left = client_state->dismissed = client_state->rejoining =
         client_state->timed_out = false;
     client_state->was_redirected = false;
     client_state->assigned_ms = client_state->answered_ms = at_ms;
-    client_state->stalled_ms = client_state->misdirected_ms = 0;
-    member->faked_error_fault = member->ousting_fault = 0;
+    client_state->stalled_ms = client_state->coordinator_moved_ms = 0;
+    member->faked_error_fault = member->removal_fault = 0;
     member->assignment_unseen = false;
 }

@@ -129,10 +129,10 @@ void kf_read_listed_subscription(struct kf_member *member, const struct kf_value
     close_embedded(&listed);
 }
 
-void kf_read_decision(struct kf_group *group, const struct kf_value *assignments)
+void kf_read_leader_sync(struct kf_group *group, const struct kf_value *assignments)
 {
     if (kf_length(assignments))
-        group->decision = group->model->now;
+        group->leader_sync = group->model->now;
     if (!kf_length(assignments) || !kf_text_equal(group->assignor, KF_STREAMS_ASSIGNOR))
         return;
     group->warms_up = false;
@@ -149,10 +149,10 @@ void kf_read_broker_assignment(const struct kf_member *member, const struct kf_v
 {
     if (member->protocol == KF_PROTOCOL_OTHER)
         return;
-    struct embedded offer;
-    open_embedded(&offer, member->group, &kf_assignment_schema, assignment);
-    kf_broker_assigns_to(member, &offer.partitions, at_ms);
-    close_embedded(&offer);
+    struct embedded assigned;
+    open_embedded(&assigned, member->group, &kf_assignment_schema, assignment);
+    kf_broker_assigns_to(member, &assigned.partitions, at_ms);
+    close_embedded(&assigned);
 }
 
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms)

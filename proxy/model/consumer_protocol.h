@@ -14,7 +14,7 @@ void kf_read_forwarded_join(struct kf_member *member, const struct kf_value *joi
 /* For a member that bypasses the proxy, from the leader's list. */
 void kf_read_listed_subscription(struct kf_member *member, const struct kf_value *subscription);
 /* Looks through what the leader has decided, in its SyncGroup request. */
-void kf_read_decision(struct kf_group *group, const struct kf_value *assignments);
+void kf_read_leader_sync(struct kf_group *group, const struct kf_value *assignments);
 /* The broker has answered the member with this assignment. */
 void kf_read_broker_assignment(const struct kf_member *member, const struct kf_value *assignment,
                                int64_t at_ms);

@@ -24,15 +24,15 @@ static void tally_changes(const struct kf_rebalance *rebalance, int64_t sign)
  */
 static int64_t most_that_could_stay(const struct kf_group *group)
 {
-    int64_t *before = kf_alloc(group->watched.count * sizeof *before);
-    int64_t *after = kf_alloc(group->watched.count * sizeof *after);
+    int64_t *before = kf_alloc(group->tracked.count * sizeof *before);
+    int64_t *after = kf_alloc(group->tracked.count * sizeof *after);
     size_t count = 0;
     bool are_alike = true;
-    for (size_t i = 0; i < group->watched.count; i++) {
-        const struct kf_member *member = group->watched.items[i];
-        if (!kf_member_is_counted(member))
+    for (size_t i = 0; i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
+        if (!kf_member_is_in_group(member))
             continue;
-        are_alike &= member->subscription == group->counted.items[0]->member->subscription;
+        are_alike &= member->subscription == group->active.items[0]->member->subscription;
         after[count] = (int64_t)member->owned.count;
         before[count] = after[count] + member->tally;
         count++;
@@ -72,19 +72,19 @@ void kf_cost_end_idleness(struct kf_member *member, int64_t at_ms)
 
 static bool is_idle(const struct kf_member *member)
 {
-    return kf_member_is_counted(member) && !member->owned.count && !member->assignment_unseen &&
+    return kf_member_is_in_group(member) && !member->owned.count && !member->assignment_unseen &&
            !member->client_state.left && member->protocol != KF_PROTOCOL_OTHER &&
            !(member->streams && member->streams->tasks.count);
 }
 
 void kf_cost_compute(struct kf_group *group, struct kf_rebalance *rebalance)
 {
-    for (size_t i = 0; i < group->watched.count; i++) {
-        struct kf_member *member = group->watched.items[i];
+    for (size_t i = 0; i < group->tracked.count; i++) {
+        struct kf_member *member = group->tracked.items[i];
         kf_cost_end_idleness(member, rebalance->end_ms);
         member->idle_since_ms = is_idle(member) ? rebalance->end_ms : 0;
         rebalance->idle_members += is_idle(member);
-        rebalance->members += kf_member_is_counted(member);
+        rebalance->members += kf_member_is_in_group(member);
     }
     if (group->protocol != KF_PROTOCOL_SHARE && group->protocol != KF_PROTOCOL_OTHER)
         rebalance->fewest_moves = fewest_moves(group, rebalance);

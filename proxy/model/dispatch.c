@@ -50,7 +50,7 @@ static void note_coordinator(struct kf_group *group, int64_t broker, int64_t at_
         KF_PUSH(&group->coordinators, (struct kf_coordinator){broker, at_ms});
 }
 
-static bool is_step(const struct kf_call_event *call)
+static bool is_part_of_rebalance(const struct kf_call_event *call)
 {
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_message *response = call->messages[KF_DELIVERED];
@@ -58,16 +58,16 @@ static bool is_step(const struct kf_call_event *call)
         return true;
     if (!reconciles(request->api))
         return call->key != KF_API_HEARTBEAT && call->key != KF_API_OFFSET_COMMIT;
-    static const char *const news[] = {"TopicPartitions", "Assignment", "ActiveTasks"};
+    static const char *const changes[] = {"TopicPartitions", "Assignment", "ActiveTasks"};
     int64_t epoch = kf_get_number(&request->root, "MemberEpoch");
-    bool has_news =
+    bool has_change =
         epoch <= 0 || (response && kf_get_number(&response->root, "MemberEpoch") != epoch);
-    for (size_t i = 0; i < KF_COUNT(news); i++) {
-        const struct kf_value *asked = kf_get(&request->root, news[i]);
-        const struct kf_value *told = response ? kf_get(&response->root, news[i]) : NULL;
-        has_news |= (asked && !asked->is_null) || (told && !told->is_null);
+    for (size_t i = 0; i < KF_COUNT(changes); i++) {
+        const struct kf_value *asked = kf_get(&request->root, changes[i]);
+        const struct kf_value *told = response ? kf_get(&response->root, changes[i]) : NULL;
+        has_change |= (asked && !asked->is_null) || (told && !told->is_null);
     }
-    return has_news;
+    return has_change;
 }
 
 static void on_group_call(struct kf_model *model, struct kf_known_connection *connection,
@@ -82,24 +82,24 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
     const struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
                                          ? kf_reconciliation_on_event(group, connection, call)
                                          : kf_classic_on_event(group, connection, call);
-    if (member && group->rebalance && is_step(call))
+    if (member && group->rebalance && is_part_of_rebalance(call))
         kf_history_add_call(member, event);
     kf_rebalance_settle(group, event->at_ms);
 }
 
 /* Clients may hear of a change only after the rebalance that it has brought. */
-static void review_last_cause(const struct kf_group *group)
+static void infer_last_cause(const struct kf_group *group)
 {
     struct kf_rebalance *last = kf_group_last_rebalance(group);
     if (last && last->end_ms != KF_UNKNOWN)
-        kf_cause_review(group, last);
+        kf_cause_infer_from_cluster(group, last);
 }
 
 static void on_leader_move(const struct kf_client *client, int64_t at_ms)
 {
     for (size_t i = 0; i < client->groups.count; i++) {
         client->groups.items[i]->leader_moved_ms = at_ms;
-        review_last_cause(client->groups.items[i]);
+        infer_last_cause(client->groups.items[i]);
     }
 }
 
@@ -128,10 +128,10 @@ static void tick(struct kf_model *model, int64_t at_ms)
     for (size_t i = 0; i < model->groups.count; i++) {
         struct kf_group *group = model->groups.items[i];
         if (group->broker_assigns)
-            kf_epoch_expel_laggards(group, at_ms);
+            kf_epoch_remove_silent(group, at_ms);
         kf_group_presume_expiry(group, at_ms);
         kf_rebalance_settle(group, at_ms);
-        kf_group_prune_watched(group, at_ms);
+        kf_group_prune_tracked(group, at_ms);
     }
     kf_history_bound(model);
 }
@@ -145,9 +145,9 @@ static void on_progress(struct kf_model *model, const struct kf_event *event)
         struct kf_known_connection *connection = kf_model_connection(model, activity->connection);
         if (!connection)
             continue;
-        if (connection->beating && activity->heartbeats > 0) {
-            kf_registration_alive(connection->beating, activity->heartbeat_ms);
-            kf_client_state_on_heartbeats(connection->beating->member, connection,
+        if (connection->last_heartbeat && activity->heartbeats > 0) {
+            kf_registration_alive(connection->last_heartbeat, activity->heartbeat_ms);
+            kf_client_state_on_heartbeats(connection->last_heartbeat->member, connection,
                                           activity->heartbeat_ms);
         }
         kf_fetching_on_activity(model, connection, activity);
@@ -180,7 +180,7 @@ static void on_fault(struct kf_model *model, const struct kf_event *event)
                             member && member->client ? member->client->pid : KF_UNKNOWN);
     if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
         return;
-    member->group->stirred_ms = event->at_ms;
+    member->group->disturbed_ms = event->at_ms;
     if (event->type == KF_EVENT_FAULT && kf_text_equal(event->fault.action, KF_ACTION_KILL)) {
         member->kill = event->fault.id;
         member->killed_ms = event->at_ms;
@@ -192,16 +192,16 @@ static void on_fault(struct kf_model *model, const struct kf_event *event)
         return;
     member->kill_landed = event->type == KF_EVENT_HIT;
     if (member->kill_landed) {
-        kf_own_freeze(member, event->at_ms);
+        kf_own_pause(member, event->at_ms);
     } else {
         member->kill = 0;
-        kf_own_thaw(member);
+        kf_own_resume(member);
         kf_grace_end_kill(member, event->at_ms);
     }
 }
 
-static void on_on_connection(struct kf_model *model, struct kf_known_connection *connection,
-                             const struct kf_event *event)
+static void on_connection_event(struct kf_model *model, struct kf_known_connection *connection,
+                                const struct kf_event *event)
 {
     switch (event->type) {
     case KF_EVENT_CLIENT:
@@ -234,7 +234,7 @@ static void on_topic(struct kf_model *model, const struct kf_event *event)
 {
     kf_cluster_on_topic(model, event);
     for (size_t i = 0; i < model->groups.count; i++)
-        review_last_cause(model->groups.items[i]);
+        infer_last_cause(model->groups.items[i]);
 }
 
 void kf_model_on_event(void *context, const struct kf_event *event)
@@ -257,7 +257,7 @@ void kf_model_on_event(void *context, const struct kf_event *event)
     else if (event->type == KF_EVENT_MEMBER)
         kf_snapshot_restore_member(model, connection, event);
     else if (connection)
-        on_on_connection(model, connection, event);
+        on_connection_event(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)
         kf_model_connect(model, event);
 }

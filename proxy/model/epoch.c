@@ -34,42 +34,41 @@ static bool is_silent(const struct kf_registration *registration, int64_t interv
 {
     if (kf_member_is_classic(registration->member))
         return kf_registration_expiry_ms(registration) <= at_ms &&
-               !registration->member->parked_calls;
+               !registration->member->awaiting_calls;
     int64_t interval_ms = registration->member->group->heartbeat_interval_ms;
-    return at_ms - registration->heard_ms >
+    return at_ms - registration->seen_ms >
            KF_MAX(intervals * interval_ms, 2 * interval_ms + SUMMARY_LAG_MS);
 }
 
-void kf_epoch_expel(struct kf_registration *registration, int64_t at_ms)
+void kf_epoch_remove(struct kf_registration *registration, int64_t at_ms)
 {
     struct kf_member *member = registration->member;
     struct kf_group *group = member->group;
     struct kf_cause cause = {KF_CAUSE_UNKNOWN, member, at_ms, true,
-                             kf_fault_since(member, registration->heard_ms)};
+                             kf_fault_since(member, registration->seen_ms)};
     if (is_silent(registration, 0, at_ms))
         cause.kind = KF_CAUSE_SESSION_EXPIRED;
     else if (member->revoking)
         cause.kind = KF_CAUSE_FENCED;
     if (registration->leaving.at_ms)
         cause = registration->leaving;
-    else if (group->rebalance && kf_cause_says_nothing(&group->rebalance->cause))
+    else if (group->rebalance && kf_cause_is_unknown(&group->rebalance->cause))
         cause.at_ms = group->rebalance->start_ms;
     else
-        kf_rebalance_step(member, at_ms);
+        kf_rebalance_note_progress(member, at_ms);
     kf_registration_remove(registration, &cause);
     on_observation(group, &cause, at_ms);
 }
 
 /* The removal of one that holds nothing alone shows only in the others' moving on. */
-void kf_epoch_expel_laggards(struct kf_group *group, int64_t at_ms)
+void kf_epoch_remove_silent(struct kf_group *group, int64_t at_ms)
 {
-    for (size_t i = group->counted.count; group->rebalance && i-- > 0;) {
-        struct kf_registration *registration = group->counted.items[i];
-        bool holds_alone =
-            registration->member->owned.count && group->protocol != KF_PROTOCOL_SHARE;
-        if (registration->generation < group->generation && !holds_alone &&
+    for (size_t i = group->active.count; group->rebalance && i-- > 0;) {
+        struct kf_registration *registration = group->active.items[i];
+        bool owns_alone = registration->member->owned.count && group->protocol != KF_PROTOCOL_SHARE;
+        if (registration->generation < group->generation && !owns_alone &&
             is_silent(registration, SILENT_INTERVALS, at_ms))
-            kf_epoch_expel(registration, at_ms);
+            kf_epoch_remove(registration, at_ms);
     }
 }
 
@@ -82,7 +81,7 @@ void kf_epoch_reach(struct kf_registration *registration, int64_t epoch, int64_t
         group->last_change_ms = at_ms;
     if (epoch <= group->generation) {
         if (moves_on)
-            kf_rebalance_step(registration->member, at_ms);
+            kf_rebalance_note_progress(registration->member, at_ms);
         return;
     }
     group->last_epoch_ms = at_ms;
@@ -91,7 +90,7 @@ void kf_epoch_reach(struct kf_registration *registration, int64_t epoch, int64_t
         return;
     }
     kf_rebalance_begin_generation(group, epoch, at_ms);
-    kf_epoch_expel_laggards(group, at_ms);
+    kf_epoch_remove_silent(group, at_ms);
 }
 
 void kf_epoch_displace_owners(const struct kf_member *member, const kf_partitions *given,
@@ -100,17 +99,17 @@ void kf_epoch_displace_owners(const struct kf_member *member, const kf_partition
     for (size_t i = 0; member->group->protocol != KF_PROTOCOL_SHARE && i < given->count; i++) {
         struct kf_partition *partition = given->items[i];
         const struct kf_member *owner = partition->owner;
-        if (!owner || owner == member || !kf_member_is_counted(owner))
+        if (!owner || owner == member || !kf_member_is_in_group(owner))
             continue;
         /*
          * A group that is converted counts a cooperative revocation as done. So does any group, of
          * a partition that its owner had yet to acknowledge.
          */
         struct kf_registration *registration = kf_member_registration(owner);
-        if ((kf_member_is_classic(owner) || registration->owes_nothing) &&
-            partition->offered_to != owner)
+        if ((kf_member_is_classic(owner) || registration->epoch_rose) &&
+            partition->assigned_to != owner)
             continue;
-        kf_epoch_expel(registration, at_ms);
+        kf_epoch_remove(registration, at_ms);
         registration->displaced_from = partition;
     }
 }
@@ -119,9 +118,9 @@ void kf_epoch_displace_owners(const struct kf_member *member, const kf_partition
 static bool is_quiet(const struct kf_group *group)
 {
     int64_t wait_ms = group->spans.count ? ASSIGNMENT_SPACING_MS : FIRST_ASSIGNMENT_MS;
-    for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_registration *registration = group->counted.items[i];
-        if (registration->heard_ms < group->last_change_ms + wait_ms &&
+    for (size_t i = 0; i < group->active.count; i++) {
+        const struct kf_registration *registration = group->active.items[i];
+        if (registration->seen_ms < group->last_change_ms + wait_ms &&
             !registration->member->client_state.left)
             return false;
     }
@@ -138,16 +137,16 @@ void kf_epoch_review_pending(struct kf_group *group)
     bool some_unowned =
         !group->owned_partitions || group->owned_partitions < group->partitions.count;
     bool some_idle = false;
-    for (size_t i = 0; i < group->counted.count; i++) {
-        const struct kf_member *member = group->counted.items[i]->member;
+    for (size_t i = 0; i < group->active.count; i++) {
+        const struct kf_member *member = group->active.items[i]->member;
         some_idle |= !member->owned.count && !member->idle_since_ms;
     }
     bool quiet = is_quiet(group);
     group->awaits_owners = (some_unowned || some_idle) && !quiet;
     group->needs_generation &= !quiet;
     /* A group that was deleted while all its members were silent counts from 1 again. */
-    for (size_t i = 0; quiet && i < group->counted.count; i++)
-        group->generation = KF_MAX(i ? group->generation : 0, group->counted.items[i]->generation);
+    for (size_t i = 0; quiet && i < group->active.count; i++)
+        group->generation = KF_MAX(i ? group->generation : 0, group->active.items[i]->generation);
 }
 
 static void note_unowned(void *context, const struct kf_known_topic *topic, int32_t index)
@@ -155,15 +154,15 @@ static void note_unowned(void *context, const struct kf_known_topic *topic, int3
     struct kf_group *group = context;
     const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
     group->has_unseen_owners |=
-        !partition || !partition->offered_to || !kf_member_is_counted(partition->offered_to);
+        !partition || !partition->assigned_to || !kf_member_is_in_group(partition->assigned_to);
 }
 
 void kf_epoch_look_for_unseen_owners(struct kf_group *group)
 {
     /* One that is leaving takes nothing on. */
-    for (size_t i = 0; i < group->counted.count; i++)
-        if (group->counted.items[i]->member->client_state.left)
+    for (size_t i = 0; i < group->active.count; i++)
+        if (group->active.items[i]->member->client_state.left)
             return;
-    if (group->counted.count)
+    if (group->active.count)
         kf_group_visit_unowned(group, note_unowned, group);
 }

@@ -60,12 +60,12 @@ static void note_fetch(const struct reader *reader, struct kf_ownership *ownersh
     ownership->fetched_ms = reader->event_ref.at_ms;
     client_state->fetch_wait_ms =
         KF_MAX(client_state->fetch_wait_ms, reader->connection->fetch_wait_ms);
-    if (!ownership->knows)
-        client_state->fetched = reader->event_ref;
+    if (!ownership->is_aware)
+        client_state->last_fetch = reader->event_ref;
 }
 
 static void owner_fetched(const struct reader *reader, struct kf_partition *partition,
-                          struct kf_ownership *ownership, const struct kf_reading_place *place)
+                          struct kf_ownership *ownership, const struct kf_fetch_position *place)
 {
     /* A summary can tell of a session that still had the partition from an earlier ownership span.
      */
@@ -76,7 +76,7 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
         ownership->first_fetch_ms = reader->event_ref.at_ms;
         ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
         end_pause(reader, partition, ownership);
-        kf_observe((struct kf_observation){KF_OBSERVATION_FIRST_FETCH, ownership->member->group,
+        kf_observe((struct kf_observation){KF_OBSERVED_FIRST_FETCH, ownership->member->group,
                                            ownership->member, .partition = partition,
                                            .offset = ownership->first_offset,
                                            .earlier = partition->commit});
@@ -90,7 +90,7 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
 
 static void former_owner_fetched(const struct reader *reader, struct kf_partition *partition,
                                  struct kf_ownership *ownership,
-                                 const struct kf_reading_place *place)
+                                 const struct kf_fetch_position *place)
 {
     const struct kf_ownership *successor = kf_partition_ownership(partition, partition->owner);
     struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
@@ -109,7 +109,7 @@ static void former_owner_fetched(const struct reader *reader, struct kf_partitio
     if (!place->active || reader->sole != ownership->member)
         return;
     note_fetch(reader, ownership);
-    if (!ownership->knows || at_ms <= ownership->since.at_ms)
+    if (!ownership->is_aware || at_ms <= ownership->since.at_ms)
         return;
     ownership->member->client_state.strayed_ms = at_ms;
     ownership->member->client_state.strayed_for_ms = at_ms - ownership->since.at_ms;
@@ -127,23 +127,23 @@ static struct kf_ownership *ownership_of(const struct kf_partition *partition,
         struct kf_ownership *ownership = &partition->ownerships.items[i];
         if (ownership->member->client != client || ownership->member->kill_landed)
             continue;
-        if (ownership->held && !ownership->first_fetch_ms)
+        if (ownership->owned && !ownership->first_fetch_ms)
             return ownership;
-        if (!found || ownership->held ||
-            (!found->held && ownership->since.at_ms > found->since.at_ms))
+        if (!found || ownership->owned ||
+            (!found->owned && ownership->since.at_ms > found->since.at_ms))
             found = ownership;
     }
     return found;
 }
 
-static void read_place(const struct reader *reader, const struct kf_reading_place *place)
+static void read_place(const struct reader *reader, const struct kf_fetch_position *place)
 {
     const struct kf_client *client = reader->connection->client;
     for (size_t i = 0; i < client->groups.count; i++) {
         struct kf_partition *partition =
             kf_group_partition(client->groups.items[i], place->topic->name, place->index);
         struct kf_ownership *ownership = partition ? ownership_of(partition, client) : NULL;
-        if (ownership && ownership->held)
+        if (ownership && ownership->owned)
             owner_fetched(reader, partition, ownership, place);
         else if (ownership)
             former_owner_fetched(reader, partition, ownership, place);
@@ -165,22 +165,22 @@ static struct kf_bytes key_of(struct place_key *key, const struct kf_known_topic
 }
 
 /* NULL for a position that names no partition. */
-static struct kf_reading_place *move_to(struct kf_model *model,
-                                        struct kf_known_connection *connection,
-                                        const struct kf_position *position)
+static struct kf_fetch_position *move_to(struct kf_model *model,
+                                         struct kf_known_connection *connection,
+                                         const struct kf_position *position)
 {
     if (!position->topic || position->partition < 0 || position->partition > INT32_MAX)
         return NULL;
     const struct kf_known_topic *topic = kf_cluster_topic(model, position->topic);
     struct place_key words;
     struct kf_bytes key = key_of(&words, topic, position->partition);
-    struct kf_reading_place *place = kf_map_get(&connection->places_by_key, key);
+    struct kf_fetch_position *place = kf_map_get(&connection->positions_by_key, key);
     if (!place) {
-        kf_map_put(&connection->places_by_key, key, place = kf_alloc(sizeof *place));
-        KF_PUSH(&connection->places, place);
+        kf_map_put(&connection->positions_by_key, key, place = kf_alloc(sizeof *place));
+        KF_PUSH(&connection->positions, place);
     }
-    *place = (struct kf_reading_place){topic, (int32_t)position->partition,
-                                       KF_MAX(position->offset, KF_UNKNOWN), !position->dropped};
+    *place = (struct kf_fetch_position){topic, (int32_t)position->partition,
+                                        KF_MAX(position->offset, KF_UNKNOWN), !position->dropped};
     return place;
 }
 
@@ -201,7 +201,7 @@ void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *co
     const struct kf_position *positions = event->fetch.items;
     model->now = reader.event_ref;
     for (size_t i = 0; i < event->fetch.count; i++) {
-        const struct kf_reading_place *place = move_to(model, connection, &positions[i]);
+        const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place)
             read_place(&reader, place);
     }
@@ -223,17 +223,18 @@ static void count_bytes(const struct reader *reader, int64_t bytes)
 static void forget_dropped(struct kf_known_connection *connection)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < connection->places.count; i++) {
-        struct kf_reading_place *place = connection->places.items[i];
+    for (size_t i = 0; i < connection->positions.count; i++) {
+        struct kf_fetch_position *place = connection->positions.items[i];
         struct place_key words;
         if (place->active) {
-            connection->places.items[kept++] = place;
+            connection->positions.items[kept++] = place;
         } else {
-            kf_map_remove(&connection->places_by_key, key_of(&words, place->topic, place->index));
+            kf_map_remove(&connection->positions_by_key,
+                          key_of(&words, place->topic, place->index));
             free(place);
         }
     }
-    connection->places.count = kept;
+    connection->positions.count = kept;
 }
 
 void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection *connection,
@@ -247,13 +248,13 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
     struct kf_event_ref progress = model->now;
     model->now = reader.event_ref;
     for (size_t i = 0; i < activity->positions.count; i++) {
-        const struct kf_reading_place *place = move_to(model, connection, &positions[i]);
+        const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place && !place->active)
             read_place(&reader, place);
     }
     forget_dropped(connection);
-    for (size_t i = 0; activity->fetches > 0 && i < connection->places.count; i++)
-        read_place(&reader, connection->places.items[i]);
+    for (size_t i = 0; activity->fetches > 0 && i < connection->positions.count; i++)
+        read_place(&reader, connection->positions.items[i]);
     count_bytes(&reader, activity->fetched_bytes);
     model->now = progress;
 }

@@ -52,9 +52,9 @@ static bool is_error_to_retry(const struct kf_call_event *call)
     if (call->key == KF_API_METADATA && !is_faked)
         return call->error == KF_ERR_LEADER_NOT_AVAILABLE;
     /* Told again and again to rejoin, a member has nothing to retry. */
-    bool summons = is_about_membership(call->error) &&
-                   (!is_faked || kf_api_is(kf_api_by_key((int)call->key), KF_BEATS));
-    return !summons;
+    bool rejoin_request = is_about_membership(call->error) &&
+                          (!is_faked || kf_api_is(kf_api_by_key((int)call->key), KF_BEATS));
+    return !rejoin_request;
 }
 
 void kf_grace_on_call(struct kf_client *client, const struct kf_event *event)

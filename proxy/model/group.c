@@ -33,7 +33,7 @@ void kf_member_free(struct kf_member *member)
     free(member->topics.items);
     free(member->owned.items);
     free(member->claimed.items);
-    free(member->taken_off.items);
+    free(member->lost.items);
     free(member->name);
     free(member->instance_id);
     free(member->rack);
@@ -61,13 +61,13 @@ void kf_group_free(struct kf_group *group)
     kf_map_free(&group->registrations_by_id, NULL);
     kf_map_free(&group->members_by_name, NULL);
     kf_map_free(&group->members_by_instance, NULL);
-    kf_map_free(&group->namesakes, free);
+    kf_map_free(&group->name_counts, free);
     kf_map_free(&group->partitions_by_key, NULL);
     kf_map_free(&group->subtopologies, free_subtopology);
     kf_map_free(&group->texts, free);
     free(group->members.items);
-    free(group->watched.items);
-    free(group->counted.items);
+    free(group->tracked.items);
+    free(group->active.items);
     free(group->partitions.items);
     free(group->coordinators.items);
     free(group->spans.items);
@@ -89,13 +89,13 @@ const char *kf_group_keep_text(struct kf_group *group, const char *text)
 
 bool kf_group_is_stable(const struct kf_group *group)
 {
-    return !group->rebalance && group->counted.count > 0;
+    return !group->rebalance && group->active.count > 0;
 }
 
 bool kf_group_awaits_removal(const struct kf_group *group)
 {
-    for (size_t i = 0; i < group->counted.count; i++)
-        if (group->counted.items[i]->member->kill)
+    for (size_t i = 0; i < group->active.count; i++)
+        if (group->active.items[i]->member->kill)
             return true;
     return false;
 }
@@ -197,7 +197,7 @@ struct kf_registration *kf_member_registration(const struct kf_member *member)
                : NULL;
 }
 
-bool kf_member_is_counted(const struct kf_member *member)
+bool kf_member_is_in_group(const struct kf_member *member)
 {
     return member->counted_registrations > 0;
 }
@@ -218,4 +218,35 @@ void kf_member_note_used(const struct kf_member *member, struct kf_set *used)
 {
     kf_set_add(used, member);
     kf_set_add(used, member ? member->group : NULL);
+}
+
+/* A count of references is no part of the state that `const` protects. */
+const struct kf_group *kf_group_ref(const struct kf_group *group)
+{
+    if (group)
+        ((struct kf_group *)group)->references++;
+    return group;
+}
+
+void kf_group_unref(const struct kf_group *group)
+{
+    if (group)
+        ((struct kf_group *)group)->references--;
+}
+
+const struct kf_member *kf_member_ref(const struct kf_member *member)
+{
+    if (member) {
+        ((struct kf_member *)member)->references++;
+        kf_group_ref(member->group);
+    }
+    return member;
+}
+
+void kf_member_unref(const struct kf_member *member)
+{
+    if (member) {
+        ((struct kf_member *)member)->references--;
+        kf_group_unref(member->group);
+    }
 }

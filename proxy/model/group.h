@@ -39,12 +39,12 @@ struct kf_registration {
     char *id;
     struct kf_member *member;
     int64_t generation;
-    int64_t heard_ms; /* when the coordinator last restarted its session timer */
+    int64_t seen_ms; /* when the coordinator last restarted its session timer */
     int64_t removed_ms;
     bool counted;            /* by the coordinator */
     bool synced;             /* its assignment for `generation` was delivered */
     bool presumed_gone;      /* on no evidence but silence */
-    bool owes_nothing;       /* its epoch rose with its last assignment, so the rest is released */
+    bool epoch_rose;         /* its epoch rose with its last assignment, so the rest is released */
     struct kf_cause leaving; /* of a leave on its way; at_ms is 0 without one */
     /* A partition that the broker gave away while this registration had it, which implied its
      * removal. */
@@ -71,23 +71,25 @@ struct kf_client_state {
     bool rejoining; /* from its JoinGroup to its assignment */
     bool has_claimed;
     bool timed_out;      /* it started over by itself, after a long wait for an answer */
-    bool was_redirected; /* the move at misdirected_ms was put to it as an error */
-    bool summoned_by_kill;
-    struct kf_event_ref summons; /* what told it to rejoin, until it does */
-    struct kf_event_ref spoke;   /* its last heartbeat, join or sync */
-    struct kf_event_ref fetched; /* its last fetch of a partition that it believes its own */
+    bool was_redirected; /* the move at coordinator_moved_ms was put to it as an error */
+    bool asked_during_kill;
+    struct kf_event_ref rejoin_request; /* what told it to rejoin, until it does */
+    struct kf_event_ref last_request;   /* its last heartbeat, join or sync */
+    struct kf_event_ref last_fetch;     /* its last fetch of a partition that it believes its own */
     int64_t joined_ms, answered_ms, assigned_ms;
     int64_t committed_ms;               /* when one of its commits last moved an offset on */
     int64_t strayed_ms, strayed_for_ms; /* its last fetch of one given up, and how long after */
-    int64_t stalled_ms;     /* how long it had stood still when it left, if about a poll interval */
-    int64_t fetch_wait_ms;  /* the longest that its fetches ask to wait */
-    int64_t misdirected_ms; /* when it last found that the coordinator had moved; 0 once heard */
-    int64_t coordinator;    /* the broker that it last took for that, or KF_UNKNOWN */
+    int64_t stalled_ms;    /* how long it had stood still when it left, if about a poll interval */
+    int64_t fetch_wait_ms; /* the longest that its fetches ask to wait */
+    int64_t
+        coordinator_moved_ms; /* when it last found that the coordinator had moved; 0 once heard */
+    int64_t coordinator;      /* the broker that it last took for that, or KF_UNKNOWN */
 };
 
 /* One consumer, across all its member ids. */
 struct kf_member {
     struct kf_group *group;
+    size_t references;
     char *name, *instance_id, *rack;
     struct kf_client *client;                       /* NULL for one that bypasses the proxy */
     KF_VEC(struct kf_registration *) registrations; /* the last is in use */
@@ -98,14 +100,14 @@ struct kf_member {
     bool joins_without_id;
     bool revoking;          /* it must give up partitions before the group is stable */
     bool assignment_unseen; /* it joined before the proxy started, and has had none since */
-    bool is_watched;        /* in the group's list of that name */
-    int parked_calls;       /* JoinGroups and SyncGroups that the coordinator holds */
+    bool is_tracked;        /* in the group's list of that name */
+    int awaiting_calls;     /* JoinGroups and SyncGroups that the coordinator holds */
     int64_t session_timeout_ms, rebalance_timeout_ms;
     KF_VEC(const struct kf_known_topic *) topics;
     uint64_t subscription, pattern; /* hashes of its topics, and of one that the broker matches */
     kf_partitions owned;
-    kf_partitions claimed;   /* in its last JoinGroup, or its last assignment */
-    kf_partitions taken_off; /* by its removal, of which it has yet to hear */
+    kf_partitions claimed; /* in its last JoinGroup, or its last assignment */
+    kf_partitions lost;    /* by its removal, of which it has yet to hear */
     struct kf_streams_member *streams;
     struct kf_client_state client_state;
 
@@ -114,25 +116,25 @@ struct kf_member {
     int64_t stopped_by;                /* the fault that has its process frozen now, or 0 */
     int64_t last_fault, last_fault_ms; /* the latest to touch it; 0 if none has */
     int64_t faked_error_fault;         /* that gave it an error since its last assignment, or 0 */
-    int64_t ousting_fault;             /* that was behind its removal, until it is back; or 0 */
+    int64_t removal_fault;             /* that was behind its removal, until it is back; or 0 */
 
-    int64_t awaited_ms, awaited_in; /* the second is the event that began that rebalance */
-    int64_t idle_ms, idle_since_ms; /* the second is 0 unless it is idle now */
-    int64_t tally;                  /* scratch, for counting; 0 between uses */
+    int64_t waited_for_ms, waited_for_in; /* the second is the event that began that rebalance */
+    int64_t idle_ms, idle_since_ms;       /* the second is 0 unless it is idle now */
+    int64_t tally;                        /* scratch, for counting; 0 between uses */
 };
 
 /* What one member has, or lately had, to do with one partition. */
 struct kf_ownership {
     struct kf_member *member;
-    bool held;
-    bool knows;                         /* that it no longer holds it */
+    bool owned;
+    bool is_aware;                      /* that it no longer holds it */
     bool acknowledged;                  /* the member has listed it as its own */
     size_t span;                        /* the latest, as an index into the group's */
     struct kf_event_ref since;          /* its grant or release */
     int64_t first_fetch_ms, fetched_ms; /* 0 before the first fetch since its grant */
     int64_t first_offset, offset;       /* of its fetches, or KF_UNKNOWN */
-    int64_t told_offset; /* the committed one that it was given, or that held at its grant */
-    bool takes_over;     /* from another member, or from no one */
+    int64_t known_commit; /* the committed one that it was given, or that held at its grant */
+    bool takes_over;      /* from another member, or from no one */
 };
 
 enum kf_served { KF_SERVED_UNKNOWN, KF_SERVED_LOCALLY, KF_SERVED_REMOTELY };
@@ -145,7 +147,7 @@ struct kf_partition {
     bool is_unnamed; /* `topic` is an id, until Metadata tells the name */
     bool was_owned;
     KF_VEC(struct kf_ownership) ownerships;
-    size_t holders;                       /* more than one only in a share group */
+    size_t owner_count;                   /* more than one only in a share group */
     struct kf_member *owner, *last_owner; /* owner is any one holder */
     int64_t paused_since_ms;              /* 0 while it is not paused */
     struct kf_event_ref pause_began;
@@ -153,9 +155,9 @@ struct kf_partition {
     size_t reassignment;
 
     /* The broker's side, whatever was delivered. */
-    const struct kf_member *offered_to;
-    int64_t offered_round;
-    struct kf_event_ref offer;
+    const struct kf_member *assigned_to;
+    int64_t assigned_round;
+    struct kf_event_ref assigned;
     int64_t committed; /* or KF_UNKNOWN */
     struct kf_event_ref commit;
 
@@ -173,21 +175,22 @@ struct kf_subtopology {
 
 struct kf_group {
     struct kf_model *model;
+    size_t references;
     char *id, *assignor, *protocol_type;
     enum kf_protocol protocol;
     bool broker_assigns; /* it has epochs, and no leader; classic members may still be in it */
     int64_t generation;
-    int64_t round;         /* counts generations, and never starts again */
-    bool needs_generation; /* the coordinator is known to be preparing the next */
-    bool roster_known;     /* for this generation */
-    bool had_roster;       /* for any */
-    bool warms_up;         /* a Streams leader has asked for a probing rebalance */
+    int64_t round;             /* counts generations, and never starts again */
+    bool needs_generation;     /* the coordinator is known to be preparing the next */
+    bool member_list_seen;     /* for this generation */
+    bool any_member_list_seen; /* for any */
+    bool warms_up;             /* a Streams leader has asked for a probing rebalance */
     struct kf_member *leader;
-    struct kf_event_ref decision; /* the leader's last SyncGroup */
-    int parked_calls;
+    struct kf_event_ref leader_sync; /* the leader's last SyncGroup */
+    int awaiting_calls;
     size_t owned_partitions;
-    int64_t calm_since_ms;
-    int64_t stirred_ms;      /* by the last fault or change of members */
+    int64_t stable_since_ms;
+    int64_t disturbed_ms;    /* by the last fault or change of members */
     int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
     /* Where the broker assigns. */
     bool awaits_owners;
@@ -197,13 +200,13 @@ struct kf_group {
     int64_t first_seen_ms;
     bool formed_earlier, leader_bypasses, has_unseen_owners, topology_unseen;
 
-    struct kf_map registrations_by_id, members_by_name, members_by_instance, namesakes,
+    struct kf_map registrations_by_id, members_by_name, members_by_instance, name_counts,
         partitions_by_key;
     struct kf_map subtopologies;
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_member *)
-    watched; /* those that are in the group, or may yet owe it anything */
-    KF_VEC(struct kf_registration *) counted;
+    tracked; /* those that are in the group, or may yet owe it anything */
+    KF_VEC(struct kf_registration *) active;
     kf_partitions partitions;
     KF_VEC(struct kf_coordinator) coordinators;
     int64_t local_bytes, remote_bytes; /* fetched from the member's rack, and from others */
@@ -223,7 +226,14 @@ struct kf_group {
 struct kf_group *kf_group_new(struct kf_model *model, const char *id);
 void kf_group_free(struct kf_group *group);
 void kf_member_free(struct kf_member *member);
-/* Saves it and its group from being forgotten. Takes NULL. */
+/*
+ * A long-running proxy forgets old members and groups, but none that has a reference. Whoever keeps
+ * a pointer beyond the current event takes one. A member's also keeps its group. All take NULL.
+ */
+const struct kf_member *kf_member_ref(const struct kf_member *member);
+void kf_member_unref(const struct kf_member *member);
+const struct kf_group *kf_group_ref(const struct kf_group *group);
+void kf_group_unref(const struct kf_group *group);
 void kf_member_note_used(const struct kf_member *member, struct kf_set *used);
 /* A copy that lives as long as the group uses it, and is shared by equal texts. NULL gives NULL. */
 const char *kf_group_keep_text(struct kf_group *group, const char *text);
@@ -253,7 +263,7 @@ struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *par
 
 /* NULL before it has a member id. */
 struct kf_registration *kf_member_registration(const struct kf_member *member);
-bool kf_member_is_counted(const struct kf_member *member);
+bool kf_member_is_in_group(const struct kf_member *member);
 /* Whether it uses JoinGroup, which it may in a group where the broker assigns. */
 bool kf_member_is_classic(const struct kf_member *member);
 

@@ -46,7 +46,7 @@ void kf_rebalance_free(struct kf_rebalance *rebalance)
         if (rebalance->reassignments.items[i].partition->rebalance == rebalance)
             rebalance->reassignments.items[i].partition->rebalance = NULL;
     free(rebalance->reassignments.items);
-    free(rebalance->steps.items);
+    free(rebalance->calls.items);
     free(rebalance->also.items);
     free(rebalance);
 }
@@ -75,17 +75,17 @@ void kf_history_add_call(const struct kf_member *member, const struct kf_event *
         (int16_t)call->key,
         (int16_t)call->error,
     };
-    for (size_t i = rebalance->steps.count; call->first_new_stage && i-- > 0;) {
-        if (rebalance->steps.items[i].call == step.call &&
-            rebalance->steps.items[i].member == member) {
-            rebalance->steps.items[i] = step;
+    for (size_t i = rebalance->calls.count; call->first_new_stage && i-- > 0;) {
+        if (rebalance->calls.items[i].call == step.call &&
+            rebalance->calls.items[i].member == member) {
+            rebalance->calls.items[i] = step;
             return;
         }
     }
-    if (rebalance->steps.count < MOST_STEPS)
-        KF_PUSH(&rebalance->steps, step);
+    if (rebalance->calls.count < MOST_STEPS)
+        KF_PUSH(&rebalance->calls, step);
     else
-        rebalance->steps_left_out += !call->first_new_stage;
+        rebalance->calls_left_out += !call->first_new_stage;
 }
 
 static size_t bytes_of(const struct kf_group *group)

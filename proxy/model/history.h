@@ -104,14 +104,14 @@ struct kf_rebalance {
     KF_VEC(struct kf_cause) also; /* members that came or went while it lasted */
     bool confirmed;               /* a JoinGroup alone may come to nothing */
     bool reached_generation;
-    int64_t calm_before_ms; /* when the one before it ended */
-    int64_t last_step_ms;   /* whoever takes the next step has been waited for since */
-    int64_t vain_wait_ms;   /* from the last JoinGroup to the generation */
+    int64_t stable_before_ms; /* when the one before it ended */
+    int64_t last_progress_ms; /* whoever takes the next step has been waited for since */
+    int64_t join_wait_ms;     /* from the last JoinGroup to the generation */
     const struct kf_member *slowest;
     int64_t slowest_ms;
     KF_VEC(struct kf_reassignment) reassignments;
-    KF_VEC(struct kf_rebalance_call) steps;
-    size_t steps_left_out;
+    KF_VEC(struct kf_rebalance_call) calls;
+    size_t calls_left_out;
 
     /* At its end. */
     enum kf_protocol protocol;
@@ -126,7 +126,7 @@ const char *kf_cause_name(enum kf_cause_kind kind);
 char *kf_cause_words(const struct kf_cause *cause);
 const char *kf_task_role_name(enum kf_task_role role);
 
-static inline bool kf_cause_says_nothing(const struct kf_cause *cause)
+static inline bool kf_cause_is_unknown(const struct kf_cause *cause)
 {
     return cause->kind == KF_CAUSE_UNKNOWN && !cause->member;
 }
@@ -139,7 +139,7 @@ static inline bool kf_reassignment_moves(const struct kf_reassignment *reassignm
 static inline size_t kf_rebalance_bytes(const struct kf_rebalance *rebalance)
 {
     return sizeof *rebalance + rebalance->reassignments.count * sizeof(struct kf_reassignment) +
-           rebalance->steps.count * sizeof(struct kf_rebalance_call) +
+           rebalance->calls.count * sizeof(struct kf_rebalance_call) +
            rebalance->also.count * sizeof(struct kf_cause);
 }
 

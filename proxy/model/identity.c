@@ -9,8 +9,8 @@ enum { LONGEST_NAME = 48, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
 static struct kf_member *continued_member(const struct kf_group *group,
                                           const struct kf_caller *caller)
 {
-    struct kf_member *adrift = NULL;
-    size_t adrift_count = 0;
+    struct kf_member *detached = NULL;
+    size_t detached_count = 0;
     for (size_t i = 0; i < caller->client->members.count; i++) {
         struct kf_member *member = caller->client->members.items[i];
         if (member->group != group)
@@ -19,14 +19,14 @@ static struct kf_member *continued_member(const struct kf_group *group,
             return member;
         /* A client may give up an id that the coordinator still counts, but not mid-connection. */
         if (!member->instance_id && (member->disowned || !member->connection)) {
-            adrift = member;
-            adrift_count++;
+            detached = member;
+            detached_count++;
         }
     }
-    return adrift_count == 1 ? adrift : NULL;
+    return detached_count == 1 ? detached : NULL;
 }
 
-struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller)
+struct kf_member *kf_member_find(const struct kf_group *group, const struct kf_caller *caller)
 {
     const struct kf_registration *registration = kf_group_registration(group, caller->member_id);
     if (registration)
@@ -54,12 +54,13 @@ static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
         length--;
 
     char *name = kf_format("%.*s", (int)length, stem);
-    size_t *namesakes = kf_map_get(&group->namesakes, kf_text_key(name));
-    if (!namesakes)
-        kf_map_put(&group->namesakes, kf_text_key(name), namesakes = kf_alloc(sizeof *namesakes));
+    size_t *name_counts = kf_map_get(&group->name_counts, kf_text_key(name));
+    if (!name_counts)
+        kf_map_put(&group->name_counts, kf_text_key(name),
+                   name_counts = kf_alloc(sizeof *name_counts));
     while (kf_map_get(&group->members_by_name, kf_text_key(name))) {
         free(name);
-        name = kf_format("%.*s#%zu", (int)length, stem, ++*namesakes + 1);
+        name = kf_format("%.*s#%zu", (int)length, stem, ++*name_counts + 1);
     }
     return name;
 }
@@ -84,16 +85,16 @@ static void move_to_client(struct kf_member *member, struct kf_client *client)
     KF_PUSH(&client->groups, member->group);
 }
 
-void kf_member_watch(struct kf_member *member)
+void kf_member_track(struct kf_member *member)
 {
-    if (!member->is_watched)
-        KF_PUSH(&member->group->watched, member);
-    member->is_watched = true;
+    if (!member->is_tracked)
+        KF_PUSH(&member->group->tracked, member);
+    member->is_tracked = true;
 }
 
-struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller)
+struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_caller *caller)
 {
-    struct kf_member *member = kf_identify(group, caller);
+    struct kf_member *member = kf_member_find(group, caller);
     if (!member) {
         member = kf_alloc(sizeof *member);
         member->group = group;
@@ -107,7 +108,7 @@ struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *calle
         kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
         KF_PUSH(&group->members, member);
     }
-    kf_member_watch(member);
+    kf_member_track(member);
     if (caller->client) {
         if (member->client != caller->client)
             move_to_client(member, caller->client);
@@ -116,19 +117,19 @@ struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *calle
     return member;
 }
 
-void kf_group_prune_watched(struct kf_group *group, int64_t at_ms)
+void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < group->watched.count; i++) {
-        struct kf_member *member = group->watched.items[i];
+    for (size_t i = 0; i < group->tracked.count; i++) {
+        struct kf_member *member = group->tracked.items[i];
         const struct kf_client_state *client_state = &member->client_state;
-        bool may_owe =
-            client_state->summons.number || at_ms - client_state->fetched.at_ms < STILL_FETCHING_MS;
-        member->is_watched = kf_member_is_present(member) || (may_owe && kf_member_runs(member));
-        if (member->is_watched)
-            group->watched.items[kept++] = member;
+        bool may_owe = client_state->rejoin_request.number ||
+                       at_ms - client_state->last_fetch.at_ms < STILL_FETCHING_MS;
+        member->is_tracked = kf_member_is_present(member) || (may_owe && kf_member_runs(member));
+        if (member->is_tracked)
+            group->tracked.items[kept++] = member;
     }
-    group->watched.count = kept;
+    group->tracked.count = kept;
 }
 
 struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id)
@@ -147,7 +148,7 @@ struct kf_registration *kf_member_register(struct kf_member *member, const char 
 
 bool kf_member_is_present(const struct kf_member *member)
 {
-    return member->connection || member->kill || kf_member_is_counted(member);
+    return member->connection || member->kill || kf_member_is_in_group(member);
 }
 
 bool kf_member_runs(const struct kf_member *member)
@@ -176,7 +177,7 @@ bool kf_member_shares_client(const struct kf_member *member)
     return member->client && kf_client_sole_member(member->client) != member;
 }
 
-bool kf_member_answers_to(const struct kf_member *member, const char *name)
+bool kf_member_has_name(const struct kf_member *member, const char *name)
 {
     const struct kf_registration *registration = kf_group_registration(member->group, name);
     return (registration && registration->member == member) || kf_text_equal(member->name, name) ||

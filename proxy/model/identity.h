@@ -16,12 +16,12 @@ struct kf_caller {
 };
 
 /* The member that the caller is, or continues. NULL for a newcomer. */
-struct kf_member *kf_identify(const struct kf_group *group, const struct kf_caller *caller);
-/* As kf_identify, but adds a newcomer, and ties the member to the caller's connection. */
-struct kf_member *kf_admit(struct kf_group *group, const struct kf_caller *caller);
-void kf_member_watch(struct kf_member *member);
+struct kf_member *kf_member_find(const struct kf_group *group, const struct kf_caller *caller);
+/* As kf_member_find, but adds a newcomer, and ties the member to the caller's connection. */
+struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_caller *caller);
+void kf_member_track(struct kf_member *member);
 /* Drops from the group's watched members those that are out of it and owe it nothing. */
-void kf_group_prune_watched(struct kf_group *group, int64_t at_ms);
+void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms);
 /* The member's registration with that id, added if the group has none. */
 struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id);
 
@@ -34,7 +34,7 @@ struct kf_member *kf_client_sole_member(const struct kf_client *client);
 /* Whether the client holds other members too, so that its fetches cannot be told apart. */
 bool kf_member_shares_client(const struct kf_member *member);
 /* Whether `name` is its name, one of its member ids, its instance id or its client id. */
-bool kf_member_answers_to(const struct kf_member *member, const char *name);
+bool kf_member_has_name(const struct kf_member *member, const char *name);
 void kf_member_leave_client(struct kf_member *member);
 
 #endif

@@ -64,8 +64,8 @@ static void free_connection(void *memory)
 {
     struct kf_known_connection *connection = memory;
     free(connection->open_calls.items);
-    kf_map_free(&connection->places_by_key, free);
-    free(connection->places.items);
+    kf_map_free(&connection->positions_by_key, free);
+    free(connection->positions.items);
     free(connection->rack);
     free(connection->address);
     free(connection);

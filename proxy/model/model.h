@@ -10,11 +10,11 @@ struct kf_open_call {
     int64_t correlation_id;
     struct kf_member *member;
     struct kf_cause cause; /* that the JoinGroup would give a rebalance */
-    bool parked;
+    bool is_awaiting;
 };
 
 /* One partition that a connection fetches, or did. */
-struct kf_reading_place {
+struct kf_fetch_position {
     const struct kf_known_topic *topic;
     int32_t index;
     int64_t offset;
@@ -24,15 +24,15 @@ struct kf_reading_place {
 struct kf_known_connection {
     int64_t id, broker; /* broker is KF_UNKNOWN for a bootstrap connection */
     char *address;
-    struct kf_client *client;        /* NULL before its first request */
-    struct kf_registration *beating; /* that sent its last heartbeat */
+    struct kf_client *client;               /* NULL before its first request */
+    struct kf_registration *last_heartbeat; /* that sent its last heartbeat */
     bool hung_up;
     KF_VEC(struct kf_open_call) open_calls;
 
     char *rack; /* that its fetches name */
     int64_t fetch_wait_ms;
-    struct kf_map places_by_key;
-    KF_VEC(struct kf_reading_place *) places;
+    struct kf_map positions_by_key;
+    KF_VEC(struct kf_fetch_position *) positions;
 };
 
 /* A rack that clients are told in place of a broker's own. */

@@ -8,7 +8,7 @@ enum kf_observation_kind {
     /* The broker gave `partition` to `member` while `other` had it. */
     KF_OBSERVATION_GRANTED_TWICE,
     /* `member` fetched `partition`, from `offset`, for the first time since its grant. */
-    KF_OBSERVATION_FIRST_FETCH,
+    KF_OBSERVED_FIRST_FETCH,
     /* `member` fetched or claimed `partition`, and knows that it is no longer its own. */
     KF_OBSERVATION_STRAY_FETCH,
     KF_OBSERVATION_STRAY_CLAIM,
@@ -20,7 +20,7 @@ enum kf_observation_kind {
     /* The coordinator stopped waiting for `member` to rejoin. */
     KF_OBSERVATION_OUTWAITED,
     /* The group's last rebalance has ended. */
-    KF_OBSERVATION_SETTLED,
+    KF_OBSERVED_REBALANCE_END,
 };
 
 struct kf_observation {

@@ -18,7 +18,7 @@ struct transaction {
     KF_VEC(struct commit) commits;
 };
 
-struct committing {
+struct commit_call {
     const struct kf_call_event *call;
     struct kf_group *group;
     struct kf_member *member;
@@ -37,7 +37,7 @@ static void apply(const struct commit *commit)
 {
     struct kf_partition *partition = commit->partition;
     struct kf_member *member = commit->member;
-    if (member && member->assignment_unseen && kf_member_is_counted(member))
+    if (member && member->assignment_unseen && kf_member_is_in_group(member))
         kf_own_discover(member, partition, commit->received_ms);
     kf_observe((struct kf_observation){KF_OBSERVATION_COMMIT, commit->group, member, NULL,
                                        partition, commit->offset, commit->received_ms,
@@ -50,24 +50,24 @@ static void apply(const struct commit *commit)
 
 static void note_acceptance(const struct kf_place *place, void *context)
 {
-    struct committing *committing = context;
-    struct kf_partition *partition = kf_partition_at(committing->group, place);
+    struct commit_call *commit_call = context;
+    struct kf_partition *partition = kf_partition_at(commit_call->group, place);
     if (partition && !kf_get_number(place->entry, "ErrorCode")) {
         partition->marked = true;
-        KF_PUSH(&committing->accepted, partition);
+        KF_PUSH(&commit_call->accepted, partition);
     }
 }
 
 static void collect_commit(const struct kf_place *place, void *context)
 {
-    struct committing *committing = context;
-    struct kf_partition *partition = kf_partition_at(committing->group, place);
+    struct commit_call *commit_call = context;
+    struct kf_partition *partition = kf_partition_at(commit_call->group, place);
     if (partition && partition->marked)
-        KF_PUSH(&committing->commits,
-                (struct commit){committing->group, partition, committing->member,
+        KF_PUSH(&commit_call->commits,
+                (struct commit){commit_call->group, partition, commit_call->member,
                                 kf_get_number(place->entry, "CommittedOffset"),
-                                committing->call->stage_ms[KF_RECEIVED],
-                                committing->call->stage_ms[KF_FORWARDED]});
+                                commit_call->call->stage_ms[KF_RECEIVED],
+                                commit_call->call->stage_ms[KF_FORWARDED]});
 }
 
 /* A new epoch means that the producer's earlier transaction has ended, seen or not. */
@@ -95,20 +95,20 @@ static void on_commit(struct kf_model *model, const struct kf_call_event *call)
         return;
     const struct kf_registration *registration =
         kf_group_registration(group, kf_request_member_id(request));
-    struct committing committing = {call, group, registration ? registration->member : NULL};
-    kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &committing);
-    kf_places_visit(request, collect_commit, &committing);
-    kf_partitions_mark(&committing.accepted, false);
+    struct commit_call commit_call = {call, group, registration ? registration->member : NULL};
+    kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &commit_call);
+    kf_places_visit(request, collect_commit, &commit_call);
+    kf_partitions_mark(&commit_call.accepted, false);
 
     struct transaction *transaction = transaction_of(model, &request->root);
-    for (size_t i = 0; i < committing.commits.count; i++) {
+    for (size_t i = 0; i < commit_call.commits.count; i++) {
         if (transaction)
-            KF_PUSH(&transaction->commits, committing.commits.items[i]);
+            KF_PUSH(&transaction->commits, commit_call.commits.items[i]);
         else
-            apply(&committing.commits.items[i]);
+            apply(&commit_call.commits.items[i]);
     }
-    free(committing.accepted.items);
-    free(committing.commits.items);
+    free(commit_call.accepted.items);
+    free(commit_call.commits.items);
 }
 
 static void on_end_of_transaction(struct kf_model *model, const struct kf_call_event *call)
@@ -124,7 +124,7 @@ static void on_end_of_transaction(struct kf_model *model, const struct kf_call_e
     free_transaction(transaction);
 }
 
-struct asking {
+struct offset_fetch {
     struct kf_model *model;
     const struct kf_client *client;
     const struct kf_call_event *call;
@@ -133,25 +133,26 @@ struct asking {
 
 static void read_offset(const struct kf_place *place, void *context)
 {
-    const struct asking *asking = context;
-    const struct kf_call_event *call = asking->call;
+    const struct offset_fetch *offset_fetch = context;
+    const struct kf_call_event *call = offset_fetch->call;
     struct kf_group *group = kf_model_group(
-        asking->model,
+        offset_fetch->model,
         place->group ? place->group : kf_request_group(call->messages[KF_RECEIVED], 0));
     struct kf_partition *partition = group ? kf_partition_at(group, place) : NULL;
     if (!partition || kf_get_number(place->entry, "ErrorCode"))
         return;
     int64_t offset = KF_MAX(kf_get_number(place->entry, "CommittedOffset"), KF_UNKNOWN);
     /* A commit that was answered in the meantime is the newer. */
-    if (asking->stage == KF_ANSWERED && call->stage_ms[KF_FORWARDED] > partition->commit.at_ms) {
+    if (offset_fetch->stage == KF_ANSWERED &&
+        call->stage_ms[KF_FORWARDED] > partition->commit.at_ms) {
         partition->committed = offset;
-        partition->commit = asking->model->now;
+        partition->commit = offset_fetch->model->now;
     }
     for (size_t i = 0; i < partition->ownerships.count; i++) {
         struct kf_ownership *ownership = &partition->ownerships.items[i];
-        if (ownership->held && !ownership->first_fetch_ms &&
-            ownership->member->client == asking->client)
-            ownership->told_offset = offset;
+        if (ownership->owned && !ownership->first_fetch_ms &&
+            ownership->member->client == offset_fetch->client)
+            ownership->known_commit = offset;
     }
 }
 
@@ -166,7 +167,7 @@ void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connectio
     for (enum kf_stage stage = KF_ANSWERED; stage < KF_STAGES; stage++)
         if (call->key == KF_API_OFFSET_FETCH && kf_call_shows(call, stage))
             kf_places_visit(call->messages[stage], read_offset,
-                            &(struct asking){model, connection->client, call, stage});
+                            &(struct offset_fetch){model, connection->client, call, stage});
 }
 
 static void note_transaction(void *used, void *value)

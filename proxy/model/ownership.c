@@ -12,11 +12,11 @@ static bool cannot_read(const struct kf_member *member)
            (member->client && member->client->has_ended);
 }
 
-static struct kf_member *some_holder(const struct kf_partition *partition, bool must_read)
+static struct kf_member *some_owner(const struct kf_partition *partition, bool must_read)
 {
     for (size_t i = 0; i < partition->ownerships.count; i++) {
         const struct kf_ownership *ownership = &partition->ownerships.items[i];
-        if (ownership->held && !(must_read && cannot_read(ownership->member)))
+        if (ownership->owned && !(must_read && cannot_read(ownership->member)))
             return ownership->member;
     }
     return NULL;
@@ -24,7 +24,7 @@ static struct kf_member *some_holder(const struct kf_partition *partition, bool 
 
 static void pause_if_unread(struct kf_partition *partition, struct kf_event_ref since)
 {
-    if (partition->paused_since_ms || some_holder(partition, true))
+    if (partition->paused_since_ms || some_owner(partition, true))
         return;
     partition->paused_since_ms = since.at_ms;
     partition->pause_began = since;
@@ -46,20 +46,20 @@ static void complete_shared_move(struct kf_member *member, struct kf_partition *
     }
 }
 
-static void end_span(struct kf_member *member, struct kf_partition *partition, bool knows,
+static void end_span(struct kf_member *member, struct kf_partition *partition, bool is_aware,
                      int64_t at_ms)
 {
     struct kf_group *group = member->group;
     struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     struct kf_ownership_span *span = &group->spans.items[ownership->span];
     span->to_ms = KF_MAX(at_ms, span->from_ms);
-    ownership->held = false;
-    ownership->knows = knows;
+    ownership->owned = false;
+    ownership->is_aware = is_aware;
     ownership->since = kf_event_ref_at(group, span->to_ms);
-    if (!knows)
-        KF_PUSH(&member->taken_off, partition);
-    group->owned_partitions -= --partition->holders == 0;
-    partition->owner = some_holder(partition, false);
+    if (!is_aware)
+        KF_PUSH(&member->lost, partition);
+    group->owned_partitions -= --partition->owner_count == 0;
+    partition->owner = some_owner(partition, false);
     partition->last_owner = member;
     if (partition->owner)
         complete_shared_move(member, partition);
@@ -93,11 +93,11 @@ static struct kf_ownership *take_ownership(struct kf_member *member, struct kf_p
     struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     if (ownership)
         return ownership;
-    for (size_t i = 0; partition->ownerships.count - partition->holders >= MOST_FORMER_OWNERS &&
+    for (size_t i = 0; partition->ownerships.count - partition->owner_count >= MOST_FORMER_OWNERS &&
                        i < partition->ownerships.count;
          i++) {
         struct kf_ownership *each = &partition->ownerships.items[i];
-        if (!each->held && (!ownership || each->fetched_ms < ownership->fetched_ms))
+        if (!each->owned && (!ownership || each->fetched_ms < ownership->fetched_ms))
             ownership = each;
     }
     if (!ownership) {
@@ -109,7 +109,7 @@ static struct kf_ownership *take_ownership(struct kf_member *member, struct kf_p
 
 static void hold(struct kf_member *member, struct kf_partition *partition)
 {
-    member->group->owned_partitions += partition->holders++ == 0;
+    member->group->owned_partitions += partition->owner_count++ == 0;
     partition->owner = member;
     KF_PUSH(&member->owned, partition);
 }
@@ -120,12 +120,12 @@ static void begin_span(struct kf_member *member, struct kf_partition *partition,
     struct kf_ownership *ownership = take_ownership(member, partition);
     *ownership = (struct kf_ownership){
         member,
-        .held = true,
+        .owned = true,
         .span = group->spans.count,
         .since = kf_event_ref_at(group, at_ms),
         .first_offset = KF_UNKNOWN,
         .offset = KF_UNKNOWN,
-        .told_offset = partition->committed,
+        .known_commit = partition->committed,
         .takes_over = partition->last_owner != member,
     };
     KF_PUSH(&group->spans, (struct kf_ownership_span){partition, member, at_ms, KF_UNKNOWN});
@@ -137,7 +137,7 @@ static void begin_span(struct kf_member *member, struct kf_partition *partition,
 void kf_own_grant(struct kf_member *member, struct kf_partition *partition, int64_t at_ms)
 {
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (ownership && ownership->held)
+    if (ownership && ownership->owned)
         return;
     while (partition->owner && member->group->protocol != KF_PROTOCOL_SHARE)
         end_span(partition->owner, partition, false, at_ms);
@@ -164,20 +164,20 @@ bool kf_own_exceeds(const struct kf_member *member, const kf_partitions *partiti
     return exceeds;
 }
 
-void kf_own_release_unmarked(struct kf_member *member, bool knows, int64_t at_ms)
+void kf_own_release_unmarked(struct kf_member *member, bool is_aware, int64_t at_ms)
 {
     for (size_t i = member->owned.count; i-- > 0;)
         if (!member->owned.items[i]->marked)
-            end_span(member, member->owned.items[i], knows, at_ms);
-    for (size_t i = member->taken_off.count; knows && i-- > 0;) {
-        struct kf_ownership *ownership = kf_partition_ownership(member->taken_off.items[i], member);
-        if (member->taken_off.items[i]->marked && ownership && !ownership->held)
+            end_span(member, member->owned.items[i], is_aware, at_ms);
+    for (size_t i = member->lost.count; is_aware && i-- > 0;) {
+        struct kf_ownership *ownership = kf_partition_ownership(member->lost.items[i], member);
+        if (member->lost.items[i]->marked && ownership && !ownership->owned)
             continue;
-        if (ownership && !ownership->held) {
-            ownership->knows = true;
+        if (ownership && !ownership->owned) {
+            ownership->is_aware = true;
             ownership->since = kf_event_ref_at(member->group, at_ms);
         }
-        KF_SWAP_REMOVE(&member->taken_off, i);
+        KF_SWAP_REMOVE(&member->lost, i);
     }
 }
 
@@ -196,7 +196,7 @@ void kf_own_lose_everything(struct kf_member *member, int64_t at_ms)
     member->revoking = false;
 }
 
-void kf_own_take_off(struct kf_member *member, int64_t at_ms)
+void kf_own_lose_unaware(struct kf_member *member, int64_t at_ms)
 {
     kf_own_release_unmarked(member, false, at_ms);
     kf_streams_assign(member, NULL, 0, at_ms);
@@ -206,33 +206,33 @@ void kf_own_take_off(struct kf_member *member, int64_t at_ms)
 void kf_own_restore(struct kf_member *member)
 {
     const struct kf_group *group = member->group;
-    for (size_t i = 0; i < member->taken_off.count; i++) {
-        struct kf_partition *partition = member->taken_off.items[i];
+    for (size_t i = 0; i < member->lost.count; i++) {
+        struct kf_partition *partition = member->lost.items[i];
         struct kf_ownership *ownership = kf_partition_ownership(partition, member);
         bool is_free = group->protocol == KF_PROTOCOL_SHARE || partition->last_owner == member;
         struct kf_ownership_span *span = ownership && ownership->span < group->spans.count
                                              ? &group->spans.items[ownership->span]
                                              : NULL;
         /* Its ownership span may have been forgotten since. */
-        if (!span || ownership->held || !is_free || span->partition != partition ||
+        if (!span || ownership->owned || !is_free || span->partition != partition ||
             span->member != member)
             continue;
         span->to_ms = KF_UNKNOWN;
-        ownership->held = true;
+        ownership->owned = true;
         hold(member, partition);
         partition->last_owner = NULL;
         partition->paused_since_ms = 0;
     }
-    member->taken_off.count = 0;
+    member->lost.count = 0;
 }
 
-void kf_own_freeze(const struct kf_member *member, int64_t at_ms)
+void kf_own_pause(const struct kf_member *member, int64_t at_ms)
 {
     for (size_t i = 0; i < member->owned.count; i++)
         pause_if_unread(member->owned.items[i], kf_event_ref_at(member->group, at_ms));
 }
 
-void kf_own_thaw(const struct kf_member *member)
+void kf_own_resume(const struct kf_member *member)
 {
     for (size_t i = 0; i < member->owned.count; i++) {
         const struct kf_reassignment *reassignment =

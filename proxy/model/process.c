@@ -9,16 +9,16 @@ static void on_for(struct kf_member *member, const struct kf_event *event, int64
     bool is_in_process = pid > 0 && client->pid == pid;
     if (event->type == KF_EVENT_GONE && is_in_process) {
         client->has_ended = true;
-        kf_own_freeze(member, event->at_ms);
+        kf_own_pause(member, event->at_ms);
     } else if (event->type == KF_EVENT_HIT && is_in_process) {
         member->stopped_by = member->stopped_by ? member->stopped_by : event->fault.id;
         member->last_fault = event->fault.id;
         member->last_fault_ms = event->at_ms;
-        kf_own_freeze(member, event->at_ms);
+        kf_own_pause(member, event->at_ms);
     } else if (event->type == KF_EVENT_FAULT_END && member->stopped_by == event->fault.id) {
         member->stopped_by = 0;
         client->grace_until_ms = KF_MAX(client->grace_until_ms, event->at_ms);
-        kf_own_thaw(member);
+        kf_own_resume(member);
     }
 }
 

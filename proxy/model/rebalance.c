@@ -15,7 +15,7 @@ static struct kf_cause kept(struct kf_group *group, const struct kf_cause *cause
     return copy;
 }
 
-static bool tell_the_same(const struct kf_cause *a, const struct kf_cause *b)
+static bool is_same_cause(const struct kf_cause *a, const struct kf_cause *b)
 {
     return a->kind == b->kind && a->member == b->member;
 }
@@ -24,21 +24,21 @@ static bool tell_the_same(const struct kf_cause *a, const struct kf_cause *b)
 static void add_other_cause(struct kf_group *group, struct kf_cause cause)
 {
     struct kf_rebalance *rebalance = group->rebalance;
-    bool is_news = cause.member && cause.kind != KF_CAUSE_REQUESTED &&
-                   cause.kind != KF_CAUSE_METADATA && !tell_the_same(&cause, &rebalance->cause);
+    bool is_new = cause.member && cause.kind != KF_CAUSE_REQUESTED &&
+                  cause.kind != KF_CAUSE_METADATA && !is_same_cause(&cause, &rebalance->cause);
     for (size_t i = 0; i < rebalance->also.count; i++)
-        is_news &= !tell_the_same(&cause, &rebalance->also.items[i]);
-    if (is_news && rebalance->also.count < MOST_OTHER_CAUSES)
+        is_new &= !is_same_cause(&cause, &rebalance->also.items[i]);
+    if (is_new && rebalance->also.count < MOST_OTHER_CAUSES)
         KF_PUSH(&rebalance->also, kept(group, &cause));
 }
 
 static void adopt_cause(struct kf_group *group, const struct kf_cause *cause)
 {
     struct kf_rebalance *rebalance = group->rebalance;
-    struct kf_cause outdone = rebalance->cause;
+    struct kf_cause replaced = rebalance->cause;
     rebalance->cause = kept(group, cause);
-    rebalance->start_ms = KF_MAX(KF_MIN(rebalance->start_ms, cause->at_ms), group->calm_since_ms);
-    add_other_cause(group, outdone);
+    rebalance->start_ms = KF_MAX(KF_MIN(rebalance->start_ms, cause->at_ms), group->stable_since_ms);
+    add_other_cause(group, replaced);
 }
 
 static void start(struct kf_group *group, const struct kf_cause *cause)
@@ -48,10 +48,10 @@ static void start(struct kf_group *group, const struct kf_cause *cause)
     rebalance->end_ms = rebalance->generation = rebalance->fewest_moves = KF_UNKNOWN;
     rebalance->began = group->model->now;
     rebalance->protocol = group->protocol;
-    rebalance->calm_before_ms = group->calm_since_ms;
+    rebalance->stable_before_ms = group->stable_since_ms;
     KF_PUSH(&group->rebalances, rebalance);
     adopt_cause(group, cause);
-    rebalance->last_step_ms = rebalance->start_ms;
+    rebalance->last_progress_ms = rebalance->start_ms;
     kf_rebalance_free(group->takeover);
     group->takeover = NULL;
 }
@@ -65,7 +65,7 @@ void kf_rebalance_suspect(struct kf_group *group, const struct kf_cause *cause)
     }
     bool earlier = cause->at_ms < rebalance->start_ms;
     bool as_early = cause->at_ms == rebalance->start_ms || cause->kind == KF_CAUSE_UNKNOWN;
-    if (cause->member && (earlier || (as_early && kf_cause_says_nothing(&rebalance->cause))))
+    if (cause->member && (earlier || (as_early && kf_cause_is_unknown(&rebalance->cause))))
         adopt_cause(group, cause);
     else
         add_other_cause(group, *cause);
@@ -83,43 +83,43 @@ void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, i
     kf_rebalance_confirm(group, &(struct kf_cause){.at_ms = at_ms, .fault = KF_UNKNOWN});
     struct kf_rebalance *rebalance = group->rebalance;
     rebalance->reached_generation = true;
-    rebalance->vain_wait_ms = at_ms - rebalance->last_step_ms;
-    rebalance->last_step_ms = at_ms;
+    rebalance->join_wait_ms = at_ms - rebalance->last_progress_ms;
+    rebalance->last_progress_ms = at_ms;
     group->generation = generation;
     group->round++;
-    group->needs_generation = group->roster_known = false;
+    group->needs_generation = group->member_list_seen = false;
 }
 
-void kf_rebalance_blame_wait(struct kf_member *member, int64_t ms)
+void kf_rebalance_charge_wait(struct kf_member *member, int64_t ms)
 {
     struct kf_rebalance *rebalance = member->group->rebalance;
     if (!rebalance || ms <= 0)
         return;
-    if (member->awaited_in != rebalance->began.number)
-        member->awaited_ms = 0;
-    member->awaited_in = rebalance->began.number;
-    member->awaited_ms = kf_saturated_sum(member->awaited_ms, ms);
-    if (member->awaited_ms > rebalance->slowest_ms) {
+    if (member->waited_for_in != rebalance->began.number)
+        member->waited_for_ms = 0;
+    member->waited_for_in = rebalance->began.number;
+    member->waited_for_ms = kf_saturated_sum(member->waited_for_ms, ms);
+    if (member->waited_for_ms > rebalance->slowest_ms) {
         rebalance->slowest = member;
-        rebalance->slowest_ms = member->awaited_ms;
+        rebalance->slowest_ms = member->waited_for_ms;
     }
 }
 
-void kf_rebalance_step(struct kf_member *member, int64_t at_ms)
+void kf_rebalance_note_progress(struct kf_member *member, int64_t at_ms)
 {
     struct kf_rebalance *rebalance = member->group->rebalance;
-    if (!rebalance || at_ms <= rebalance->last_step_ms)
+    if (!rebalance || at_ms <= rebalance->last_progress_ms)
         return;
-    kf_rebalance_blame_wait(member, at_ms - rebalance->last_step_ms);
-    rebalance->last_step_ms = at_ms;
+    kf_rebalance_charge_wait(member, at_ms - rebalance->last_progress_ms);
+    rebalance->last_progress_ms = at_ms;
 }
 
 static void enter_in_history(struct kf_group *group, struct kf_rebalance *rebalance)
 {
     KF_SHRINK(&rebalance->reassignments);
-    KF_SHRINK(&rebalance->steps);
+    KF_SHRINK(&rebalance->calls);
     group->rebalance_bytes += kf_rebalance_bytes(rebalance);
-    kf_observe((struct kf_observation){KF_OBSERVATION_SETTLED, group});
+    kf_observe((struct kf_observation){KF_OBSERVED_REBALANCE_END, group});
 }
 
 void kf_rebalance_confirm_takeover(const struct kf_member *member)
@@ -140,15 +140,15 @@ void kf_rebalance_confirm_takeover(const struct kf_member *member)
 
 static bool is_pending(const struct kf_group *group)
 {
-    if ((group->needs_generation || group->awaits_owners) && group->counted.count)
+    if ((group->needs_generation || group->awaits_owners) && group->active.count)
         return true;
-    for (size_t i = 0; !group->parked_calls && i < group->counted.count; i++) {
-        const struct kf_registration *registration = group->counted.items[i];
+    for (size_t i = 0; !group->awaiting_calls && i < group->active.count; i++) {
+        const struct kf_registration *registration = group->active.items[i];
         if (!registration->synced || registration->generation != group->generation ||
             registration->member->revoking)
             return true;
     }
-    return group->parked_calls;
+    return group->awaiting_calls;
 }
 
 void kf_rebalance_forget_last(struct kf_group *group)
@@ -165,13 +165,13 @@ static void end(struct kf_group *group, int64_t at_ms)
 {
     struct kf_rebalance *rebalance = group->rebalance;
     const struct kf_cause *cause = &rebalance->cause;
-    rebalance->end_ms = group->calm_since_ms = KF_MAX(at_ms, rebalance->start_ms);
+    rebalance->end_ms = group->stable_since_ms = KF_MAX(at_ms, rebalance->start_ms);
     rebalance->protocol = group->protocol;
     rebalance->generation = group->generation;
     kf_cost_compute(group, rebalance);
-    kf_cause_review(group, rebalance);
+    kf_cause_infer_from_cluster(group, rebalance);
     bool everyone_left =
-        !group->counted.count && !rebalance->reached_generation && cause->kind == KF_CAUSE_LEFT;
+        !group->active.count && !rebalance->reached_generation && cause->kind == KF_CAUSE_LEFT;
     bool may_fence = cause->kind == KF_CAUSE_JOINED && cause->member->instance_id;
     if (everyone_left || (!rebalance->confirmed && !may_fence)) {
         kf_rebalance_forget_last(group);
@@ -194,10 +194,10 @@ void kf_rebalance_settle(struct kf_group *group, int64_t at_ms)
     if (is_pending(group))
         return;
     /* Where the broker assigns, the end may show only in the quiet that follows it. */
-    end(group, group->broker_assigns && group->counted.count ? group->last_change_ms : at_ms);
+    end(group, group->broker_assigns && group->active.count ? group->last_change_ms : at_ms);
     if (group->broker_assigns)
         kf_epoch_look_for_unseen_owners(group);
     /* The coordinator may delete an empty group, and count its generations from 1 again. */
-    if (!group->counted.count)
+    if (!group->active.count)
         group->generation = KF_UNKNOWN;
 }

@@ -18,8 +18,8 @@ void kf_rebalance_suspect(struct kf_group *group, const struct kf_cause *cause);
 void kf_rebalance_confirm(struct kf_group *group, const struct kf_cause *cause);
 void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, int64_t at_ms);
 /* The member has taken a step that the rebalance needs, so the time since the last was its. */
-void kf_rebalance_step(struct kf_member *member, int64_t at_ms);
-void kf_rebalance_blame_wait(struct kf_member *member, int64_t ms);
+void kf_rebalance_note_progress(struct kf_member *member, int64_t at_ms);
+void kf_rebalance_charge_wait(struct kf_member *member, int64_t ms);
 /* The broker has fenced an older id of the static member, whose process thus ran on. */
 void kf_rebalance_confirm_takeover(const struct kf_member *member);
 /* Ends the rebalance under way if nothing is pending any more. */

@@ -16,7 +16,7 @@
 /* A static member leaves with -2, and keeps its place. */
 enum { EPOCH_TO_JOIN = 0, EPOCH_TO_LEAVE = -1 };
 
-struct beat {
+struct heartbeat {
     struct kf_group *group;
     const struct kf_known_connection *connection;
     const struct kf_call_event *call;
@@ -26,29 +26,29 @@ struct beat {
     kf_partitions listed; /* by the message at this stage */
 };
 
-static const struct kf_value *body(const struct beat *beat)
+static const struct kf_value *body(const struct heartbeat *heartbeat)
 {
-    return &beat->call->messages[beat->stage]->root;
+    return &heartbeat->call->messages[heartbeat->stage]->root;
 }
 
-static int64_t time_of(const struct beat *beat)
+static int64_t time_of(const struct heartbeat *heartbeat)
 {
-    return beat->call->stage_ms[beat->stage];
+    return heartbeat->call->stage_ms[heartbeat->stage];
 }
 
-static int64_t epoch_at(const struct beat *beat, enum kf_stage stage)
+static int64_t epoch_at(const struct heartbeat *heartbeat, enum kf_stage stage)
 {
-    return kf_get_number(&beat->call->messages[stage]->root, "MemberEpoch");
+    return kf_get_number(&heartbeat->call->messages[stage]->root, "MemberEpoch");
 }
 
 /* What a request holds, or a response assigns. Returns false if it says nothing of that. */
-static bool read_partitions(struct beat *beat)
+static bool read_partitions(struct heartbeat *heartbeat)
 {
-    beat->listed.count = 0;
-    if (beat->member->protocol == KF_PROTOCOL_STREAMS)
-        return kf_streams_read_partitions(beat->group, body(beat), &beat->listed);
+    heartbeat->listed.count = 0;
+    if (heartbeat->member->protocol == KF_PROTOCOL_STREAMS)
+        return kf_streams_read_partitions(heartbeat->group, body(heartbeat), &heartbeat->listed);
     const struct kf_value *holder =
-        beat->stage >= KF_ANSWERED ? kf_get(body(beat), "Assignment") : body(beat);
+        heartbeat->stage >= KF_ANSWERED ? kf_get(body(heartbeat), "Assignment") : body(heartbeat);
     const struct kf_value *topics = kf_get(holder, "TopicPartitions");
     KF_EACH (topic, topics) {
         struct kf_place place = {.topic_id = kf_get(topic, "TopicId")->bytes};
@@ -56,88 +56,88 @@ static bool read_partitions(struct beat *beat)
         KF_EACH (number, numbers) {
             place.partition = (int32_t)number->number;
             if (place.partition >= 0)
-                KF_PUSH(&beat->listed, kf_partition_at(beat->group, &place));
+                KF_PUSH(&heartbeat->listed, kf_partition_at(heartbeat->group, &place));
         }
     }
     return topics && !topics->is_null;
 }
 
-static void acknowledge(const struct beat *beat, struct kf_partition *partition)
+static void acknowledge(const struct heartbeat *heartbeat, struct kf_partition *partition)
 {
-    struct kf_member *member = beat->member;
+    struct kf_member *member = heartbeat->member;
     if (member->assignment_unseen)
-        kf_own_discover(member, partition, time_of(beat));
-    else if (partition->marked && !partition->owner && kf_member_is_counted(member))
-        kf_own_grant(member, partition, time_of(beat));
+        kf_own_discover(member, partition, time_of(heartbeat));
+    else if (partition->marked && !partition->owner && kf_member_is_in_group(member))
+        kf_own_grant(member, partition, time_of(heartbeat));
     struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (ownership && ownership->held)
+    if (ownership && ownership->owned)
         ownership->acknowledged = true;
-    else if (beat->stage == KF_RECEIVED)
+    else if (heartbeat->stage == KF_RECEIVED)
         kf_client_state_claim(member, partition);
 }
 
 /* `claimed` is the last assignment. What the member has yet to acknowledge, it has not given up. */
-static void release_unlisted(const struct beat *beat)
+static void release_unlisted(const struct heartbeat *heartbeat)
 {
-    struct kf_member *member = beat->member;
+    struct kf_member *member = heartbeat->member;
     size_t owned_before = member->owned.count;
     kf_partitions_mark(&member->claimed, true);
-    for (size_t i = 0; i < beat->listed.count; i++)
-        acknowledge(beat, beat->listed.items[i]);
+    for (size_t i = 0; i < heartbeat->listed.count; i++)
+        acknowledge(heartbeat, heartbeat->listed.items[i]);
     for (size_t i = 0; i < member->claimed.count; i++) {
         const struct kf_ownership *ownership =
             kf_partition_ownership(member->claimed.items[i], member);
         member->claimed.items[i]->marked = ownership && !ownership->acknowledged;
     }
-    kf_partitions_mark(&beat->listed, true);
-    kf_own_release_unmarked(member, beat->stage == KF_RECEIVED, time_of(beat));
-    kf_partitions_mark(&beat->listed, false);
+    kf_partitions_mark(&heartbeat->listed, true);
+    kf_own_release_unmarked(member, heartbeat->stage == KF_RECEIVED, time_of(heartbeat));
+    kf_partitions_mark(&heartbeat->listed, false);
     kf_partitions_mark(&member->claimed, false);
     if (!member->revoking || member->owned.count == owned_before)
         return;
     member->revoking = kf_own_exceeds(member, &member->claimed);
-    beat->group->last_change_ms = time_of(beat);
-    kf_rebalance_step(member, time_of(beat));
+    heartbeat->group->last_change_ms = time_of(heartbeat);
+    kf_rebalance_note_progress(member, time_of(heartbeat));
 }
 
-static void received(struct beat *beat)
+static void received(struct heartbeat *heartbeat)
 {
-    struct kf_member *member = beat->member;
-    int64_t epoch = epoch_at(beat, KF_RECEIVED);
+    struct kf_member *member = heartbeat->member;
+    int64_t epoch = epoch_at(heartbeat, KF_RECEIVED);
     if (epoch == EPOCH_TO_JOIN) {
-        kf_client_state_join(member, member->client_state.rejoining, time_of(beat));
-        kf_own_lose_everything(member, time_of(beat));
+        kf_client_state_on_join(member, member->client_state.rejoining, time_of(heartbeat));
+        kf_own_lose_everything(member, time_of(heartbeat));
     } else if (epoch < EPOCH_TO_JOIN) {
-        kf_client_state_leave(member, time_of(beat));
-    } else if (read_partitions(beat)) {
-        release_unlisted(beat);
+        kf_client_state_on_leave(member, time_of(heartbeat));
+    } else if (read_partitions(heartbeat)) {
+        release_unlisted(heartbeat);
     }
-    kf_client_state_speak(member, beat->connection, time_of(beat));
+    kf_client_state_on_request(member, heartbeat->connection, time_of(heartbeat));
 }
 
-static void forwarded(struct beat *beat)
+static void forwarded(struct heartbeat *heartbeat)
 {
-    const struct kf_call_event *call = beat->call;
-    int64_t epoch = epoch_at(beat, KF_FORWARDED);
-    if (beat->member->protocol == KF_PROTOCOL_STREAMS)
-        kf_streams_on_request(beat->member, body(beat));
+    const struct kf_call_event *call = heartbeat->call;
+    int64_t epoch = epoch_at(heartbeat, KF_FORWARDED);
+    if (heartbeat->member->protocol == KF_PROTOCOL_STREAMS)
+        kf_streams_on_request(heartbeat->member, body(heartbeat));
     bool is_edited = call->messages[KF_FORWARDED] != call->messages[KF_RECEIVED];
-    if (is_edited && epoch > EPOCH_TO_JOIN && read_partitions(beat))
-        release_unlisted(beat);
-    if (!beat->registration || epoch != EPOCH_TO_LEAVE)
+    if (is_edited && epoch > EPOCH_TO_JOIN && read_partitions(heartbeat))
+        release_unlisted(heartbeat);
+    if (!heartbeat->registration || epoch != EPOCH_TO_LEAVE)
         return;
-    beat->registration->leaving =
-        epoch_at(beat, KF_RECEIVED) == EPOCH_TO_LEAVE
-            ? kf_cause_of_leave(beat->member, NULL)
-            : (struct kf_cause){KF_CAUSE_EVICTED, beat->member, .fault = kf_call_fault(call)};
-    beat->registration->leaving.at_ms = time_of(beat);
+    heartbeat->registration->leaving =
+        epoch_at(heartbeat, KF_RECEIVED) == EPOCH_TO_LEAVE
+            ? kf_cause_of_leave(heartbeat->member, NULL)
+            : (struct kf_cause){KF_CAUSE_EVICTED, heartbeat->member, .fault = kf_call_fault(call)};
+    heartbeat->registration->leaving.at_ms = time_of(heartbeat);
 }
 
 /* Returns whether its subscription differs from its last. */
-static bool read_settings(const struct beat *beat)
+static bool read_settings(const struct heartbeat *heartbeat)
 {
-    struct kf_member *member = beat->member;
-    const struct kf_value *request = &beat->call->messages[KF_FORWARDED]->root;
+    struct kf_member *member = heartbeat->member;
+    const struct kf_value *request = &heartbeat->call->messages[KF_FORWARDED]->root;
     const struct kf_value *topics = kf_get(request, "SubscribedTopicNames");
     const char *pattern = kf_get_text(request, "SubscribedTopicRegex");
     uint64_t hash = pattern && *pattern ? kf_hash(kf_text_key(pattern)) : 0;
@@ -149,119 +149,120 @@ static bool read_settings(const struct beat *beat)
     if (kf_get_number(request, "RebalanceTimeoutMs") > 0)
         member->rebalance_timeout_ms = kf_get_number(request, "RebalanceTimeoutMs");
     if (kf_get_text(request, "ServerAssignor"))
-        kf_replace(&beat->group->assignor, kf_get_text(request, "ServerAssignor"));
-    kf_member_set_rack(member, kf_get_text(&beat->call->messages[KF_RECEIVED]->root, "RackId"));
+        kf_replace(&heartbeat->group->assignor, kf_get_text(request, "ServerAssignor"));
+    kf_member_set_rack(member,
+                       kf_get_text(&heartbeat->call->messages[KF_RECEIVED]->root, "RackId"));
     if (!member->rack)
         kf_member_set_rack(member, kf_get_text(request, "RackId"));
     return changed;
 }
 
-static void note_cause(const struct beat *beat, bool joins, bool subscription_changed)
+static void note_cause(const struct heartbeat *heartbeat, bool joins, bool subscription_changed)
 {
-    struct kf_group *group = beat->group;
-    struct kf_member *member = beat->member;
-    bool is_back = joins && kf_member_is_counted(member);
+    struct kf_group *group = heartbeat->group;
+    struct kf_member *member = heartbeat->member;
+    bool is_back = joins && kf_member_is_in_group(member);
     /* A static member that returns, or one whose answer was lost, only takes up its place. */
     if (is_back && !member->client_state.assigned_ms && !subscription_changed)
         return;
     struct kf_cause cause = {KF_CAUSE_SUBSCRIPTION, member, .fault = KF_UNKNOWN};
     if (joins)
         cause = kf_cause_of_join(member, subscription_changed, NULL);
-    cause.at_ms = beat->call->stage_ms[KF_FORWARDED];
+    cause.at_ms = heartbeat->call->stage_ms[KF_FORWARDED];
     bool needed_generation = group->needs_generation;
-    kf_epoch_expect(group, &cause, time_of(beat));
-    if (is_back && !subscription_changed && beat->registration->counted)
+    kf_epoch_expect(group, &cause, time_of(heartbeat));
+    if (is_back && !subscription_changed && heartbeat->registration->counted)
         group->needs_generation = needed_generation;
 }
 
-static void accepted(struct beat *beat, int64_t asked_epoch)
+static void accepted(struct heartbeat *heartbeat, int64_t asked_epoch)
 {
-    struct kf_group *group = beat->group;
-    int64_t heard_ms = beat->call->stage_ms[KF_FORWARDED];
+    struct kf_group *group = heartbeat->group;
+    int64_t seen_ms = heartbeat->call->stage_ms[KF_FORWARDED];
     if (!group->broker_assigns) {
         group->broker_assigns = true;
         group->leader = NULL;
         kf_replace(&group->assignor, NULL);
     }
-    group->protocol = beat->member->protocol;
-    group->heartbeat_interval_ms = kf_get_number(body(beat), "HeartbeatIntervalMs");
-    bool subscription_changed = read_settings(beat);
+    group->protocol = heartbeat->member->protocol;
+    group->heartbeat_interval_ms = kf_get_number(body(heartbeat), "HeartbeatIntervalMs");
+    bool subscription_changed = read_settings(heartbeat);
     if (asked_epoch == EPOCH_TO_JOIN || subscription_changed)
-        note_cause(beat, asked_epoch == EPOCH_TO_JOIN, subscription_changed);
+        note_cause(heartbeat, asked_epoch == EPOCH_TO_JOIN, subscription_changed);
     if (asked_epoch != EPOCH_TO_JOIN)
-        kf_registration_alive(beat->registration, heard_ms);
-    kf_registration_add(beat->registration, heard_ms);
+        kf_registration_alive(heartbeat->registration, seen_ms);
+    kf_registration_add(heartbeat->registration, seen_ms);
 
-    bool assigns = read_partitions(beat);
-    beat->registration->synced = !assigns;
+    bool assigns = read_partitions(heartbeat);
+    heartbeat->registration->synced = !assigns;
     if (assigns) {
-        beat->registration->owes_nothing = epoch_at(beat, KF_ANSWERED) > asked_epoch;
-        kf_broker_assigns_to(beat->member, &beat->listed, time_of(beat));
-        group->last_change_ms = time_of(beat);
+        heartbeat->registration->epoch_rose = epoch_at(heartbeat, KF_ANSWERED) > asked_epoch;
+        kf_broker_assigns_to(heartbeat->member, &heartbeat->listed, time_of(heartbeat));
+        group->last_change_ms = time_of(heartbeat);
     }
-    kf_epoch_reach(beat->registration, epoch_at(beat, KF_ANSWERED), time_of(beat));
+    kf_epoch_reach(heartbeat->registration, epoch_at(heartbeat, KF_ANSWERED), time_of(heartbeat));
 }
 
-static void answered(struct beat *beat)
+static void answered(struct heartbeat *heartbeat)
 {
-    int64_t asked_epoch = epoch_at(beat, KF_FORWARDED);
-    int64_t code = kf_get_number(body(beat), "ErrorCode");
-    const char *given_id = kf_get_text(body(beat), "MemberId");
-    if (!beat->registration && !code && given_id && *given_id)
-        beat->registration = kf_member_register(beat->member, given_id);
-    if (!beat->registration)
+    int64_t asked_epoch = epoch_at(heartbeat, KF_FORWARDED);
+    int64_t code = kf_get_number(body(heartbeat), "ErrorCode");
+    const char *given_id = kf_get_text(body(heartbeat), "MemberId");
+    if (!heartbeat->registration && !code && given_id && *given_id)
+        heartbeat->registration = kf_member_register(heartbeat->member, given_id);
+    if (!heartbeat->registration)
         return;
     bool is_gone = code ? code == KF_ERR_UNKNOWN_MEMBER_ID : asked_epoch == EPOCH_TO_LEAVE;
-    if (is_gone && beat->registration->counted)
-        kf_epoch_expel(beat->registration, time_of(beat));
+    if (is_gone && heartbeat->registration->counted)
+        kf_epoch_remove(heartbeat->registration, time_of(heartbeat));
     else if (!code && asked_epoch >= EPOCH_TO_JOIN)
-        accepted(beat, asked_epoch);
+        accepted(heartbeat, asked_epoch);
     else if (!code)
-        beat->registration->heard_ms = time_of(beat);
+        heartbeat->registration->seen_ms = time_of(heartbeat);
     /* A leave may be waiting behind this heartbeat. */
     if (asked_epoch == EPOCH_TO_LEAVE ||
-        beat->call->stage_ms[KF_FORWARDED] > beat->registration->leaving.at_ms)
-        beat->registration->leaving.at_ms = 0;
+        heartbeat->call->stage_ms[KF_FORWARDED] > heartbeat->registration->leaving.at_ms)
+        heartbeat->registration->leaving.at_ms = 0;
 }
 
-static void assign(struct beat *beat)
+static void assign(struct heartbeat *heartbeat)
 {
-    struct kf_member *member = beat->member;
+    struct kf_member *member = heartbeat->member;
     size_t owned_before = member->owned.count;
     member->claimed.count = 0;
-    for (size_t i = 0; i < beat->listed.count; i++) {
-        if (member->assignment_unseen && !beat->group->rebalance)
-            kf_own_discover(member, beat->listed.items[i], time_of(beat));
-        kf_own_grant(member, beat->listed.items[i], time_of(beat));
-        KF_PUSH(&member->claimed, beat->listed.items[i]);
+    for (size_t i = 0; i < heartbeat->listed.count; i++) {
+        if (member->assignment_unseen && !heartbeat->group->rebalance)
+            kf_own_discover(member, heartbeat->listed.items[i], time_of(heartbeat));
+        kf_own_grant(member, heartbeat->listed.items[i], time_of(heartbeat));
+        KF_PUSH(&member->claimed, heartbeat->listed.items[i]);
     }
     if (member->owned.count != owned_before)
-        kf_rebalance_step(member, time_of(beat));
+        kf_rebalance_note_progress(member, time_of(heartbeat));
     if (member->protocol == KF_PROTOCOL_SHARE)
-        kf_own_release_unclaimed(member, time_of(beat));
+        kf_own_release_unclaimed(member, time_of(heartbeat));
     if (member->protocol == KF_PROTOCOL_STREAMS)
-        kf_streams_on_assignment(member, body(beat), time_of(beat));
+        kf_streams_on_assignment(member, body(heartbeat), time_of(heartbeat));
     member->revoking = kf_own_exceeds(member, &member->claimed);
-    beat->registration->synced = true;
-    beat->group->last_change_ms = time_of(beat);
-    kf_client_state_assigned(member, time_of(beat));
+    heartbeat->registration->synced = true;
+    heartbeat->group->last_change_ms = time_of(heartbeat);
+    kf_client_state_on_assignment(member, time_of(heartbeat));
 }
 
-static void delivered(struct beat *beat)
+static void delivered(struct heartbeat *heartbeat)
 {
-    struct kf_member *member = beat->member;
-    int64_t code = kf_get_number(body(beat), "ErrorCode");
-    kf_client_state_on_answer(member, beat->call);
+    struct kf_member *member = heartbeat->member;
+    int64_t code = kf_get_number(body(heartbeat), "ErrorCode");
+    kf_client_state_on_answer(member, heartbeat->call);
     if (code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_MEMBER_EPOCH) {
-        kf_own_lose_everything(member, time_of(beat));
+        kf_own_lose_everything(member, time_of(heartbeat));
         member->disowned = true;
-    } else if (code || !beat->registration || !beat->registration->counted ||
+    } else if (code || !heartbeat->registration || !heartbeat->registration->counted ||
                member->client_state.left) {
         return;
-    } else if (read_partitions(beat)) {
-        assign(beat);
-    } else if (epoch_at(beat, KF_RECEIVED) == EPOCH_TO_JOIN) {
-        kf_client_state_assigned(member, time_of(beat));
+    } else if (read_partitions(heartbeat)) {
+        assign(heartbeat);
+    } else if (epoch_at(heartbeat, KF_RECEIVED) == EPOCH_TO_JOIN) {
+        kf_client_state_on_assignment(member, time_of(heartbeat));
     }
 }
 
@@ -275,7 +276,7 @@ static enum kf_protocol protocol_of(int64_t key)
 /* Here the newcomer loses if its instance id is in use, so it counts only once it is let in. */
 static bool contests_instance_id(const struct kf_group *group, const struct kf_caller *caller)
 {
-    const struct kf_member *holder = caller->instance_id ? kf_identify(group, caller) : NULL;
+    const struct kf_member *holder = caller->instance_id ? kf_member_find(group, caller) : NULL;
     return holder && holder->client != caller->client &&
            !kf_group_registration(group, caller->member_id);
 }
@@ -286,38 +287,38 @@ struct kf_member *kf_reconciliation_on_event(struct kf_group *group,
 {
     struct kf_call_event whole = *call;
     struct kf_caller caller = kf_caller_of(connection, call->messages[KF_RECEIVED]);
-    struct beat beat = {group, connection, &whole,
-                        .registration = kf_group_registration(group, caller.member_id)};
+    struct heartbeat heartbeat = {group, connection, &whole,
+                                  .registration = kf_group_registration(group, caller.member_id)};
     bool restarts = contests_instance_id(group, &caller);
     if (restarts &&
         (!kf_call_shows(call, KF_ANSWERED) || kf_message_error(call->messages[KF_ANSWERED])))
         return NULL;
     /* A static member's old process must not take the member back from its new one. */
-    if (beat.registration &&
-        beat.registration != kf_member_registration(beat.registration->member) &&
-        beat.registration->member->client != caller.client)
+    if (heartbeat.registration &&
+        heartbeat.registration != kf_member_registration(heartbeat.registration->member) &&
+        heartbeat.registration->member->client != caller.client)
         return NULL;
 
-    beat.member = kf_admit(group, &caller);
-    beat.member->protocol = protocol_of(call->key);
-    if (!group->counted.count && !group->parked_calls)
-        group->protocol = beat.member->protocol;
+    heartbeat.member = kf_member_find_or_add(group, &caller);
+    heartbeat.member->protocol = protocol_of(call->key);
+    if (!group->active.count && !group->awaiting_calls)
+        group->protocol = heartbeat.member->protocol;
     if (restarts) {
-        kf_client_state_restart(beat.member, call->stage_ms[KF_RECEIVED]);
+        kf_client_state_on_restart(heartbeat.member, call->stage_ms[KF_RECEIVED]);
         whole.first_new_stage = KF_RECEIVED;
     }
-    if (!beat.member->registrations.count && epoch_at(&beat, KF_RECEIVED) > EPOCH_TO_JOIN)
-        group->formed_earlier = beat.member->assignment_unseen = true;
+    if (!heartbeat.member->registrations.count && epoch_at(&heartbeat, KF_RECEIVED) > EPOCH_TO_JOIN)
+        group->formed_earlier = heartbeat.member->assignment_unseen = true;
     if (caller.member_id)
-        beat.registration = kf_member_register(beat.member, caller.member_id);
+        heartbeat.registration = kf_member_register(heartbeat.member, caller.member_id);
 
-    static void (*const steps[KF_STAGES])(struct beat *) = {received, forwarded, answered,
-                                                            delivered};
-    for (beat.stage = KF_RECEIVED; beat.stage < KF_STAGES; beat.stage++)
-        if (kf_call_shows(&whole, beat.stage) &&
-            !(beat.stage == KF_DELIVERED && connection->hung_up))
-            steps[beat.stage](&beat);
-    connection->beating = beat.registration;
-    free(beat.listed.items);
-    return beat.member;
+    static void (*const steps[KF_STAGES])(struct heartbeat *) = {received, forwarded, answered,
+                                                                 delivered};
+    for (heartbeat.stage = KF_RECEIVED; heartbeat.stage < KF_STAGES; heartbeat.stage++)
+        if (kf_call_shows(&whole, heartbeat.stage) &&
+            !(heartbeat.stage == KF_DELIVERED && connection->hung_up))
+            steps[heartbeat.stage](&heartbeat);
+    connection->last_heartbeat = heartbeat.registration;
+    free(heartbeat.listed.items);
+    return heartbeat.member;
 }

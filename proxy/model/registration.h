@@ -5,9 +5,9 @@
 #include "model/group.h"
 
 /* Counts the registration, in place of any older one of a static member. */
-void kf_registration_add(struct kf_registration *registration, int64_t heard_ms);
+void kf_registration_add(struct kf_registration *registration, int64_t seen_ms);
 /* The coordinator accepted a heartbeat from the registration. */
-void kf_registration_alive(struct kf_registration *registration, int64_t heard_ms);
+void kf_registration_alive(struct kf_registration *registration, int64_t seen_ms);
 /* For a static member's old id, which goes without a rebalance. */
 void kf_registration_replace(struct kf_registration *registration, int64_t at_ms);
 /* The coordinator no longer counts the registration. */

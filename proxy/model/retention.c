@@ -13,9 +13,9 @@ static void note_cause(const struct kf_cause *cause, struct kf_set *used)
 static void note_connection(void *used, void *value)
 {
     const struct kf_known_connection *connection = value;
-    kf_set_add(used, connection->beating);
-    if (connection->beating)
-        kf_member_note_used(connection->beating->member, used);
+    kf_set_add(used, connection->last_heartbeat);
+    if (connection->last_heartbeat)
+        kf_member_note_used(connection->last_heartbeat->member, used);
     for (size_t i = 0; i < connection->open_calls.count; i++) {
         kf_member_note_used(connection->open_calls.items[i].member, used);
         note_cause(&connection->open_calls.items[i].cause, used);
@@ -28,8 +28,8 @@ static void note_rebalance(const struct kf_rebalance *rebalance, struct kf_set *
     kf_set_add(used, rebalance->slowest);
     for (size_t i = 0; i < rebalance->also.count; i++)
         note_cause(&rebalance->also.items[i], used);
-    for (size_t i = 0; i < rebalance->steps.count; i++)
-        kf_set_add(used, rebalance->steps.items[i].member);
+    for (size_t i = 0; i < rebalance->calls.count; i++)
+        kf_set_add(used, rebalance->calls.items[i].member);
     for (size_t i = 0; i < rebalance->reassignments.count; i++) {
         kf_set_add(used, rebalance->reassignments.items[i].from);
         kf_set_add(used, rebalance->reassignments.items[i].to);
@@ -51,7 +51,7 @@ static void note_history(const struct kf_group *group, struct kf_set *used)
     for (size_t i = 0; i < group->partitions.count; i++) {
         const struct kf_partition *partition = group->partitions.items[i];
         kf_set_add(used, partition->last_owner);
-        kf_set_add(used, partition->offered_to);
+        kf_set_add(used, partition->assigned_to);
         for (size_t s = 0; s < partition->ownerships.count; s++)
             kf_set_add(used, partition->ownerships.items[s].member);
     }
@@ -108,7 +108,7 @@ static bool keep_text(void *used, struct kf_bytes key, void *text)
 }
 
 /* Without its count, a name that is taken is still not given again. */
-static bool keep_namesakes(void *context, struct kf_bytes stem, void *count)
+static bool keep_name_count(void *context, struct kf_bytes stem, void *count)
 {
     const struct kf_group *group = context;
     char *latest = kf_format("%.*s#%zu", (int)stem.size, stem.data, *(size_t *)count + 1);
@@ -126,7 +126,8 @@ static void forget_members(struct kf_group *group, size_t most, struct kf_set *u
     note_history(group, used);
     for (size_t i = 0; i < group->members.count; i++) {
         struct kf_member *member = group->members.items[i];
-        if (!member->is_watched && !kf_member_is_present(member) && !kf_set_has(used, member)) {
+        if (!member->references && !member->is_tracked && !kf_member_is_present(member) &&
+            !kf_set_has(used, member)) {
             forget_member(member);
             continue;
         }
@@ -136,7 +137,7 @@ static void forget_members(struct kf_group *group, size_t most, struct kf_set *u
     }
     group->members.count = kept;
     kf_map_filter(&group->texts, keep_text, used);
-    kf_map_filter(&group->namesakes, keep_namesakes, group);
+    kf_map_filter(&group->name_counts, keep_name_count, group);
 }
 
 static size_t names_in(const struct kf_group *group)
@@ -159,13 +160,13 @@ static void forget_in_group(struct kf_group *group, size_t most, struct kf_set *
 
 static bool is_empty(const struct kf_group *group)
 {
-    return !group->counted.count && !group->watched.count && !group->rebalance;
+    return !group->active.count && !group->tracked.count && !group->rebalance && !group->references;
 }
 
-static int compare_stirs(const void *left, const void *right)
+static int compare_last_use(const void *left, const void *right)
 {
-    return kf_compare((*(struct kf_group *const *)left)->stirred_ms,
-                      (*(struct kf_group *const *)right)->stirred_ms);
+    return kf_compare((*(struct kf_group *const *)left)->disturbed_ms,
+                      (*(struct kf_group *const *)right)->disturbed_ms);
 }
 
 /* The first group stays, since a script may mean it without naming it. */
@@ -177,7 +178,7 @@ static void choose_groups(const struct kf_model *model, size_t most, const struc
         if (is_empty(model->groups.items[i]) && !kf_set_has(used, model->groups.items[i]))
             KF_PUSH(&empty, model->groups.items[i]);
     if (empty.count > most)
-        qsort(empty.items, empty.count, sizeof *empty.items, compare_stirs);
+        qsort(empty.items, empty.count, sizeof *empty.items, compare_last_use);
     for (size_t i = 0; i + most < empty.count; i++)
         kf_set_add(chosen, empty.items[i]);
     free(empty.items);

@@ -8,14 +8,14 @@
 #include "model/ownership.h"
 #include "model/registration.h"
 
-struct telling {
+struct emitter {
     int64_t at_ms;
     kf_event_handler *handler;
     void *context;
 };
 
 /* A killed member has no connection, and its event names its client instead. */
-static void tell_member(const struct telling *telling, const struct kf_registration *registration)
+static void emit_member(const struct emitter *emitter, const struct kf_registration *registration)
 {
     const struct kf_member *member = registration->member;
     const struct kf_group *group = member->group;
@@ -31,7 +31,7 @@ static void tell_member(const struct telling *telling, const struct kf_registrat
     }
     struct kf_event event = {
         KF_EVENT_MEMBER,
-        telling->at_ms,
+        emitter->at_ms,
         member->connection,
         .member = {.group = group->id,
                    .name = member->name,
@@ -44,7 +44,7 @@ static void tell_member(const struct telling *telling, const struct kf_registrat
                    .client_id = member->client->client_id,
                    .pid = member->client->pid,
                    .generation = registration->generation,
-                   .heard_ms = registration->heard_ms,
+                   .heard_ms = registration->seen_ms,
                    .session_timeout_ms = member->session_timeout_ms,
                    .rebalance_timeout_ms = member->rebalance_timeout_ms,
                    .heartbeat_interval_ms = group->heartbeat_interval_ms,
@@ -54,25 +54,25 @@ static void tell_member(const struct telling *telling, const struct kf_registrat
                    .topics = {topics.items, topics.count},
                    .assigned = {owned.items, owned.count}},
     };
-    telling->handler(telling->context, &event);
+    emitter->handler(emitter->context, &event);
     free(topics.items);
     free(owned.items);
 }
 
-static void tell_fetches(void *context, void *value)
+static void emit_fetches(void *context, void *value)
 {
-    const struct telling *telling = context;
+    const struct emitter *emitter = context;
     const struct kf_known_connection *connection = value;
     KF_VEC(struct kf_position) positions = {0};
-    for (size_t i = 0; i < connection->places.count; i++) {
-        const struct kf_reading_place *place = connection->places.items[i];
+    for (size_t i = 0; i < connection->positions.count; i++) {
+        const struct kf_fetch_position *place = connection->positions.items[i];
         if (place->active)
             KF_PUSH(&positions,
                     (struct kf_position){place->topic->name, place->index, place->offset});
     }
     if (positions.count)
-        telling->handler(telling->context,
-                         &(struct kf_event){KF_EVENT_FETCH, telling->at_ms, connection->id,
+        emitter->handler(emitter->context,
+                         &(struct kf_event){KF_EVENT_FETCH, emitter->at_ms, connection->id,
                                             .fetch = {positions.items, positions.count}});
     free(positions.items);
 }
@@ -81,13 +81,13 @@ static void tell_fetches(void *context, void *value)
 void kf_snapshot_emit_members(const struct kf_model *model, int64_t at_ms,
                               kf_event_handler *handler, void *context)
 {
-    struct telling telling = {at_ms, handler, context};
-    kf_map_visit(&model->connections, tell_fetches, &telling);
+    struct emitter emitter = {at_ms, handler, context};
+    kf_map_visit(&model->connections, emit_fetches, &emitter);
     for (size_t g = 0; g < model->groups.count; g++) {
         const struct kf_group *group = model->groups.items[g];
-        for (size_t i = 0; i < group->counted.count; i++)
-            if (group->counted.items[i]->member->client)
-                tell_member(&telling, group->counted.items[i]);
+        for (size_t i = 0; i < group->active.count; i++)
+            if (group->active.items[i]->member->client)
+                emit_member(&emitter, group->active.items[i]);
     }
 }
 
@@ -147,12 +147,12 @@ void kf_snapshot_restore_member(struct kf_model *model, struct kf_known_connecti
                                                    event->member.client_id);
     /* Unless told apart by a connection of its own, it would continue its client's last member. */
     struct kf_caller caller = {NULL, 0, event->member.id, event->member.instance_id};
-    bool is_known = kf_identify(group, &caller);
-    struct kf_member *member = kf_admit(group, &caller);
+    bool is_known = kf_member_find(group, &caller);
+    struct kf_member *member = kf_member_find_or_add(group, &caller);
     struct kf_registration *registration = kf_member_register(member, event->member.id);
     caller.client = client;
     caller.connection = connection && connection->client == client ? connection->id : 0;
-    kf_admit(group, &caller);
+    kf_member_find_or_add(group, &caller);
     if (!is_known)
         keep_name(member, event->member.name);
 
@@ -160,7 +160,7 @@ void kf_snapshot_restore_member(struct kf_model *model, struct kf_known_connecti
     member->session_timeout_ms = event->member.session_timeout_ms;
     member->rebalance_timeout_ms = event->member.rebalance_timeout_ms;
     kf_replace(&member->rack, event->member.rack);
-    if (!group->counted.count) {
+    if (!group->active.count) {
         group->formed_earlier = true;
         group->broker_assigns = event->member.broker_assigns;
         group->protocol = group->broker_assigns && kf_member_is_classic(member)
@@ -177,9 +177,9 @@ void kf_snapshot_restore_member(struct kf_model *model, struct kf_known_connecti
     kf_registration_add(registration, event->member.heard_ms);
     take_partitions(member, event);
     if (caller.connection) {
-        connection->beating = registration;
-        kf_client_state_speak(member, connection, event->at_ms);
+        connection->last_heartbeat = registration;
+        kf_client_state_on_request(member, connection, event->at_ms);
     }
-    kf_client_state_assigned(member, event->at_ms);
+    kf_client_state_on_assignment(member, event->at_ms);
     member->assignment_unseen = event->member.assignment_unseen;
 }

@@ -37,9 +37,9 @@ void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *vi
     const struct kf_rebalance *last = kf_group_last_rebalance(group);
     struct kf_map seen = {0};
     size_t unowned = 0;
-    for (size_t m = 0; last && m < group->counted.count; m++) {
-        const struct kf_member *member = group->counted.items[m]->member;
-        if (m && member->subscription == group->counted.items[m - 1]->member->subscription)
+    for (size_t m = 0; last && m < group->active.count; m++) {
+        const struct kf_member *member = group->active.items[m]->member;
+        if (m && member->subscription == group->active.items[m - 1]->member->subscription)
             continue;
         for (size_t t = 0; t < member->topics.count; t++) {
             const struct kf_known_topic *topic = member->topics.items[t];

@@ -143,11 +143,11 @@ static void on_close(struct kf_scan *scan, const struct kf_event *event)
                              .keys = json_pack("{s:I}", "broker", (json_int_t)connection->broker)});
     if (!kf_text_equal(event->close.reason, "broker-closed") || !connection->client)
         return;
-    const struct kf_member *member = connection->beating
-                                         ? connection->beating->member
+    const struct kf_member *member = connection->last_heartbeat
+                                         ? connection->last_heartbeat->member
                                          : kf_client_sole_member(connection->client);
     bool is_for_group = member && member->connection == connection->id;
-    if (member && (is_for_group || connection->places.count))
+    if (member && (is_for_group || connection->positions.count))
         kf_scan_add(scan, (struct kf_step){
                               KF_STEP_FAULT, event->at_ms, member,
                               &kf_apis[is_for_group ? KF_API_HEARTBEAT : KF_API_FETCH],

@@ -86,9 +86,9 @@ static void note_order(struct kf_scan *scan, const struct kf_call_event *call,
         kf_scan_add(scan, step);
     } else if (call->key == KF_API_OFFSET_COMMIT && kf_call_shows(call, KF_ANSWERED)) {
         step.matters = brought_finding || kf_message_error(call->messages[KF_ANSWERED]);
-        step.may_race =
-            !sender->client_state.rejoining && (!sender->client_state.summons.number ||
-                                                sender->client_state.summons.at_ms > step.at_ms);
+        step.may_race = !sender->client_state.rejoining &&
+                        (!sender->client_state.rejoin_request.number ||
+                         sender->client_state.rejoin_request.at_ms > step.at_ms);
         if (step.matters || sender->group->rebalance)
             kf_scan_add(scan, step);
     }
@@ -119,8 +119,8 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
 {
     struct kf_bytes key = kf_text_key(group->id);
     struct kf_step *calm = kf_map_get(&scan->calms, key);
-    bool is_stable = group->counted.count && kf_group_is_stable(group);
-    if (calm && (!is_stable || calm->members.count != group->counted.count))
+    bool is_stable = group->active.count && kf_group_is_stable(group);
+    if (calm && (!is_stable || calm->members.count != group->active.count))
         kf_map_remove(&scan->calms, key);
     if (!is_stable)
         return;
@@ -129,7 +129,7 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
             scan, (struct kf_step){KF_STEP_STABLE, at_ms, .group = group, .leader = group->leader});
         for (size_t i = 0; i < group->members.count; i++) {
             const struct kf_member *member = group->members.items[i];
-            if (!kf_member_is_counted(member))
+            if (!kf_member_is_in_group(member))
                 continue;
             KF_PUSH(&calm->members, member);
             kf_map_put(&scan->arrivals, kf_address_key((const void *const *)&member), scan);

@@ -41,14 +41,15 @@ static bool owes_heartbeats(const struct kf_member *member, int64_t since_ms)
 {
     const struct kf_client_state *client_state = &member->client_state;
     return member->client && client_state->assigned_ms && !client_state->left &&
-           !client_state->rejoining && !client_state->dismissed && !client_state->summons.number &&
-           !member->parked_calls && kf_grace_until_ms(member) < since_ms;
+           !client_state->rejoining && !client_state->dismissed &&
+           !client_state->rejoin_request.number && !member->awaiting_calls &&
+           kf_grace_until_ms(member) < since_ms;
 }
 
 static void listen_to(struct kf_scan *scan, const struct kf_member *member, int64_t at_ms)
 {
     struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, member);
-    int64_t spoke_ms = member->client_state.spoke.at_ms;
+    int64_t spoke_ms = member->client_state.last_request.at_ms;
     if (spoke_ms > heartbeat_history->spoke_ms) {
         if (heartbeat_history->silence && heartbeat_history->silence->kind == KF_STEP_FAULT)
             end_silence(scan, heartbeat_history, spoke_ms);
@@ -81,8 +82,8 @@ void kf_silence_listen(struct kf_scan *scan, int64_t at_ms)
         return;
     scan->listened_ms = at_ms;
     for (size_t g = 0; g < model->groups.count; g++)
-        for (size_t i = 0; i < model->groups.items[g]->watched.count; i++)
-            listen_to(scan, model->groups.items[g]->watched.items[i], at_ms);
+        for (size_t i = 0; i < model->groups.items[g]->tracked.count; i++)
+            listen_to(scan, model->groups.items[g]->tracked.items[i], at_ms);
 }
 
 static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,
@@ -179,7 +180,7 @@ void kf_silence_end(struct kf_scan *scan)
                 kf_rebalance_is_shutdown(&scan->analysis, rebalance))
                 continue;
             bring_about(scan, &rebalance->cause,
-                        rebalance->start_ms - rebalance->calm_before_ms > SHORTEST_SILENCE_MS);
+                        rebalance->start_ms - rebalance->stable_before_ms > SHORTEST_SILENCE_MS);
             for (size_t i = 0; i < rebalance->also.count; i++)
                 bring_about(scan, &rebalance->also.items[i], false);
         }

@@ -12,13 +12,13 @@ enum { LABEL_WIDTH = 27, MOST_COLUMNS = 4, GUTTER = 2 };
 /* How a group forms differs by chance from run to run, and would blur what the fault cost. */
 static int64_t first_harm_ms(const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    const struct kf_rebalance *first = kf_first_harm(group);
+    const struct kf_rebalance *first = kf_first_faulted_rebalance(group);
     return first ? first->start_ms : analysis->outcome.last_ms + 1;
 }
 
 static json_t *group_entry(const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    size_t most_members = group->counted.count;
+    size_t most_members = group->active.count;
     size_t partitions = 0;
     for (size_t i = 0; i < group->rebalances.count; i++)
         most_members = KF_MAX(most_members, group->rebalances.items[i]->members);
@@ -111,34 +111,34 @@ struct table {
     size_t count;
 };
 
-static void write_row(const struct table *table, enum kf_ink ink, const struct row *row,
+static void write_row(const struct table *table, enum kf_colour colour, const struct row *row,
                       const char *costs_key)
 {
     size_t width = KF_MIN((KF_COLUMNS - LABEL_WIDTH) / table->count, KF_COLUMNS / 3);
     struct kf_buffer line = {0};
-    int padding = LABEL_WIDTH - (int)strlen(row->label) - (ink ? 0 : 2);
+    int padding = LABEL_WIDTH - (int)strlen(row->label) - (colour ? 0 : 2);
     kf_buffer_puts(&line, row->label);
     for (size_t i = 0; i < table->count; i++) {
         const struct column *column = &table->columns[i];
-        const json_t *holders[] = {
+        const json_t *owner_count[] = {
             [RUN] = column->run,
             [GROUP] = column->group,
             [LOCALITY] = json_object_get(column->group, "rack_locality"),
             [COSTS] = json_object_get(column->group, costs_key),
         };
-        char *text = show(json_object_get(holders[row->source], row->key), row->key);
+        char *text = show(json_object_get(owner_count[row->source], row->key), row->key);
         /* The ends of files' names and of protocols' are what tells them apart. */
-        const char *telling = text;
-        while (kf_text_width(telling) > width - GUTTER && strpbrk(telling, ink ? "/" : "-") &&
-               (ink || strcmp(row->key, "protocol") == 0))
-            telling = strpbrk(telling, ink ? "/" : "-") + 1;
-        char *cell = kf_page_clip(telling, width - GUTTER);
+        const char *emitter = text;
+        while (kf_text_width(emitter) > width - GUTTER && strpbrk(emitter, colour ? "/" : "-") &&
+               (colour || strcmp(row->key, "protocol") == 0))
+            emitter = strpbrk(emitter, colour ? "/" : "-") + 1;
+        char *cell = kf_page_clip(emitter, width - GUTTER);
         kf_buffer_printf(&line, "%*s%s", padding, "", cell);
         padding = (int)(width - kf_text_width(cell));
         free(cell);
         free(text);
     }
-    kf_page_inked(table->page, ink, ink ? 0 : 2, "%s", kf_buffer_text(&line));
+    kf_page_coloured(table->page, colour, colour ? 0 : 2, "%s", kf_buffer_text(&line));
     kf_buffer_free(&line);
 }
 

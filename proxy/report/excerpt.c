@@ -65,10 +65,10 @@ void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
     part->start_ms = KF_MAX(part->start_ms, KF_MIN(since_ms, part->last_ms));
     if (part->abort_ms < since_ms)
         part->abort = NULL;
-    KEEP_IF(&part->faults, struct kf_fault_tally, lasts_into(each.end_ms, since_ms + 1));
+    KEEP_IF(&part->faults, struct kf_fault_summary, lasts_into(each.end_ms, since_ms + 1));
     KEEP_IF(&part->marks, struct kf_mark, each.at_ms >= since_ms);
     KEEP_IF(&part->posted_scripts, struct kf_posted_script,
-            each.told_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
+            each.changed_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         keep_findings(&part->checks.all[i], kept, since_ms);
 }

@@ -48,7 +48,7 @@ static json_t *run_json(const struct kf_analysis *analysis)
         const struct kf_group *group = analysis->model.groups.items[i];
         json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
                                                 kf_protocol_name(group->protocol), "was_faulted",
-                                                kf_first_harm(group) != NULL));
+                                                kf_first_faulted_rebalance(group) != NULL));
     }
     json_t *run = kf_run_json(analysis);
     json_object_set_new(run, "groups", groups);

@@ -65,7 +65,7 @@ static int64_t open_pause_ms(const struct writer *writer, const struct kf_partit
     int64_t stop_ms = writer->analysis->outcome.stop_ms;
     const struct kf_member *last = partition->owner ? partition->owner : partition->last_owner;
     bool has_shut_down = (stop_ms && since_ms >= stop_ms) ||
-                         (!writer->group->counted.count && last && last->client_state.left);
+                         (!writer->group->active.count && last && last->client_state.left);
     bool is_unseen = last && !last->client;
     return !since_ms || has_shut_down || is_unseen ? KF_UNKNOWN : since_ms;
 }
@@ -118,8 +118,8 @@ static json_t *rebalance_json(const struct writer *writer, size_t index)
         "generation", kf_known_number(rebalance->generation), "members",
         (json_int_t)rebalance->members, "costs", kf_costs_json(&costs), "first_assigned",
         (json_int_t)costs.first_assigned, "handovers", (json_int_t)rebalance->reassignments.count,
-        "steps", (json_int_t)rebalance->steps.count, "steps_left_out",
-        (json_int_t)rebalance->steps_left_out);
+        "steps", (json_int_t)rebalance->calls.count, "steps_left_out",
+        (json_int_t)rebalance->calls_left_out);
 }
 
 static void write_rebalances(const struct writer *writer)
@@ -181,9 +181,9 @@ static void write_steps(const struct writer *writer)
         writer->out, "steps", "member asked_ms delivered_ms api error generation fault");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
-        for (size_t i = 0; kf_rebalance_is_confirmed(rebalance) && i < rebalance->steps.count;
+        for (size_t i = 0; kf_rebalance_is_confirmed(rebalance) && i < rebalance->calls.count;
              i++) {
-            const struct kf_rebalance_call *step = &rebalance->steps.items[i];
+            const struct kf_rebalance_call *step = &rebalance->calls.items[i];
             const struct kf_api *api = kf_api_by_key(step->key);
             add_name(apis, step->key, api ? api->name : NULL);
             if (step->error)

@@ -96,8 +96,8 @@ static json_t *reassignments_json(const struct kf_rebalance *rebalance)
 static json_t *calls_json(const struct kf_rebalance *rebalance)
 {
     json_t *calls = json_array();
-    for (size_t i = 0; i < rebalance->steps.count; i++) {
-        const struct kf_rebalance_call *step = &rebalance->steps.items[i];
+    for (size_t i = 0; i < rebalance->calls.count; i++) {
+        const struct kf_rebalance_call *step = &rebalance->calls.items[i];
         const struct kf_api *api = kf_api_by_key(step->key);
         json_array_append_new(calls,
                               json_pack("{s:s, s:s?, s:I, s:o, s:o, s:s?, s:o}", "member",
@@ -109,7 +109,7 @@ static json_t *calls_json(const struct kf_rebalance *rebalance)
                                         kf_known_number(step->fault)));
     }
     return json_pack("{s:o, s:I}", "calls", calls, "calls_left_out",
-                     (json_int_t)rebalance->steps_left_out);
+                     (json_int_t)rebalance->calls_left_out);
 }
 
 json_t *kf_rebalance_json(const struct kf_rebalance *rebalance)
@@ -199,7 +199,7 @@ static json_t *faults_json(const struct kf_outcome *outcome)
 {
     json_t *faults = json_array();
     for (size_t i = 0; i < outcome->faults.count; i++) {
-        const struct kf_fault_tally *fault = &outcome->faults.items[i];
+        const struct kf_fault_summary *fault = &outcome->faults.items[i];
         json_array_append_new(faults, json_pack("{s:I, s:O, s:I, s:o, s:o, s:o}", "id",
                                                 (json_int_t)fault->id, "rule", fault->rule, "hits",
                                                 (json_int_t)fault->hits, "first_hit_ms",

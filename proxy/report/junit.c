@@ -82,14 +82,14 @@ static void add_check(struct suite *suite, const struct kf_check *check, int64_t
 
 /* A run that tested nothing must not look green, so that is an error here. */
 static void add_concern(struct suite *suite, const struct kf_verdict *verdict,
-                        enum kf_concern concern, const char *name, bool is_always_listed)
+                        enum kf_reason_subject subject, const char *name, bool is_always_listed)
 {
     const struct kf_reason *first = NULL;
     struct kf_buffer details = {0};
     for (size_t i = 0; i < verdict->reasons.count; i++) {
         const struct kf_reason *reason = &verdict->reasons.items[i];
-        if (reason->concern != concern ||
-            (concern == KF_ABOUT_CHECKS && reason->exit == KF_EXIT_FAILED))
+        if (reason->subject != subject ||
+            (subject == KF_ABOUT_CHECKS && reason->exit == KF_EXIT_FAILED))
             continue;
         first = first ? first : reason;
         add_escaped(&details, reason->text);

@@ -28,10 +28,11 @@ char *kf_page_clip(const char *text, size_t columns)
     return kf_buffer_text(&safe);
 }
 
-void kf_page_inked(const struct kf_page *page, enum kf_ink ink, int indent, const char *format, ...)
+void kf_page_coloured(const struct kf_page *page, enum kf_colour colour, int indent,
+                      const char *format, ...)
 {
     static const char *const codes[] = {
-        [KF_BOLD] = "1", [KF_GOOD] = "1;32", [KF_DOUBTFUL] = "33", [KF_BAD] = "1;31"};
+        [KF_BOLD] = "1", [KF_GOOD] = "1;32", [KF_WARNING] = "33", [KF_BAD] = "1;31"};
     va_list arguments;
     va_start(arguments, format);
     char *raw = kf_vformat(format, arguments);
@@ -40,8 +41,8 @@ void kf_page_inked(const struct kf_page *page, enum kf_ink ink, int indent, cons
     int margin = indent;
     for (const char *rest = safe; *rest; margin = indent + HANGING_INDENT) {
         int length = (int)line_length(rest, (size_t)(KF_COLUMNS - margin));
-        if (page->has_colour && ink)
-            fprintf(page->out, "%*s\033[%sm%.*s\033[0m\n", margin, "", codes[ink], length, rest);
+        if (page->has_colour && colour)
+            fprintf(page->out, "%*s\033[%sm%.*s\033[0m\n", margin, "", codes[colour], length, rest);
         else
             fprintf(page->out, "%*s%.*s\n", margin, "", length, rest);
         rest += length;

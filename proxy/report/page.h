@@ -7,7 +7,7 @@
 #include "base/duration.h"
 
 enum { KF_COLUMNS = 100 };
-enum kf_ink { KF_PLAIN, KF_BOLD, KF_GOOD, KF_DOUBTFUL, KF_BAD };
+enum kf_colour { KF_PLAIN, KF_BOLD, KF_GOOD, KF_WARNING, KF_BAD };
 
 struct kf_page {
     FILE *out;
@@ -17,9 +17,9 @@ struct kf_page {
 
 /* Wraps it, and indents what follows the first line further. */
 KF_PRINTF(4)
-void kf_page_inked(const struct kf_page *page, enum kf_ink ink, int indent, const char *format,
-                   ...);
-#define kf_page_line(page, ...) kf_page_inked(page, KF_PLAIN, __VA_ARGS__)
+void kf_page_coloured(const struct kf_page *page, enum kf_colour colour, int indent,
+                      const char *format, ...);
+#define kf_page_line(page, ...) kf_page_coloured(page, KF_PLAIN, __VA_ARGS__)
 void kf_page_gap(const struct kf_page *page);
 /* Printable, and cut short with "..." to fit. The caller frees it. */
 char *kf_page_clip(const char *text, size_t columns);

@@ -20,17 +20,17 @@ enum {
 static void write_verdict(const struct kf_page *page, const struct kf_analysis *analysis)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
-    static const enum kf_ink inks[] = {[KF_EXIT_HELD] = KF_GOOD,
-                                       [KF_EXIT_FAILED] = KF_BAD,
-                                       [KF_EXIT_UNABLE] = KF_BAD,
-                                       [KF_EXIT_UNTESTED] = KF_DOUBTFUL};
+    static const enum kf_colour colours[] = {[KF_EXIT_PASSED] = KF_GOOD,
+                                             [KF_EXIT_FAILED] = KF_BAD,
+                                             [KF_EXIT_ERROR] = KF_BAD,
+                                             [KF_EXIT_UNTESTED] = KF_WARNING};
     struct kf_verdict verdict = kf_verdict_of(analysis);
     char *name = kf_strdup(kf_verdict_name(verdict.exit));
     for (char *letter = name; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    kf_page_inked(page, inks[verdict.exit], 0, "%s after %s, seed %" JSON_INTEGER_FORMAT, name,
-                  kf_page_time(page, outcome->last_ms).text,
-                  json_integer_value(json_object_get(outcome->options, "seed")));
+    kf_page_coloured(page, colours[verdict.exit], 0, "%s after %s, seed %" JSON_INTEGER_FORMAT,
+                     name, kf_page_time(page, outcome->last_ms).text,
+                     json_integer_value(json_object_get(outcome->options, "seed")));
     for (size_t i = 0; i < KF_MIN(verdict.reasons.count, MOST_REASONS); i++) {
         int indent = 2;
         for (char *rest = verdict.reasons.items[i].text, *part; (part = strsep(&rest, "\n"));
@@ -67,8 +67,8 @@ char *kf_evidence_words(const struct kf_finding *finding)
 static void write_findings(const struct kf_page *page, const struct kf_check *check, size_t most)
 {
     bool fails = kf_check_verdict(check) == KF_CHECK_FAILS;
-    kf_page_inked(page, fails ? KF_BAD : KF_DOUBTFUL, 2, "%s  %s", fails ? "fail" : "warn",
-                  check->kind->name);
+    kf_page_coloured(page, fails ? KF_BAD : KF_WARNING, 2, "%s  %s", fails ? "fail" : "warn",
+                     check->kind->name);
     for (size_t i = 0; i < KF_MIN(check->findings.count, most); i++) {
         const struct kf_finding *finding = &check->findings.items[i];
         char *evidence = kf_evidence_words(finding);
@@ -86,17 +86,17 @@ static void write_findings(const struct kf_page *page, const struct kf_check *ch
 /* Those that were skipped for one reason share a line. */
 static void write_skips(const struct kf_page *page, const struct kf_check *checks)
 {
-    bool is_told[KF_CHECK_COUNT] = {0};
+    bool is_written[KF_CHECK_COUNT] = {0};
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         const char *reason =
             kf_check_is_listed(&checks[i]) ? kf_check_skip_reason(&checks[i]) : NULL;
         struct kf_buffer names = {0};
         for (size_t j = i; reason && j < KF_CHECK_COUNT; j++) {
-            if (is_told[j] || !kf_check_is_listed(&checks[j]) ||
+            if (is_written[j] || !kf_check_is_listed(&checks[j]) ||
                 !kf_text_equal(reason, kf_check_skip_reason(&checks[j])))
                 continue;
             kf_buffer_printf(&names, "%s%s", names.size ? ", " : "", checks[j].kind->name);
-            is_told[j] = true;
+            is_written[j] = true;
         }
         if (names.size)
             kf_page_line(page, 2, "skipped  %s: %s", kf_buffer_text(&names), reason);
@@ -133,7 +133,7 @@ static void write_faults(const struct kf_page *page, const struct kf_outcome *ou
 {
     size_t count = 0;
     for (size_t i = 0; i < outcome->faults.count; i++) {
-        const struct kf_fault_tally *fault = &outcome->faults.items[i];
+        const struct kf_fault_summary *fault = &outcome->faults.items[i];
         if ((!fault->hits && json_is_true(json_object_get(fault->rule, "optional"))) ||
             ++count > MOST_FAULTS)
             continue;
@@ -163,7 +163,7 @@ static bool has_finding(const struct kf_check *checks, const struct kf_group *gr
 
 static bool is_eventful(const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    return kf_first_harm(group) || has_finding(analysis->outcome.checks.all, group);
+    return kf_first_faulted_rebalance(group) || has_finding(analysis->outcome.checks.all, group);
 }
 
 /* Of many groups, those come first that a fault or a finding is about. */

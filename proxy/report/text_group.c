@@ -236,13 +236,13 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
     char *id = kf_page_clip(group->id, 3 * KF_COLUMNS);
     const char *detail =
         group->protocol == KF_PROTOCOL_OTHER ? group->protocol_type : group->assignor;
-    kf_page_inked(page, KF_BOLD, 0, "Group %s (%s%s%s)%s", id, kf_protocol_name(group->protocol),
-                  detail ? ", " : "", detail ? detail : "", kf_buffer_text(&names));
+    kf_page_coloured(page, KF_BOLD, 0, "Group %s (%s%s%s)%s", id, kf_protocol_name(group->protocol),
+                     detail ? ", " : "", detail ? detail : "", kf_buffer_text(&names));
     kf_buffer_free(&names);
     free(id);
     struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS];
     for (size_t i = 0, found = kf_group_blind_spots(group, spots); i < found; i++)
-        kf_page_inked(page, KF_DOUBTFUL, 2, "Not seen: %s", spots[i].message);
+        kf_page_coloured(page, KF_WARNING, 2, "Not seen: %s", spots[i].message);
 }
 
 struct candidate {
@@ -377,7 +377,7 @@ static void write_tasks(const struct kf_page *page, const struct kf_analysis *an
 {
     int64_t at_ms =
         analysis->outcome.stop_ms ? analysis->outcome.stop_ms : analysis->outcome.last_ms;
-    for (size_t i = group->rebalances.count; !group->counted.count && i-- > 0;) {
+    for (size_t i = group->rebalances.count; !group->active.count && i-- > 0;) {
         at_ms = KF_MIN(at_ms, group->rebalances.items[i]->end_ms);
         if (group->rebalances.items[i]->cause.kind != KF_CAUSE_LEFT)
             break;

@@ -48,7 +48,7 @@ struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct 
     return costs;
 }
 
-const struct kf_rebalance *kf_first_harm(const struct kf_group *group)
+const struct kf_rebalance *kf_first_faulted_rebalance(const struct kf_group *group)
 {
     for (size_t i = 0; i < group->rebalances.count; i++)
         if (group->rebalances.items[i]->cause.fault != KF_UNKNOWN)

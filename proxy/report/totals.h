@@ -21,7 +21,7 @@ struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct 
                                int64_t since_ms);
 
 /* The first rebalance that came of a fault, or NULL. */
-const struct kf_rebalance *kf_first_harm(const struct kf_group *group);
+const struct kf_rebalance *kf_first_faulted_rebalance(const struct kf_group *group);
 
 /* Shares from 0 to 1, or negative if no member's rack and its brokers' are both known. */
 struct kf_locality {

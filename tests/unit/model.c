@@ -99,11 +99,11 @@ ANALYSIS(silence_of_all_is_taken_back_if_the_coordinator_was_away)
     stage_now_ms += 3 * STAGE_SESSION_MS;
     stage_tick(*state);
     assert_int_equal(second_rebalance(*state)->cause.kind, KF_CAUSE_SESSION_EXPIRED);
-    assert_int_equal(stage_group(*state)->counted.count, 0);
+    assert_int_equal(stage_group(*state)->active.count, 0);
     stage_heartbeat(*state, 1, "a", 0);
     stage_heartbeat(*state, 2, "b", 0);
     assert_int_equal(stage_group(*state)->rebalances.count, 1);
-    assert_int_equal(stage_group(*state)->counted.count, 2);
+    assert_int_equal(stage_group(*state)->active.count, 2);
     assert_int_equal(stage_group(*state)->spans.items[1].to_ms, KF_UNKNOWN);
 }
 

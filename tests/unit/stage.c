@@ -144,15 +144,15 @@ void stage_join(struct stage *stage, int64_t connection, const char *member_id)
 }
 
 void stage_joined(struct stage *stage, int64_t connection, const char *member_id, int generation,
-                  const char *roster)
+                  const char *members)
 {
     struct kf_arena arena = {0};
     struct kf_message *response = newest(
         &arena, KF_API_JOIN_GROUP, true,
         kf_format("{'MemberId':'%s','GenerationId':%d,'Leader':'a'}", member_id, generation));
-    for (; roster && *roster; roster++) {
+    for (; members && *members; members++) {
         struct kf_value *entry = kf_append(response, kf_get(&response->root, "Members"));
-        kf_set_text(response, kf_get(entry, "MemberId"), (char[]){*roster, 0});
+        kf_set_text(response, kf_get(entry, "MemberId"), (char[]){*members, 0});
     }
     emit_call(stage, connection, join_request(&arena, member_id), response, KF_ANSWERED,
               stage_now_ms);

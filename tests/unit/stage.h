@@ -36,9 +36,9 @@ void stage_answer(struct stage *stage, int64_t connection, enum kf_api_key key, 
                   const char *response, int64_t asked_ms);
 /* The request of a JoinGroup to the group "g". */
 void stage_join(struct stage *stage, int64_t connection, const char *member_id);
-/* Its response. `roster` is NULL for a follower, and else member ids of one letter each. */
+/* Its response. `members` is NULL for a follower, and else member ids of one letter each. */
 void stage_joined(struct stage *stage, int64_t connection, const char *member_id, int generation,
-                  const char *roster);
+                  const char *members);
 /* A whole SyncGroup. `partitions` are of the topic "t", one digit each. */
 void stage_sync(struct stage *stage, int64_t connection, const char *member_id, int generation,
                 const char *partitions);
