@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/duration.h"
 #include "base/random.h"
 #include "fault/group_filter.h"
@@ -45,7 +46,7 @@ static const struct kf_member *find_victim(const struct kf_faults *faults,
         if (!kf_group_is_stable(group) || (rule->group && strcmp(rule->group, group->id) != 0))
             continue;
         const struct kf_member *member = kf_select_member(group, rule->member);
-        if (member && member->client && !member->kill &&
+        if (member && member->client && !kf_faults_kill_of(faults, member) &&
             kf_group_filter_allows_group(faults, fault, group->id))
             return member;
     }
@@ -92,8 +93,11 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
 {
     if (fault->engaged || fault->ended || now_ms < engages_at(fault))
         return;
-    if (has_victim(&fault->rule) && !fault->member && !(fault->member = find_victim(faults, fault)))
-        return;
+    if (has_victim(&fault->rule) && !fault->member) {
+        kf_fault_bind(fault, find_victim(faults, fault));
+        if (!fault->member)
+            return;
+    }
     fault->engaged = true;
     faults->live_toxics += fault->rule.toxic != 0;
     if (faults->dry_run) {
@@ -153,7 +157,7 @@ struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_r
     fault->id = ++faults->last_id;
     fault->rule = *rule;
     fault->owner = owner;
-    fault->member = member;
+    kf_fault_bind(fault, member);
     uint64_t id_mixer = (uint64_t)fault->id;
     fault->random = faults->seed ^ kf_random_next(&id_mixer);
     *rule = (struct kf_rule){0};
@@ -308,8 +312,41 @@ struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
     return NULL;
 }
 
+struct kf_fault *kf_faults_kill_of(const struct kf_faults *faults, const struct kf_member *member)
+{
+    for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        if (fault->rule.kill && fault->member == member && kf_fault_is_active(fault))
+            return fault;
+    }
+    return NULL;
+}
+
+void kf_fault_bind(struct kf_fault *fault, const struct kf_member *member)
+{
+    kf_member_unref(fault->member);
+    fault->member = kf_member_ref(member);
+}
+
+/* The count is no part of the state that `const` protects. */
+struct kf_fault *kf_fault_ref(const struct kf_fault *fault)
+{
+    struct kf_fault *counted = (struct kf_fault *)fault;
+    if (counted)
+        counted->references++;
+    return counted;
+}
+
+void kf_fault_unref(const struct kf_fault *fault)
+{
+    assert(!fault || fault->references);
+    if (fault)
+        ((struct kf_fault *)fault)->references--;
+}
+
 void kf_fault_free(struct kf_fault *fault)
 {
+    kf_member_unref(fault->member);
     kf_rule_free(&fault->rule);
     json_decref(fault->limits.groups);
     free(fault);

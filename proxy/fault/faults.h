@@ -31,14 +31,15 @@ struct kf_fault_limits {
     json_t *groups; /* the scope's patterns */
 };
 
-/* Whoever keeps a pointer to one that has ended must tell kf_faults_forget. */
+/* To keep one beyond the current callback, keep its id or take a reference. */
 struct kf_fault {
     int64_t id;
+    size_t references;
     struct kf_rule rule;
     struct kf_fault_limits limits;
     void *owner; /* who armed it */
     const struct kf_callbacks *callbacks;
-    const struct kf_member *member; /* that `rule.member` is bound to */
+    const struct kf_member *member; /* whom `rule.member` means; set by kf_fault_bind */
     bool engaged, ended, removed;
     bool landed;       /* a kill has begun to keep its victim out */
     bool by_heartbeat; /* a kill lands at its victim's next heartbeat */
@@ -97,7 +98,15 @@ struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
 /* The fault that decides the broker's rack now, in the answer to this call; or NULL. */
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
                                 const struct kf_call_context *call_context);
+/* The oldest kill that is in force against the member, or NULL. A dry run has none. */
+struct kf_fault *kf_faults_kill_of(const struct kf_faults *faults, const struct kf_member *member);
+/* Takes a reference to the member, which may be NULL. */
+void kf_fault_bind(struct kf_fault *fault, const struct kf_member *member);
+/* A fault with references is not forgotten. Both take NULL. Release before kf_faults_free. */
+struct kf_fault *kf_fault_ref(const struct kf_fault *fault);
+void kf_fault_unref(const struct kf_fault *fault);
 void kf_fault_free(struct kf_fault *fault);
+/* Call it before the model is freed. */
 void kf_faults_free(struct kf_faults *faults);
 
 static inline bool kf_fault_is_active(const struct kf_fault *fault)

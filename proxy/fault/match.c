@@ -139,8 +139,8 @@ static void look_at(const struct kf_place *place, void *context)
 
 static bool asks_for_every_topic(const struct kf_message *request)
 {
-    const struct kf_value *groups = kf_get(&request->root, "Groups");
-    const struct kf_value *topics = kf_get(groups ? kf_first(groups) : &request->root, "Topics");
+    const struct kf_value *groups = kf_probe(&request->root, "Groups");
+    const struct kf_value *topics = kf_probe(groups ? kf_first(groups) : &request->root, "Topics");
     bool empty_means_all = request->api->key == KF_API_METADATA && request->version == 0;
     return topics && (topics->is_null || (empty_means_all && !kf_length(topics)));
 }
@@ -192,7 +192,7 @@ static bool fires(struct kf_faults *faults, struct kf_fault *fault,
     if (fault->ended || !is_due(fault))
         return false;
     if (rule->member && kf_selector_is_role(rule->member))
-        fault->member = sender->member;
+        kf_fault_bind(fault, sender->member);
     kf_faults_hit(faults, fault, call_context->connection, sender->member);
     return true;
 }
@@ -215,12 +215,20 @@ struct kf_match kf_faults_match(struct kf_faults *faults,
             continue;
         if (!match.hits)
             match.hits = kf_arena_alloc(arena, (count - i) * sizeof *match.hits);
-        match.hits[match.count++] = (struct kf_hit){fault, draw_delay(fault), fault->releases};
+        match.hits[match.count++] =
+            (struct kf_hit){kf_fault_ref(fault), draw_delay(fault), fault->releases};
         match.edits |= kf_rule_edits(&fault->rule);
         if (!match.decider && (fault->rule.error || fault->rule.drop))
             match.decider = fault;
     }
     return match;
+}
+
+void kf_match_release(struct kf_match *match)
+{
+    for (size_t i = 0; i < match->count; i++)
+        kf_fault_unref(match->hits[i].fault);
+    *match = (struct kf_match){0};
 }
 
 bool kf_match_holds(const struct kf_match *match)

@@ -20,15 +20,17 @@ struct kf_match {
     bool closes;              /* the decider ends the connection, whatever its rule says */
 };
 
-/* Fires every matching rule, in id order. The match's memory is the arena's. */
+/* Fires every matching rule, in id order. The match is in the arena, and must be released. */
 struct kf_match kf_faults_match(struct kf_faults *faults,
                                 const struct kf_call_context *call_context, struct kf_arena *arena);
+/* Drops its references to the faults that it hit, and leaves it zeroed. */
+void kf_match_release(struct kf_match *match);
 
 /* These two follow the faults, which may be released or removed while the call waits. */
 bool kf_match_holds(const struct kf_match *match);
 int64_t kf_match_delay_ms(const struct kf_match *match);
 
-/* `message` is the subject's, as it is to leave the proxy. */
+/* `message` is the call's, as it is to leave the proxy. */
 void kf_match_edit(const struct kf_match *match, const struct kf_call_context *call_context,
                    struct kf_message *message);
 /* Whether the fault's `group`, `state` and `member` match. */

@@ -55,20 +55,33 @@ static void put_under(struct kf_outages *under, const struct kf_fault *fault)
 {
     int cut = fault->rule.cut;
     if (!cut && !under->reset)
-        under->reset = fault;
+        under->reset = kf_fault_ref(fault);
     if ((cut == KF_CUT_REQUESTS || cut == KF_CUT_BOTH) && !under->requests)
-        under->requests = fault;
+        under->requests = kf_fault_ref(fault);
     if ((cut == KF_CUT_RESPONSES || cut == KF_CUT_BOTH) && !under->responses)
-        under->responses = fault;
+        under->responses = kf_fault_ref(fault);
+}
+
+static void release(const struct kf_fault **slot)
+{
+    kf_fault_unref(*slot);
+    *slot = NULL;
+}
+
+void kf_outages_release(struct kf_outages *under)
+{
+    release(&under->reset);
+    release(&under->requests);
+    release(&under->responses);
 }
 
 void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *call_context,
                       struct kf_outages *under)
 {
     if (under->requests && under->requests->ended)
-        under->requests = NULL;
+        release(&under->requests);
     if (under->responses && under->responses->ended)
-        under->responses = NULL;
+        release(&under->responses);
     for (size_t i = 0; i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         const struct kf_rule *rule = &fault->rule;
@@ -88,7 +101,7 @@ void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *ca
         if (!is_under(under, fault) || (was_under && !call_context->api))
             continue;
         if (rule->member && kf_selector_is_role(rule->member) && !fault->member)
-            fault->member = sender.member;
+            kf_fault_bind(fault, sender.member);
         kf_faults_hit(faults, fault, call_context->connection, sender.member);
     }
 }

@@ -5,18 +5,19 @@
 #include "fault/call_context.h"
 #include "fault/faults.h"
 
-/* The outages that one connection is under. Zeroed is none. */
+/* The outages that one connection is under, with a reference to each. Zeroed is none. */
 struct kf_outages {
     const struct kf_fault *reset;
     const struct kf_fault *requests, *responses; /* that direction passes nothing */
 };
 
 /*
- * Brings `under` up to date. The subject is a request, which counts as a hit of each outage that it
+ * Brings `under` up to date. The call is a request, which counts as a hit of each outage that it
  * meets, or has no API and stands for its connection, which counts once.
  */
 void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *call_context,
                       struct kf_outages *under);
+void kf_outages_release(struct kf_outages *under);
 
 /* Takes a FindCoordinator call. */
 void kf_coordinators_learn(struct kf_faults *faults, const struct kf_message *request,

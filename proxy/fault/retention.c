@@ -19,12 +19,12 @@ void kf_faults_forget(struct kf_faults *faults, size_t most, struct kf_set *used
         kf_set_add(used, faults->live.items[i]);
     for (size_t i = 0; i < faults->all.count; i++) {
         struct kf_fault *fault = faults->all.items[i];
-        if (ended > most && !kf_set_has(used, fault) && fault->id != faults->last_rack_fault) {
+        if (ended > most && !fault->references && !kf_set_has(used, fault) &&
+            fault->id != faults->last_rack_fault) {
             kf_fault_free(fault);
             ended--;
         } else {
             faults->all.items[kept++] = fault;
-            kf_member_note_used(fault->member, used);
         }
     }
     faults->all.count = kept;

@@ -5,7 +5,7 @@
 #include "base/set.h"
 #include "fault/faults.h"
 
-/* Keeps the last `most` that have ended, and those in `used`, to which it adds their members. */
+/* Keeps the last `most` that have ended, and those in `used`. */
 void kf_faults_forget(struct kf_faults *faults, size_t most, struct kf_set *used);
 
 #endif
