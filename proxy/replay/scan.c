@@ -11,21 +11,10 @@
 /* No recording is 30 years long, and none is older. */
 static const int64_t FIRST_UNIX_MS = INT64_C(1000000000000);
 
-bool kf_api_is_reaction(const struct kf_api *api)
-{
-    return kf_api_is(api, KF_STIRS_GROUP) ||
-           (kf_api_is(api, KF_NOTABLE) && kf_api_is(api, KF_ONLY_ASKS));
-}
-
 bool kf_step_disturbs(const struct kf_step *step)
 {
     return step->kind == KF_STEP_FAULT || step->kind == KF_STEP_DOWN ||
            step->kind == KF_STEP_LEAVES || step->kind == KF_STEP_STARTS;
-}
-
-json_t *kf_time_json(int64_t ms)
-{
-    return ms % 1000 ? json_sprintf("%" PRId64 "ms", ms) : json_sprintf("%" PRId64 "s", ms / 1000);
 }
 
 static bool is_in_window(const struct kf_scan *scan, int64_t at_ms)
@@ -60,15 +49,6 @@ static const struct kf_member *sender_of(const struct kf_model *model, const str
     return kf_context_member(&subject, model);
 }
 
-/* A first JoinGroup only fetches a member id. */
-static bool counts_as_join(const struct kf_message *request)
-{
-    if (request->api->key == KF_API_JOIN_GROUP)
-        return request->version < 4 || kf_request_member_id(request) ||
-               kf_request_instance_id(request);
-    return kf_api_is(request->api, KF_BEATS) && kf_get_number(&request->root, "MemberEpoch") == 0;
-}
-
 static void note_order(struct kf_scan *scan, const struct kf_call_event *call,
                        const struct kf_member *sender, bool brought_finding)
 {
@@ -76,7 +56,7 @@ static void note_order(struct kf_scan *scan, const struct kf_call_event *call,
     /* A request that a fault delays keeps the place at which it arrived. */
     struct kf_step step = {KF_STEP_SENDS, call->stage_ms[KF_RECEIVED], sender, request->api};
     struct kf_bytes key = kf_address_key((const void *const *)&sender);
-    bool joins = kf_call_shows(call, KF_FORWARDED) && counts_as_join(request);
+    bool joins = kf_call_shows(call, KF_FORWARDED) && kf_request_is_join(request);
     if (joins && !kf_map_get(&scan->arrivals, key)) {
         kf_map_put(&scan->arrivals, key, scan);
         step.kind = KF_STEP_JOINS;

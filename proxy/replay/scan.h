@@ -6,6 +6,7 @@
 #define KF_REPLAY_SCAN_H
 
 #include "check/analysis.h"
+#include "replay/script_text.h"
 
 /* All but the last are steps of a script, under these names. */
 #define KF_STEP_KINDS(X) \
@@ -83,11 +84,7 @@ void kf_scan_free(struct kf_scan *scan);
 struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step);
 void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms);
 
-/* Whether clients send it in reaction to something, so that its calls can be counted. */
-bool kf_api_is_reaction(const struct kf_api *api);
 /* Whether the step does something to the group, where the others only wait for it. */
 bool kf_step_disturbs(const struct kf_step *step);
-/* Exact, where kf_duration_show rounds. */
-json_t *kf_time_json(int64_t ms);
 
 #endif

@@ -5,9 +5,13 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "replay/scan.h"
 
 enum { MOST_TOPICS = 8 };
+
+json_t *kf_time_json(int64_t ms)
+{
+    return ms % 1000 ? json_sprintf("%" PRId64 "ms", ms) : json_sprintf("%" PRId64 "s", ms / 1000);
+}
 
 static void add_string(struct kf_buffer *out, const char *text)
 {

@@ -84,6 +84,12 @@ bool kf_api_is(const struct kf_api *api, unsigned traits)
     return api && (traits_of[api->key] & traits);
 }
 
+bool kf_api_is_reaction(const struct kf_api *api)
+{
+    return kf_api_is(api, KF_STIRS_GROUP) ||
+           (kf_api_is(api, KF_NOTABLE) && kf_api_is(api, KF_ONLY_ASKS));
+}
+
 const char *kf_error_name(int code)
 {
     return code >= -1 && code + 1 < KF_ERROR_COUNT ? kf_error_names[code + 1] : NULL;

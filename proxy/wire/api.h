@@ -32,6 +32,8 @@ const struct kf_api *kf_api_by_key(int key);
 const struct kf_api *kf_api_by_name(const char *name, struct kf_error *error);
 /* Whether the API has any of the traits. False for NULL. */
 bool kf_api_is(const struct kf_api *api, unsigned traits);
+/* Whether clients send it only in reaction to something, so that its calls can be counted. */
+bool kf_api_is_reaction(const struct kf_api *api);
 
 /* NULL for a code that the table lacks. */
 const char *kf_error_name(int code);

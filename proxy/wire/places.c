@@ -177,7 +177,7 @@ static const char *member_text(const struct kf_message *request, const char *nam
         holder = kf_first(kf_get(holder, "Members"));
     else if (request->api->key == KF_API_OFFSET_FETCH)
         holder = kf_first(kf_get(holder, "Groups"));
-    const char *text = kf_get_text(holder, name);
+    const char *text = kf_text(kf_probe(holder, name));
     return text && *text ? text : NULL;
 }
 
@@ -190,6 +190,15 @@ const char *kf_request_instance_id(const struct kf_message *request)
 {
     const char *classic = member_text(request, "GroupInstanceId");
     return classic ? classic : member_text(request, "InstanceId");
+}
+
+bool kf_request_is_join(const struct kf_message *request)
+{
+    if (request->api->key == KF_API_JOIN_GROUP)
+        return request->version < 4 || kf_request_member_id(request) ||
+               kf_request_instance_id(request);
+    return kf_api_is(request->api, KF_BEATS) &&
+           kf_number(kf_probe(&request->root, "MemberEpoch"), -1) == 0;
 }
 
 bool kf_filter_is_narrow(const struct kf_place_filter *scope)

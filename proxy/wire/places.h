@@ -37,6 +37,8 @@ const char *kf_request_group(const struct kf_message *request, size_t index);
 /* The member id that a request names; NULL if it names none or an empty one. */
 const char *kf_request_member_id(const struct kf_message *request);
 const char *kf_request_instance_id(const struct kf_message *request);
+/* A JoinGroup, or a heartbeat with epoch 0. Not the first JoinGroup, which only fetches an id. */
+bool kf_request_is_join(const struct kf_message *request);
 
 bool kf_filter_is_narrow(const struct kf_place_filter *scope);
 bool kf_filter_matches_topic(const struct kf_place_filter *scope, const struct kf_place *place);
