@@ -8,33 +8,45 @@ LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) 
 
 bin_PROGRAMS = kafault
 noinst_LIBRARIES = libkafault.a
-kafault_SOURCES =
-libkafault_a_SOURCES =
 nodist_libkafault_a_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
-unit_tests =
-fuzzers =
-include proxy/base/local.mk
-include proxy/wire/local.mk
-include proxy/event/local.mk
-include proxy/decode/local.mk
-include proxy/model/local.mk
-include proxy/check/local.mk
-include proxy/fault/local.mk
-include proxy/recording/local.mk
-include proxy/report/local.mk
-include proxy/process/local.mk
-include proxy/relay/local.mk
-include proxy/api/local.mk
-include proxy/lua/local.mk
-include proxy/http/local.mk
-include proxy/ctl/local.mk
-include proxy/replay/local.mk
-include proxy/explore/local.mk
-include proxy/runner/local.mk
-include proxy/cli/local.mk
-include scripts/local.mk
+include proxy/sources.am
+
+# The Lua half of the scripting interface is compiled in.
+lua_modules = kafault.lua kafault/arguments.lua kafault/class.lua kafault/fault.lua \
+	kafault/group.lua kafault/instance.lua kafault/member.lua kafault/problem.lua \
+	kafault/random.lua kafault/runner.lua kafault/sandbox.lua kafault/scheduler.lua \
+	kafault/subscription.lua kafault/task.lua kafault/wait.lua
+nodist_libkafault_a_SOURCES += lua_modules.c
+lua_modules.c: proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
+	$(AM_V_GEN)$(srcdir)/proxy/lua/embed.sh $(srcdir)/proxy/lua $(lua_modules) >$@.new && mv $@.new $@
+CLEANFILES += lua_modules.c
+EXTRA_DIST += proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
+
+# The HTML report's page is compiled in. A module comes after those whose values it needs as it loads.
+web_files = body.html colours.css page.css timeline.css story.css \
+	packed.js dom.js words.js run.js spans.js group.js holdings.js theme.js view.js brush.js \
+	raster.js pane.js event_lanes.js member_lanes.js partition_lanes.js task_lanes.js timeline.js \
+	pointer.js controls.js verdict.js summary.js rebalance_list.js story.js live.js main.js
+nodist_libkafault_a_SOURCES += html_assets.c
+html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
+	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@
+CLEANFILES += html_assets.c
+EXTRA_DIST += proxy/report/web
+
+nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/act.lua \
+	scripts/kafault/replay/cast.lua scripts/kafault/replay/catch.lua \
+	scripts/kafault/replay/patch.lua scripts/kafault/replay/sequence.lua \
+	scripts/kafault/replay/steps.lua \
+	scripts/kafault/scenario.lua scripts/chaos.lua \
+	scripts/commit-after-revoke.lua scripts/coordinator-outage.lua scripts/delay-heartbeats.lua \
+	scripts/drop-polls.lua scripts/flapping-member.lua scripts/gc-pause.lua scripts/kill-member.lua \
+	scripts/leader-dies-before-sync.lua scripts/lost-commit-response.lua scripts/missed-poll.lua \
+	scripts/offset-fetch-errors.lua scripts/rack-outage.lua scripts/rebalance-storm.lua \
+	scripts/rewrite-rack.lua scripts/rolling-restart.lua scripts/share-lock-expiry.lua \
+	scripts/slow-joiner.lua scripts/static-member-blip.lua scripts/static-member-fenced.lua \
+	scripts/streams-forget-state.lua scripts/zombie-transaction.lua scripts/zombie.lua
 annotationsdir = $(pkgdatadir)/annotations
 dist_annotations_DATA = packaging/annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
@@ -84,10 +96,10 @@ deb: distdir
 
 if HAVE_CMOCKA
 TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording \
-	tests/unit/explore $(unit_tests)
+	tests/unit/explore
 # transcode is for the tests that hold the codec to other implementations.
 check_PROGRAMS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model \
-	tests/unit/recording tests/unit/explore $(unit_tests) tests/unit/transcode
+	tests/unit/recording tests/unit/explore tests/unit/transcode
 LDADD += $(CMOCKA_LIBS)
 tests_unit_model_SOURCES = tests/unit/model.c tests/unit/stage.c tests/unit/stage.h tests/unit/unit.h
 tests_unit_rules_SOURCES = tests/unit/rules.c tests/unit/stage.c
@@ -95,7 +107,7 @@ tests_unit_recording_SOURCES = tests/unit/recording.c tests/unit/stage.c
 endif
 
 if FUZZERS
-noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/frames tests/fuzz/recording tests/fuzz/rules $(fuzzers)
+noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/frames tests/fuzz/recording tests/fuzz/rules
 tests_fuzz_codec_SOURCES = tests/fuzz/codec.c tests/fuzz/fuzz.h
 tests_fuzz_codec_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_frames_LDFLAGS = -fsanitize=fuzzer

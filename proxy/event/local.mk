@@ -1,3 +1,0 @@
-libkafault_a_SOURCES += \
-	proxy/event/bus.c proxy/event/bus.h \
-	proxy/event/event.h
