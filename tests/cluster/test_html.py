@@ -9,7 +9,7 @@ import pytest
 from support import synthetic
 from support.browser import Report, chromium
 from support.kafault import ROOT, kafault, report_of
-from support.synthetic import START_MS, ClassicGroup, Recording, calm
+from support.synthetic import START_MS, Call, Recording
 
 # One browser serves them all.
 pytestmark = pytest.mark.xdist_group("html")
@@ -53,55 +53,51 @@ def show(browser, tmp_path):
 def a_minute(protocol="eager"):
     """Three members form a group. At 20 s a fourth joins, and at 40 s one leaves."""
     recording = Recording()
-    group = ClassicGroup(recording, protocol=protocol, partitions=12)
-    yield from recording.start()
-    yield from group.join("c0", "c1", "c2")
-    yield from calm(recording, [group], START_MS + 20_000 - recording.now_ms)
-    yield from group.join("c3", reason="scaling up")
-    yield from calm(recording, [group], START_MS + 40_000 - recording.now_ms)
-    yield from group.leave("c0")
-    yield from calm(recording, [group], START_MS + 60_000 - recording.now_ms)
-    yield from recording.end()
+    group = recording.group(protocol, partitions=12)
+    c0, *_ = group.join("c0", "c1", "c2")
+    recording.wait(START_MS + 20_000 - recording.now_ms)
+    group.join("c3", reason="scaling up")
+    recording.wait(START_MS + 40_000 - recording.now_ms)
+    c0.leave()
+    c0.close()
+    group.rebalance()
+    recording.wait(START_MS + 60_000 - recording.now_ms)
+    return ended(recording)
 
 
 def troubled(name="billing", member="c1", topic="orders", words="scaling up", others=1):
     """In the last group, a member commits what is not its own at 20 s, and is killed at 40 s."""
     recording = Recording()
-    groups = [ClassicGroup(recording, f"calm-{index}", topic=topic) for index in range(others)]
-    group = ClassicGroup(recording, name, topic=topic)
-    yield from recording.start()
-    for each in groups:
-        yield from each.join("c0")
-    yield from group.join("c0")
-    yield from group.join(member, reason=words)
-    yield from calm(recording, [*groups, group], START_MS + 20_000 - recording.now_ms)
-    yield from group.commit(member, partition=1, offset=0)
-    yield from calm(recording, [*groups, group], 20_000)
-    aim = {"id": 1, "action": "kill", "group": name, "member": member}
-    rule = {"kill": "disconnect", "group": name, "member": member}
-    yield recording.event("fault", rule=rule, **aim)
-    yield recording.event("hit", connection=group.connections[member], **aim)
-    yield recording.event(
-        "close", connection=group.connections.pop(member), reason="fault", fault=1
-    )
-    del group.owned[member]
-    yield from calm(recording, [*groups, group], 8000)
-    yield recording.event("script", name="test.lua", state="failed", message=words)
-    yield from recording.end()
+    for index in range(others):
+        recording.group(name=f"calm-{index}", topic=topic).join("c0")
+    group = recording.group(name=name, topic=topic)
+    group.join("c0")
+    (second,) = group.join(member, reason=words)
+    recording.wait(START_MS + 20_000 - recording.now_ms)
+    second.commit(partition=1, offset=0)
+    recording.wait(20_000)
+    second.kill("disconnect")
+    recording.wait(8000)
+    recording.event("script", name="test.lua", state="failed", message=words)
+    return ended(recording)
 
 
 def assigned_by_broker(api, exchanges):
     """Each member joins, 2 s after the last, with these fields in its request and response."""
     recording = Recording()
-    yield from recording.start()
-    yield from recording.topic("orders", 2)
+    recording.topic("orders", 2)
     for epoch, (name, (request, response)) in enumerate(exchanges.items(), 1):
-        connection = yield from recording.connect(name)
         asked = {"GroupId": "billing", "MemberId": name, "MemberEpoch": 0}
         answer = {"MemberId": name, "MemberEpoch": epoch, "HeartbeatIntervalMs": 5000}
-        yield recording.call(connection, api, asked | request, answer | response)
+        call = Call(recording, recording.connect(name), api, asked | request)
+        call.forward().answer(**answer | response).deliver()
         recording.now_ms += 2000
-    yield from recording.end()
+    return ended(recording)
+
+
+def ended(recording):
+    recording.event("end")
+    return recording.events
 
 
 @pytest.mark.parametrize("name", ["format-1-evict", "format-1-evict-848"])
@@ -382,8 +378,7 @@ def test_a_connect_group_has_members_and_no_partitions(show, record):
 
 
 def test_an_empty_run_says_so(show, record):
-    recording = Recording()
-    report = show(record([*recording.start(), *recording.end()]))
+    report = show(record(ended(Recording())))
     assert report.text("h1") == "UNTESTED after 0ms, seed 1"
     assert report.page.get_by_text("No consumer group came through the proxy.").is_visible()
     assert not report.page.locator("#timeline").is_visible()

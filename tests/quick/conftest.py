@@ -3,6 +3,7 @@
 import pytest
 
 from support.clusters import Pki
+from support.synthetic import Recording
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,8 @@ def cluster_to_disrupt(cluster_and_pki):
 @pytest.fixture(scope="session")
 def pki(tmp_path_factory):
     return Pki(tmp_path_factory.mktemp("pki") / "pki")
+
+
+@pytest.fixture
+def recording(tmp_path):
+    return Recording(tmp_path / "recording.jsonl")

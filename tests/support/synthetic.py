@@ -1,21 +1,54 @@
-"""Recordings of groups that never ran: huge ones, and ones with names that no client would take."""
+"""Builds recordings of groups that never ran, on a clock that the test moves.
+
+    group = recording.group("cooperative")
+    c0, c1 = group.join("c0", "c1")
+    recording.wait(5000)
+    c1.leave()
+    group.rebalance()
+    recording.report()
+
+Members behave well unless a test makes them do otherwise. docs/recording.md has the format.
+"""
 
 import base64
 import itertools
 import json
 import struct
 
+from support.kafault import kafault
+
 START_MS = 1_800_000_000_000
-API_KEYS = {
+SESSION_MS, REBALANCE_TIMEOUT_MS, HEARTBEAT_MS = 45_000, 300_000, 5000
+PROTOCOLS = ("eager", "cooperative", "consumer")
+ASSIGNORS = {"eager": "range", "cooperative": "cooperative-sticky", "connect": "sessioned"}
+STAGES = ("received", "forwarded", "answered", "delivered")
+ACTIONS = ("kill", "signal", "outage", "rack", "drop", "error", "set", "edit", "hold", "delay")
+KEYS_AND_VERSIONS = {
+    "Fetch": (1, 12),
     "OffsetCommit": (8, 7),
+    "OffsetFetch": (9, 7),
     "JoinGroup": (11, 8),
     "Heartbeat": (12, 3),
-    "LeaveGroup": (13, 1),
+    "LeaveGroup": (13, 5),
     "SyncGroup": (14, 3),
+    "EndTxn": (26, 3),
+    "TxnOffsetCommit": (28, 3),
+    "ConsumerGroupHeartbeat": (68, 1),
     "ShareGroupHeartbeat": (76, 1),
     "StreamsGroupHeartbeat": (88, 0),
 }
-ASSIGNORS = {"eager": "range", "cooperative": "cooperative-sticky", "connect": "sessioned"}
+ERRORS = {
+    None: 0,
+    "NOT_LEADER_OR_FOLLOWER": 6,
+    "COORDINATOR_LOAD_IN_PROGRESS": 14,
+    "NOT_COORDINATOR": 16,
+    "ILLEGAL_GENERATION": 22,
+    "UNKNOWN_MEMBER_ID": 25,
+    "REBALANCE_IN_PROGRESS": 27,
+    "MEMBER_ID_REQUIRED": 79,
+    "FENCED_INSTANCE_ID": 82,
+    "FENCED_MEMBER_EPOCH": 110,
+}
 
 
 def topic_id(number):
@@ -23,59 +56,343 @@ def topic_id(number):
     return base64.urlsafe_b64encode(b"topic-id" + number.to_bytes(8, "big")).decode().rstrip("=")
 
 
-class Recording:
-    """A clock and connections. Whatever makes events yields them, so none need be kept."""
+def write(path, events):
+    with path.open("w") as file:
+        file.writelines(json.dumps(each, separators=(",", ":")) + "\n" for each in events)
+    return path
 
-    def __init__(self):
+
+class Recording:
+    def __init__(self, path=None, tick_ms=1000):
+        self.path = path
+        self.tick_ms = tick_ms
         self.now_ms = START_MS
-        self.connections = itertools.count(1)
-        self.correlation_ids = itertools.count(1)
+        self.events = []
+        self.members = []
         self.topic_ids = {}
+        self.connections, self.correlation_ids, self.fault_ids = map(itertools.count, [1, 1, 1])
+        header = {"format": "kafault-recording", "version": 1, "recorder": "0" * 16}
+        self.event("start", **header, options={"command": "proxy", "seed": 1})
 
     def event(self, kind, **fields):
-        return {"type": kind, "at_ms": self.now_ms, **fields}
+        known = {key: value for key, value in fields.items() if value is not None}
+        self.events.append({"type": kind, "at_ms": self.now_ms, **known})
 
-    def start(self):
-        yield {"format": "kafault-recording", "version": 1} | self.event(
-            "start", recorder="0" * 16, options={"command": "proxy", "seed": 1}
-        )
+    def topic(self, name, partitions, replicas=None):
+        given_id = self.topic_ids.setdefault(name, topic_id(len(self.topic_ids) + 1))
+        self.event("topic", name=name, id=given_id, partitions=partitions, replicas=replicas)
 
-    def end(self):
-        yield self.event("end")
-
-    def topic(self, name, partitions):
-        if name not in self.topic_ids:
-            self.topic_ids[name] = topic_id(len(self.topic_ids) + 1)
-            yield self.event("topic", name=name, id=self.topic_ids[name], partitions=partitions)
-
-    def connect(self, client_id):
-        """Returns the connection's number."""
+    def connect(self, client_id=None, pid=None, broker=1):
+        """Returns the connection's number. Without a client id, it has sent nothing."""
         number = next(self.connections)
-        yield self.event("connect", connection=number, address="127.0.0.1", port=number, broker=1)
-        yield self.event("client", connection=number, client_id=client_id, pid=1000 + number)
+        self.event("connect", connection=number, address="127.0.0.1", port=number, broker=broker)
+        if client_id is not None:
+            self.event("client", connection=number, client_id=client_id, pid=pid or 1000 + number)
         return number
 
-    def ask(self, connection, api, request):
-        """The line of a call that waits. `answer` takes it."""
-        key, version = API_KEYS[api]
-        return self.event(
-            "call",
-            connection=connection,
-            key=key,
-            version=version,
-            correlation_id=next(self.correlation_ids),
-            ago_ms={"received": 0, "forwarded": 0},
-            request=request,
+    def dial_dead_broker(self, broker):
+        self.event("close", connection=self.connect(broker=broker), reason="broker-unreachable")
+
+    def group(self, protocol="eager", name="billing", topic="orders", partitions=6):
+        """The protocol is "eager", "cooperative", "connect", or "consumer" for KIP-848."""
+        if topic not in self.topic_ids:
+            self.topic(topic, partitions)
+        kind = ConsumerGroup if protocol == "consumer" else ClassicGroup
+        return kind(self, protocol, name, topic, 0 if protocol == "connect" else partitions)
+
+    def fault(self, target=None, **rule):
+        """Arms a rule, for one member if that is given."""
+        return Fault(self, target, rule)
+
+    def wait(self, ms):
+        """Time passes, while members heartbeat and fetch."""
+        connected = [each for each in self.members if each.connection]
+        for member in connected:
+            if member.heartbeats:
+                member.heartbeat()
+        for left_ms in range(ms, 0, -self.tick_ms):
+            self.now_ms += min(left_ms, self.tick_ms)
+            self.event("progress", connections=[each.activity() for each in connected])
+
+    def save(self):
+        """Writes it with an end at the present time. The test may then go on adding to it."""
+        return write(self.path, [*self.events, {"type": "end", "at_ms": self.now_ms}])
+
+    def check(self, *options):
+        """The exit status and the JSON report of `kafault check`."""
+        result = kafault("check", self.save(), "--format", "json", *options)
+        assert result.stdout and not result.stderr, result.stderr
+        return result.returncode, json.loads(result.stdout)
+
+    def report(self, *options):
+        return self.check(*options)[1]
+
+
+class Fault:
+    def __init__(self, recording, target, rule):
+        self.recording = recording
+        self.target = target
+        self.id = next(recording.fault_ids)
+        self.action = next((each for each in ACTIONS if each in rule), "count")
+        aim = {"group": target.group.name, "member": target.name} if target else {}
+        self.event("fault", target if self.action == "kill" else None, rule=rule | aim)
+
+    def event(self, kind, member, **fields):
+        if member:
+            fields |= {"group": member.group.name, "member": member.name, "member_id": member.id}
+        self.recording.event(kind, id=self.id, action=self.action, **fields)
+
+    def hit(self, member=None):
+        member = member or self.target
+        self.event("hit", member, connection=member and member.connection)
+
+    def end(self):
+        self.event("fault-end", self.target if self.action == "kill" else None)
+
+
+class Call:
+    """A request that has been received. Time may pass between its stages.
+
+    `deliver` writes its line. So does `record`, for one that waits at the stage it has reached.
+    """
+
+    def __init__(self, recording, connection, api, request, fault=None):
+        self.recording = recording
+        self.stage_ms = {"received": recording.now_ms}
+        key, version = KEYS_AND_VERSIONS[api]
+        self.fields = {
+            "connection": connection,
+            "api": api,
+            "key": key,
+            "version": version,
+            "correlation_id": next(recording.correlation_ids),
+            "faults": fault and [fault.id],
+            "request": request,
+        }
+
+    def reach(self, stage, **fields):
+        self.stage_ms[stage] = self.recording.now_ms
+        self.fields |= fields
+        return self
+
+    def forward(self, request=None, api=None):
+        """A fault may send the broker another request, even of another API."""
+        key, version = KEYS_AND_VERSIONS.get(api, (None, None))
+        return self.reach(
+            "forwarded", forwarded_request=request, forwarded_key=key, forwarded_version=version
         )
 
-    def answer(self, asked, response, stages_told=2):
-        waited_ms = self.now_ms - asked["at_ms"]
-        ago_ms = {"received": waited_ms, "forwarded": waited_ms, "answered": 0, "delivered": 0}
-        line = asked | {"at_ms": self.now_ms, "ago_ms": ago_ms, "stages_told": stages_told}
-        return line | {"error_code": response.get("ErrorCode", 0), "response": response}
+    def answer(self, error=None, **response):
+        code = ERRORS[error]
+        return self.reach("answered", response={"ErrorCode": code, **response}, error_code=code)
 
-    def call(self, connection, api, request, response):
-        return self.answer(self.ask(connection, api, request), response, stages_told=0)
+    def deliver(self, error=None, **response):
+        """With arguments, a fault gives the client those in place of the broker's answer."""
+        if error or response:
+            faked = {"ErrorCode": ERRORS[error], **response}
+            self.fields |= {"delivered_response": faked, "error_code": ERRORS[error]}
+        return self.reach("delivered").record()
+
+    def record(self):
+        ago_ms = {stage: self.recording.now_ms - at_ms for stage, at_ms in self.stage_ms.items()}
+        if self.fields["connection"]:
+            self.recording.event("call", ago_ms=ago_ms, **self.fields)
+        self.fields["stages_told"] = max(map(STAGES.index, ago_ms)) + 1
+        return self
+
+
+class Member:
+    """A consumer with one connection, or with none if it bypasses the proxy.
+
+    Those with the same name and pid are one client.
+    """
+
+    def __init__(self, group, name, pid=None, instance_id=None, bypasses=False):
+        self.group = group
+        self.recording = group.recording
+        self.name = name
+        self.instance_id = instance_id
+        self.topics = [group.topic]
+        self.connection = None if bypasses else self.recording.connect(name, pid)
+        self.pid = pid or 1000 + (self.connection or 0)
+        self.fetching = set()
+        self.recording.members.append(self)
+        self.start_over()
+
+    def start_over(self):
+        """Forgets its id and partitions, so that it next joins as a newcomer."""
+        self.stop_fetching()
+        self.id, self.generation, self.owned, self.heartbeats = "", 0, [], False
+
+    def freeze(self):
+        """Sends nothing more, and keeps its connection."""
+        self.heartbeats, self.fetching = False, set()
+
+    def close(self, reason="client-closed", fault=None):
+        self.freeze()
+        self.recording.event("close", connection=self.connection, reason=reason, fault=fault)
+        self.connection = None
+
+    def exit(self):
+        """Its process ends."""
+        self.close()
+        self.recording.event("gone", pid=self.pid)
+
+    def reconnect(self, broker=1):
+        self.connection = self.recording.connect(self.name, self.pid, broker)
+        self.heartbeats = True
+
+    def kill(self, mode, **rule):
+        """Lands a kill, and returns the fault. Only "evict" tells the coordinator."""
+        fault = self.recording.fault(self, kill=mode, **rule)
+        if mode == "evict":
+            self.evict(fault)
+            self.group.remove(self)
+            self.start_over()
+            return fault
+        fault.hit()
+        self.freeze()
+        if mode == "disconnect":
+            self.close("fault", fault.id)
+        return fault
+
+    def send(self, api, fault=None, **fields):
+        if fault:
+            fault.hit(self)
+        request = {"GroupId": self.group.name, "MemberId": self.id, **fields}
+        return Call(self.recording, self.connection, api, request, fault)
+
+    def heartbeat(self, error=None, fault=None):
+        """After an error, which the fault fakes if there is one, `wait` sends no more of them."""
+        call = self.send_heartbeat(fault)
+        self.heartbeats = not error
+        if fault and error:
+            call.deliver(error)
+        else:
+            self.answer_heartbeat(call.forward(), error).deliver()
+
+    def offsets(self, offset, partition, **more):
+        entry = {"PartitionIndex": partition, "CommittedOffset": offset, **more}
+        return [{"Name": self.group.topic, "Partitions": [entry]}]
+
+    def send_commit(self, partition, offset, fault=None):
+        topics = self.offsets(offset, partition)
+        return self.send(
+            "OffsetCommit", fault, GenerationIdOrMemberEpoch=self.generation, Topics=topics
+        )
+
+    def answer_commit(self, call, error=None):
+        (entry,) = call.fields["request"]["Topics"][0]["Partitions"]
+        partition, offset = entry["PartitionIndex"], entry["CommittedOffset"]
+        if not error:
+            self.group.committed[partition] = offset
+        call.answer(error, Topics=self.offsets(offset, partition, ErrorCode=ERRORS[error]))
+        call.deliver()
+
+    def commit(self, partition, offset, error=None):
+        self.answer_commit(self.send_commit(partition, offset).forward(), error)
+
+    def fetch(self, partitions, offset=None):
+        """Begins to, by default at the committed offsets."""
+        self.fetching |= set(partitions)
+        positions = [
+            {
+                "topic": self.group.topic,
+                "partition": each,
+                "offset": self.group.committed.get(each, 0) if offset is None else offset,
+            }
+            for each in sorted(partitions)
+        ]
+        if positions and self.connection:
+            self.recording.event("fetch", connection=self.connection, positions=positions)
+
+    def stop_fetching(self, partitions=None):
+        self.group.stop_fetching({self: self.fetching if partitions is None else set(partitions)})
+
+    def activity(self):
+        beats = {"heartbeats": 1, "heartbeat_ms": self.recording.now_ms} if self.heartbeats else {}
+        return {"connection": self.connection, "fetches": int(bool(self.fetching)), **beats}
+
+
+class Group:
+    def __init__(self, recording, protocol, name, topic, partitions):
+        self.recording = recording
+        self.protocol = protocol
+        self.name = name
+        self.topic = topic
+        self.partitions = partitions
+        self.generation = 0
+        self.members = []  # as the coordinator has them; the first leads a classic group
+        self.committed = {}
+        self.member_numbers = itertools.count(1)
+
+    def add(self, name, **options):
+        """A member that joins in the next `rebalance`. The options are those of Member."""
+        self.members.append(self.member_kind(self, name, **options))
+        return self.members[-1]
+
+    def join(self, *names, **options):
+        """Returns the new members. The options are those of `rebalance`."""
+        members = [self.add(each) for each in names]
+        self.rebalance(members[0], **options)
+        return members
+
+    def remove(self, member):
+        """The coordinator drops it, and tells no one until the next `rebalance`."""
+        self.members.remove(member)
+
+    def rebalance(self, starter=None, reason=None, shares=None, pause_ms=50, fetch=True):
+        """Takes the group to its next stable state. The starter speaks first, and may be back.
+
+        `shares` lists each member's partitions, in place of even ones. What is given up is
+        fetched again `pause_ms` later, unless `fetch` is false.
+        """
+        if starter and starter not in self.members:
+            self.members.append(starter)
+        wanted = dict(zip(self.members, shares or self.even_shares(), strict=True))
+        kept = {each: [p for p in each.owned if p in wanted[each]] for each in wanted}
+        order = sorted(wanted, key=lambda each: each is not starter)
+        self.reassign(order, starter, reason, kept, wanted, pause_ms // 2)
+        self.recording.now_ms += pause_ms - pause_ms // 2
+        for member in wanted:
+            member.heartbeats = True
+            if fetch:
+                unpaused = () if self.protocol == "eager" else kept[member]
+                member.fetch(set(wanted[member]).difference(unpaused))
+
+    def even_shares(self):
+        """Ranges in an eager group, and sticky in the others."""
+        least, extra = divmod(self.partitions, len(self.members) or 1)
+        sizes = {each: least + (index < extra) for index, each in enumerate(self.members)}
+        kept = {each: each.owned[: sizes[each] * (self.protocol != "eager")] for each in sizes}
+        free = iter(sorted(set(range(self.partitions)).difference(*kept.values())))
+        return [
+            kept[each] + list(itertools.islice(free, sizes[each] - len(kept[each])))
+            for each in sizes
+        ]
+
+    def stop_fetching(self, partitions_by_member):
+        connections = [
+            {
+                "connection": member.connection,
+                "fetches": 1,
+                "fetch_ms": self.recording.now_ms,
+                "positions": [
+                    {"topic": self.topic, "partition": each, "dropped": 1}
+                    for each in sorted(partitions)
+                ],
+            }
+            for member, partitions in partitions_by_member.items()
+            if partitions and member.connection
+        ]
+        for member, partitions in partitions_by_member.items():
+            member.fetching = member.fetching - partitions
+        if connections:
+            self.recording.event("progress", connections=connections)
+
+    def new_id(self, member):
+        """A name is read from the id of one that bypasses the proxy, before a UUID's width."""
+        return f"{member.name}-{next(self.member_numbers):0{1 if member.connection else 36}}"
 
 
 def embedded(*parts):
@@ -91,198 +408,186 @@ def topic_partitions(topic, partitions):
     return struct.pack(">i", 1) + string(topic) + numbers
 
 
-class ClassicGroup:
-    """Well-behaved members of an "eager", "cooperative" or "connect" group, on one topic."""
+class ClassicMember(Member):
+    def send_heartbeat(self, fault=None):
+        return self.send("Heartbeat", fault, GenerationId=self.generation)
 
-    def __init__(self, recording, name="billing", protocol="eager", topic="orders", partitions=6):
-        self.recording = recording
-        self.name = name
-        self.protocol = protocol
-        self.topic = topic
-        self.partitions = 0 if protocol == "connect" else partitions
-        self.generation = 0
-        self.connections = {}
-        self.member_ids = {}
-        self.owned = {}
+    def answer_heartbeat(self, call, error=None):
+        return call.answer(error)
 
-    def join(self, *names, reason=None, pause_ms=50):
-        yield from self.recording.topic(self.topic, self.partitions)
-        for name in names:
-            self.connections[name] = yield from self.recording.connect(name)
-            self.member_ids[name] = f"{name}-{self.connections[name]}"
-            self.owned[name] = []
-            id_required = {"ErrorCode": 79, "MemberId": self.member_ids[name]}
-            yield self.call(
-                name, "JoinGroup", id_required, MemberId="", **self.join_fields(name, reason)
-            )
-        yield from self.rebalance(names[0], reason, pause_ms)
+    def subscription(self):
+        claimed = self.owned if self.group.protocol == "cooperative" else []
+        topics = struct.pack(">hi", 1, len(self.topics)) + b"".join(map(string, self.topics))
+        return embedded(topics, b"\0\0\0\0", topic_partitions(self.group.topic, claimed))
 
-    def leave(self, name, pause_ms=50):
-        yield self.call(name, "LeaveGroup", {"ErrorCode": 0})
-        yield self.recording.event(
-            "close", connection=self.connections.pop(name), reason="client-closed"
-        )
-        del self.owned[name]
-        yield from self.rebalance(None, None, pause_ms)
-
-    def rebalance(self, starter, reason=None, pause_ms=50):
-        """Whatever is given up is fetched again `pause_ms` later."""
-        wanted = self.share_out()
-        before = dict(self.owned)
-        kept = {name: [each for each in before[name] if each in wanted[name]] for name in wanted}
-        yield self.stop_fetching({name: set(before[name]) - set(kept[name]) for name in wanted})
-        if self.protocol == "cooperative" and kept != before:
-            yield from self.round(starter, reason, kept, pause_ms // 2)
-        yield from self.round(starter, reason, wanted, pause_ms // 2)
-        self.recording.now_ms += pause_ms - pause_ms // 2
-        for name, partitions in wanted.items():
-            resumed = set(partitions) - set(kept[name] if self.protocol == "cooperative" else ())
-            if resumed:
-                yield self.fetch(name, sorted(resumed))
-
-    def share_out(self):
-        """Even shares. They are ranges, unless the group is cooperative and so sticky."""
-        names = list(self.owned)
-        least, extra = divmod(self.partitions, len(names) or 1)
-        sizes = {name: least + (index < extra) for index, name in enumerate(names)}
-        is_sticky = self.protocol == "cooperative"
-        kept = {name: self.owned[name][: sizes[name] * is_sticky] for name in names}
-        free = iter(sorted(set(range(self.partitions)).difference(*kept.values())))
-        return {
-            name: kept[name] + list(itertools.islice(free, sizes[name] - len(kept[name])))
-            for name in names
-        }
-
-    def round(self, starter, reason, shares, lasts_ms):
-        recording = self.recording
-        names = sorted(shares, key=lambda name: name != starter)
-        joins = {}
-        for name in names:
-            if name != starter and self.owned[name]:
-                yield self.call(name, "Heartbeat", {"ErrorCode": 27}, GenerationId=self.generation)
-            joins[name] = self.ask(name, "JoinGroup", **self.join_fields(name, reason))
-            yield joins[name]
-        recording.now_ms += lasts_ms
-        self.generation += 1
-        roster = [
-            {"MemberId": self.member_ids[name], "Metadata": self.subscription(name)}
-            for name in names
-        ]
-        for name in names:
-            response = {
-                "GenerationId": self.generation,
-                "ProtocolName": ASSIGNORS[self.protocol],
-                "Leader": self.member_ids[names[0]],
-                "MemberId": self.member_ids[name],
-                "Members": roster if name == names[0] else [],
-            }
-            yield recording.answer(joins[name], response)
-        assignments = {
-            self.member_ids[name]: embedded(
-                b"\0\0", topic_partitions(self.topic, shares[name]), b"\0\0\0\0"
-            )
-            for name in names
-        }
-        decision = [{"MemberId": key, "Assignment": value} for key, value in assignments.items()]
-        for name in names:
-            yield self.call(
-                name,
-                "SyncGroup",
-                {"Assignment": assignments[self.member_ids[name]]},
-                GenerationId=self.generation,
-                Assignments=decision if name == names[0] else [],
-            )
-        self.owned = shares
-
-    def subscription(self, name):
-        claimed = self.owned[name] if self.protocol == "cooperative" else []
-        topics = struct.pack(">hi", 1, 1) + string(self.topic)
-        return embedded(topics, b"\0\0\0\0", topic_partitions(self.topic, claimed))
-
-    def join_fields(self, name, reason):
-        return {
-            "SessionTimeoutMs": 3_600_000,
-            "RebalanceTimeoutMs": 300_000,
-            "ProtocolType": "connect" if self.protocol == "connect" else "consumer",
-            "Protocols": [{"Name": ASSIGNORS[self.protocol], "Metadata": self.subscription(name)}],
+    def send_join(self, reason=None, fault=None):
+        """A newcomer first gets its id. Returns the call, which waits at the coordinator."""
+        fields = {
+            "GroupInstanceId": self.instance_id,
+            "SessionTimeoutMs": SESSION_MS,
+            "RebalanceTimeoutMs": REBALANCE_TIMEOUT_MS,
+            "ProtocolType": "connect" if self.group.protocol == "connect" else "consumer",
+            "Protocols": [
+                {"Name": ASSIGNORS[self.group.protocol], "Metadata": self.subscription()}
+            ],
             "Reason": reason,
         }
+        if not self.id and not self.instance_id:
+            call = self.send("JoinGroup", **fields).forward()
+            self.id = self.group.new_id(self)
+            call.answer("MEMBER_ID_REQUIRED", MemberId=self.id).deliver()
+        self.heartbeats = False
+        return self.send("JoinGroup", fault, **fields).forward().record()
 
-    def ask(self, name, api, **fields):
-        request = {"GroupId": self.name, "MemberId": self.member_ids[name], **fields}
-        return self.recording.ask(self.connections[name], api, request)
+    def leave(self, reason=None):
+        entries = [{"MemberId": self.id, "Reason": reason}]
+        self.send("LeaveGroup", Members=entries).forward().answer(Members=entries).deliver()
+        self.group.remove(self)
+        self.start_over()
 
-    def call(self, name, api, response, **fields):
-        return self.recording.answer(self.ask(name, api, **fields), response, stages_told=0)
+    def evict(self, fault):
+        entries = [{"MemberId": self.id}]
+        leave = {"GroupId": self.group.name, "Members": entries}
+        call = self.send_heartbeat(fault).forward(leave, "LeaveGroup")
+        call.answer(Members=entries).deliver("UNKNOWN_MEMBER_ID")
 
-    def fetch(self, name, partitions):
-        positions = [{"topic": self.topic, "partition": each, "offset": 0} for each in partitions]
-        return self.recording.event("fetch", connection=self.connections[name], positions=positions)
 
-    def stop_fetching(self, partitions_by_member):
-        connections = [
-            {
-                "connection": self.connections[name],
-                "fetches": 1,
-                "fetch_ms": self.recording.now_ms,
-                "positions": [
-                    {"topic": self.topic, "partition": each, "dropped": 1}
-                    for each in sorted(given_up)
-                ],
+class ClassicGroup(Group):
+    member_kind = ClassicMember
+
+    def reassign(self, order, starter, reason, kept, wanted, lasts_ms):
+        self.stop_fetching({each: set(each.owned) - set(kept[each]) for each in order})
+        if self.protocol == "cooperative" and any(each.owned != kept[each] for each in order):
+            self.round(order, starter, reason, kept, lasts_ms)
+        self.round(order, starter, reason, wanted, lasts_ms)
+
+    def round(self, order, starter, reason, shares, lasts_ms):
+        joins = {}
+        for member in order:
+            if member.generation and member is not starter:
+                member.heartbeat("REBALANCE_IN_PROGRESS")
+            joins[member] = member.send_join(reason)
+        self.recording.now_ms += lasts_ms
+        self.complete(joins, shares)
+
+    def complete(self, joins, shares):
+        """Answers the members' JoinGroup calls, and syncs them."""
+        self.generation += 1
+        leader = self.members[0]
+        for member in self.members:
+            member.id = member.id or self.new_id(member)
+        listed = [{"MemberId": each.id, "Metadata": each.subscription()} for each in self.members]
+        for member in self.members:
+            member.generation = self.generation
+            joins[member].answer(
+                GenerationId=self.generation,
+                ProtocolName=ASSIGNORS[self.protocol],
+                Leader=leader.id,
+                MemberId=member.id,
+                Members=listed if member is leader else [],
+            ).deliver()
+        assignments = {
+            each: embedded(b"\0\0", topic_partitions(self.topic, shares[each]), b"\0\0\0\0")
+            for each in self.members
+        }
+        decision = [{"MemberId": each.id, "Assignment": assignments[each]} for each in assignments]
+        for member in self.members:
+            told = decision if member is leader else []
+            call = member.send("SyncGroup", GenerationId=self.generation, Assignments=told)
+            call.forward().answer(Assignment=assignments[member]).deliver()
+            member.owned = shares[member]
+
+
+class ConsumerMember(Member):
+    """On KIP-848, where `generation` is the member's epoch."""
+
+    def send_heartbeat(self, fault=None, **fields):
+        fields = {"MemberEpoch": self.generation, "TopicPartitions": None} | fields
+        fields.setdefault("SubscribedTopicNames", None)
+        return self.send("ConsumerGroupHeartbeat", fault, InstanceId=self.instance_id, **fields)
+
+    def answer_heartbeat(self, call, error=None, assignment=None):
+        return call.answer(
+            error,
+            MemberId=self.id,
+            MemberEpoch=self.generation,
+            HeartbeatIntervalMs=HEARTBEAT_MS,
+            Assignment=None if assignment is None else self.listed(assignment),
+        )
+
+    def listed(self, partitions):
+        topic = self.recording.topic_ids[self.group.topic]
+        return {"TopicPartitions": [{"TopicId": topic, "Partitions": list(partitions)}]}
+
+    def exchange(self, epoch, assignment=None, **fields):
+        """A heartbeat whose answer gives that epoch and assignment."""
+        if not self.generation:
+            self.id = self.id or self.group.new_id(self)
+            fields |= {
+                "RebalanceTimeoutMs": REBALANCE_TIMEOUT_MS,
+                "SubscribedTopicNames": self.topics,
             }
-            for name, given_up in partitions_by_member.items()
-            if given_up
-        ]
-        return self.recording.event("progress", connections=connections)
+        call = self.send_heartbeat(**fields).forward()
+        self.generation = epoch
+        self.answer_heartbeat(call, assignment=assignment).deliver()
 
-    def commit(self, name, partition, offset):
-        committed = {"PartitionIndex": partition, "CommittedOffset": offset}
-        accepted = {"PartitionIndex": partition, "ErrorCode": 0}
-        yield self.call(
-            name,
-            "OffsetCommit",
-            {"Topics": [{"Name": self.topic, "Partitions": [accepted]}]},
-            GenerationIdOrMemberEpoch=self.generation,
-            Topics=[{"Name": self.topic, "Partitions": [committed]}],
-        )
+    def acknowledge(self, epoch, partitions):
+        self.owned = partitions
+        self.exchange(epoch, **self.listed(partitions))
+
+    def leave(self, reason=None):
+        """KIP-848 has no field for the reason."""
+        self.exchange(-1, MemberEpoch=-1)
+        self.group.remove(self)
+        self.start_over()
+
+    def evict(self, fault):
+        call = self.send_heartbeat(fault)
+        call.forward(call.fields["request"] | {"MemberEpoch": -1})
+        call.answer(MemberId=self.id, MemberEpoch=-1).deliver("UNKNOWN_MEMBER_ID")
 
 
-def calm(recording, groups, ms):
-    """Time passes, while every member heartbeats and fetches."""
-    for group in groups:
-        for name in group.owned:
-            yield group.call(name, "Heartbeat", {"ErrorCode": 0}, GenerationId=group.generation)
-    for left_ms in range(ms, 0, -5000):
-        recording.now_ms += min(left_ms, 5000)
-        busy = {"heartbeats": 1, "heartbeat_ms": recording.now_ms, "fetches": 1}
-        numbers = (number for group in groups for number in group.connections.values())
-        yield recording.event(
-            "progress", connections=[{"connection": number, **busy} for number in numbers]
-        )
+class ConsumerGroup(Group):
+    member_kind = ConsumerMember
+
+    def reassign(self, order, starter, reason, kept, wanted, lasts_ms):
+        self.generation += 1
+        for member in order:
+            if not member.generation:
+                member.exchange(self.generation, [], SubscribedTopicNames=member.topics)
+            elif member.owned != kept[member]:
+                member.exchange(member.generation, kept[member], SubscribedTopicNames=member.topics)
+                member.stop_fetching(set(member.owned) - set(kept[member]))
+                member.acknowledge(self.generation, kept[member])
+            else:
+                member.exchange(self.generation, SubscribedTopicNames=member.topics)
+        self.recording.now_ms += lasts_ms
+        for member in order:
+            if member.owned != wanted[member]:
+                member.exchange(self.generation, wanted[member])
+                member.acknowledge(self.generation, wanted[member])
 
 
 def churn(members=200, partitions=2000, rebalances=500, protocol="eager", calm_ms=12_000):
-    """A group that forms, and whose members then leave and come back in turn."""
-    recording = Recording()
-    group = ClassicGroup(recording, protocol=protocol, partitions=partitions)
-    yield from recording.start()
-    yield from group.join(*(f"c{index}" for index in range(members)))
+    """Yields the events of a group whose members leave and come back in turn.
+
+    Eager, it takes 0.6 MB a rebalance, so none are kept.
+    """
+    recording = Recording(tick_ms=5000)
+    group = recording.group(protocol, partitions=partitions)
+    group.join(*(f"c{index}" for index in range(members)))
     for index in range(rebalances - 1):
-        yield from calm(recording, [group], calm_ms)
-        name = f"c{index // 2 * 7 % members}"
-        change = group.join if index % 2 else group.leave
-        yield from change(name, pause_ms=200 + index * 37 % 900)
-    yield from calm(recording, [group], calm_ms)
-    yield from recording.end()
-
-
-def lines(events):
-    """Encodes events as they come, for a file or a pipe. Eager `churn` takes 0.6 MB a rebalance."""
-    for event in events:
-        yield json.dumps(event, separators=(",", ":")).encode() + b"\n"
-
-
-def write(path, events):
-    with path.open("wb") as file:
-        file.writelines(lines(events))
-    return path
+        recording.wait(calm_ms)
+        name, pause_ms = f"c{index // 2 * 7 % members}", 200 + index * 37 % 900
+        if index % 2:
+            group.join(name, pause_ms=pause_ms)
+        else:
+            (member,) = (each for each in group.members if each.name == name)
+            member.leave()
+            member.close()
+            group.rebalance(pause_ms=pause_ms)
+        yield from recording.events
+        recording.events.clear()
+    recording.wait(calm_ms)
+    recording.event("end")
+    yield from recording.events
