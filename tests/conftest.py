@@ -10,6 +10,7 @@ from support.clients import COMMANDS, SESSION_MS, Client, Consumer, Fleet, java_
 from support.clusters import (
     HIDDEN,
     SHARED_CLUSTER,
+    Pki,
     behind_traps,
     cluster_directory,
     shared_cluster,
@@ -77,6 +78,12 @@ def cluster_and_pki():
 @pytest.fixture(scope="session")
 def pki(cluster_and_pki):
     return cluster_and_pki[1]
+
+
+@pytest.fixture(scope="session")
+def stranger(tmp_path_factory):
+    """A second authority, whose certificates name another host."""
+    return Pki(tmp_path_factory.mktemp("stranger"), hosts=["elsewhere.example"])
 
 
 @pytest.fixture(scope="session")

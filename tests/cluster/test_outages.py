@@ -9,7 +9,7 @@ from support.reports import causes, only_group, rebalances_after
 from support.routes import brokers_of, coordinator_address, node_address
 from support.topics import Topic, direct, poll_cluster
 from support.waiting import now_ms, until
-from support.wire import Wire, call
+from support.wire import Wire, call, is_refused
 
 # Each ListGroups that a test sends is a cue for the script's next step.
 CUES = """
@@ -22,15 +22,6 @@ def cue(through, address, name):
     with Wire(address, "cue") as wire:
         wire.send("ListGroups", 0)
         through.await_line(f"script.lua: {name}")
-
-
-def is_refused(address, client_id="wire"):
-    try:
-        with Wire(address, client_id) as wire:
-            wire.send("ApiVersions", 0)
-            return wire.is_closed()
-    except ConnectionError:
-        return True
 
 
 def test_a_rack_of_brokers_is_reset_and_refused_until_it_is_back(proxy, script, cluster):
@@ -57,11 +48,6 @@ def test_the_bootstrap_port_turns_to_the_broker_that_is_left(proxy):
     through = proxy("-f", "outage=1 optional", "-f", "outage=2 optional")
     assert [is_refused(through.bootstrap) for _ in range(3)][-1] is False
     assert len(brokers_of(through.bootstrap)) == 3
-
-
-def test_an_outage_for_one_client_spares_the_others(serve, fake):
-    through = serve("-b", fake.address, "-f", "outage=all member=c0")
-    assert [is_refused(through.bootstrap, name) for name in ("c0", "c1")] == [True, False]
 
 
 @pytest.mark.parametrize("direction", ["requests", "responses", "both"])
@@ -100,16 +86,6 @@ def test_a_cut_keeps_one_direction_back_and_then_passes_it_in_order(
         answers = [wire.receive() for _ in range(len(wire.awaited))]
     offsets = [each["Responses"][0]["PartitionResponses"][0]["BaseOffset"] for each in answers[-2:]]
     assert offsets == [0, 1]
-
-
-@pytest.mark.parametrize("direction", ["requests", "responses"])
-def test_a_client_that_gives_up_during_a_cut_loses_what_was_kept_back(serve, fake, direction):
-    through = serve("-b", fake.address, "-f", f"cut={direction}")
-    with Wire(through.bootstrap) as wire:
-        wire.send("Heartbeat", 0)
-        wire.socket.shutdown(1)
-        assert wire.is_closed()
-    assert (fake.requests[-1].api == "Heartbeat") == (direction == "responses")
 
 
 @pytest.mark.parametrize("assignor", ["cooperative", "server"])

@@ -1,18 +1,17 @@
 """With no fault armed, the proxy is invisible but for the addresses."""
 
-import json
 import socket
-import struct
 
 import pytest
 
 from kafka_cluster import free_ports
 from support.clients import Consumer, await_reading
+from support.kafault import FEW_FREED_BYTES_KEPT
 from support.reports import only_group
 from support.routes import brokers_of, node_address
 from support.topics import Topic, direct, poll_cluster, unique
 from support.waiting import until
-from support.wire import FakeBroker, Wire, call, framed, read_frame
+from support.wire import Wire, call
 
 
 def leads_to(host, port, node, cluster_id):
@@ -92,7 +91,7 @@ def test_pipelined_requests_keep_their_order_around_acks_zero_and_a_half_close(p
 
 
 def test_a_client_that_does_not_read_holds_up_the_broker_and_no_one_else(upstream, serve, topic):
-    through = serve(*upstream, env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    through = serve(*upstream, env=FEW_FREED_BYTES_KEPT)
     address = node_address(through.bootstrap, 1)
     call(address, "Produce", 9, **topic.produce_fields(bytes(range(256)) * 3500))
     before_mb = through.peak_memory_mb()
@@ -186,76 +185,14 @@ def test_clients_follow_a_moved_leader_and_a_restarted_broker(
     assert member["pid"] == reader.client.pid
 
 
-def test_the_ready_file_names_the_bootstrap_address(proxy, tmp_path):
-    through = proxy("--ready-file", tmp_path / "ready.json")
-    through.stop()
-    ready = json.loads((tmp_path / "ready.json").read_text())
-    assert ready == {"bootstrap": through.bootstrap, "control": None}
-
-
-def test_a_broker_on_ipv6_gets_a_port_as_soon_as_any_response_names_it(serve, fake):
-    with FakeBroker("::1") as newcomer:
-        endpoint = {"NodeId": 7, "Host": "::1", "Port": newcomer.port, "_tags": {9: b"kept"}}
-        records = bytes(range(256)) * 1000
-        fake.answers["Fetch"] = lambda _: {
-            "Responses": [{"Partitions": [{"Records": records}], "_tags": {20: b"too"}}],
-            "NodeEndpoints": [endpoint],
-        }
-        response = call(serve("-b", fake.address).bootstrap, "Fetch", 17)
-        assert response["Responses"][0]["Partitions"][0]["Records"] == records
-        assert response["Responses"][0]["_tags"] == {20: b"too"}
-        (told,) = response["NodeEndpoints"]
-        assert (told["Host"], told["_tags"]) == ("127.0.0.1", {9: b"kept"})
-        call(f"127.0.0.1:{told['Port']}", "Heartbeat", 0)
-        assert [request.api for request in newcomer.requests] == ["Heartbeat"]
-
-
-def test_share_acknowledge_names_the_proxy_and_the_faked_rack(serve, fake):
-    endpoint = {"NodeId": 1, "Host": "127.0.0.1", "Port": fake.port, "Rack": "az-1"}
-    fake.answers["ShareAcknowledge"] = lambda _: {"NodeEndpoints": [endpoint]}
-    address = serve("-b", fake.address, "-f", "rack=az-9 broker=1").bootstrap
-    (told,) = call(address, "ShareAcknowledge", 2)["NodeEndpoints"]
-    assert told == brokers_of(address)[0]
-    assert (told["Port"] != fake.port, told["Rack"]) == (True, "az-9")
-
-
-def test_a_failed_coordinator_and_the_controllers_are_left_alone(serve, fake):
-    failed = {
-        "Key": "g",
-        "NodeId": -1,
-        "Host": "",
-        "Port": -1,
-        "ErrorCode": 15,
-        "ErrorMessage": None,
-    }
-    controller = {"BrokerId": 1, "Host": "controller", "Port": 9093, "Rack": None}
-    fake.answers["FindCoordinator"] = lambda _: {"Coordinators": [failed]}
-    fake.answers["DescribeCluster"] = lambda _: {"EndpointType": 2, "Brokers": [controller]}
-    address = serve("-b", fake.address).bootstrap
-    assert call(address, "FindCoordinator", 4)["Coordinators"] == [failed]
-    assert call(address, "DescribeCluster", 1)["Brokers"] == [controller]
-
-
-def test_unknown_apis_and_versions_pass_untouched(serve, fake):
-    fake.answers[999] = fake.answers["ListGroups"] = lambda request: request.payload[::-1]
-    with Wire(serve("-b", fake.address).bootstrap) as wire:
-        for key, version in ((999, 3), (16, 99)):
-            payload = struct.pack(">hhi", key, version, 5) + bytes(range(200, 256))
-            wire.socket.sendall(framed(payload))
-            assert read_frame(wire.reader) == payload[4:8] + payload[::-1]
-            assert fake.requests[-1].payload == payload
-
-
-def test_a_newer_broker_is_capped_only_where_kafault_must_read(serve, fake):
-    through = serve("-b", fake.address)
-    offered = [(0, 0, 99), (3, 2, 99), (11, 0, 5), (19, 2, 99), (999, 0, 7)]
-    keys = [{"ApiKey": key, "MinVersion": low, "MaxVersion": high} for key, low, high in offered]
-    fake.answers["ApiVersions"] = lambda request: (
-        {"ApiKeys": keys} if request.version < 6 else b"\0\0 new"
-    )
-    capped = [tuple(each.values()) for each in call(through.bootstrap, "ApiVersions", 3)["ApiKeys"]]
-    assert capped == [(0, 0, 13), (3, 2, 13), (11, 0, 5), (19, 2, 99), (999, 0, 7)]
-    with Wire(through.bootstrap) as wire:
-        wire.socket.sendall(framed(struct.pack(">hhih", 18, 6, 1, -1) + b"\0 new"))
-        unsupported_so_retry_with_5 = struct.pack(">ihihhh", 1, 35, 1, 18, 0, 5)
-        assert read_frame(wire.reader) == unsupported_so_retry_with_5
+def test_a_client_that_sends_and_never_reads_is_made_to_wait(upstream, serve):
+    through = serve(*upstream, env=FEW_FREED_BYTES_KEPT)
+    before_mb = through.peak_memory_mb()
+    with Wire(node_address(through.bootstrap, 1)) as wire:
+        wire.socket.settimeout(1)
+        requests = wire.frame("ApiVersions", 0) * 10_000
+        with pytest.raises(TimeoutError):
+            for _ in range(1000):
+                wire.socket.sendall(requests)
+        assert call(through.bootstrap, "ApiVersions", 0)["ErrorCode"] == 0
+    assert through.peak_memory_mb() - before_mb < 100

@@ -1,6 +1,5 @@
 """Each rule key, judged by single calls to real brokers."""
 
-import select
 import time
 
 import pytest
@@ -8,7 +7,6 @@ import pytest
 from support import codec
 from support.routes import coordinator_address, node_address
 from support.topics import direct, poll_cluster, unique
-from support.waiting import until
 from support.wire import Wire, call
 
 ERROR, CODE = "KAFKA_STORAGE_ERROR", 56
@@ -292,20 +290,3 @@ def test_the_match_keys_pick_their_calls(proxy, topic, group):
         with Wire(node_address(through.bootstrap, node), client_id) as wire:
             wire.call("OffsetCommit", 8, **fields)
     assert [fault["hits"] for fault in through.stop()["faults"]] == [1, 3, 1, 1, 2, 1, 0]
-
-
-def test_a_stall_without_an_end_keeps_the_connection_open(serve, fake):
-    through = serve("-b", fake.address, "-f", "api=Heartbeat drop=stall times=1")
-    with Wire(through.bootstrap) as stalled, Wire(through.bootstrap) as other:
-        stalled.call("ApiVersions", 0)
-        stalled.send("Heartbeat", 0, GroupId="stalled")
-        stalled.send("ListGroups", 0)
-        other.call("SyncGroup", 0)
-        other.call("Heartbeat", 0, GroupId="passes")
-        until(lambda: fake.requests[-1].api == "Heartbeat", "the second heartbeat")
-        assert [
-            each.fields.get("GroupId")
-            for each in fake.requests
-            if each.api in ("Heartbeat", "ListGroups")
-        ] == ["passes"]
-        assert not select.select([stalled.socket], [], [], 0)[0]

@@ -22,5 +22,18 @@ def pki(tmp_path_factory):
 
 
 @pytest.fixture
+def upstream(fake):
+    """Here `proxy` and `controlled` stand in front of the fake broker."""
+    return ("-b", fake.address)
+
+
+@pytest.fixture
+def three_brokers(fake):
+    place = {"Host": "127.0.0.1", "Port": fake.port}
+    brokers = [{"NodeId": each, "Rack": f"az-{each}", **place} for each in (1, 2, 3)]
+    fake.answers["Metadata"] = lambda _: {"Brokers": brokers}
+
+
+@pytest.fixture
 def recording(tmp_path):
     return Recording(tmp_path / "recording.jsonl")

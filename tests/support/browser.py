@@ -5,7 +5,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from support.waiting import PATIENCE
 
@@ -37,6 +36,9 @@ def chromium():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    # It is slow to import, and most runs that collect these tests leave them out.
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program, args=OFFLINE_FLAGS, chromium_sandbox=os.geteuid() != 0

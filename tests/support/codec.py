@@ -33,6 +33,11 @@ def api_key(api):
 
 
 @functools.cache
+def names_by_key():
+    return {api_key(name): name for name in api_names()}
+
+
+@functools.cache
 def releases_by_version(api):
     """For each version of the API, the release whose schema describes it."""
     found = {}

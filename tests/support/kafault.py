@@ -12,6 +12,8 @@ from support.waiting import PATIENCE, Process
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("KAFAULT_PROGRAM", ROOT / "build" / "checked" / "kafault"))
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+# For tests of memory: ASan otherwise keeps 256 MB of what was freed.
+FEW_FREED_BYTES_KEPT = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1"}
 
 
 def kafault(*arguments, **options):
@@ -68,6 +70,10 @@ class Kafault(Process):
 
     def events(self, kind):
         return events_of(self.recording, kind)
+
+    def logged(self):
+        """What its script gave to kf.log."""
+        return [each["text"] for each in self.events("note") if "source" in each]
 
     def peak_memory_mb(self):
         status = Path(f"/proc/{self.pid}/status").read_text()

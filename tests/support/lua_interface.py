@@ -31,6 +31,17 @@ for class, object in pairs {
     for name in next, object do print(("field %s.%s"):format(class, name)) end
 end
 """
+# Logs every event that a script can subscribe to.
+LISTENER = """
+    local group = kf.group()
+    for _, event in ipairs { "member_joined", "member_removed" } do
+        group:on(event, function(member, id) kf.log(event, member, id) end)
+    end
+    for _, event in ipairs { "rebalance_start", "rebalance_end", "stable" } do
+        group:on(event, function(rebalance) kf.log(event, rebalance.cause.kind) end)
+    end
+    group:on("stable", function() kf.log "never" end):cancel()
+"""
 
 
 def lua_interface():

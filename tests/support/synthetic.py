@@ -13,8 +13,8 @@ Members behave well unless a test makes them do otherwise. docs/recording.md has
 import base64
 import itertools
 import json
-import struct
 
+from support.consumer_protocol import assignment, subscription
 from support.kafault import kafault
 
 START_MS = 1_800_000_000_000
@@ -395,19 +395,6 @@ class Group:
         return f"{member.name}-{next(self.member_numbers):0{1 if member.connection else 36}}"
 
 
-def embedded(*parts):
-    return base64.b64encode(b"".join(parts)).decode()
-
-
-def string(text):
-    return struct.pack(">h", len(text.encode())) + text.encode()
-
-
-def topic_partitions(topic, partitions):
-    numbers = struct.pack(f">i{len(partitions)}i", len(partitions), *partitions)
-    return struct.pack(">i", 1) + string(topic) + numbers
-
-
 class ClassicMember(Member):
     def send_heartbeat(self, fault=None):
         return self.send("Heartbeat", fault, GenerationId=self.generation)
@@ -417,8 +404,7 @@ class ClassicMember(Member):
 
     def subscription(self):
         claimed = self.owned if self.group.protocol == "cooperative" else []
-        topics = struct.pack(">hi", 1, len(self.topics)) + b"".join(map(string, self.topics))
-        return embedded(topics, b"\0\0\0\0", topic_partitions(self.group.topic, claimed))
+        return base64.b64encode(subscription(1, self.topics, {self.group.topic: claimed})).decode()
 
     def send_join(self, reason=None, fault=None):
         """A newcomer first gets its id. Returns the call, which waits at the coordinator."""
@@ -487,7 +473,7 @@ class ClassicGroup(Group):
                 Members=listed if member is leader else [],
             ).deliver()
         assignments = {
-            each: embedded(b"\0\0", topic_partitions(self.topic, shares[each]), b"\0\0\0\0")
+            each: base64.b64encode(assignment({self.topic: shares[each]})).decode()
             for each in self.members
         }
         decision = [{"MemberId": each.id, "Assignment": assignments[each]} for each in assignments]
@@ -506,21 +492,21 @@ class ConsumerMember(Member):
         fields.setdefault("SubscribedTopicNames", None)
         return self.send("ConsumerGroupHeartbeat", fault, InstanceId=self.instance_id, **fields)
 
-    def answer_heartbeat(self, call, error=None, assignment=None):
+    def answer_heartbeat(self, call, error=None, given=None):
         return call.answer(
             error,
             MemberId=self.id,
             MemberEpoch=self.generation,
             HeartbeatIntervalMs=HEARTBEAT_MS,
-            Assignment=None if assignment is None else self.listed(assignment),
+            Assignment=None if given is None else self.listed(given),
         )
 
     def listed(self, partitions):
         topic = self.recording.topic_ids[self.group.topic]
         return {"TopicPartitions": [{"TopicId": topic, "Partitions": list(partitions)}]}
 
-    def exchange(self, epoch, assignment=None, **fields):
-        """A heartbeat whose answer gives that epoch and assignment."""
+    def exchange(self, epoch, given=None, **fields):
+        """A heartbeat whose answer gives that epoch, and those partitions."""
         if not self.generation:
             self.id = self.id or self.group.new_id(self)
             fields |= {
@@ -529,7 +515,7 @@ class ConsumerMember(Member):
             }
         call = self.send_heartbeat(**fields).forward()
         self.generation = epoch
-        self.answer_heartbeat(call, assignment=assignment).deliver()
+        self.answer_heartbeat(call, given=given).deliver()
 
     def acknowledge(self, epoch, partitions):
         self.owned = partitions

@@ -108,6 +108,15 @@ def call(address, api, version, **fields):
         return wire.call(api, version, **fields)
 
 
+def is_refused(address, client_id="wire"):
+    try:
+        with Wire(address, client_id) as wire:
+            wire.send("ApiVersions", 0)
+            return wire.is_closed()
+    except ConnectionError:
+        return True
+
+
 Request = collections.namedtuple("Request", "api version payload fields")
 
 
@@ -142,9 +151,18 @@ class FakeBroker(socketserver.ThreadingTCPServer):
     def handle_error(self, *_):
         """The proxy resets connections on purpose."""
 
+    def hang_up(self, _):
+        """An answer that closes the connection."""
+        raise ConnectionAbortedError
+
+    def coordinate_one_member(self):
+        """Lets tests/clients/one_member.py form a group."""
+        roster = {"Leader": "m", "MemberId": "m", "Members": [{"MemberId": "m"}], "GenerationId": 1}
+        self.answers["JoinGroup"] = lambda _: roster
+
     def answer(self, payload):
         key, version, _, name_size = struct.unpack(">hhih", payload[:10])
-        api = next((name for name in codec.api_names() if codec.api_key(name) == key), key)
+        api = codec.names_by_key().get(key, key)
         fields = None
         if isinstance(api, str) and version in codec.releases_by_version(api):
             layout = Layout(api, version, "request")

@@ -12,7 +12,7 @@ from support.kafault import ROOT, kafault, report_of
 from support.synthetic import START_MS, Call, Recording
 
 # One browser serves them all.
-pytestmark = pytest.mark.xdist_group("html")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("html")]
 
 HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;\u2028\x1b\u202e"
 HOSTILE_SHOWN = HOSTILE[:-3] + r"\u2028\x1b\u202e"

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.kafault import report_of
-from support.routes import node_address
+from support.kafault import FEW_FREED_BYTES_KEPT, report_of
 from support.wire import Wire, call, framed, read_frame, request_frame
-
-FEW_FREED_BYTES_KEPT = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1"}
 
 
 def assert_serves(address):
@@ -124,19 +121,6 @@ def test_past_the_held_bytes_the_largest_holder_is_closed(serve, fake):
         through.await_line("--max-held")
         small.socket.sendall(frame[-1:])
         assert small.receive()["ErrorCode"] == 0
-
-
-def test_a_client_that_sends_and_never_reads_is_made_to_wait(upstream, serve):
-    through = serve(*upstream, env=FEW_FREED_BYTES_KEPT)
-    before_mb = through.peak_memory_mb()
-    with Wire(node_address(through.bootstrap, 1)) as wire:
-        wire.socket.settimeout(1)
-        requests = wire.frame("ApiVersions", 0) * 10_000
-        with pytest.raises(TimeoutError):
-            for _ in range(1000):
-                wire.socket.sendall(requests)
-        assert_serves(through.bootstrap)
-    assert through.peak_memory_mb() - before_mb < 100
 
 
 def open_until_refused(stack, address):

@@ -52,6 +52,7 @@ def kubectl(tmp_path, pki):
         yield run
 
 
+@pytest.mark.slow
 def test_an_api_server_takes_the_manifests_at_its_strictest(kubectl):
     kubectl("create", "namespace", "staging")
     label = "pod-security.kubernetes.io/warn=restricted"

@@ -101,6 +101,7 @@ def expected_errors(api, version):
     return errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["request", "response"])
 def test_every_version_of_every_api_fails_as_kafka_would_fail_it(serve, fake, side):
     apis = [api for api in codec.api_names() if codec.releases_by_version(api)]

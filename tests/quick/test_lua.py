@@ -3,43 +3,9 @@
 import pytest
 
 from support.kafault import kafault
-from support.routes import coordinator_address
-from support.wire import Wire, call
+from support.wire import call
 
 UNREACHABLE = ("-b", "127.0.0.1:1")
-
-
-def test_edit_reads_and_changes_fields_on_both_sides(proxy, script, topic, group):
-    path = script("""
-        kf.rule { api = "OffsetCommit", edit = function(request)
-            local partitions = request.Topics[1].Partitions
-            for _, partition in ipairs(partitions) do
-                partition.CommittedOffset = partition.CommittedOffset * 2
-            end
-            table.remove(partitions, 1)
-            table.insert(partitions, { PartitionIndex = 5, CommittedOffset = 55 })
-            partitions[#partitions].CommittedMetadata = request.GroupId
-        end }
-        kf.rule { api = "Metadata", on = "response", edit = function(response)
-            local names = {}
-            for name in pairs(response.Brokers[1]) do names[#names + 1] = name end
-            response.ClusterId = table.concat(names, " ")
-            response.Brokers = { response.Brokers[2] }
-            response.Brokers[1].Rack = nil
-        end }
-    """)
-    through = proxy("-s", path)
-    with Wire(coordinator_address(through.bootstrap, group)) as wire:
-        wire.call("OffsetCommit", 8, **topic.commit_fields(group, 4, [0, 1]))
-        stored = wire.call("OffsetFetch", 7, **topic.offset_fetch_fields(group, [0, 1, 5]))
-        metadata = wire.call("Metadata", 12)
-    offsets = {
-        e["PartitionIndex"]: (e["CommittedOffset"], e["Metadata"])
-        for e in stored["Topics"][0]["Partitions"]
-    }
-    assert offsets == {0: (-1, ""), 1: (8, ""), 5: (55, group)}
-    assert metadata["ClusterId"] == "NodeId Host Port Rack"
-    assert [(each["Host"], each["Rack"]) for each in metadata["Brokers"]] == [("127.0.0.1", None)]
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def by_position(fields):
     return list(fields.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", [codec.KAFKA_VERSION, codec.OLDER_VERSION])
 def test_messages_made_by_kafkas_own_classes_transcode_too(release):
     seed = os.environ.get("KAFAULT_TEST_SEED", "20")

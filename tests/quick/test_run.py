@@ -51,8 +51,7 @@ def test_the_exit_status_is_the_verdict(run, script, shell, options, lua, status
 
 
 def test_a_fault_for_a_mistyped_group_names_the_group_that_came(fake, launch, script):
-    roster = {"Leader": "m", "MemberId": "m", "Members": [{"MemberId": "m"}], "GenerationId": 1}
-    fake.answers["JoinGroup"] = lambda _: roster
+    fake.coordinate_one_member()
     options = ["-f", "api=SyncGroup group=gg delay=1ms", "--stop-after-script"]
     options += ["-s", script("kf.group():await_stable()")]
     member = [sys.executable, ROOT / "tests/clients/one_member.py"]
