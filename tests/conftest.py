@@ -10,9 +10,9 @@ from support.clients import COMMANDS, SESSION_MS, Client, Consumer, Fleet, java_
 from support.clusters import (
     HIDDEN,
     SHARED_CLUSTER,
-    Pki,
     behind_traps,
     cluster_directory,
+    kept_pki,
     shared_cluster,
     start_cluster,
 )
@@ -81,9 +81,9 @@ def pki(cluster_and_pki):
 
 
 @pytest.fixture(scope="session")
-def stranger(tmp_path_factory):
+def stranger():
     """A second authority, whose certificates name another host."""
-    return Pki(tmp_path_factory.mktemp("stranger"), hosts=["elsewhere.example"])
+    return kept_pki("stranger", hosts=["elsewhere.example"])
 
 
 @pytest.fixture(scope="session")

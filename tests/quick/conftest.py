@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.clusters import Pki
+from support.clusters import kept_pki
 from support.synthetic import Recording
 
 
@@ -17,8 +17,8 @@ def cluster_to_disrupt(cluster_and_pki):
 
 
 @pytest.fixture(scope="session")
-def pki(tmp_path_factory):
-    return Pki(tmp_path_factory.mktemp("pki") / "pki")
+def pki():
+    return kept_pki("own")
 
 
 @pytest.fixture

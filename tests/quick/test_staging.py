@@ -7,7 +7,7 @@ import shutil
 import signal
 import ssl
 
-from support.clusters import Pki
+from support.clusters import kept_pki
 from support.control import CONTROL, Control, control_of, ctl, ctl_json
 from support.kafault import kafault
 from support.waiting import until
@@ -57,7 +57,7 @@ def test_a_web_page_cannot_drive_it(serve, fake):
 def test_sighup_renews_certificates_and_keeps_the_old_if_the_new_are_bad(
     serve, fake, pki, tmp_path
 ):
-    renewed = Pki(tmp_path / "renewed")
+    renewed = kept_pki("renewed")
     certificate, key = tmp_path / "proxy.pem", tmp_path / "proxy.key"
 
     def install(source):

@@ -3,15 +3,18 @@
 import contextlib
 import copy
 import dataclasses
+import datetime
 import os
 import pickle
 import select
+import shutil
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 from kafka_cluster import Cluster, Listener
+from support.clients import build_once
 from support.kafault import ROOT
 
 # The brokers advertise this address, where only a trap listens. The proxy reaches them with
@@ -39,14 +42,27 @@ LOGIN_MODULES = {
 class Pki:
     """What certs/make-certs makes. `pki / "ca.pem"` is a file's path."""
 
-    def __init__(self, directory, hosts=("localhost", "127.0.0.1", TRAP_HOST), **options):
+    def __init__(self, directory, hosts=("localhost", "127.0.0.1", TRAP_HOST)):
         self.directory = directory
         command = [ROOT / "certs/make-certs", directory, *hosts]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+        if not (directory / "ca.p12").exists():
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         self.password = (directory / "password").read_text().strip()
 
     def __truediv__(self, name):
         return str(self.directory / name)
+
+
+def kept_pki(name, **options):
+    """One that the month's later runs use again, since making keys takes seconds."""
+    directory = ROOT / "build" / "pki" / f"{name}-{datetime.date.today():%Y-%m}"
+
+    def make():
+        shutil.rmtree(directory, ignore_errors=True)
+        Pki(directory, **options)
+
+    build_once(f"pki-{directory.name}", [ROOT / "certs/make-certs"], make)
+    return Pki(directory, **options)
 
 
 def security_settings(pki):

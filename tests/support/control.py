@@ -3,6 +3,7 @@
 import dataclasses
 import http.client
 import json
+import os
 import re
 import urllib.parse
 
@@ -13,7 +14,7 @@ from support.kafault import ROOT, kafault
 from support.waiting import PATIENCE
 
 CONTROL = ("--control", "127.0.0.1:0")
-OPENAPI = yaml.safe_load((ROOT / "docs" / "openapi.yaml").read_text())
+OPENAPI = yaml.load((ROOT / "docs" / "openapi.yaml").read_text(), yaml.CSafeLoader)
 
 
 def closed(node):
@@ -132,6 +133,8 @@ def holdings(group):
 
 
 def ctl(url, *words, **options):
+    # The system's authorities have signed nothing here, and take 0.2 s to load under ASan.
+    options["env"] = options.get("env", os.environ) | {"SSL_CERT_FILE": os.devnull}
     return kafault("ctl", "-u", url, *words, **options)
 
 
