@@ -79,6 +79,14 @@ void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value)
     (*link)->value = value;
 }
 
+void *kf_map_get_or_add(struct kf_map *map, struct kf_bytes key, size_t size)
+{
+    void *value = kf_map_get(map, key);
+    if (!value)
+        kf_map_put(map, key, value = kf_alloc(size));
+    return value;
+}
+
 void kf_map_remove(struct kf_map *map, struct kf_bytes key)
 {
     if (!map->count)

@@ -16,6 +16,8 @@ struct kf_map {
 uint64_t kf_hash(struct kf_bytes bytes);
 
 void *kf_map_get(const struct kf_map *map, struct kf_bytes key);
+/* A key that is new gets `size` zeroed bytes for its value, which free() frees. */
+KF_NONNULL_RESULT void *kf_map_get_or_add(struct kf_map *map, struct kf_bytes key, size_t size);
 /* Replaces any value that the key had. */
 void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value);
 void kf_map_remove(struct kf_map *map, struct kf_bytes key);
@@ -36,6 +38,11 @@ static inline struct kf_bytes kf_text_key(const char *text)
 static inline struct kf_bytes kf_number_key(const int64_t *number)
 {
     return (struct kf_bytes){(const uint8_t *)number, sizeof *number};
+}
+
+static inline struct kf_bytes kf_address_key(const void *const *address)
+{
+    return (struct kf_bytes){(const uint8_t *)address, sizeof *address};
 }
 
 #endif

@@ -8,11 +8,6 @@ struct kf_set {
     struct kf_map map;
 };
 
-static inline struct kf_bytes kf_address_key(const void *const *address)
-{
-    return (struct kf_bytes){(const uint8_t *)address, sizeof *address};
-}
-
 /* Passes over NULL. */
 static inline void kf_set_add(struct kf_set *set, const void *address)
 {

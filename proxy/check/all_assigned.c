@@ -1,12 +1,11 @@
 /* In a stable group, every subscribed partition has an owner who was told so. */
-#include "check/checks.h"
-#include "model/grace.h"
+#include "check/kinds.h"
 #include "model/subscription.h"
 
 struct inspection {
     struct kf_check *check;
     const struct kf_group *group;
-    int64_t since_ms;
+    int64_t excused_ms;
 };
 
 static bool may_have_unseen_owner(const struct kf_group *group, const struct kf_member *given_to)
@@ -14,7 +13,7 @@ static bool may_have_unseen_owner(const struct kf_group *group, const struct kf_
     if (group->broker_assigns)
         return !given_to;
     for (size_t i = 0; i < group->active.count; i++)
-        if (group->active.items[i]->member->assignment_unseen)
+        if (group->active.items[i]->member->client_state.assignment_unseen)
             return true;
     return !given_to && !(group->leader && group->leader->client);
 }
@@ -29,7 +28,7 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
                      (!group->broker_assigns && partition->assigned_round != group->round)))
         given_to = NULL;
     /* A static member's partitions wait for it while it restarts. */
-    if (given_to && (given_to->client_state.left || !given_to->connection))
+    if (given_to && (kf_member_has_left(given_to) || !given_to->connection))
         return;
     if (may_have_unseen_owner(group, given_to)) {
         kf_check_skip(inspection->check,
@@ -37,32 +36,37 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
                       index, group->id);
         return;
     }
-    int64_t since_ms = KF_MAX(inspection->since_ms, partition ? partition->paused_since_ms : 0);
-    if (!kf_check_is_overdue(inspection->check, group, group, since_ms, KF_DUE_ONCE))
+    int64_t since_ms = KF_MAX(group->stable_since_ms, partition ? partition->paused_since_ms : 0);
+    if (!kf_check_is_overdue(inspection->check, group, since_ms, inspection->excused_ms,
+                             KF_DUE_ONCE))
         return;
-    struct kf_finding finding = {group, given_to ? given_to : group->leader, topic->name, index,
+    since_ms = KF_MAX(since_ms, inspection->excused_ms);
+    const struct kf_member *member = given_to ? given_to : group->leader;
+    struct kf_finding finding = {group->id, member ? member->name : NULL, topic->name, index,
                                  .events = {kf_group_last_rebalance(group)->began}};
     if (given_to) {
         finding.events[1] = partition->assigned;
         kf_check_find(inspection->check, finding,
                       "%s/%d had no owner for %s: the broker gave it to %s, which does not hold it",
-                      topic->name, index, kf_time_since(group, since_ms).text, given_to->name);
+                      topic->name, index, kf_time_since(inspection->check, since_ms).text,
+                      given_to->name);
     } else {
         finding.events[1] = group->leader_sync;
         kf_check_find(inspection->check, finding,
                       "%s/%d had no owner for %s: the leader assigned it to no one", topic->name,
-                      index, kf_time_since(group, since_ms).text);
+                      index, kf_time_since(inspection->check, since_ms).text);
     }
 }
 
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
-    struct inspection inspection = {check, group, group->stable_since_ms};
+    struct inspection inspection = {check, group};
     bool has_living_member = false;
     for (size_t i = 0; kf_group_is_stable(group) && i < group->active.count; i++) {
         const struct kf_member *member = group->active.items[i]->member;
         has_living_member |= member->connection != 0;
-        inspection.since_ms = KF_MAX(inspection.since_ms, kf_grace_until_ms(member));
+        inspection.excused_ms =
+            KF_MAX(inspection.excused_ms, kf_grace_until_ms(check->grace, member));
     }
     if (!has_living_member)
         return;

@@ -2,12 +2,21 @@
 
 #include "model/dispatch.h"
 
-static void observer(void *context, const struct kf_observation *observation)
+static void on_observation(void *context, const struct kf_observation *observation)
 {
     struct kf_analysis *analysis = context;
+    kf_grace_on_observation(&analysis->grace, observation);
     kf_checks_on_observation(&analysis->outcome.checks, observation);
     if (analysis->observer)
         analysis->observer(analysis->observer_context, observation);
+}
+
+static void connect_parts(struct kf_analysis *analysis)
+{
+    analysis->model.observer = on_observation;
+    analysis->model.observer_context = analysis;
+    analysis->outcome.checks.model = &analysis->model;
+    analysis->outcome.checks.grace = &analysis->grace;
 }
 
 void kf_analysis_on_event(void *context, const struct kf_event *event)
@@ -17,20 +26,22 @@ void kf_analysis_on_event(void *context, const struct kf_event *event)
         analysis->model.now.number++;
         return;
     }
-    analysis->model.observer = observer;
-    analysis->model.observer_context = analysis;
+    connect_parts(analysis);
+    kf_grace_on_event(&analysis->grace, &analysis->model, event);
     kf_model_on_event(&analysis->model, event);
     kf_outcome_on_event(&analysis->outcome, event);
-    kf_checks_on_event(&analysis->outcome.checks, &analysis->model, event);
+    kf_checks_on_event(&analysis->outcome.checks, event);
 }
 
 void kf_analysis_end(struct kf_analysis *analysis)
 {
-    kf_checks_end(&analysis->outcome.checks, &analysis->model);
+    connect_parts(analysis);
+    kf_checks_end(&analysis->outcome.checks);
 }
 
 void kf_analysis_free(struct kf_analysis *analysis)
 {
     kf_model_free(&analysis->model);
+    kf_grace_free(&analysis->grace);
     kf_outcome_free(&analysis->outcome);
 }

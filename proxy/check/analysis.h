@@ -8,10 +8,11 @@
 #define KF_SEES_NO_PROCESSING \
     "kafault sees fetches and commits, not processing: a pause ends at the next fetch."
 
-/* Zeroed is empty. It must not move once it has heard an event. */
+/* Zeroed is empty. It must not move once it has had an event. */
 struct kf_analysis {
     struct kf_model model;
     struct kf_outcome outcome;
+    struct kf_grace grace;
     kf_observer *observer; /* is told of observations as the checks are; may be NULL */
     void *observer_context;
 };
@@ -21,12 +22,6 @@ void kf_analysis_on_event(void *context, const struct kf_event *event);
 /* For a recording that may stop before its end event. */
 void kf_analysis_end(struct kf_analysis *analysis);
 void kf_analysis_free(struct kf_analysis *analysis);
-
-/* Whether the rebalance is more than a JoinGroup that may yet come to nothing. */
-static inline bool kf_rebalance_is_confirmed(const struct kf_rebalance *rebalance)
-{
-    return rebalance->confirmed;
-}
 
 /* Whether it came of kafault's ending the command. */
 static inline bool kf_rebalance_is_shutdown(const struct kf_analysis *analysis,

@@ -1,64 +1,94 @@
 #include "check/check.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-
-#include "model/grace.h"
 
 enum { MOST_FINDINGS = 1000, PROMPT_MS = 2000 };
 
-struct finding_key {
-    uint64_t words[5];
-};
-
-static struct finding_key key_of_finding(const struct kf_finding *finding)
+void *kf_check_state(struct kf_check *check, const void *subject, size_t size)
 {
-    return (struct finding_key){{(uintptr_t)finding->group, (uintptr_t)finding->member,
-                                 (uintptr_t)finding->topic, (uint64_t)finding->partition,
-                                 (uint64_t)finding->events[0].number}};
+    return kf_map_get_or_add(&check->states, kf_address_key(&subject), size);
+}
+
+void kf_check_forget(struct kf_check *check, const void *subject)
+{
+    if (!check->states.count)
+        return;
+    free(kf_map_get(&check->states, kf_address_key(&subject)));
+    kf_map_remove(&check->states, kf_address_key(&subject));
+}
+
+static struct kf_buffer key_of(const struct kf_finding *finding)
+{
+    const char *names[] = {finding->group, finding->member, finding->topic, finding->client};
+    struct kf_buffer key = {0};
+    kf_buffer_printf(&key, "%d %" PRId64, finding->partition, finding->events[0].number);
+    for (size_t i = 0; i < KF_COUNT(names); i++)
+        kf_buffer_add(&key, names[i] ? names[i] : "", names[i] ? strlen(names[i]) + 1 : 1);
+    return key;
+}
+
+static void free_finding(const struct kf_finding *finding)
+{
+    const char *texts[] = {finding->group, finding->member, finding->topic, finding->client,
+                           finding->message};
+    for (size_t i = 0; i < KF_COUNT(texts); i++)
+        free((char *)texts[i]);
 }
 
 void kf_check_retract(struct kf_check *check, size_t index)
 {
     struct kf_finding *finding = &check->findings.items[index];
-    struct finding_key words = key_of_finding(finding);
-    kf_map_remove(&check->found, (struct kf_bytes){(const uint8_t *)&words, sizeof words});
-    free(finding->message);
+    struct kf_buffer key = key_of(finding);
+    kf_map_remove(&check->found, kf_buffer_bytes(&key));
+    kf_buffer_free(&key);
+    free_finding(finding);
     memmove(finding, finding + 1, (--check->findings.count - index) * sizeof *finding);
 }
 
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...)
 {
-    struct finding_key words = key_of_finding(&finding);
-    struct kf_bytes key = {(const uint8_t *)&words, sizeof words};
-    if (kf_map_get(&check->found, key))
+    struct kf_buffer key = key_of(&finding);
+    bool is_new = !kf_map_get(&check->found, kf_buffer_bytes(&key));
+    bool has_room = check->findings.count < MOST_FINDINGS;
+    if (is_new && has_room)
+        kf_map_put(&check->found, kf_buffer_bytes(&key), check);
+    kf_buffer_free(&key);
+    check->has_more_findings |= is_new && !has_room;
+    if (!is_new || !has_room)
         return;
-    if (check->findings.count == MOST_FINDINGS) {
-        check->has_more_findings = true;
-        return;
-    }
-    kf_map_put(&check->found, key, check);
+
+    const char **names[] = {&finding.group, &finding.member, &finding.topic, &finding.client};
+    for (size_t i = 0; i < KF_COUNT(names); i++)
+        *names[i] = kf_strdup(*names[i]);
     va_list arguments;
     va_start(arguments, format);
     finding.message = kf_vformat(format, arguments);
     va_end(arguments);
     if (!finding.at_ms)
-        finding.at_ms = finding.group->model->now.at_ms;
+        finding.at_ms = check->model->now.at_ms;
     KF_PUSH(&check->findings, finding);
 }
 
-struct kf_finding kf_finding_of(const struct kf_observation *observation)
+struct kf_finding kf_finding_about(const struct kf_group *group, const struct kf_member *member,
+                                   const struct kf_partition *partition, struct kf_event_ref first,
+                                   struct kf_event_ref second)
 {
-    const struct kf_partition *partition = observation->partition;
-    struct kf_event_ref now = observation->group->model->now;
-    bool has_earlier = observation->earlier.number && observation->earlier.number != now.number;
-    return (struct kf_finding){
-        observation->group,
-        observation->member,
-        partition ? partition->topic : NULL,
-        partition ? partition->index : 0,
-        .events = {has_earlier ? observation->earlier : now,
-                   has_earlier ? now : (struct kf_event_ref){0}},
-    };
+    return (struct kf_finding){group->id, member ? member->name : NULL,
+                               partition ? partition->topic : NULL,
+                               partition ? partition->index : 0, .events = {first, second}};
+}
+
+struct kf_finding kf_finding_of(const struct kf_observation *observation,
+                                const struct kf_partition *partition, struct kf_event_ref earlier)
+{
+    bool has_earlier = earlier.number && earlier.number != observation->event.number;
+    struct kf_finding finding =
+        kf_finding_about(observation->group, observation->member, partition,
+                         has_earlier ? earlier : observation->event,
+                         has_earlier ? observation->event : (struct kf_event_ref){0});
+    finding.at_ms = observation->event.at_ms;
+    return finding;
 }
 
 void kf_check_skip(struct kf_check *check, const char *format, ...)
@@ -71,10 +101,22 @@ void kf_check_skip(struct kf_check *check, const char *format, ...)
     va_end(arguments);
 }
 
-bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, const void *subject,
-                         int64_t since_ms, enum kf_deadline_kind kind)
+bool kf_check_can_read_fetches(struct kf_check *check, const struct kf_member *member)
 {
-    int64_t waited_ms = group->model->now.at_ms - since_ms;
+    if (!kf_member_shares_client(member))
+        return true;
+    if (member->owned.count)
+        kf_check_skip(check,
+                      "%s shares its client id with another consumer of its process or host, so "
+                      "their fetches cannot be told apart; give each a client.id",
+                      member->name);
+    return false;
+}
+
+bool kf_check_is_overdue(struct kf_check *check, const void *subject, int64_t since_ms,
+                         int64_t excused_ms, enum kf_deadline_kind kind)
+{
+    int64_t waited_ms = check->model->now.at_ms - KF_MAX(since_ms, excused_ms);
     bool is_late = waited_ms > KF_MIN(PROMPT_MS, check->settle_ms / 2);
     if (is_late || (check->is_final && kind == KF_DUE_ONCE))
         kf_map_put(&check->pending, kf_address_key(&subject), check);
@@ -85,8 +127,9 @@ bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *
                                 int64_t since_ms, enum kf_deadline_kind kind)
 {
     /* Nothing is expected of one that is killed, and so nothing is left open. */
-    return !member->kill && kf_check_is_overdue(check, member->group, member,
-                                                KF_MAX(since_ms, kf_grace_until_ms(member)), kind);
+    return !kf_member_kill(member) &&
+           kf_check_is_overdue(check, member, since_ms, kf_grace_until_ms(check->grace, member),
+                               kind);
 }
 
 void kf_check_clear_pending(struct kf_check *check, const void *subject)
@@ -98,9 +141,10 @@ void kf_check_clear_pending(struct kf_check *check, const void *subject)
 void kf_check_free(struct kf_check *check)
 {
     for (size_t i = 0; i < check->findings.count; i++)
-        free(check->findings.items[i].message);
+        free_finding(&check->findings.items[i]);
     free(check->findings.items);
     free(check->skip_reason);
+    kf_map_free(&check->states, free);
     kf_map_free(&check->found, NULL);
     kf_map_free(&check->pending, NULL);
 }

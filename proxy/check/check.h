@@ -3,7 +3,7 @@
 #define KF_CHECK_CHECK_H
 
 #include "base/duration.h"
-#include "model/model.h"
+#include "check/grace.h"
 
 enum kf_severity {
     KF_ALWAYS, /* no correct client trips it, so it fails the run */
@@ -20,51 +20,66 @@ enum {
 
 struct kf_check;
 
-/* Any of the functions may be NULL. The two that inspect are called a few times a second. */
+/* Any of the functions may be NULL. Those that inspect are called a few times a second. */
 struct kf_check_kind {
     const char *name;
     enum kf_severity severity;
-    unsigned protocols;
-    bool reads_fetches; /* so it cannot judge members that share a client */
+    unsigned protocols; /* of the groups that it is about; 0 if it is about something else */
+    bool reads_fetches; /* so members that share a client are not inspected */
     void (*on_observation)(struct kf_check *check, const struct kf_observation *observation);
     void (*inspect_group)(struct kf_check *check, const struct kf_group *group);
     void (*inspect_member)(struct kf_check *check, const struct kf_member *member);
-    const char *limit_key; /* of a budget, among the options */
+    /* For a check about topics, producers or clients. It sets `has_applied` once it meets one. */
+    void (*on_event)(struct kf_check *check, const struct kf_event *event);
+    const char *limit_key; /* of a budget, in a recording's options */
 };
 
 enum { KF_MOST_EVIDENCE = 5 };
 
+/* It names what it is about, and so outlives that. Any name may be NULL. */
 struct kf_finding {
-    const struct kf_group *group;
-    const struct kf_member *member; /* or NULL */
-    const char *topic;              /* or NULL */
+    const char *group, *member, *topic;
     int32_t partition;
+    const char *client;                           /* its id, for one that is no member */
     int64_t at_ms;                                /* 0 stands for now */
     struct kf_event_ref events[KF_MOST_EVIDENCE]; /* those with a number count */
-    char *message;
+    const char *message;
 };
 
 struct kf_check {
     const struct kf_check_kind *kind;
+    const struct kf_model *model;
+    const struct kf_grace *grace;
     int64_t settle_ms, limit;
     bool is_on, fails, is_required;
     int64_t since_ms; /* what began earlier is not counted against a budget */
     bool is_final;    /* the run is ending */
     bool has_applied;
+
+    struct kf_map states; /* see kf_check_state */
     KF_VEC(struct kf_finding) findings;
     bool has_more_findings;
     struct kf_map found, pending;
     char *skip_reason;
 };
 
-/* Findings about the same things and the same first event are one. */
+/* The check's own memory of a member or another subject, zeroed at first. It goes with a member. */
+void *kf_check_state(struct kf_check *check, const void *subject, size_t size);
+void kf_check_forget(struct kf_check *check, const void *subject);
+
+/* Copies the names. Findings about the same things and the same first event are one. */
 KF_PRINTF(3)
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...);
 void kf_check_retract(struct kf_check *check, size_t index);
-/* A finding about the observation's member and partition, shown by its earlier event and the
- * present one.
- */
-struct kf_finding kf_finding_of(const struct kf_observation *observation);
+/* `member` and `partition` may be NULL. So may the events be zeroed. */
+struct kf_finding kf_finding_about(const struct kf_group *group, const struct kf_member *member,
+                                   const struct kf_partition *partition, struct kf_event_ref first,
+                                   struct kf_event_ref second);
+/* About the observation's member, shown by an earlier event and the observation's own. */
+struct kf_finding kf_finding_of(const struct kf_observation *observation,
+                                const struct kf_partition *partition, struct kf_event_ref earlier);
+/* A guess never decides a check: this skips it if the member's fetches may be another's. */
+bool kf_check_can_read_fetches(struct kf_check *check, const struct kf_member *member);
 /* The check cannot judge something. The first reason is kept. */
 KF_PRINTF(2) void kf_check_skip(struct kf_check *check, const char *format, ...);
 
@@ -74,21 +89,22 @@ enum kf_deadline_kind {
 };
 
 /*
- * Whether something that fell due at `since_ms` has been left undone for longer than --settle.
- * `subject` is the member or group being inspected; until then, the check may be in doubt about it.
+ * Whether something that fell due at `since_ms` has been left undone for longer than --settle,
+ * not counting the time until `excused_ms`. Before that, the check may be pending on `subject`.
  */
-bool kf_check_is_overdue(struct kf_check *check, const struct kf_group *group, const void *subject,
-                         int64_t since_ms, enum kf_deadline_kind kind);
-/* As kf_check_is_overdue, not counting from before the member was last hindered. */
+bool kf_check_is_overdue(struct kf_check *check, const void *subject, int64_t since_ms,
+                         int64_t excused_ms, enum kf_deadline_kind kind);
+/* The same, with the member's grace. */
 bool kf_check_member_is_overdue(struct kf_check *check, const struct kf_member *member,
                                 int64_t since_ms, enum kf_deadline_kind kind);
-/* Forgets any doubt about the subject, before it is inspected again. */
+/* Call it before the subject is inspected again. */
 void kf_check_clear_pending(struct kf_check *check, const void *subject);
+
 void kf_check_free(struct kf_check *check);
 
-static inline struct kf_duration_text kf_time_since(const struct kf_group *group, int64_t since_ms)
+static inline struct kf_duration_text kf_time_since(const struct kf_check *check, int64_t since_ms)
 {
-    return kf_duration_show(KF_MAX(group->model->now.at_ms - since_ms, 0));
+    return kf_duration_show(KF_MAX(check->model->now.at_ms - since_ms, 0));
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* A member commits only partitions that it owns. A classic broker checks only the generation. */
 #include <inttypes.h>
 
-#include "check/checks.h"
+#include "check/kinds.h"
 
 static bool may_commit(const struct kf_observation *observation,
                        const struct kf_ownership *ownership)
@@ -26,23 +26,22 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
 {
     const struct kf_member *member = observation->member;
     const struct kf_partition *partition = observation->partition;
-    if (observation->kind != KF_OBSERVATION_COMMIT || !member)
+    if (observation->kind != KF_OBSERVED_COMMIT || !member)
         return;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     if (may_commit(observation, ownership))
         return;
-    if (member->assignment_unseen || observation->group->topology_unseen ||
+    if (member->client_state.assignment_unseen || observation->group->topology_unseen ||
         owns_unnamed_topic(member)) {
         kf_check_skip(check, "the assignment of %s was not seen", member->name);
         return;
     }
     const struct kf_member *owner = partition->owner;
     const struct kf_ownership *owners = kf_partition_ownership(partition, owner);
-    struct kf_observation shown = *observation;
-    shown.earlier = owners      ? owners->since
-                    : ownership ? ownership->since
-                                : observation->group->leader_sync;
-    kf_check_find(check, kf_finding_of(&shown),
+    struct kf_event_ref earlier = owners      ? owners->since
+                                  : ownership ? ownership->since
+                                              : observation->group->leader_sync;
+    kf_check_find(check, kf_finding_of(observation, partition, earlier),
                   "the broker accepted offset %" PRId64 " of %s/%d from %s, while %s owned it",
                   observation->offset, partition->topic, partition->index, member->name,
                   owner ? owner->name : "no one");

@@ -1,6 +1,5 @@
 /* Every rebalance ends, once faults and changes of members have. */
-#include "check/checks.h"
-#include "model/grace.h"
+#include "check/kinds.h"
 #include "model/registration.h"
 
 /* For members whose JoinGroup was not seen: the Java client's defaults, rounded up. */
@@ -16,7 +15,7 @@ static const struct kf_member *awaited_member(const struct kf_group *group)
     for (size_t i = 0; i < group->active.count; i++) {
         const struct kf_registration *registration = group->active.items[i];
         if (!registration->member->awaiting_calls &&
-            (registration->member->revoking || !registration->synced ||
+            (registration->member->revoking || registration->state != KF_REGISTRATION_ASSIGNED ||
              registration->generation != group->generation))
             return registration->member;
     }
@@ -34,8 +33,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         const struct kf_member *member = group->tracked.items[i];
         if (!member->client || !(kf_member_is_in_group(member) || member->awaiting_calls))
             continue;
-        has_living_member |= member->connection && !member->client_state.left;
-        since_ms = KF_MAX(since_ms, kf_grace_until_ms(member));
+        has_living_member |= member->connection && !kf_member_has_left(member);
+        since_ms = KF_MAX(since_ms, kf_grace_until_ms(check->grace, member));
         rebalance_ms = KF_MAX(rebalance_ms,
                               known_or(member->rebalance_timeout_ms, USUAL_REBALANCE_TIMEOUT_MS));
         session_ms = KF_MAX(session_ms, known_or(kf_member_session_ms(member), USUAL_SESSION_MS));
@@ -50,9 +49,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         kf_check_clear_pending(check, group);
     if (!rebalance || !has_living_member)
         return;
-    kf_check_is_overdue(check, group, group, since_ms, KF_DUE_ONCE);
-    if (!kf_check_is_overdue(check, group, group, since_ms + rebalance_ms + session_ms,
-                             KF_DUE_ONCE))
+    kf_check_is_overdue(check, group, since_ms, 0, KF_DUE_ONCE);
+    if (!kf_check_is_overdue(check, group, since_ms + rebalance_ms + session_ms, 0, KF_DUE_ONCE))
         return;
     const struct kf_member *member = awaited_member(group);
     for (size_t i = 0; i < check->findings.count; i++)
@@ -60,12 +58,11 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
             return;
     kf_check_find(
         check,
-        (struct kf_finding){group, member,
-                            .events = {rebalance->began, member ? member->client_state.last_request
-                                                                : (struct kf_event_ref){0}}},
+        kf_finding_about(group, member, NULL, rebalance->began,
+                         member ? member->client_state.last_request : (struct kf_event_ref){0}),
         "a rebalance had not ended after %s, which is more than the rebalance timeout of "
         "%s, the session timeout of %s and --settle%s%s",
-        kf_time_since(group, rebalance->start_ms).text, kf_duration_show(rebalance_ms).text,
+        kf_time_since(check, rebalance->start_ms).text, kf_duration_show(rebalance_ms).text,
         kf_duration_show(session_ms).text, member ? "; it was waiting for " : "",
         member ? member->name : "");
 }

@@ -1,11 +1,11 @@
 /* A member fetches every partition that it owns. */
-#include "check/checks.h"
+#include "check/kinds.h"
 
 static void inspect(struct kf_check *check, const struct kf_member *member)
 {
     const struct kf_client_state *client_state = &member->client_state;
     /* One that has closed or is rejoining has its reasons, and other checks. */
-    if (!member->connection || client_state->rejoining || client_state->rejoin_request.number)
+    if (!member->connection || kf_member_is_joining(member) || client_state->rejoin_request.number)
         return;
     for (size_t i = 0; i < member->owned.count; i++) {
         const struct kf_partition *partition = member->owned.items[i];
@@ -19,10 +19,10 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
                                         ownership->fetched_ms ? KF_DUE_REPEATEDLY : KF_DUE_ONCE))
             continue;
         kf_check_find(check,
-                      (struct kf_finding){member->group, member, partition->topic, partition->index,
-                                          .events = {ownership->since, client_state->last_request}},
+                      kf_finding_about(member->group, member, partition, ownership->since,
+                                       client_state->last_request),
                       "%s had not fetched %s/%d %s %s", member->name, partition->topic,
-                      partition->index, kf_time_since(member->group, last_ms).text,
+                      partition->index, kf_time_since(check, last_ms).text,
                       ownership->fetched_ms ? "after its last fetch of it"
                                             : "after it was given it");
     }

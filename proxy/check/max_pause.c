@@ -1,12 +1,14 @@
 /* The budget --max-pause, for each partition in each rebalance. */
-#include "check/checks.h"
+#include "base/text.h"
+#include "check/kinds.h"
 
-/* Makes way for a later word on the same pause. */
+/* A later finding about the same pause replaces the earlier. */
 static void retract(struct kf_check *check, const struct kf_partition *partition)
 {
     for (size_t i = check->findings.count; i-- > 0;) {
         const struct kf_finding *finding = &check->findings.items[i];
-        if (finding->topic == partition->topic && finding->partition == partition->index &&
+        if (kf_text_equal(finding->topic, partition->topic) &&
+            finding->partition == partition->index &&
             finding->events[0].number == partition->pause_began.number)
             kf_check_retract(check, i);
     }
@@ -27,10 +29,9 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                       observation->member->name);
     if (reassignment->pause_ms <= check->limit)
         return;
-    struct kf_observation shown = *observation;
-    shown.earlier = partition->pause_began;
+
     retract(check, partition);
-    kf_check_find(check, kf_finding_of(&shown),
+    kf_check_find(check, kf_finding_of(observation, partition, partition->pause_began),
                   "%s/%d stood still for %s until %s fetched it; the limit is %s", partition->topic,
                   partition->index, kf_duration_show(reassignment->pause_ms).text,
                   observation->member->name, kf_duration_show(check->limit).text);
@@ -39,11 +40,11 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
 static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
 {
     if (partition->owner)
-        return partition->owner->connection || partition->owner->kill;
+        return partition->owner->connection || kf_member_kill(partition->owner);
     for (size_t i = 0; group->rebalance && i < group->tracked.count; i++) {
         const struct kf_member *member = group->tracked.items[i];
         for (size_t t = 0;
-             member->connection && !member->client_state.left && t < member->topics.count; t++)
+             member->connection && !kf_member_has_left(member) && t < member->topics.count; t++)
             if (member->topics.items[t] == partition->known)
                 return true;
     }
@@ -64,10 +65,10 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         retract(check, partition);
         kf_check_find(
             check,
-            (struct kf_finding){group, member, partition->topic, partition->index,
-                                .events = {partition->pause_began}},
+            kf_finding_about(group, member, partition, partition->pause_began,
+                             (struct kf_event_ref){0}),
             "%s/%d had stood still for %s, and was not being fetched yet; the limit is %s",
-            partition->topic, partition->index, kf_time_since(group, since_ms).text,
+            partition->topic, partition->index, kf_time_since(check, since_ms).text,
             kf_duration_show(check->limit).text);
     }
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "check/checks.h"
+#include "check/kinds.h"
 
 static void judge(struct kf_check *check, const struct kf_group *group)
 {
@@ -14,11 +14,11 @@ static void judge(struct kf_check *check, const struct kf_group *group)
     if (!last || !last->confirmed || (int64_t)number <= check->limit)
         return;
     char *cause = kf_cause_words(&last->cause);
-    kf_check_find(check,
-                  (struct kf_finding){group, last->cause.member, .at_ms = last->start_ms,
-                                      .events = {last->began}},
-                  "rebalance %zu is over the limit of %" PRId64 ": %s", number, check->limit,
-                  cause);
+    kf_check_find(
+        check,
+        (struct kf_finding){group->id, last->cause.member ? last->cause.member->name : NULL,
+                            .at_ms = last->start_ms, .events = {last->began}},
+        "rebalance %zu is over the limit of %" PRId64 ": %s", number, check->limit, cause);
     free(cause);
 }
 

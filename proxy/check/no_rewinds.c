@@ -1,11 +1,12 @@
 /* A new owner's first fetch is not before the committed offset. */
 #include <inttypes.h>
 
-#include "check/checks.h"
+#include "check/kinds.h"
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (observation->kind != KF_OBSERVED_FIRST_FETCH)
+    if (observation->kind != KF_OBSERVED_FIRST_FETCH ||
+        !kf_check_can_read_fetches(check, observation->member))
         return;
     const struct kf_partition *partition = observation->partition;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, observation->member);
@@ -13,7 +14,7 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     int64_t committed = KF_MIN(ownership->known_commit, partition->committed);
     if (!ownership->takes_over || observation->offset < 0 || observation->offset >= committed)
         return;
-    kf_check_find(check, kf_finding_of(observation),
+    kf_check_find(check, kf_finding_of(observation, partition, partition->commit),
                   "%s began %s/%d at offset %" PRId64 ", which is %" PRId64
                   " before the committed offset %" PRId64,
                   observation->member->name, partition->topic, partition->index,
@@ -21,4 +22,4 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
 }
 
 const struct kf_check_kind kf_check_no_rewinds = {"no-rewinds", KF_STRICT, KF_IN_EXCLUSIVE_GROUPS,
-                                                  true, .on_observation = on_observation};
+                                                  .on_observation = on_observation};

@@ -1,7 +1,7 @@
 /* Five rebalances do not follow one another without calm, unless faults are behind them. */
 #include <stdlib.h>
 
-#include "check/checks.h"
+#include "check/kinds.h"
 
 enum { STORM = 5 };
 
@@ -44,7 +44,9 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     if (!completes_storm(check, group, last) || continues_storm(check, group, last))
         return;
     const struct kf_rebalance *first = group->rebalances.items[last + 1 - STORM];
-    struct kf_finding finding = {group, latest->cause.member, .at_ms = latest->start_ms};
+    struct kf_finding finding = {group->id,
+                                 latest->cause.member ? latest->cause.member->name : NULL,
+                                 .at_ms = latest->start_ms};
     for (size_t i = 0; i < STORM; i++)
         finding.events[i] = group->rebalances.items[last + 1 - STORM + i]->began;
     char *cause = kf_cause_words(&latest->cause);

@@ -16,21 +16,21 @@ static struct kf_fault_summary *summary_of(const struct kf_outcome *outcome, int
 
 static void on_fault(struct kf_outcome *outcome, const struct kf_event *event)
 {
-    struct kf_fault_summary *tally = summary_of(outcome, event->fault.id);
-    if (event->type == KF_EVENT_FAULT && !tally) {
+    struct kf_fault_summary *summary = summary_of(outcome, event->fault.id);
+    if (event->type == KF_EVENT_FAULT && !summary) {
         json_t *rule = event->fault.rule ? json_incref(event->fault.rule) : json_object();
         KF_PUSH(&outcome->faults, (struct kf_fault_summary){event->fault.id, 0, KF_UNKNOWN,
                                                             KF_UNKNOWN, KF_UNKNOWN, rule});
     } else if (event->type == KF_EVENT_FAULT && event->fault.rule) {
-        json_t *earlier = tally->rule;
-        tally->rule = json_incref(event->fault.rule);
+        json_t *earlier = summary->rule;
+        summary->rule = json_incref(event->fault.rule);
         json_decref(earlier);
-    } else if (event->type == KF_EVENT_HIT && tally) {
-        tally->last_hit_ms = event->at_ms;
-        if (tally->hits++ == 0)
-            tally->first_hit_ms = event->at_ms;
-    } else if (event->type == KF_EVENT_FAULT_END && tally) {
-        tally->end_ms = event->at_ms;
+    } else if (event->type == KF_EVENT_HIT && summary) {
+        summary->last_hit_ms = event->at_ms;
+        if (summary->hits++ == 0)
+            summary->first_hit_ms = event->at_ms;
+    } else if (event->type == KF_EVENT_FAULT_END && summary) {
+        summary->end_ms = event->at_ms;
     }
 }
 

@@ -1,29 +1,58 @@
 /* A member neither fetches nor claims a partition that it has given up. */
-#include "check/checks.h"
-#include "model/grace.h"
+#include "check/kinds.h"
+
+/* A member's last fetch of a partition that it had given up. */
+struct stray_fetch {
+    int64_t at_ms, after_ms;
+};
+
+static void find(struct kf_check *check, const struct kf_observation *observation,
+                 const struct kf_partition *partition, struct kf_event_ref release,
+                 const char *verb)
+{
+    kf_check_find(check, kf_finding_of(observation, partition, release),
+                  "%s %s %s/%d %s after giving it up", observation->member->name, verb,
+                  partition->topic, partition->index,
+                  kf_duration_show(KF_MAX(observation->event.at_ms - release.at_ms, 0)).text);
+}
+
+static void judge_claim(struct kf_check *check, const struct kf_observation *claim)
+{
+    for (size_t i = 0; i < claim->partitions->count; i++) {
+        const struct kf_partition *partition = claim->partitions->items[i];
+        const struct kf_ownership *ownership = kf_partition_ownership(partition, claim->member);
+        if (ownership && !ownership->owned && ownership->is_aware &&
+            kf_check_can_read_fetches(check, claim->member))
+            find(check, claim, partition, ownership->since, "claimed");
+    }
+}
+
+static void judge_fetch(struct kf_check *check, const struct kf_observation *fetch)
+{
+    struct kf_event_ref release = kf_partition_ownership(fetch->partition, fetch->member)->since;
+    int64_t at_ms = fetch->event.at_ms;
+    struct stray_fetch *last = kf_check_state(check, fetch->member, sizeof *last);
+    *last = (struct stray_fetch){at_ms, at_ms - release.at_ms};
+    if (at_ms - KF_MAX(release.at_ms, kf_grace_until_ms(check->grace, fetch->member)) >
+        check->settle_ms)
+        find(check, fetch, fetch->partition, release, "was still fetching");
+}
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    bool claims = observation->kind == KF_OBSERVATION_STRAY_CLAIM;
-    if (!claims && observation->kind != KF_OBSERVATION_STRAY_FETCH)
-        return;
-    int64_t since_ms = KF_MAX(observation->earlier.at_ms, kf_grace_until_ms(observation->member));
-    if (!claims && observation->group->model->now.at_ms - since_ms <= check->settle_ms)
-        return;
-    kf_check_find(check, kf_finding_of(observation), "%s %s %s/%d %s after giving it up",
-                  observation->member->name, claims ? "claimed" : "was still fetching",
-                  observation->partition->topic, observation->partition->index,
-                  kf_time_since(observation->group, observation->earlier.at_ms).text);
+    if (observation->kind == KF_OBSERVED_CLAIM)
+        judge_claim(check, observation);
+    else if (observation->kind == KF_OBSERVED_FETCH_AFTER_RELEASE)
+        judge_fetch(check, observation);
 }
 
 /* A member that is fetching such a partition when the run ends has not shown that it stops. */
 static void inspect(struct kf_check *check, const struct kf_member *member)
 {
-    const struct kf_client_state *client_state = &member->client_state;
-    int64_t now_ms = member->group->model->now.at_ms;
-    if (now_ms - client_state->strayed_ms < client_state->fetch_wait_ms + check->settle_ms / 2)
-        kf_check_member_is_overdue(check, member, now_ms - client_state->strayed_for_ms,
-                                   KF_DUE_REPEATEDLY);
+    const struct stray_fetch *last = kf_check_state(check, member, sizeof *last);
+    int64_t now_ms = check->model->now.at_ms;
+    if (now_ms - last->at_ms < member->client_state.fetch_wait_ms + check->settle_ms / 2)
+        kf_check_member_is_overdue(check, member, now_ms - last->after_ms, KF_DUE_REPEATEDLY);
 }
 
 const struct kf_check_kind kf_check_stops_fetching = {

@@ -6,7 +6,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 
-/* Reasons are added in order of causal order, so the first decides. Takes `reason`. */
+/* Reasons are added in order of precedence, so the first decides. Takes `reason`. */
 static void add_reason(struct kf_verdict *verdict, enum kf_exit exit,
                        enum kf_reason_subject subject, char *reason)
 {

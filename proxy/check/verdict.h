@@ -4,7 +4,7 @@
 
 #include "check/analysis.h"
 
-/* In order of causal order: 2, then 1, then 3. */
+/* In order of precedence: 2, then 1, then 3. */
 enum kf_exit {
     KF_EXIT_PASSED = 0,
     KF_EXIT_FAILED = 1,

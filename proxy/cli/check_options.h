@@ -4,7 +4,6 @@
 
 #include "cli/options.h"
 
-bool kf_read_strict(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_check(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_no_check(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_max_rebalances(struct kf_options *options, const char *value, struct kf_error *error);

@@ -157,10 +157,9 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
 {
     const struct kf_options *options = exploration->options;
     struct kf_profile *first = &exploration->first;
-    const json_t *settle_ms = json_object_get(options->checks, "settle_ms");
+
     int64_t linger_ms = options->explore.linger_ms ? options->explore.linger_ms
-                        : settle_ms                ? json_integer_value(settle_ms)
-                                                   : KF_DEFAULT_SETTLE_MS;
+                                                   : kf_check_settle_ms(&options->checks);
     exploration->setting = (struct kf_setting_for_runs){
         options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_PATIENCE_MS};
     struct attempt attempt;
@@ -341,7 +340,7 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
     explore->jobs = KF_MAX(explore->jobs, 1);
     explore->runs = explore->runs || explore->for_ms ? explore->runs : DEFAULT_RUNS;
     options->stop_after_script = options->fresh_groups = true;
-    json_object_set_new(options->checks, "strict", json_true());
+    options->checks.strict = true;
     kf_options_draw_seed(options);
     for (size_t i = 0; i < options->net.frontends.count; i++)
         if (explore->jobs > 1 &&

@@ -7,7 +7,6 @@
 #include "fault/retention.h"
 #include "model/retention.h"
 #include "relay/clock.h"
-#include "relay/connection.h"
 
 enum {
     WATCH_MS = 250,
@@ -40,24 +39,17 @@ static void on_watch(evutil_socket_t fd, short what, void *context)
     kf_timer_set(runtime->watch, WATCH_MS);
 }
 
-/* Each part says what it still points to before the one that owns it forgets. */
 static void on_tidy(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct kf_runtime *runtime = context;
     size_t most = (size_t)runtime->options->history;
-    struct kf_set used = {0};
     if (runtime->control)
-        kf_control_forget(runtime->control, most, &used);
-    for (const struct kf_connection *connection = runtime->proxy.connections; connection;
-         connection = connection->next)
-        kf_connection_note_used(connection, &used);
-    kf_faults_forget(&runtime->faults, most, &used);
+        kf_control_forget(runtime->control, most);
+    kf_faults_forget(&runtime->faults, most);
     kf_outcome_forget(&runtime->analysis.outcome, most);
-    kf_checks_note_used(&runtime->analysis.outcome.checks, &used);
-    kf_model_forget(&runtime->analysis.model, most, &used);
-    kf_set_free(&used);
+    kf_model_forget(&runtime->analysis.model, most);
     kf_timer_set(runtime->tidy, TIDY_MS);
 }
 
@@ -131,7 +123,7 @@ static bool awaits_return(const struct kf_faults *faults, int64_t since_ms)
         const struct kf_fault *fault = faults->all.items[i];
         const struct kf_member *victim = fault->member;
         if (fault->hits && fault->ended_ms >= since_ms && fault->rule.kill && victim &&
-            !victim->client_state.left && !victim->client->has_ended &&
+            !kf_member_has_left(victim) && !victim->client->has_ended &&
             victim->client_state.last_request.at_ms < since_ms)
             return true;
     }

@@ -95,7 +95,7 @@ const struct kf_option KF_OPTIONS[] = {
     {"--log-format", 0, SERVERS, "text|json", kf_read_log_format, 0, "(default: text)"},
     {"--json", 0, KF_COMMAND_CTL, NULL, AT(json), "print the proxies' own answers"},
     {"--last", 0, KF_COMMAND_CTL, "TIME", AT(last), "how far back a dump goes (default: all)"},
-    {"--strict", 0, JUDGES, NULL, kf_read_strict, 0, "fail on the checks that would only warn"},
+    {"--strict", 0, JUDGES, NULL, AT(checks.strict), "fail on the checks that would only warn"},
     {"--check", 0, JUDGES, "NAME[,...]", kf_read_check, 0, "this check must run and pass; repeatable"},
     {"--no-check", 0, JUDGES, "NAME[,...]", kf_read_no_check, 0, "turn this check off; repeatable"},
     {"--max-rebalances", 0, JUDGES, "N", kf_read_max_rebalances, 0, "fail if a group has more"},

@@ -191,7 +191,7 @@ static bool check_server(struct kf_options *options, struct kf_error *error)
 static void set_defaults(struct kf_options *options)
 {
     options->arguments = json_object();
-    options->checks = json_object();
+
     options->seed = -1;
     options->instances = options->command != KF_COMMAND_REPLAY;
     options->replay.from_ms = options->replay.to_ms = KF_UNKNOWN;
@@ -248,12 +248,12 @@ void kf_options_draw_seed(struct kf_options *options)
 
 json_t *kf_options_json(const struct kf_options *options)
 {
-    return kf_must(json_pack("{s:s, s:I, s:I, s:I, s:b, s:O, s:O}", "command",
+    return kf_must(json_pack("{s:s, s:I, s:I, s:I, s:b, s:O, s:o}", "command",
                              options->command_name, "seed", (json_int_t)options->seed,
                              "session_timeout_ms", (json_int_t)options->net.session_timeout_ms,
                              "instances", (json_int_t)options->instances, "stop_after_script",
                              options->stop_after_script, "arguments", options->arguments, "checks",
-                             options->checks));
+                             kf_check_options_json(&options->checks)));
 }
 
 void kf_options_describe(enum kf_command command, FILE *out)
@@ -290,5 +290,4 @@ void kf_options_free(struct kf_options *options)
     json_decref(options->control.hosts);
     json_decref(options->only_groups);
     json_decref(options->arguments);
-    json_decref(options->checks);
 }

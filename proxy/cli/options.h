@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "check/kinds.h"
 #include "fault/rule.h"
 #include "http/options.h"
 #include "relay/options.h"
@@ -68,7 +69,7 @@ struct kf_options {
     struct kf_explore_options explore;
 
     const char *group; /* to replay or explore, or NULL */
-    json_t *checks;    /* as struct kf_checks takes them */
+    struct kf_check_options checks;
 
     enum kf_format format;
     bool has_format, compare, each;

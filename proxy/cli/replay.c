@@ -32,26 +32,6 @@ static bool scan_recordings(const struct kf_options *options, struct kf_scan *sc
            KF_FAIL(error, "--to must be later than --from");
 }
 
-static void inherit_checks(struct kf_options *options, const json_t *recorded)
-{
-    static const char *const lists[] = {"check", "no_check"};
-    json_t *merged = json_is_object(recorded) ? json_deep_copy(recorded) : json_object();
-    for (size_t l = 0; l < KF_COUNT(lists); l++) {
-        json_t *names = json_array();
-        const json_t *old = json_object_get(recorded, lists[l]);
-        for (size_t i = 0; i < json_array_size(old); i++)
-            if (!kf_check_options_list(options->checks, lists[1 - l],
-                                       json_string_value(json_array_get(old, i))))
-                json_array_append(names, json_array_get(old, i));
-        json_array_extend(names, json_object_get(options->checks, lists[l]));
-        json_object_del(options->checks, lists[l]);
-        json_object_set_new(merged, lists[l], names);
-    }
-    json_object_update(merged, options->checks);
-    json_object_update(options->checks, merged);
-    json_decref(merged);
-}
-
 static int64_t recorded_number(const json_t *recorded, const char *key, int64_t least, int64_t most)
 {
     return KF_MIN(KF_MAX(json_integer_value(json_object_get(recorded, key)), least), most);
@@ -59,7 +39,9 @@ static int64_t recorded_number(const json_t *recorded, const char *key, int64_t 
 
 static void inherit_options(struct kf_options *options, const json_t *recorded)
 {
-    inherit_checks(options, json_object_get(recorded, "checks"));
+    struct kf_check_options checks =
+        kf_check_options_from_json(json_object_get(recorded, "checks"));
+    kf_check_options_inherit(&options->checks, &checks);
     if (options->seed < 0)
         options->seed = recorded_number(recorded, "seed", 0, INT64_MAX);
     if (!options->instances)

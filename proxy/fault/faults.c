@@ -162,7 +162,7 @@ struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_r
     fault->random = faults->seed ^ kf_random_next(&id_mixer);
     *rule = (struct kf_rule){0};
     KF_PUSH(&faults->all, fault);
-    KF_PUSH(&faults->live, fault);
+    KF_PUSH(&faults->live, kf_fault_ref(fault));
     if (faults->begun)
         start(faults, fault);
     return fault;
@@ -232,8 +232,10 @@ int64_t kf_faults_advance(struct kf_faults *faults)
     }
     for (size_t i = 0; i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
-        if (fault->ended)
+        if (fault->ended) {
+            kf_fault_unref(fault);
             continue;
+        }
         faults->live.items[kept++] = fault;
         next_ms = KF_MIN(next_ms, now_ms < engages_at(fault) ? engages_at(fault) : ends_at(fault));
         next_ms = KF_MIN(next_ms, expires_at(fault));
@@ -342,6 +344,13 @@ void kf_fault_unref(const struct kf_fault *fault)
     assert(!fault || fault->references);
     if (fault)
         ((struct kf_fault *)fault)->references--;
+}
+
+void kf_fault_hold(struct kf_fault **slot, const struct kf_fault *fault)
+{
+    struct kf_fault *old = *slot;
+    *slot = kf_fault_ref(fault);
+    kf_fault_unref(old);
 }
 
 void kf_fault_free(struct kf_fault *fault)

@@ -105,6 +105,8 @@ void kf_fault_bind(struct kf_fault *fault, const struct kf_member *member);
 /* A fault with references is not forgotten. Both take NULL. Release before kf_faults_free. */
 struct kf_fault *kf_fault_ref(const struct kf_fault *fault);
 void kf_fault_unref(const struct kf_fault *fault);
+/* Swaps the reference in `*slot` for one to `fault`. */
+void kf_fault_hold(struct kf_fault **slot, const struct kf_fault *fault);
 void kf_fault_free(struct kf_fault *fault);
 /* Call it before the model is freed. */
 void kf_faults_free(struct kf_faults *faults);

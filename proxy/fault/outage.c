@@ -8,11 +8,7 @@ static void learn_coordinator(struct kf_faults *faults, const char *group,
 {
     if (!group || kf_get_number(answer, "ErrorCode"))
         return;
-    int64_t *broker = kf_map_get(&faults->coordinators, kf_text_key(group));
-    if (!broker) {
-        broker = kf_alloc(sizeof *broker);
-        kf_map_put(&faults->coordinators, kf_text_key(group), broker);
-    }
+    int64_t *broker = kf_map_get_or_add(&faults->coordinators, kf_text_key(group), sizeof *broker);
     *broker = kf_get_number(answer, "NodeId");
 }
 
@@ -62,26 +58,20 @@ static void put_under(struct kf_outages *under, const struct kf_fault *fault)
         under->responses = kf_fault_ref(fault);
 }
 
-static void release(const struct kf_fault **slot)
-{
-    kf_fault_unref(*slot);
-    *slot = NULL;
-}
-
 void kf_outages_release(struct kf_outages *under)
 {
-    release(&under->reset);
-    release(&under->requests);
-    release(&under->responses);
+    kf_fault_hold(&under->reset, NULL);
+    kf_fault_hold(&under->requests, NULL);
+    kf_fault_hold(&under->responses, NULL);
 }
 
 void kf_outages_judge(struct kf_faults *faults, const struct kf_call_context *call_context,
                       struct kf_outages *under)
 {
     if (under->requests && under->requests->ended)
-        release(&under->requests);
+        kf_fault_hold(&under->requests, NULL);
     if (under->responses && under->responses->ended)
-        release(&under->responses);
+        kf_fault_hold(&under->responses, NULL);
     for (size_t i = 0; i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         const struct kf_rule *rule = &fault->rule;

@@ -7,8 +7,8 @@
 
 /* The outages that one connection is under, with a reference to each. Zeroed is none. */
 struct kf_outages {
-    const struct kf_fault *reset;
-    const struct kf_fault *requests, *responses; /* that direction passes nothing */
+    struct kf_fault *reset;
+    struct kf_fault *requests, *responses; /* that direction passes nothing */
 };
 
 /*

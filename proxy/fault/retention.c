@@ -11,16 +11,14 @@ static bool keep_coordinator(void *context, struct kf_bytes group, void *broker)
     return is_used;
 }
 
-void kf_faults_forget(struct kf_faults *faults, size_t most, struct kf_set *used)
+void kf_faults_forget(struct kf_faults *faults, size_t most)
 {
     size_t ended = faults->all.count - faults->live.count;
     size_t kept = 0;
-    for (size_t i = 0; i < faults->live.count; i++)
-        kf_set_add(used, faults->live.items[i]);
+
     for (size_t i = 0; i < faults->all.count; i++) {
         struct kf_fault *fault = faults->all.items[i];
-        if (ended > most && !fault->references && !kf_set_has(used, fault) &&
-            fault->id != faults->last_rack_fault) {
+        if (ended > most && !fault->references && fault->id != faults->last_rack_fault) {
             kf_fault_free(fault);
             ended--;
         } else {

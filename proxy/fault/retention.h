@@ -2,10 +2,9 @@
 #ifndef KF_FAULT_RETENTION_H
 #define KF_FAULT_RETENTION_H
 
-#include "base/set.h"
 #include "fault/faults.h"
 
-/* Keeps the last `most` that have ended, and those in `used`. */
-void kf_faults_forget(struct kf_faults *faults, size_t most, struct kf_set *used);
+/* Keeps the last `most` that have ended, and any that has a reference. */
+void kf_faults_forget(struct kf_faults *faults, size_t most);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "fault/rule.h"
 #include "model/identity.h"
+#include "model/partition.h"
 
 bool kf_selector_is_role(const char *selector)
 {

@@ -24,8 +24,8 @@ static bool is_wanted(const struct kf_group *group, const struct kf_partition *p
 {
     for (size_t i = 0; i < group->tracked.count; i++) {
         const struct kf_member *member = group->tracked.items[i];
-        bool is_there = member->client && (member->kill || kf_member_runs(member)) &&
-                        !member->client_state.left;
+        bool is_there = member->client && (kf_member_kill(member) || kf_member_runs(member)) &&
+                        !kf_member_has_left(member);
         if (is_there && member == partition->owner)
             return true;
         for (size_t t = 0; is_there && !partition->owner && t < member->topics.count; t++)
@@ -43,7 +43,7 @@ static bool is_starved(const struct kf_faults *faults, const struct kf_partition
         const struct kf_rule *rule = &fault->rule;
         if (fault->hits && !fault->ended && fault->hits != rule->times &&
             (rule->drop || rule->error) && (rule->apis[KF_API_FETCH] || !rule->api_names) &&
-            partition->owner->last_fault_ms >= fault->first_hit_ms &&
+            partition->owner->faults.last_ms >= fault->first_hit_ms &&
             (!rule->topic || strcmp(rule->topic, partition->topic) == 0) &&
             (rule->partition < 0 || rule->partition == partition->index))
             return true;
@@ -56,9 +56,7 @@ static int64_t moved_ms(struct kf_watchdog *watchdog, const struct kf_partition 
 {
     const void *address = partition;
     struct kf_bytes key = kf_address_key(&address);
-    struct position *position = kf_map_get(&watchdog->positions, key);
-    if (!position)
-        kf_map_put(&watchdog->positions, key, position = kf_alloc(sizeof *position));
+    struct position *position = kf_map_get_or_add(&watchdog->positions, key, sizeof *position);
     if (!position->since_ms || position->offset != partition->position)
         *position = (struct position){partition->position, now_ms};
     return position->since_ms;

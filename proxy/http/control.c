@@ -96,16 +96,9 @@ void kf_control_stop_scripts(struct kf_control *control, const char *why)
     kf_scripts_stop(control, 0, why);
 }
 
-void kf_control_forget(struct kf_control *control, size_t most, struct kf_set *used)
+void kf_control_forget(struct kf_control *control, size_t most)
 {
     kf_scripts_forget(control, most);
-    kf_scopes_note_used(control, used);
-    kf_set_add(used, control->disabling);
-    for (size_t i = 0; i < control->toxics.count; i++)
-        kf_set_add(used, control->toxics.items[i].fault);
-    /* Metrics know these by their places. */
-    for (size_t i = 0; i < KF_MIN(control->model->groups.count, KF_NAMED_GROUPS); i++)
-        kf_set_add(used, control->model->groups.items[i]);
 }
 
 void kf_control_drain(struct kf_control *control)

@@ -27,8 +27,8 @@ char *kf_control_url(const struct kf_control *control);
 KF_MUST_USE bool kf_control_reload(struct kf_control *control, struct kf_error *error);
 /* Those that were still running count as unfinished, for this reason. */
 void kf_control_stop_scripts(struct kf_control *control, const char *why);
-/* Keeps the last `most` scripts that are over, and adds what it needs of faults and the model. */
-void kf_control_forget(struct kf_control *control, size_t most, struct kf_set *used);
+/* Keeps the last `most` scripts that are over. */
+void kf_control_forget(struct kf_control *control, size_t most);
 /* From here on it arms nothing, and /healthz says so. */
 void kf_control_drain(struct kf_control *control);
 /* Takes NULL. */

@@ -33,11 +33,12 @@ static json_t *member_json(const struct kf_member *member)
     const struct kf_registration *registration = kf_member_registration(member);
     json_t *json = kf_member_json(member);
     json_object_update_new(
-        json, json_pack("{s:s?, s:o, s:o, s:o}", "member_id",
-                        registration ? registration->id : NULL, "generation",
-                        kf_known_number(registration ? registration->generation : KF_UNKNOWN),
-                        "partitions", partitions, "killed_by",
-                        kf_known_number(member->kill ? member->kill : KF_UNKNOWN)));
+        json,
+        json_pack("{s:s?, s:o, s:o, s:o}", "member_id", registration ? registration->id : NULL,
+                  "generation",
+                  kf_known_number(registration ? registration->generation : KF_UNKNOWN),
+                  "partitions", partitions, "killed_by",
+                  kf_known_number(kf_member_kill(member) ? kf_member_kill(member) : KF_UNKNOWN)));
     return json;
 }
 
@@ -65,7 +66,7 @@ static json_t *group_json(const struct kf_control *control, const struct kf_grou
         const struct kf_member *member = group->members.items[i];
         if (kf_member_is_in_group(member))
             json_array_append_new(members, member_json(member));
-        if (member->kill)
+        if (kf_member_kill(member))
             json_array_append_new(killed, json_string(member->name));
     }
     return json_pack(
@@ -111,7 +112,7 @@ static char *describe(const struct kf_group *group)
     for (size_t i = 0; i < KF_MIN(count, MOST_NAMED); i++) {
         const struct kf_member *member = group->active.items[i]->member;
         kf_buffer_printf(&text, "%s%s%s", i ? ", " : ": ", member->name,
-                         member->kill ? " (killed, and not removed yet)" : "");
+                         kf_member_kill(member) ? " (killed, and not removed yet)" : "");
     }
     kf_buffer_puts(&text, count > MOST_NAMED ? ", ..." : "");
     return kf_buffer_text(&text);
@@ -222,9 +223,9 @@ static bool can_be_killed(struct kf_exchange *exchange, const struct kf_member *
     if (!member->client)
         return kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
                          "%s does not come through this proxy", member->name);
-    return !member->kill ||
-           kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
-                     "%s is killed already, by fault %" PRId64, member->name, member->kill);
+    return !kf_member_kill(member) || kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
+                                                "%s is killed already, by fault %" PRId64,
+                                                member->name, kf_member_kill(member));
 }
 
 void kf_post_kill(struct kf_control *control, struct kf_exchange *exchange)

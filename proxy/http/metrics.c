@@ -8,21 +8,29 @@ enum { LONGEST_LABEL = 255 };
 static const int64_t BUCKET_MS[KF_PAUSE_BUCKETS] = {100,   500,   1000,  2500,  5000,
                                                     10000, 30000, 60000, 300000};
 
-/* Groups past the first hundred, and any whose id is too long or empty, share the last slot. */
-static size_t slot_of(const struct kf_model *model, const struct kf_group *group)
+static char *escape(const char *text)
 {
-    bool is_fit = *group->id && strlen(group->id) <= LONGEST_LABEL;
-    for (size_t i = 0; is_fit && i < KF_MIN(model->groups.count, KF_NAMED_GROUPS); i++)
-        if (model->groups.items[i] == group)
-            return i;
-    return KF_NAMED_GROUPS;
+    struct kf_buffer escaped = {0};
+    for (; *text; text++) {
+        kf_buffer_puts(&escaped, *text == '\\' || *text == '"' || *text == '\n' ? "\\" : "");
+        kf_buffer_add(&escaped, *text == '\n' ? "n" : text, 1);
+    }
+    return kf_buffer_text(&escaped);
 }
 
-static struct kf_group_counts *counts_at(struct kf_metrics *metrics, size_t slot)
+/* Groups past the first hundred, and any whose id is too long, share the empty id. */
+static struct kf_group_counts *counts_of(struct kf_metrics *metrics, const char *id)
 {
-    while (metrics->groups.count <= slot)
-        KF_PUSH(&metrics->groups, (struct kf_group_counts){.pause_ms = 0});
-    return &metrics->groups.items[slot];
+    size_t named = metrics->slots.count - (kf_map_get(&metrics->slots, kf_text_key("")) != NULL);
+    if (strlen(id) > LONGEST_LABEL ||
+        (named == KF_NAMED_GROUPS && !kf_map_get(&metrics->slots, kf_text_key(id))))
+        id = "";
+    size_t *slot = kf_map_get_or_add(&metrics->slots, kf_text_key(id), sizeof *slot);
+    if (metrics->slots.count > metrics->groups.count) {
+        *slot = metrics->groups.count;
+        KF_PUSH(&metrics->groups, (struct kf_group_counts){escape(id)});
+    }
+    return &metrics->groups.items[*slot];
 }
 
 void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *faults,
@@ -38,8 +46,7 @@ void kf_metrics_on_observation(struct kf_metrics *metrics, const struct kf_obser
     if (observation->kind != KF_OBSERVED_REBALANCE_END &&
         observation->kind != KF_OBSERVED_FIRST_FETCH)
         return;
-    struct kf_group_counts *counts =
-        counts_at(metrics, slot_of(observation->group->model, observation->group));
+    struct kf_group_counts *counts = counts_of(metrics, observation->group->id);
     if (observation->kind == KF_OBSERVED_REBALANCE_END) {
         const struct kf_rebalance *rebalance = kf_group_last_rebalance(observation->group);
         counts->rebalances[rebalance->cause.kind]++;
@@ -90,59 +97,42 @@ static void write_faults(const struct kf_metrics *metrics, const struct kf_fault
                             KF_ACTION_WORDS[i], metrics->hits[i]);
 }
 
-/* One value of the label `group`. */
-struct row {
-    char *label;
-    const struct kf_group_counts *counts;
-    size_t members, paused;
-};
-
-static char *escape(const char *text)
-{
-    struct kf_buffer escaped = {0};
-    for (; *text; text++) {
-        kf_buffer_puts(&escaped, *text == '\\' || *text == '"' || *text == '\n' ? "\\" : "");
-        kf_buffer_add(&escaped, *text == '\n' ? "n" : text, 1);
-    }
-    return kf_buffer_text(&escaped);
-}
-
-static void write_rebalances(const struct row *row, struct evbuffer *out)
+static void write_rebalances(const struct kf_group_counts *row, struct evbuffer *out)
 {
     for (int kind = 0; kind < KF_CAUSE_KINDS; kind++)
         evbuffer_add_printf(
             out, "kafault_rebalances_total{group=\"%s\",cause=\"%s\"} %" PRId64 "\n", row->label,
-            kf_cause_name((enum kf_cause_kind)kind), row->counts->rebalances[kind]);
+            kf_cause_name((enum kf_cause_kind)kind), row->rebalances[kind]);
 }
 
-static void write_rebalancing(const struct row *row, struct evbuffer *out)
+static void write_rebalancing(const struct kf_group_counts *row, struct evbuffer *out)
 {
     evbuffer_add_printf(out, "kafault_rebalancing_seconds_total{group=\"%s\"} %.3f\n", row->label,
-                        (double)row->counts->rebalancing_ms / 1000);
+                        (double)row->rebalancing_ms / 1000);
 }
 
-static void write_pauses(const struct row *row, struct evbuffer *out)
+static void write_pauses(const struct kf_group_counts *row, struct evbuffer *out)
 {
     int64_t total = 0;
     for (size_t i = 0; i < KF_PAUSE_BUCKETS; i++)
-        evbuffer_add_printf(
-            out, "kafault_pause_seconds_bucket{group=\"%s\",le=\"%g\"} %" PRId64 "\n", row->label,
-            (double)BUCKET_MS[i] / 1000, total += row->counts->pauses[i]);
-    total += row->counts->pauses[KF_PAUSE_BUCKETS];
+        evbuffer_add_printf(out,
+                            "kafault_pause_seconds_bucket{group=\"%s\",le=\"%g\"} %" PRId64 "\n",
+                            row->label, (double)BUCKET_MS[i] / 1000, total += row->pauses[i]);
+    total += row->pauses[KF_PAUSE_BUCKETS];
     evbuffer_add_printf(out,
                         "kafault_pause_seconds_bucket{group=\"%s\",le=\"+Inf\"} %" PRId64 "\n"
                         "kafault_pause_seconds_sum{group=\"%s\"} %.3f\n"
                         "kafault_pause_seconds_count{group=\"%s\"} %" PRId64 "\n",
-                        row->label, total, row->label, (double)row->counts->pause_ms / 1000,
-                        row->label, total);
+                        row->label, total, row->label, (double)row->pause_ms / 1000, row->label,
+                        total);
 }
 
-static void write_members(const struct row *row, struct evbuffer *out)
+static void write_members(const struct kf_group_counts *row, struct evbuffer *out)
 {
     evbuffer_add_printf(out, "kafault_group_members{group=\"%s\"} %zu\n", row->label, row->members);
 }
 
-static void write_paused(const struct row *row, struct evbuffer *out)
+static void write_paused(const struct kf_group_counts *row, struct evbuffer *out)
 {
     evbuffer_add_printf(out, "kafault_paused_partitions{group=\"%s\"} %zu\n", row->label,
                         row->paused);
@@ -153,7 +143,7 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
 {
     static const struct {
         const char *name, *type, *help;
-        void (*write)(const struct row *row, struct evbuffer *out);
+        void (*write)(const struct kf_group_counts *row, struct evbuffer *out);
     } families[] = {
         {"group_members", "gauge", "Members that the coordinator counts.", write_members},
         {"rebalances_total", "counter", "Rebalances that have ended.", write_rebalances},
@@ -161,27 +151,20 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
         {"paused_partitions", "gauge", "Partitions that no owner fetches.", write_paused},
         {"pause_seconds", "histogram", "Pauses of partitions that have ended.", write_pauses},
     };
-    struct row rows[KF_NAMED_GROUPS + 1] = {{0}};
-    counts_at(metrics, KF_NAMED_GROUPS);
+    for (size_t i = 0; i < metrics->groups.count; i++)
+        metrics->groups.items[i].members = metrics->groups.items[i].paused = 0;
     for (size_t g = 0; g < model->groups.count; g++) {
         const struct kf_group *group = model->groups.items[g];
-        size_t slot = slot_of(model, group);
-        struct row *row = &rows[slot];
-        if (!row->label)
-            row->label = escape(slot < KF_NAMED_GROUPS ? group->id : "");
-        row->counts = counts_at(metrics, slot);
+        struct kf_group_counts *row = counts_of(metrics, group->id);
         row->members += group->active.count;
         for (size_t i = 0; group->active.count && i < group->partitions.count; i++)
             row->paused += group->partitions.items[i]->paused_since_ms != 0;
     }
     for (size_t f = 0; f < KF_COUNT(families); f++) {
         declare(out, families[f].name, families[f].type, families[f].help);
-        for (size_t i = 0; i < KF_COUNT(rows); i++)
-            if (rows[i].label)
-                families[f].write(&rows[i], out);
+        for (size_t i = 0; i < metrics->groups.count; i++)
+            families[f].write(&metrics->groups.items[i], out);
     }
-    for (size_t i = 0; i < KF_COUNT(rows); i++)
-        free(rows[i].label);
 }
 
 void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
@@ -196,5 +179,8 @@ void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
 
 void kf_metrics_free(struct kf_metrics *metrics)
 {
+    for (size_t i = 0; i < metrics->groups.count; i++)
+        free(metrics->groups.items[i].label);
     free(metrics->groups.items);
+    kf_map_free(&metrics->slots, free);
 }

@@ -9,6 +9,8 @@
 enum { KF_NAMED_GROUPS = 100, KF_PAUSE_BUCKETS = 9, KF_CAUSE_KINDS = KF_CAUSE_REQUESTED + 1 };
 
 struct kf_group_counts {
+    char *label;
+    size_t members, paused; /* as of the last scrape */
     int64_t rebalances[KF_CAUSE_KINDS];
     int64_t rebalancing_ms;
     int64_t pauses[KF_PAUSE_BUCKETS + 1]; /* the last is of those longer than any bucket */
@@ -17,7 +19,8 @@ struct kf_group_counts {
 
 /* Zeroed is empty. */
 struct kf_metrics {
-    KF_VEC(struct kf_group_counts) groups; /* as the model orders them; the last may be of many */
+    KF_VEC(struct kf_group_counts) groups; /* in the order first seen; an empty label is of many */
+    struct kf_map slots;                   /* an index into those, by group id */
     int64_t hits[KF_ACTION_KINDS];
     int64_t aborts;
 };

@@ -38,18 +38,12 @@ struct kf_scope *kf_scope_of_group(const struct kf_control *control, const char 
     return NULL;
 }
 
-static void meet_groups(const struct kf_control *control, struct kf_scope *scope)
+/* Members of an earlier test that used the same group are none of this one's clients. */
+static void count_clients(const struct kf_model *model, struct kf_scope *scope)
 {
-    size_t forgotten = control->model->forgotten_groups;
-    for (; scope->groups_met < forgotten + control->model->groups.count; scope->groups_met++) {
-        struct kf_group *group = control->model->groups.items[scope->groups_met - forgotten];
-        if (kf_patterns_match(scope->patterns, group->id))
-            KF_PUSH(&scope->model.groups, group);
-    }
-    scope->model.ticked_ms = control->model->ticked_ms;
-    /* Members of an earlier test that used the same group are none of this one's clients. */
-    for (size_t i = 0; !scope->outcome.clients && i < scope->model.groups.count; i++)
-        scope->outcome.clients = scope->model.groups.items[i]->active.count;
+    for (size_t i = 0; i < model->groups.count; i++)
+        if (kf_patterns_match(scope->patterns, model->groups.items[i]->id))
+            scope->outcome.clients += model->groups.items[i]->active.count;
 }
 
 static bool is_about(const struct kf_control *control, const struct kf_scope *scope,
@@ -72,19 +66,21 @@ void kf_scopes_on_event(const struct kf_control *control, const struct kf_event 
 {
     for (size_t i = 0; i < control->scopes.count; i++) {
         struct kf_scope *scope = control->scopes.items[i];
-        meet_groups(control, scope);
         if (is_about(control, scope, event))
             kf_outcome_on_event(&scope->outcome, event);
-        kf_checks_on_event(&scope->outcome.checks, &scope->model, event);
+        kf_checks_on_event(&scope->outcome.checks, event);
     }
 }
 
 void kf_scopes_on_observation(const struct kf_control *control,
                               const struct kf_observation *observation)
 {
-    for (size_t i = 0; i < control->scopes.count; i++)
-        if (kf_patterns_match(control->scopes.items[i]->patterns, observation->group->id))
-            kf_checks_on_observation(&control->scopes.items[i]->outcome.checks, observation);
+    for (size_t i = 0; i < control->scopes.count; i++) {
+        struct kf_scope *scope = control->scopes.items[i];
+        if (observation->kind == KF_OBSERVED_ADMISSION && !scope->outcome.clients)
+            scope->outcome.clients = kf_patterns_match(scope->patterns, observation->group->id);
+        kf_checks_on_observation(&scope->outcome.checks, observation);
+    }
 }
 
 static json_t *scope_json(const struct kf_scope *scope)
@@ -103,41 +99,33 @@ void kf_get_scopes(struct kf_control *control, struct kf_exchange *exchange)
     kf_reply(exchange, KF_HTTP_OK, json_pack("{s:o}", "scopes", scopes));
 }
 
-static bool read_check_names(struct kf_exchange *exchange, const char *key, json_t *options)
+static bool read_check_names(struct kf_exchange *exchange, const char *key,
+                             enum kf_check_choice choice, struct kf_check_options *options)
 {
-    json_t *typed = NULL;
-    if (!kf_input_texts(exchange, key, &typed))
-        return false;
-    json_t *names = json_array();
-    json_object_set_new(options, key, names);
-    for (size_t i = 0; exchange->request && i < json_array_size(typed); i++) {
-        struct kf_error error;
-        const char *name = kf_check_named(json_string_value(json_array_get(typed, i)), &error);
-        if (name)
-            json_array_append_new(names, json_string(name));
-        else
-            kf_reply_error(exchange, KF_HTTP_BAD_REQUEST, key, "%s", error.message);
-    }
-    json_decref(typed);
-    return exchange->request;
+    json_t *names = NULL;
+    struct kf_error error;
+    bool is_valid = kf_input_texts(exchange, key, &names);
+    for (size_t i = 0; is_valid && i < json_array_size(names); i++)
+        is_valid =
+            kf_check_choose(options, json_string_value(json_array_get(names, i)), choice, &error) ||
+            kf_refuse(exchange, KF_HTTP_BAD_REQUEST, key, "%s", error.message);
+    json_decref(names);
+    return is_valid;
 }
 
-static bool read_check_options(struct kf_exchange *exchange, json_t *options)
+static bool read_check_options(struct kf_exchange *exchange, struct kf_check_options *options)
 {
-    static const char *const keys[] = {"max_rebalances", "max_pause_ms", "settle_ms"};
-    int64_t numbers[] = {KF_UNKNOWN, KF_UNKNOWN, KF_UNKNOWN};
-    bool is_strict = false;
-    if (!kf_input_flag(exchange, "strict", &is_strict) ||
-        !kf_input_number(exchange, "max_rebalances", 0, INT32_MAX, &numbers[0]) ||
-        !kf_input_time(exchange, "max_pause", &numbers[1]) ||
-        !kf_input_time(exchange, "settle", &numbers[2]))
-        return false;
-    json_object_set_new(options, "strict", json_boolean(is_strict));
-    for (size_t i = 0; i < KF_COUNT(keys); i++)
-        if (numbers[i] != KF_UNKNOWN)
-            json_object_set_new(options, keys[i], json_integer(numbers[i]));
-    return read_check_names(exchange, "check", options) &&
-           read_check_names(exchange, "no_check", options);
+    struct kf_given_number *rebalances = &options->limits[KF_CHECK_max_rebalances];
+    struct kf_given_number *pause_ms = &options->limits[KF_CHECK_max_pause];
+    rebalances->is_given = json_object_get(exchange->input, "max_rebalances");
+    pause_ms->is_given = json_object_get(exchange->input, "max_pause");
+    options->settle_ms.is_given = json_object_get(exchange->input, "settle");
+    return kf_input_flag(exchange, "strict", &options->strict) &&
+           kf_input_number(exchange, "max_rebalances", 0, INT32_MAX, &rebalances->value) &&
+           kf_input_time(exchange, "max_pause", &pause_ms->value) &&
+           kf_input_time(exchange, "settle", &options->settle_ms.value) &&
+           read_check_names(exchange, "check", KF_CHECK_REQUIRED, options) &&
+           read_check_names(exchange, "no_check", KF_CHECK_OFF, options);
 }
 
 static bool holds_any(const json_t *patterns, const json_t *others)
@@ -167,8 +155,7 @@ static void free_scope(struct kf_scope *scope)
 {
     kf_outcome_free(&scope->outcome);
     json_decref(scope->patterns);
-    json_decref(scope->check_options);
-    free(scope->model.groups.items);
+
     free(scope->name);
     free(scope);
 }
@@ -178,26 +165,26 @@ void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
     const char *name = NULL;
     int64_t ttl_ms = DEFAULT_TTL_MS;
     struct kf_scope *scope = kf_alloc(sizeof *scope);
-    scope->check_options = json_object();
+    scope->outcome.checks = (struct kf_checks){control->model, &control->setup.analysis->grace};
     if (!kf_input_needs(exchange, "groups") ||
         !kf_input_texts(exchange, "groups", &scope->patterns) ||
         !kf_input_text(exchange, "name", &name) || !kf_input_time(exchange, "ttl", &ttl_ms) ||
-        !read_check_options(exchange, scope->check_options) ||
+        !read_check_options(exchange, &scope->outcome.checks.options) ||
         !has_room_for(control, exchange, scope->patterns)) {
         free_scope(scope);
         return;
     }
     scope->id = ++control->last_scope;
     scope->name = kf_strdup(name);
-    scope->groups_met = control->model->forgotten_groups;
+
     scope->expires_ms = exchange->began_ms + ttl_ms;
-    scope->outcome.checks.options = scope->check_options;
+    scope->outcome.checks.groups = scope->patterns;
     struct kf_event start = {KF_EVENT_START, exchange->began_ms,
                              .start = {.options = control->setup.analysis->outcome.options}};
     kf_outcome_on_event(&scope->outcome, &start);
-    meet_groups(control, scope);
-    kf_checks_on_event(&scope->outcome.checks, &scope->model, &start);
-    scope->outcome.checks.all[KF_CHECK_max_rebalances].since_ms = start.at_ms;
+    count_clients(control->model, scope);
+    kf_checks_on_event(&scope->outcome.checks, &start);
+
     KF_PUSH(&control->scopes, scope);
     kf_reply(exchange, KF_HTTP_CREATED, scope_json(scope));
 }
@@ -206,7 +193,7 @@ void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
 static void close_scope(struct kf_control *control, struct kf_scope *scope)
 {
     kf_proxy_catch_up(control->setup.proxy);
-    kf_checks_end(&scope->outcome.checks, &scope->model);
+    kf_checks_end(&scope->outcome.checks);
     kf_scripts_stop(control, scope->id, "its scope was closed");
     for (size_t i = 0; i < control->faults->all.count; i++)
         if (control->faults->all.items[i]->limits.scope == scope->id)
@@ -246,16 +233,6 @@ void kf_scopes_sweep(struct kf_control *control)
                     scope->id);
         close_scope(control, scope);
         free_scope(scope);
-    }
-}
-
-void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used)
-{
-    for (size_t i = 0; i < control->scopes.count; i++) {
-        const struct kf_scope *scope = control->scopes.items[i];
-        kf_checks_note_used(&scope->outcome.checks, used);
-        for (size_t g = 0; g < scope->model.groups.count; g++)
-            kf_set_add(used, scope->model.groups.items[g]);
     }
 }
 

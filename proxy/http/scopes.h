@@ -12,10 +12,8 @@ struct kf_scope {
     int64_t id, expires_ms;
     char *name;
     json_t *patterns;
-    json_t *check_options;     /* that take the place of the run's */
+
     struct kf_outcome outcome; /* of its own faults, scripts and groups */
-    struct kf_model model;     /* has only its groups, for its checks to inspect */
-    size_t groups_met;         /* of the whole model's, the forgotten included */
 };
 
 /* Reads `scope`, and leaves `*scope` alone without one. */
@@ -28,7 +26,6 @@ void kf_scopes_on_observation(const struct kf_control *control,
                               const struct kf_observation *observation);
 /* Closes those that have outlived their ttl. */
 void kf_scopes_sweep(struct kf_control *control);
-void kf_scopes_note_used(const struct kf_control *control, struct kf_set *used);
 void kf_scopes_free(struct kf_control *control);
 
 #endif

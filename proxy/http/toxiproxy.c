@@ -43,6 +43,7 @@ static void forget_ended(struct kf_control *control)
     for (size_t i = 0; i < control->toxics.count; i++) {
         struct kf_named_toxic toxic = control->toxics.items[i];
         if (toxic.fault->ended) {
+            kf_fault_unref(toxic.fault);
             free(toxic.name);
             json_decref(toxic.attributes);
         } else {
@@ -98,8 +99,9 @@ static bool set_enabled(struct kf_control *control, struct kf_exchange *exchange
     if (is_enabled || is_disabled(control))
         return true;
     /* Tests disable and delete proxies to tidy up, when no client may be left to feel it. */
-    control->disabling = kf_arm_for(control, exchange,
-                                    json_pack("{s:s, s:b}", "outage", "all", "optional", 1), NULL);
+    kf_fault_hold(&control->disabling,
+                  kf_arm_for(control, exchange,
+                             json_pack("{s:s, s:b}", "outage", "all", "optional", 1), NULL));
     return control->disabling;
 }
 
@@ -303,7 +305,7 @@ void kf_toxic_create(struct kf_control *control, struct kf_exchange *exchange)
     else if (read_attributes(exchange, toxic.attributes, keys))
         toxic.fault = kf_arm_for(control, exchange, json_incref(keys), NULL);
     json_decref(keys);
-    if (toxic.fault) {
+    if (kf_fault_ref(toxic.fault)) {
         KF_PUSH(&control->toxics, toxic);
         kf_reply(exchange, KF_HTTP_OK, toxic_json(&toxic));
     } else {

@@ -84,7 +84,7 @@ static int native_select(lua_State *lua)
 static const char *counted_id(const struct kf_member *member)
 {
     for (size_t i = member->registrations.count; i-- > 0;)
-        if (member->registrations.items[i]->counted)
+        if (kf_registration_is_active(member->registrations.items[i]))
             return member->registrations.items[i]->id;
     return NULL;
 }
@@ -100,14 +100,15 @@ static int native_member(lua_State *lua)
     json_t *json = kf_member_json(member);
     const struct kf_client *client = member->client;
     bool has_quit =
-        client && (client->has_ended || (member->client_state.left && !client->connections));
+        client && (client->has_ended || (kf_member_has_left(member) && !client->connections));
     json_object_set_new(json, "has_quit", json_boolean(has_quit));
     json_object_update_new(
-        json, json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
-                        "session_timeout_ms", kf_known_number(member->session_timeout_ms),
-                        "partitions", partitions, "has_rack", member->rack != NULL, "shares_client",
-                        kf_member_shares_client(member), "bypasses", !member->client, "killed_by",
-                        kf_known_number(member->kill ? member->kill : KF_UNKNOWN)));
+        json,
+        json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
+                  "session_timeout_ms", kf_known_number(member->session_timeout_ms), "partitions",
+                  partitions, "has_rack", member->rack != NULL, "shares_client",
+                  kf_member_shares_client(member), "bypasses", !member->client, "killed_by",
+                  kf_known_number(kf_member_kill(member) ? kf_member_kill(member) : KF_UNKNOWN)));
     return kf_lua_return_json(lua, json);
 }
 

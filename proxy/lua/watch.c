@@ -37,7 +37,7 @@ static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch,
     json_object_foreach_safe(watch->counted, next, id, name)
     {
         const struct kf_registration *registration = kf_group_registration(group, id);
-        if (registration && registration->counted)
+        if (registration && kf_registration_is_active(registration))
             continue;
         queue(watcher, watch, "member_removed",
               json_pack("{s:O, s:s}", "member", name, "member_id", id));
@@ -66,7 +66,7 @@ static void look_at_rebalances(struct kf_watcher *watcher, struct kf_watch *watc
                                const struct kf_group *group)
 {
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
-    size_t started = ended + (group->rebalance && kf_rebalance_is_confirmed(group->rebalance));
+    size_t started = ended + (group->rebalance && group->rebalance->confirmed);
     /* The model forgets its oldest rebalances, and one that came to nothing. */
     watch->started = KF_MIN(KF_MAX(watch->started, group->forgotten), started);
     watch->ended = KF_MIN(KF_MAX(watch->ended, group->forgotten), ended);

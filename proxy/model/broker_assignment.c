@@ -8,18 +8,13 @@ void kf_broker_assigns_to(const struct kf_member *member, const kf_partitions *g
     const struct kf_group *group = member->group;
     if (group->broker_assigns)
         kf_epoch_displace_owners(member, given, at_ms);
+    kf_observe((struct kf_observation){KF_OBSERVED_ASSIGNMENT, group, member, .partitions = given});
     for (size_t i = 0; i < member->owned.count; i++)
         if (member->owned.items[i]->assigned_to == member)
             member->owned.items[i]->assigned_to = NULL;
     for (size_t i = 0; i < given->count; i++) {
-        struct kf_partition *partition = given->items[i];
-        const struct kf_member *other = partition->assigned_to;
-        if (!group->broker_assigns && other && other != member &&
-            partition->assigned_round == group->round)
-            kf_observe((struct kf_observation){KF_OBSERVATION_GRANTED_TWICE, group, member, other,
-                                               partition, .earlier = partition->assigned});
-        partition->assigned_to = member;
-        partition->assigned_round = group->round;
-        partition->assigned = kf_event_ref_at(group, at_ms);
+        given->items[i]->assigned_to = member;
+        given->items[i]->assigned_round = group->round;
+        given->items[i]->assigned = kf_event_ref_at(group, at_ms);
     }
 }

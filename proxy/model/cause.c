@@ -10,13 +10,13 @@ enum {
 
 int64_t kf_fault_since(const struct kf_member *member, int64_t since_ms)
 {
-    if (member->kill)
-        return member->kill;
-    /* What it sent just before it was frozen may be heard just after. */
-    if (member->stopped_by)
-        return member->stopped_by;
-    return member->last_fault && member->last_fault_ms >= since_ms ? member->last_fault
-                                                                   : KF_UNKNOWN;
+    if (kf_member_kill(member))
+        return kf_member_kill(member);
+    /* What it sent just before it was frozen may arrive just after. */
+    if (member->faults.freeze)
+        return member->faults.freeze;
+    return member->faults.last && member->faults.last_ms >= since_ms ? member->faults.last
+                                                                     : KF_UNKNOWN;
 }
 
 static bool says(const char *reason, const char *words)
@@ -49,12 +49,11 @@ static int64_t stalled_for_ms(const struct kf_member *member, int64_t at_ms)
     return member->owned.count ? at_ms - KF_MAX(alive_ms, client_state->assigned_ms) : 0;
 }
 
-void kf_cause_note_stall(struct kf_member *member, int64_t at_ms)
+int64_t kf_member_stall_ms(const struct kf_member *member, int64_t at_ms)
 {
     int64_t timeout_ms = member->rebalance_timeout_ms;
     int64_t stalled_ms = stalled_for_ms(member, at_ms);
-    member->client_state.stalled_ms =
-        timeout_ms > 0 && stalled_ms >= timeout_ms * 3 / 4 ? stalled_ms : 0;
+    return timeout_ms > 0 && stalled_ms >= timeout_ms * 3 / 4 ? stalled_ms : 0;
 }
 
 static void blame_missed_poll(struct kf_cause *cause, int64_t left_ms)
@@ -73,10 +72,10 @@ struct kf_cause kf_cause_of_leave(const struct kf_member *member, const char *re
     if (says(reason, "poll timeout has expired")) {
         cause.kind = KF_CAUSE_POLL_INTERVAL;
         cause.fault = kf_fault_since(member, now_ms - member->rebalance_timeout_ms);
-    } else if (client_state->dismissed || client_state->was_redirected) {
-        cause.inferred = !client_state->dismissed;
-        cause.kind = client_state->dismissed ? KF_CAUSE_LEFT : KF_CAUSE_COORDINATOR_MOVED;
-        cause.fault = member->faked_error_fault ? member->faked_error_fault : KF_UNKNOWN;
+    } else if (kf_member_is_fenced(member) || client_state->was_redirected) {
+        cause.inferred = !kf_member_is_fenced(member);
+        cause.kind = kf_member_is_fenced(member) ? KF_CAUSE_LEFT : KF_CAUSE_COORDINATOR_MOVED;
+        cause.fault = member->faults.faked_error ? member->faults.faked_error : KF_UNKNOWN;
     } else if (!reason && client_state->stalled_ms &&
                client_state->stalled_ms <= member->rebalance_timeout_ms * 5 / 4 + 1000) {
         blame_missed_poll(&cause, now_ms);
@@ -104,7 +103,7 @@ static struct kf_cause cause_of_arrival(struct kf_member *member, const char *re
 {
     /* Java says that of every second JoinGroup, whatever brought it there. */
     struct kf_cause cause = {KF_CAUSE_JOINED, member,
-                             .fault = member->removal_fault ? member->removal_fault : KF_UNKNOWN,
+                             .fault = member->faults.removal ? member->faults.removal : KF_UNKNOWN,
                              .reason = says(reason, "the given member-id") ? NULL : reason};
     /* The leave of a group's last member is no rebalance, so its return must tell why it left. */
     if (member->client_state.stalled_ms && !reread_leave(member))
@@ -118,16 +117,17 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
     const struct kf_group *group = member->group;
     const struct kf_model *model = group->model;
     const struct kf_client_state *client_state = &member->client_state;
-    if (!kf_member_is_in_group(member) || !(client_state->assigned_ms || member->assignment_unseen))
+    if (!kf_member_is_in_group(member) ||
+        !(client_state->assigned_ms || member->client_state.assignment_unseen))
         return cause_of_arrival(member, reason);
 
-    int64_t fault = member->faked_error_fault ? member->faked_error_fault
-                                              : kf_fault_since(member, client_state->answered_ms);
+    int64_t fault = member->faults.faked_error ? member->faults.faked_error
+                                               : kf_fault_since(member, client_state->answered_ms);
     struct kf_cause cause = {KF_CAUSE_REQUESTED, member, .fault = fault, .reason = reason};
     bool says_metadata = says(reason, "metadata has changed");
     bool saw_new_racks = model->rack_fault && model->rack_fault_ms >= group->stable_since_ms;
     bool saw_new_topics = topics_changed(member, member->rack, group->stable_since_ms);
-    if (client_state->dismissed) {
+    if (kf_member_is_fenced(member)) {
         cause.kind = KF_CAUSE_FENCED;
     } else if (subscription_changed) {
         cause.kind = KF_CAUSE_SUBSCRIPTION;

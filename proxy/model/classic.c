@@ -1,24 +1,7 @@
 #include "model/classic.h"
 
-#include "model/rebalance.h"
-
-struct kf_open_call *kf_classic_open_call(const struct kf_classic_call *classic)
-{
-    for (size_t i = 0; i < classic->connection->open_calls.count; i++) {
-        struct kf_open_call *call = &classic->connection->open_calls.items[i];
-        if (call->correlation_id == classic->call->correlation_id &&
-            call->member->group == classic->group)
-            return call;
-    }
-    return NULL;
-}
-
-void kf_open_call_set_awaiting(struct kf_open_call *call, bool is_awaiting)
-{
-    call->member->awaiting_calls += is_awaiting - call->is_awaiting;
-    call->member->group->awaiting_calls += is_awaiting - call->is_awaiting;
-    call->is_awaiting = is_awaiting;
-}
+#include "model/classic_call.h"
+#include "model/settle.h"
 
 struct kf_member *kf_classic_on_event(struct kf_group *group,
                                       struct kf_known_connection *connection,
@@ -45,6 +28,6 @@ void kf_classic_abandon_calls(struct kf_known_connection *connection, int64_t at
     for (size_t i = 0; i < connection->open_calls.count; i++) {
         struct kf_open_call *call = &connection->open_calls.items[i];
         kf_open_call_set_awaiting(call, false);
-        kf_rebalance_settle(call->member->group, at_ms);
+        kf_group_settle(call->member->group, at_ms);
     }
 }

@@ -1,6 +1,6 @@
 /*
  * The classic group protocol: JoinGroup, SyncGroup, Heartbeat and LeaveGroup. What a member owns
- * and owes follows the client's side of a call, in classic_client.c. Membership follows the
+ * and must do follows the client's side of a call, in classic_client.c. Membership follows the
  * broker's, in classic_broker.c.
  */
 #ifndef KF_MODEL_CLASSIC_H
@@ -14,34 +14,5 @@ struct kf_member *kf_classic_on_event(struct kf_group *group,
                                       const struct kf_call_event *call);
 /* The connection has closed, so no answer to its open calls will be seen. */
 void kf_classic_abandon_calls(struct kf_known_connection *connection, int64_t at_ms);
-
-/* One call, as each of its stages needs it. */
-struct kf_classic_call {
-    struct kf_known_connection *connection;
-    struct kf_group *group;
-    const struct kf_call_event *call;
-    struct kf_caller caller;
-    struct kf_registration *registration; /* that the request names, or NULL */
-};
-
-void kf_classic_received(struct kf_classic_call *classic);
-void kf_classic_forwarded(const struct kf_classic_call *classic);
-void kf_classic_answered(struct kf_classic_call *classic);
-void kf_classic_delivered(const struct kf_classic_call *classic);
-
-/* NULL unless it is a member's JoinGroup or SyncGroup. */
-struct kf_open_call *kf_classic_open_call(const struct kf_classic_call *classic);
-void kf_open_call_set_awaiting(struct kf_open_call *call, bool is_awaiting);
-
-static inline const struct kf_value *kf_classic_body(const struct kf_classic_call *classic,
-                                                     enum kf_stage stage)
-{
-    return &classic->call->messages[stage]->root;
-}
-
-static inline int64_t kf_classic_time(const struct kf_classic_call *classic, enum kf_stage stage)
-{
-    return classic->call->stage_ms[stage];
-}
 
 #endif

@@ -1,10 +1,11 @@
 /* What the coordinator of a classic group gets, and what it answers. */
 #include "base/text.h"
 #include "model/cause.h"
-#include "model/classic.h"
+#include "model/classic_call.h"
 #include "model/client_state.h"
 #include "model/consumer_protocol.h"
 #include "model/epoch.h"
+#include "model/ownership.h"
 #include "model/rebalance.h"
 #include "model/registration.h"
 
@@ -23,13 +24,13 @@ static void forwarded_join(const struct kf_classic_call *classic, struct kf_open
         classic->call->version >= JOIN_NEEDS_MEMBER_ID)
         return;
     kf_open_call_set_awaiting(join, true);
-    member->revoking = false;
+    kf_own_end_revocation(member);
     join->cause.at_ms = kf_classic_time(classic, KF_FORWARDED);
     if (join->cause.kind != KF_CAUSE_JOINED)
         kf_rebalance_note_progress(member, join->cause.at_ms);
     /* One that rejoins in the same millisecond as it is told to has started nothing. */
     if (!classic->group->rebalance || join->cause.kind != KF_CAUSE_REQUESTED)
-        kf_rebalance_suspect(classic->group, &join->cause);
+        kf_rebalance_add_cause(classic->group, &join->cause, KF_GROUP_MAYBE_REBALANCING);
 }
 
 /* The entries that name who leaves: the request itself before version 3, a list from then on. */
@@ -94,7 +95,7 @@ void kf_classic_forwarded(const struct kf_classic_call *classic)
 
 static void drop_registrations_behind(struct kf_group *group, bool spare_awaiting, int64_t at_ms)
 {
-    bool needed_generation = group->needs_generation;
+
     for (size_t i = group->active.count; i-- > 0;) {
         struct kf_registration *registration = group->active.items[i];
         if (registration->generation == group->generation ||
@@ -102,26 +103,26 @@ static void drop_registrations_behind(struct kf_group *group, bool spare_awaitin
             continue;
         bool was_waited_for = group->rebalance && registration->member->client &&
                               kf_registration_expiry_ms(registration) > group->rebalance->start_ms;
-        kf_registration_missing(registration, at_ms);
+        /* This generation is already the one that its removal called for. */
+        kf_registration_missing(registration, at_ms, KF_GROUP_COMPLETING_REBALANCE);
         if (was_waited_for)
             kf_rebalance_charge_wait(registration->member, group->rebalance->join_wait_ms);
     }
-    /* This generation is the one that their going called for. */
-    group->needs_generation = needed_generation;
+
     group->member_list_seen = true;
 }
 
 static void add_to_generation(struct kf_registration *registration, int64_t at_ms)
 {
-    kf_registration_add(registration, at_ms);
-    registration->synced = false;
+    kf_registration_admit(registration, KF_REGISTRATION_JOINED, at_ms);
     registration->generation = registration->member->group->generation;
 }
 
 static bool awaits_member_id(const struct kf_group *group)
 {
     for (size_t i = 0; i < group->tracked.count; i++)
-        if (group->tracked.items[i]->awaiting_calls && group->tracked.items[i]->joins_without_id)
+        if (group->tracked.items[i]->awaiting_calls &&
+            group->tracked.items[i]->client_state.joined_without_id)
             return true;
     return false;
 }
@@ -145,8 +146,10 @@ static void add_listed(struct kf_group *group, const struct kf_value *entry, int
     /* Without an earlier list, one that bypasses the proxy may have been there all along. */
     if (!member->client && !kf_member_is_in_group(member) && rebalance &&
         group->any_member_list_seen)
-        kf_rebalance_suspect(group, &(struct kf_cause){KF_CAUSE_JOINED, member, rebalance->start_ms,
-                                                       true, KF_UNKNOWN});
+        kf_rebalance_add_cause(
+            group,
+            &(struct kf_cause){KF_CAUSE_JOINED, member, rebalance->start_ms, true, KF_UNKNOWN},
+            KF_GROUP_MAYBE_REBALANCING);
     add_to_generation(registration, at_ms);
 }
 
@@ -173,8 +176,7 @@ static void joined_converted_group(const struct kf_classic_call *classic,
     group->last_change_ms = at_ms;
     if (!kf_member_is_in_group(join->member) || join->cause.kind == KF_CAUSE_SUBSCRIPTION)
         kf_epoch_expect(group, &join->cause, at_ms);
-    kf_registration_add(registration, at_ms);
-    registration->synced = false;
+    kf_registration_admit(registration, KF_REGISTRATION_JOINED, at_ms);
     kf_epoch_reach(registration, epoch, at_ms);
 }
 
@@ -185,7 +187,7 @@ static void joined_classic_group(const struct kf_classic_call *classic,
     struct kf_group *group = classic->group;
     if (group->broker_assigns)
         group->protocol = registration->member->protocol;
-    group->broker_assigns = group->awaits_owners = false;
+    group->broker_assigns = false;
     if (generation != group->generation)
         kf_rebalance_begin_generation(group, generation, kf_classic_time(classic, KF_ANSWERED));
     add_to_generation(registration, kf_classic_time(classic, KF_ANSWERED));
@@ -222,9 +224,10 @@ static void assign_unseen_members(const struct kf_classic_call *classic)
     KF_EACH (entry, assignments) {
         struct kf_registration *registration =
             kf_group_registration(classic->group, kf_get_text(entry, "MemberId"));
-        if (!registration || !registration->counted || registration->member->client)
+        if (!registration || !kf_registration_is_active(registration) ||
+            registration->member->client)
             continue;
-        registration->synced = true;
+        kf_registration_set_assigned(registration, true);
         kf_read_broker_assignment(registration->member, kf_get(entry, "Assignment"), at_ms);
         kf_read_assignment(registration->member, kf_get(entry, "Assignment"), at_ms);
     }
@@ -260,11 +263,12 @@ static void answered_leave(const struct kf_classic_call *classic)
                         !kf_get_number((const struct kf_value *)results.items + i, "ErrorCode");
         if (!registration)
             continue;
-        if (accepted && registration->leaving.at_ms && registration->counted &&
+        if (accepted && registration->leaving.at_ms && kf_registration_is_active(registration) &&
             classic->group->broker_assigns)
             kf_epoch_remove(registration, kf_classic_time(classic, KF_ANSWERED));
         else if (accepted && registration->leaving.at_ms)
-            kf_registration_remove(registration, &registration->leaving);
+            kf_registration_remove(registration, &registration->leaving,
+                                   KF_GROUP_PREPARING_REBALANCE);
         registration->leaving.at_ms = 0;
     }
 }
@@ -277,13 +281,13 @@ static struct kf_registration *adopt_heartbeating_member(const struct kf_classic
         kf_member_find_or_add(group, &classic->caller), classic->caller.member_id);
     registration->generation =
         kf_get_number(kf_classic_body(classic, KF_FORWARDED), "GenerationId");
-    registration->synced = true;
-    kf_registration_add(registration, kf_classic_time(classic, KF_FORWARDED));
+    kf_registration_admit(registration, KF_REGISTRATION_ASSIGNED,
+                          kf_classic_time(classic, KF_FORWARDED));
     if (!kf_member_is_classic(registration->member))
         registration->member->protocol = KF_PROTOCOL_EAGER;
     kf_client_state_on_request(registration->member, classic->connection,
                                kf_classic_time(classic, KF_RECEIVED));
-    group->formed_earlier = registration->member->assignment_unseen = true;
+    kf_client_state_on_earlier_join(registration->member);
     if (group->generation == KF_UNKNOWN)
         group->generation = registration->generation;
     return registration;
@@ -294,15 +298,15 @@ static void told_to_rejoin(const struct kf_classic_call *classic)
     struct kf_group *group = classic->group;
     struct kf_registration *registration = classic->registration;
     struct kf_cause unseen = {.at_ms = kf_classic_time(classic, KF_ANSWERED), .fault = KF_UNKNOWN};
-    if (!registration->synced ||
+    if (registration->state != KF_REGISTRATION_ASSIGNED ||
         kf_classic_time(classic, KF_FORWARDED) < registration->member->client_state.assigned_ms)
         return;
-    /* In a converted group this is also how a member hears that partitions are ready for it. */
+    /* In a converted group this is also how a member learns that partitions are ready for it. */
     if (group->broker_assigns) {
-        kf_rebalance_suspect(group, &unseen);
-        registration->synced = false;
+        kf_rebalance_add_cause(group, &unseen, KF_GROUP_MAYBE_REBALANCING);
+        kf_registration_set_assigned(registration, false);
     } else if (registration->generation == group->generation) {
-        kf_rebalance_confirm(group, &unseen);
+        kf_rebalance_add_cause(group, &unseen, KF_GROUP_PREPARING_REBALANCE);
     }
 }
 
@@ -312,13 +316,13 @@ static void answered_with_error(const struct kf_classic_call *classic, int16_t c
     int64_t at_ms = kf_classic_time(classic, KF_ANSWERED);
     /* A SyncGroup that is given up has been waiting for the leader's. */
     if (classic->call->key == KF_API_SYNC_GROUP && code == KF_ERR_REBALANCE_IN_PROGRESS &&
-        classic->group->leader && !kf_member_registration(classic->group->leader)->synced)
+        classic->group->leader &&
+        kf_member_registration(classic->group->leader)->state != KF_REGISTRATION_ASSIGNED)
         kf_rebalance_note_progress(classic->group->leader, at_ms);
     if (code == KF_ERR_UNKNOWN_MEMBER_ID) {
-        if (classic->group->broker_assigns && registration->counted)
+        if (classic->group->broker_assigns && kf_registration_is_active(registration))
             kf_epoch_remove(registration, at_ms);
-        kf_registration_missing(registration, at_ms);
-        registration->presumed_gone = false;
+        kf_registration_missing(registration, at_ms, KF_GROUP_PREPARING_REBALANCE);
     } else if (code == KF_ERR_FENCED_INSTANCE_ID) {
         kf_registration_replace(registration, at_ms);
         kf_rebalance_confirm_takeover(registration->member);

@@ -3,39 +3,28 @@
 
 #include "base/text.h"
 #include "model/cause.h"
-#include "model/classic.h"
+#include "model/classic_call.h"
 #include "model/client_state.h"
 #include "model/consumer_protocol.h"
 #include "model/ownership.h"
 #include "model/rebalance.h"
+#include "model/registration.h"
 
 /* Returns whether the subscription has changed. */
 static bool read_claims(struct kf_member *member, const struct kf_value *join, bool keeps_id,
                         int64_t at_ms)
 {
-    kf_partitions told_to_keep = member->claimed;
+    struct kf_previous_join previous = {member->protocol, member->claimed};
     member->claimed = (kf_partitions){0};
-    bool was_cooperative = member->protocol == KF_PROTOCOL_COOPERATIVE;
-    bool changed = kf_read_join(member, join);
-    bool must_keep = was_cooperative && member->protocol == KF_PROTOCOL_COOPERATIVE && keeps_id &&
-                     !changed && !kf_client_state_may_start_over(member);
-    kf_partitions_mark(&member->claimed, true);
-    for (size_t i = 0; must_keep && i < told_to_keep.count; i++) {
-        const struct kf_partition *partition = told_to_keep.items[i];
-        if (!partition->marked && partition->owner == member && partition->known->partitions != 0)
-            kf_observe((struct kf_observation){
-                KF_OBSERVATION_DROPPED_PARTITION, member->group, member, .partition = partition,
-                .earlier = kf_partition_ownership(partition, member)->since});
-    }
-    kf_partitions_mark(&member->claimed, false);
-    free(told_to_keep.items);
-    for (size_t i = 0; i < member->claimed.count; i++) {
-        if (member->assignment_unseen)
-            kf_own_discover(member, member->claimed.items[i], at_ms);
-        kf_client_state_claim(member, member->claimed.items[i]);
-    }
+    previous.subscription_differs = kf_read_join(member, join);
+    for (size_t i = 0; member->client_state.assignment_unseen && i < member->claimed.count; i++)
+        kf_own_discover(member, member->claimed.items[i], at_ms);
+    kf_observe((struct kf_observation){KF_OBSERVED_CLAIM, member->group, member,
+                                       .partitions = &member->claimed, .previous = &previous,
+                                       .keeps_id = keeps_id});
+    free(previous.assigned.items);
     kf_own_release_unclaimed(member, at_ms);
-    return changed;
+    return previous.subscription_differs;
 }
 
 static void received_join(struct kf_classic_call *classic)
@@ -50,18 +39,18 @@ static void received_join(struct kf_classic_call *classic)
         classic->registration != kf_member_registration(known))
         return;
     bool is_other_consumer = known && known->instance_id && !classic->caller.member_id &&
-                             known->connection != classic->caller.connection && !known->disowned;
+                             known->connection != classic->caller.connection &&
+                             !known->client_state.id_is_invalid;
 
     struct kf_member *member = kf_member_find_or_add(group, &classic->caller);
     if (is_other_process || is_other_consumer)
         kf_client_state_on_restart(member, at_ms);
-    bool joined_earlier =
-        classic->caller.member_id && !member->registrations.count && !member->joins_without_id;
+    bool joined_earlier = classic->caller.member_id && !member->registrations.count &&
+                          !member->client_state.joined_without_id;
     if (joined_earlier)
-        group->formed_earlier = member->assignment_unseen = true;
+        kf_client_state_on_earlier_join(member);
     if (classic->caller.member_id)
         classic->registration = kf_member_register(member, classic->caller.member_id);
-    member->joins_without_id = !classic->caller.member_id;
 
     kf_client_state_on_join(member, classic->caller.member_id, at_ms);
     kf_client_state_on_request(member, classic->connection, at_ms);
@@ -105,17 +94,17 @@ static void delivered_assignment(const struct kf_classic_call *classic,
 {
     struct kf_member *member = registration->member;
     int64_t at_ms = kf_classic_time(classic, KF_DELIVERED);
-    if (!registration->counted || member->client_state.left ||
+    if (!kf_registration_is_active(registration) || kf_member_has_left(member) ||
         registration->generation !=
             kf_get_number(kf_classic_body(classic, KF_RECEIVED), "GenerationId"))
         return;
-    registration->synced = true;
+    kf_registration_set_assigned(registration, true);
     kf_read_assignment(member, kf_get(kf_classic_body(classic, KF_DELIVERED), "Assignment"), at_ms);
     kf_client_state_on_assignment(member, at_ms);
     kf_rebalance_note_progress(member, at_ms);
     classic->group->last_change_ms = at_ms;
     if (member->revoking)
-        member->client_state.rejoin_request = classic->group->model->now;
+        kf_client_state_on_rejoin_request(member);
 }
 
 /* Whether the call names no generation, although the coordinator had given the member one. */
@@ -138,13 +127,12 @@ static void delivered_to(const struct kf_classic_call *classic,
     kf_client_state_on_answer(member, classic->call);
     if (key == KF_API_OFFSET_COMMIT || key == KF_API_OFFSET_FETCH)
         return;
-    bool id_is_dead = code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_INSTANCE_ID;
+    bool id_is_invalid = code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_INSTANCE_ID;
     bool is_stale = key == KF_API_HEARTBEAT && code == KF_ERR_ILLEGAL_GENERATION &&
-                    !member->client_state.dismissed;
-    if ((id_is_dead || code == KF_ERR_ILLEGAL_GENERATION) && !is_stale) {
-        kf_own_lose_everything(member, kf_classic_time(classic, KF_DELIVERED));
-        member->disowned |= id_is_dead;
-        member->client_state.dismissed |= !member->client_state.left;
+                    !kf_member_is_fenced(member);
+    if ((id_is_invalid || code == KF_ERR_ILLEGAL_GENERATION) && !is_stale) {
+        kf_client_state_on_fenced(member);
+        kf_client_state_on_loss(member, id_is_invalid, kf_classic_time(classic, KF_DELIVERED));
     } else if (key == KF_API_SYNC_GROUP && !code) {
         delivered_assignment(classic, registration);
     }

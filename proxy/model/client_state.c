@@ -1,8 +1,34 @@
+/*
+ *   ACTIVE --joins--> JOINING --leaves--> LEFT       any --an assignment, or a restart--> ACTIVE
+ *     |  '--------------leaves------------^ |
+ *     |                 JOINING <--joins----'
+ *     v a fencing error, unless it has left
+ *   FENCED, FENCED_JOINING and FENCED_LEFT, among which it moves in the same way
+ */
 #include "model/client_state.h"
 
 #include "base/text.h"
 #include "model/cause.h"
 #include "model/ownership.h"
+
+enum input { JOINS, LEAVES, IS_FENCED, IS_ASSIGNED };
+
+/* The one place that changes the phase. */
+static void advance(struct kf_member *member, enum input input)
+{
+    static const enum kf_client_phase next[][IS_ASSIGNED] = {
+        [KF_CLIENT_ACTIVE] = {KF_CLIENT_JOINING, KF_CLIENT_LEFT, KF_CLIENT_FENCED},
+        [KF_CLIENT_JOINING] = {KF_CLIENT_JOINING, KF_CLIENT_LEFT, KF_CLIENT_FENCED_JOINING},
+        [KF_CLIENT_LEFT] = {KF_CLIENT_JOINING, KF_CLIENT_LEFT, KF_CLIENT_LEFT},
+        [KF_CLIENT_FENCED] = {KF_CLIENT_FENCED_JOINING, KF_CLIENT_FENCED_LEFT, KF_CLIENT_FENCED},
+        [KF_CLIENT_FENCED_JOINING] = {KF_CLIENT_FENCED_JOINING, KF_CLIENT_FENCED_LEFT,
+                                      KF_CLIENT_FENCED_JOINING},
+        [KF_CLIENT_FENCED_LEFT] = {KF_CLIENT_FENCED_JOINING, KF_CLIENT_FENCED_LEFT,
+                                   KF_CLIENT_FENCED_LEFT},
+    };
+    enum kf_client_phase *phase = &member->client_state.phase;
+    *phase = input == IS_ASSIGNED ? KF_CLIENT_ACTIVE : next[*phase][input];
+}
 
 void kf_client_state_on_request(struct kf_member *member,
                                 const struct kf_known_connection *connection, int64_t at_ms)
@@ -25,59 +51,82 @@ static bool has_timed_out(const struct kf_member *member, int64_t at_ms)
     return timeout_ms > 0 && at_ms - member->client_state.answered_ms >= timeout_ms;
 }
 
-bool kf_client_state_may_start_over(const struct kf_member *member)
-{
-    const struct kf_client_state *client_state = &member->client_state;
-    return client_state->left || client_state->dismissed || client_state->timed_out ||
-           client_state->was_redirected || !client_state->assigned_ms || member->kill;
-}
-
 void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
-    bool had_reason_to_wait = client_state->rejoining && kf_member_is_classic(member);
+    bool had_reason_to_wait = kf_member_is_joining(member) && kf_member_is_classic(member);
     client_state->timed_out |=
         !had_reason_to_wait && !client_state->rejoin_request.number && has_timed_out(member, at_ms);
-    if (!keeps_id && kf_member_is_in_group(member) && !kf_client_state_may_start_over(member)) {
-        kf_observe((struct kf_observation){KF_OBSERVATION_DROPPED_ID, member->group, member,
-                                           .earlier = client_state->last_request});
-    }
-    /* Having left is as good as having been told, until the next assignment. */
-    client_state->assigned_ms =
-        client_state->left && member->instance_id ? 0 : client_state->assigned_ms;
-    client_state->left = member->disowned = false;
+    kf_observe(
+        (struct kf_observation){KF_OBSERVED_JOIN, member->group, member, .keeps_id = keeps_id});
+
+    /* A static member that left keeps its place, but comes back with no assignment. */
+    if (kf_member_has_left(member) && member->instance_id)
+        client_state->assigned_ms = 0;
+    client_state->id_is_invalid = false;
+    client_state->joined_without_id = !keeps_id;
     client_state->rejoin_request = (struct kf_event_ref){0};
     client_state->joined_ms = at_ms;
-    client_state->rejoining = true;
+    advance(member, JOINS);
+}
+
+void kf_client_state_on_earlier_join(struct kf_member *member)
+{
+    member->group->formed_earlier = member->client_state.assignment_unseen = true;
 }
 
 void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
-    if (!client_state->left)
-        kf_cause_note_stall(member, at_ms);
-    client_state->left = member->disowned = true;
-    client_state->rejoining = false;
+    if (!kf_member_has_left(member))
+        client_state->stalled_ms = kf_member_stall_ms(member, at_ms);
+    advance(member, LEAVES);
     /* One that is asked to rejoin may as well close. One that is fenced and leaves has given up. */
-    if (!client_state->dismissed)
+    if (!kf_member_is_fenced(member))
         client_state->rejoin_request = (struct kf_event_ref){0};
+    kf_client_state_on_loss(member, true, at_ms);
+}
+
+void kf_client_state_on_fenced(struct kf_member *member)
+{
+    advance(member, IS_FENCED);
+}
+
+void kf_client_state_on_loss(struct kf_member *member, bool of_id_too, int64_t at_ms)
+{
+    member->client_state.id_is_invalid |= of_id_too;
     kf_own_lose_everything(member, at_ms);
 }
 
-void kf_client_state_claim(const struct kf_member *member, const struct kf_partition *partition)
+void kf_client_state_on_rejoin_request(struct kf_member *member)
 {
-    const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (ownership && !ownership->owned && ownership->is_aware)
-        kf_observe((struct kf_observation){KF_OBSERVATION_STRAY_CLAIM, member->group, member,
-                                           .partition = partition, .earlier = ownership->since});
+    member->client_state.rejoin_request = member->group->model->now;
+    member->client_state.rejoin_request_kill = kf_member_kill(member);
+}
+
+void kf_client_state_on_claim(struct kf_member *member)
+{
+    member->client_state.has_claimed = true;
+}
+
+void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms)
+{
+    member->client_state.committed_ms = at_ms;
+}
+
+void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_ref *fetch,
+                              int64_t wait_ms)
+{
+    member->client_state.fetch_wait_ms = KF_MAX(member->client_state.fetch_wait_ms, wait_ms);
+    if (fetch)
+        member->client_state.last_fetch = *fetch;
 }
 
 void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms)
 {
     kf_own_lose_everything(member, at_ms);
     member->client_state = (struct kf_client_state){.coordinator = KF_UNKNOWN};
-    member->assignment_unseen = false;
-    member->faked_error_fault = 0;
+    member->faults.faked_error = 0;
 }
 
 static bool is_fencing_error(int16_t code)
@@ -90,7 +139,7 @@ static void note_heartbeat_answer(struct kf_member *member, int64_t asked_ms, in
 {
     struct kf_client_state *client_state = &member->client_state;
     client_state->answered_ms = KF_MAX(client_state->answered_ms, answered_ms);
-    if (asked_ms >= client_state->coordinator_moved_ms && !client_state->rejoining) {
+    if (asked_ms >= client_state->coordinator_moved_ms && !kf_member_is_joining(member)) {
         client_state->coordinator_moved_ms = 0;
         client_state->was_redirected = false;
     }
@@ -103,21 +152,21 @@ static void on_membership_error(struct kf_member *member, const struct kf_call_e
     bool is_about_offsets = call->key == KF_API_OFFSET_COMMIT || call->key == KF_API_OFFSET_FETCH;
     bool is_aside = is_about_offsets || call->key == KF_API_HEARTBEAT;
     /* A call that crosses the member's own rejoin is refused for that alone. */
-    if (client_state->left || call->key == KF_API_LEAVE_GROUP ||
+    if (kf_member_has_left(member) || call->key == KF_API_LEAVE_GROUP ||
         (is_aside &&
-         (client_state->rejoining || call->stage_ms[KF_RECEIVED] < client_state->assigned_ms)))
+         (kf_member_is_joining(member) || call->stage_ms[KF_RECEIVED] < client_state->assigned_ms)))
         return;
-    client_state->dismissed |= is_fencing_error(code);
+    if (is_fencing_error(code))
+        advance(member, IS_FENCED);
     /* Two processes with one instance id would fence each other for ever. */
     if (is_about_offsets || code == KF_ERR_FENCED_INSTANCE_ID ||
         (client_state->rejoin_request.number &&
          (code == client_state->rejoin_request.error || !is_fencing_error(code))))
         return;
-    client_state->rejoin_request = member->group->model->now;
-    client_state->asked_during_kill = member->kill;
+    kf_client_state_on_rejoin_request(member);
 }
 
-/* A coordinator repeats REBALANCE_IN_PROGRESS, so a client may count on hearing it again. */
+/* A coordinator repeats REBALANCE_IN_PROGRESS, so a client may count on getting it again. */
 static void withdraw_rejoin_request(struct kf_client_state *client_state,
                                     const struct kf_call_event *heartbeat)
 {
@@ -134,7 +183,7 @@ void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_ev
     int16_t code = kf_message_error(delivered);
     int64_t at_ms = call->stage_ms[KF_DELIVERED];
     if (code && call->faults.count && (!answer || kf_message_error(answer) != code))
-        member->faked_error_fault = kf_call_fault(call);
+        member->faults.faked_error = kf_call_fault(call);
     if (kf_api_is(delivered->api, KF_BEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
         note_heartbeat_answer(member, call->stage_ms[KF_RECEIVED], at_ms);
     if (call->key == KF_API_HEARTBEAT && !code)
@@ -166,11 +215,10 @@ void kf_client_state_on_heartbeats(struct kf_member *member,
 void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
-    client_state->left = client_state->dismissed = client_state->rejoining =
-        client_state->timed_out = false;
-    client_state->was_redirected = false;
+    advance(member, IS_ASSIGNED);
+    client_state->timed_out = client_state->was_redirected = client_state->assignment_unseen =
+        false;
     client_state->assigned_ms = client_state->answered_ms = at_ms;
     client_state->stalled_ms = client_state->coordinator_moved_ms = 0;
-    member->faked_error_fault = member->removal_fault = 0;
-    member->assignment_unseen = false;
+    member->faults.faked_error = member->faults.removal = 0;
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "wire/uuid.h"
 
 void kf_cluster_on_broker(struct kf_model *model, const struct kf_event *event)
 {
@@ -29,10 +28,10 @@ struct kf_known_topic *kf_cluster_topic(struct kf_model *model, const char *name
     return topic;
 }
 
-void kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
+bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
 {
     if (!event->topic.name)
-        return;
+        return false;
     struct kf_known_topic *topic = kf_cluster_topic(model, event->topic.name);
     uint64_t replicas = kf_hash(kf_text_key(event->topic.replicas ? event->topic.replicas : ""));
     if (event->topic.partitions != topic->partitions) {
@@ -45,12 +44,10 @@ void kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
     topic->replicas = replicas;
 
     const char *id = event->topic.id;
-    if (id && !kf_map_get(&model->topics_by_id, kf_text_key(id))) {
-        kf_map_put(&model->topics_by_id, kf_text_key(id), topic);
-        for (size_t i = 0; kf_map_get(&model->topics, kf_text_key(id)) && i < model->groups.count;
-             i++)
-            kf_group_name_topic(model->groups.items[i], id, topic->name);
-    }
+    if (!id || kf_map_get(&model->topics_by_id, kf_text_key(id)))
+        return false;
+    kf_map_put(&model->topics_by_id, kf_text_key(id), topic);
+    return kf_map_get(&model->topics, kf_text_key(id));
 }
 
 void kf_cluster_on_rack(struct kf_model *model, const struct kf_event *event)
@@ -92,21 +89,6 @@ const char *kf_cluster_rack(const struct kf_model *model, int64_t broker)
         if (model->brokers.items[i].id == broker && model->brokers.items[i].rack)
             return model->brokers.items[i].rack;
     return latest ? latest->rack : NULL;
-}
-
-struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_place *place)
-{
-    if (place->partition < 0 || !(place->topic || place->topic_id))
-        return NULL;
-    if (place->topic && (*place->topic || !place->topic_id))
-        return kf_group_add_partition(group, place->topic, place->partition);
-    struct kf_uuid_text id = kf_uuid_show(place->topic_id);
-    const struct kf_known_topic *topic =
-        kf_map_get(&group->model->topics_by_id, kf_text_key(id.text));
-    struct kf_partition *partition =
-        kf_group_add_partition(group, topic ? topic->name : id.text, place->partition);
-    partition->is_unnamed = !topic;
-    return partition;
 }
 
 static void free_topic(void *memory)

@@ -3,10 +3,10 @@
 #define KF_MODEL_CLUSTER_H
 
 #include "model/model.h"
-#include "wire/places.h"
 
 void kf_cluster_on_broker(struct kf_model *model, const struct kf_event *event);
-void kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event);
+/* Returns whether it names a topic that went by its id so far. */
+bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event);
 /* For the fault, hit and end events of a rack fault. */
 void kf_cluster_on_rack(struct kf_model *model, const struct kf_event *event);
 void kf_cluster_free(struct kf_model *model);
@@ -15,7 +15,5 @@ void kf_cluster_free(struct kf_model *model);
 const char *kf_cluster_rack(const struct kf_model *model, int64_t broker);
 /* Added if need be. */
 struct kf_known_topic *kf_cluster_topic(struct kf_model *model, const char *name);
-/* The group's partition at a place in a message, added if need be. NULL for a whole topic. */
-struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_place *place);
 
 #endif

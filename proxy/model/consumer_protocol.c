@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/broker_assignment.h"
-#include "model/cluster.h"
+#include "model/client_state.h"
 #include "model/ownership.h"
 #include "model/streams_user_data.h"
 #include "model/subscription.h"
@@ -89,7 +89,8 @@ bool kf_read_join(struct kf_member *member, const struct kf_value *join)
          member->protocol == KF_PROTOCOL_COOPERATIVE && i < subscription.partitions.count; i++)
         KF_PUSH(&member->claimed, subscription.partitions.items[i]);
     kf_replace(&member->rack, kf_nonempty(kf_get_text(subscription.root, "RackId")));
-    member->client_state.has_claimed |= member->claimed.count > 0;
+    if (member->claimed.count)
+        kf_client_state_on_claim(member);
     bool changed =
         subscription.root && kf_member_subscribe(member, kf_get(subscription.root, "Topics"));
     close_embedded(&subscription);
@@ -172,6 +173,6 @@ void kf_read_assignment(struct kf_member *member, const struct kf_value *assignm
     given.partitions = claimed;
     if (!member->client)
         kf_own_release_unclaimed(member, at_ms);
-    member->revoking = kf_own_exceeds(member, &member->claimed);
+    kf_own_update_revocation(member);
     close_embedded(&given);
 }

@@ -7,22 +7,17 @@ static int compare_descending(const void *left, const void *right)
     return kf_compare(*(const int64_t *)right, *(const int64_t *)left);
 }
 
-/* Adds to each member's tally what it had before the rebalance, less what it has now. */
-static void tally_changes(const struct kf_rebalance *rebalance, int64_t sign)
+/* By member: how many more partitions it had before the rebalance than it has now. */
+static int64_t *surplus_of(struct kf_map *surpluses, const void *member)
 {
-    for (size_t i = 0; i < rebalance->reassignments.count; i++) {
-        const struct kf_reassignment *reassignment = &rebalance->reassignments.items[i];
-        if (reassignment->from)
-            reassignment->from->tally += sign;
-        reassignment->to->tally -= sign;
-    }
+    return kf_map_get_or_add(surpluses, kf_address_key(&member), sizeof(int64_t));
 }
 
 /*
  * The most that could have stayed put, had the members ended with the same sizes of share: the
  * largest of those goes to whoever had the most. Members with different topics cannot swap shares.
  */
-static int64_t most_that_could_stay(const struct kf_group *group)
+static int64_t most_that_could_stay(const struct kf_group *group, struct kf_map *surpluses)
 {
     int64_t *before = kf_alloc(group->tracked.count * sizeof *before);
     int64_t *after = kf_alloc(group->tracked.count * sizeof *after);
@@ -34,7 +29,7 @@ static int64_t most_that_could_stay(const struct kf_group *group)
             continue;
         are_alike &= member->subscription == group->active.items[0]->member->subscription;
         after[count] = (int64_t)member->owned.count;
-        before[count] = after[count] + member->tally;
+        before[count] = after[count] + *surplus_of(surpluses, member);
         count++;
     }
     if (are_alike) {
@@ -53,13 +48,18 @@ static int64_t fewest_moves(const struct kf_group *group, const struct kf_rebala
 {
     int64_t had_owners = (int64_t)group->owned_partitions;
     int64_t moved = 0;
+    struct kf_map surpluses = {0};
     for (size_t i = 0; i < rebalance->reassignments.count; i++) {
-        had_owners -= !rebalance->reassignments.items[i].from;
-        moved += kf_reassignment_moves(&rebalance->reassignments.items[i]);
+        const struct kf_reassignment *reassignment = &rebalance->reassignments.items[i];
+        had_owners -= !reassignment->from;
+        moved += kf_reassignment_moves(reassignment);
+        if (reassignment->from != reassignment->to) {
+            ++*surplus_of(&surpluses, reassignment->from);
+            --*surplus_of(&surpluses, reassignment->to);
+        }
     }
-    tally_changes(rebalance, 1);
-    int64_t fewest = had_owners - most_that_could_stay(group);
-    tally_changes(rebalance, -1);
+    int64_t fewest = had_owners - most_that_could_stay(group, &surpluses);
+    kf_map_free(&surpluses, free);
     return KF_MIN(KF_MAX(fewest, 0), moved);
 }
 
@@ -72,8 +72,9 @@ void kf_cost_end_idleness(struct kf_member *member, int64_t at_ms)
 
 static bool is_idle(const struct kf_member *member)
 {
-    return kf_member_is_in_group(member) && !member->owned.count && !member->assignment_unseen &&
-           !member->client_state.left && member->protocol != KF_PROTOCOL_OTHER &&
+    return kf_member_is_in_group(member) && !member->owned.count &&
+           !member->client_state.assignment_unseen && !kf_member_has_left(member) &&
+           member->protocol != KF_PROTOCOL_OTHER &&
            !(member->streams && member->streams->tasks.count);
 }
 

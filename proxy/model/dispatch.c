@@ -1,5 +1,7 @@
 #include "model/dispatch.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "model/cause.h"
 #include "model/classic.h"
@@ -7,13 +9,12 @@
 #include "model/cluster.h"
 #include "model/epoch.h"
 #include "model/fetching.h"
-#include "model/grace.h"
+#include "model/invariants.h"
+#include "model/member_faults.h"
 #include "model/offsets.h"
-#include "model/ownership.h"
-#include "model/process.h"
-#include "model/rebalance.h"
 #include "model/reconciliation.h"
 #include "model/registration.h"
+#include "model/settle.h"
 #include "model/snapshot.h"
 
 /* Progress events come much more often while a large group rebalances. */
@@ -84,10 +85,10 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
                                          : kf_classic_on_event(group, connection, call);
     if (member && group->rebalance && is_part_of_rebalance(call))
         kf_history_add_call(member, event);
-    kf_rebalance_settle(group, event->at_ms);
+    kf_group_settle(group, event->at_ms);
 }
 
-/* Clients may hear of a change only after the rebalance that it has brought. */
+/* Clients may learn of a change only after the rebalance that it has brought. */
 static void infer_last_cause(const struct kf_group *group)
 {
     struct kf_rebalance *last = kf_group_last_rebalance(group);
@@ -109,7 +110,7 @@ static void on_call(struct kf_model *model, struct kf_known_connection *connecti
     const struct kf_message *request = event->call.messages[KF_RECEIVED];
     if (!connection->client)
         return;
-    kf_grace_on_call(connection->client, event);
+
     if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_NOT_LEADER_OR_FOLLOWER &&
         !event->call.faults.count)
         on_leader_move(connection->client, event->at_ms);
@@ -130,8 +131,9 @@ static void tick(struct kf_model *model, int64_t at_ms)
         if (group->broker_assigns)
             kf_epoch_remove_silent(group, at_ms);
         kf_group_presume_expiry(group, at_ms);
-        kf_rebalance_settle(group, at_ms);
+        kf_group_settle(group, at_ms);
         kf_group_prune_tracked(group, at_ms);
+        kf_group_assert_invariants(group);
     }
     kf_history_bound(model);
 }
@@ -156,48 +158,12 @@ static void on_progress(struct kf_model *model, const struct kf_event *event)
         tick(model, event->at_ms);
 }
 
-static struct kf_member *member_of_fault(const struct kf_model *model, const struct kf_event *event)
-{
-    const struct kf_group *group = kf_model_group(model, event->fault.group);
-    if (!group || !event->fault.member)
-        return NULL;
-    /* Where recordings are merged, a name may be another member's than it was in its own. */
-    const struct kf_registration *registration =
-        kf_group_registration(group, event->fault.member_id);
-    return registration ? registration->member
-                        : kf_map_get(&group->members_by_name, kf_text_key(event->fault.member));
-}
-
-/* A fault event that names a member is a kill taking aim; its first hit is when it lands. */
 static void on_fault(struct kf_model *model, const struct kf_event *event)
 {
-    struct kf_member *member = member_of_fault(model, event);
     model->now.what = "fault";
     if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
         kf_cluster_on_rack(model, event);
-    if (kf_text_equal(event->fault.action, KF_ACTION_SIGNAL))
-        kf_process_on_event(model, event,
-                            member && member->client ? member->client->pid : KF_UNKNOWN);
-    if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
-        return;
-    member->group->disturbed_ms = event->at_ms;
-    if (event->type == KF_EVENT_FAULT && kf_text_equal(event->fault.action, KF_ACTION_KILL)) {
-        member->kill = event->fault.id;
-        member->killed_ms = event->at_ms;
-        return;
-    }
-    member->last_fault = event->fault.id;
-    member->last_fault_ms = event->at_ms;
-    if (member->kill != event->fault.id)
-        return;
-    member->kill_landed = event->type == KF_EVENT_HIT;
-    if (member->kill_landed) {
-        kf_own_pause(member, event->at_ms);
-    } else {
-        member->kill = 0;
-        kf_own_resume(member);
-        kf_grace_end_kill(member, event->at_ms);
-    }
+    kf_members_on_fault(model, event);
 }
 
 static void on_connection_event(struct kf_model *model, struct kf_known_connection *connection,
@@ -208,11 +174,11 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
         kf_model_identify(model, connection, event);
         break;
     case KF_EVENT_HANGUP:
-        kf_grace_on_close(model, connection, event);
+
         kf_model_hang_up(connection);
         break;
     case KF_EVENT_CLOSE:
-        kf_grace_on_close(model, connection, event);
+
         kf_classic_abandon_calls(connection, event->at_ms);
         kf_model_disconnect(model, connection);
         break;
@@ -232,9 +198,14 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
 
 static void on_topic(struct kf_model *model, const struct kf_event *event)
 {
-    kf_cluster_on_topic(model, event);
-    for (size_t i = 0; i < model->groups.count; i++)
-        infer_last_cause(model->groups.items[i]);
+    bool names_id = kf_cluster_on_topic(model, event);
+    for (size_t i = 0; i < model->groups.count; i++) {
+        struct kf_group *group = model->groups.items[i];
+        for (size_t p = 0; names_id && p < group->partitions.count; p++)
+            if (strcmp(group->partitions.items[p]->topic, event->topic.id) == 0)
+                kf_partition_rename(group, group->partitions.items[p], event->topic.name);
+        infer_last_cause(group);
+    }
 }
 
 void kf_model_on_event(void *context, const struct kf_event *event)
@@ -253,11 +224,23 @@ void kf_model_on_event(void *context, const struct kf_event *event)
     else if (event->type == KF_EVENT_TOPIC)
         on_topic(model, event);
     else if (event->type == KF_EVENT_GONE)
-        kf_process_on_event(model, event, event->gone.pid);
+        kf_members_on_process_event(model, event, event->gone.pid);
     else if (event->type == KF_EVENT_MEMBER)
         kf_snapshot_restore_member(model, connection, event);
     else if (connection)
         on_connection_event(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)
         kf_model_connect(model, event);
+}
+
+void kf_model_free(struct kf_model *model)
+{
+    kf_offsets_free(model);
+    for (size_t i = 0; i < model->groups.count; i++)
+        kf_group_free(model->groups.items[i]);
+    free(model->groups.items);
+    kf_map_free(&model->groups_by_id, NULL);
+    kf_cluster_free(model);
+    kf_map_free(&model->connections, kf_known_connection_free);
+    kf_map_free(&model->clients, kf_client_free);
 }

@@ -4,13 +4,8 @@
 #include "model/model.h"
 #include "model/rebalance.h"
 #include "model/registration.h"
-#include "model/subscription.h"
 
 enum {
-    /* The coordinator spaces its assignments by a second, unless set otherwise. */
-    ASSIGNMENT_SPACING_MS = 1500,
-    /* A first assignment also waits for patterns, share state, or Streams' internal topics. */
-    FIRST_ASSIGNMENT_MS = 6000,
     /* The default session timeout is nine heartbeat intervals; it is not on the wire. */
     SILENT_INTERVALS = 8,
     /* Steady heartbeats reach the model late. */
@@ -18,16 +13,17 @@ enum {
 };
 
 /* Answers on different connections race, so the epoch that a cause brought may be here first. */
-static void on_observation(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
+static void note_change(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
 {
-    group->needs_generation &= group->last_epoch_ms < cause->at_ms;
+    if (group->last_epoch_ms >= cause->at_ms)
+        kf_rebalance_end_preparing(group);
     group->last_change_ms = now_ms;
 }
 
 void kf_epoch_expect(struct kf_group *group, const struct kf_cause *cause, int64_t now_ms)
 {
-    kf_rebalance_confirm(group, cause);
-    on_observation(group, cause, now_ms);
+    kf_rebalance_add_cause(group, cause, KF_GROUP_PREPARING_REBALANCE);
+    note_change(group, cause, now_ms);
 }
 
 static bool is_silent(const struct kf_registration *registration, int64_t intervals, int64_t at_ms)
@@ -56,8 +52,8 @@ void kf_epoch_remove(struct kf_registration *registration, int64_t at_ms)
         cause.at_ms = group->rebalance->start_ms;
     else
         kf_rebalance_note_progress(member, at_ms);
-    kf_registration_remove(registration, &cause);
-    on_observation(group, &cause, at_ms);
+    kf_registration_remove(registration, &cause, KF_GROUP_PREPARING_REBALANCE);
+    note_change(group, &cause, at_ms);
 }
 
 /* The removal of one that holds nothing alone shows only in the others' moving on. */
@@ -110,59 +106,7 @@ void kf_epoch_displace_owners(const struct kf_member *member, const kf_partition
             partition->assigned_to != owner)
             continue;
         kf_epoch_remove(registration, at_ms);
-        registration->displaced_from = partition;
+        kf_observe((struct kf_observation){KF_OBSERVED_DISPLACEMENT, owner->group, owner, partition,
+                                           .registration = registration});
     }
-}
-
-/* Whether every member has been heard again, well after the last change, with nothing new. */
-static bool is_quiet(const struct kf_group *group)
-{
-    int64_t wait_ms = group->spans.count ? ASSIGNMENT_SPACING_MS : FIRST_ASSIGNMENT_MS;
-    for (size_t i = 0; i < group->active.count; i++) {
-        const struct kf_registration *registration = group->active.items[i];
-        if (registration->seen_ms < group->last_change_ms + wait_ms &&
-            !registration->member->client_state.left)
-            return false;
-    }
-    return true;
-}
-
-/*
- * Members reach the new epoch before all partitions have been handed on, and a newcomer is given
- * the old epoch until the broker has assigned again. But a partition may stay without an owner for
- * good, a member without a partition, and a rejoin may bring no epoch, which only quiet shows.
- */
-void kf_epoch_review_pending(struct kf_group *group)
-{
-    bool some_unowned =
-        !group->owned_partitions || group->owned_partitions < group->partitions.count;
-    bool some_idle = false;
-    for (size_t i = 0; i < group->active.count; i++) {
-        const struct kf_member *member = group->active.items[i]->member;
-        some_idle |= !member->owned.count && !member->idle_since_ms;
-    }
-    bool quiet = is_quiet(group);
-    group->awaits_owners = (some_unowned || some_idle) && !quiet;
-    group->needs_generation &= !quiet;
-    /* A group that was deleted while all its members were silent counts from 1 again. */
-    for (size_t i = 0; quiet && i < group->active.count; i++)
-        group->generation = KF_MAX(i ? group->generation : 0, group->active.items[i]->generation);
-}
-
-static void note_unowned(void *context, const struct kf_known_topic *topic, int32_t index)
-{
-    struct kf_group *group = context;
-    const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
-    group->has_unseen_owners |=
-        !partition || !partition->assigned_to || !kf_member_is_in_group(partition->assigned_to);
-}
-
-void kf_epoch_look_for_unseen_owners(struct kf_group *group)
-{
-    /* One that is leaving takes nothing on. */
-    for (size_t i = 0; i < group->active.count; i++)
-        if (group->active.items[i]->member->client_state.left)
-            return;
-    if (group->active.count)
-        kf_group_visit_unowned(group, note_unowned, group);
 }

@@ -16,10 +16,7 @@ void kf_epoch_displace_owners(const struct kf_member *member, const kf_partition
                               int64_t at_ms);
 /* The broker no longer knows the registration. */
 void kf_epoch_remove(struct kf_registration *registration, int64_t at_ms);
-/* Expels those whom the others have left behind in silence. */
+/* Removes those whom the others have left behind in silence. */
 void kf_epoch_remove_silent(struct kf_group *group, int64_t at_ms);
-/* Brings `awaits_owners` and `needs_generation` up to date. */
-void kf_epoch_review_pending(struct kf_group *group);
-void kf_epoch_look_for_unseen_owners(struct kf_group *group);
 
 #endif

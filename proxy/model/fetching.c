@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/client_state.h"
 #include "model/cluster.h"
 
 /* One connection's fetching at one time. */
@@ -56,19 +57,16 @@ static void end_pause(const struct reader *reader, struct kf_partition *partitio
 
 static void note_fetch(const struct reader *reader, struct kf_ownership *ownership)
 {
-    struct kf_client_state *client_state = &ownership->member->client_state;
     ownership->fetched_ms = reader->event_ref.at_ms;
-    client_state->fetch_wait_ms =
-        KF_MAX(client_state->fetch_wait_ms, reader->connection->fetch_wait_ms);
-    if (!ownership->is_aware)
-        client_state->last_fetch = reader->event_ref;
+    ownership->broker = reader->connection->broker;
+    kf_client_state_on_fetch(ownership->member, ownership->is_aware ? NULL : &reader->event_ref,
+                             reader->connection->fetch_wait_ms);
 }
 
 static void owner_fetched(const struct reader *reader, struct kf_partition *partition,
                           struct kf_ownership *ownership, const struct kf_fetch_position *place)
 {
-    /* A summary can tell of a session that still had the partition from an earlier ownership span.
-     */
+    /* A summary may show a session that still has the partition from an earlier assignment. */
     bool is_first = !ownership->first_fetch_ms;
     if (is_first && (reader->event_ref.at_ms < ownership->since.at_ms || !place->active))
         return;
@@ -76,10 +74,9 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
         ownership->first_fetch_ms = reader->event_ref.at_ms;
         ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
         end_pause(reader, partition, ownership);
-        kf_observe((struct kf_observation){KF_OBSERVED_FIRST_FETCH, ownership->member->group,
-                                           ownership->member, .partition = partition,
-                                           .offset = ownership->first_offset,
-                                           .earlier = partition->commit});
+        kf_observe((struct kf_observation){
+            KF_OBSERVED_FIRST_FETCH, ownership->member->group, ownership->member,
+            .partition = partition, .offset = ownership->first_offset, .event = reader->event_ref});
     }
     note_fetch(reader, ownership);
     ownership->offset = partition->position = place->offset;
@@ -109,13 +106,10 @@ static void former_owner_fetched(const struct reader *reader, struct kf_partitio
     if (!place->active || reader->sole != ownership->member)
         return;
     note_fetch(reader, ownership);
-    if (!ownership->is_aware || at_ms <= ownership->since.at_ms)
-        return;
-    ownership->member->client_state.strayed_ms = at_ms;
-    ownership->member->client_state.strayed_for_ms = at_ms - ownership->since.at_ms;
-    kf_observe((struct kf_observation){KF_OBSERVATION_STRAY_FETCH, ownership->member->group,
-                                       ownership->member, .partition = partition,
-                                       .earlier = ownership->since});
+    if (ownership->is_aware && at_ms > ownership->since.at_ms)
+        kf_observe((struct kf_observation){KF_OBSERVED_FETCH_AFTER_RELEASE,
+                                           ownership->member->group, ownership->member, partition,
+                                           .event = reader->event_ref});
 }
 
 /* The client's ownership that a fetch counts for: one that is held, else the latest. */
@@ -125,7 +119,7 @@ static struct kf_ownership *ownership_of(const struct kf_partition *partition,
     struct kf_ownership *found = NULL;
     for (size_t i = 0; i < partition->ownerships.count; i++) {
         struct kf_ownership *ownership = &partition->ownerships.items[i];
-        if (ownership->member->client != client || ownership->member->kill_landed)
+        if (ownership->member->client != client || kf_member_is_cut_off(ownership->member))
             continue;
         if (ownership->owned && !ownership->first_fetch_ms)
             return ownership;
@@ -199,7 +193,7 @@ void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *co
         return;
     struct reader reader = reader_of(model, connection, event->at_ms, true);
     const struct kf_position *positions = event->fetch.items;
-    model->now = reader.event_ref;
+
     for (size_t i = 0; i < event->fetch.count; i++) {
         const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place)
@@ -245,8 +239,7 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
     int64_t at_ms = activity->fetch_ms ? activity->fetch_ms : model->now.at_ms;
     struct reader reader = reader_of(model, connection, at_ms, false);
     const struct kf_position *positions = activity->positions.items;
-    struct kf_event_ref progress = model->now;
-    model->now = reader.event_ref;
+
     for (size_t i = 0; i < activity->positions.count; i++) {
         const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place && !place->active)
@@ -256,5 +249,4 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
     for (size_t i = 0; activity->fetches > 0 && i < connection->positions.count; i++)
         read_place(&reader, connection->positions.items[i]);
     count_bytes(&reader, activity->fetched_bytes);
-    model->now = progress;
 }

@@ -2,10 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/cluster.h"
-
-/* Kafka's own limit on a topic's name is 249 bytes. */
-enum { LONGEST_TOPIC = 256 };
+#include "model/model.h"
+#include "model/partition.h"
 
 struct kf_group *kf_group_new(struct kf_model *model, const char *id)
 {
@@ -34,6 +32,7 @@ void kf_member_free(struct kf_member *member)
     free(member->owned.items);
     free(member->claimed.items);
     free(member->lost.items);
+    free(member->faults.kills.items);
     free(member->name);
     free(member->instance_id);
     free(member->rack);
@@ -55,8 +54,7 @@ void kf_group_free(struct kf_group *group)
     for (size_t i = 0; i < group->members.count; i++)
         kf_member_free(group->members.items[i]);
     for (size_t i = 0; i < group->partitions.count; i++) {
-        free(group->partitions.items[i]->ownerships.items);
-        free(group->partitions.items[i]);
+        kf_partition_free(group->partitions.items[i]);
     }
     kf_map_free(&group->registrations_by_id, NULL);
     kf_map_free(&group->members_by_name, NULL);
@@ -95,7 +93,7 @@ bool kf_group_is_stable(const struct kf_group *group)
 bool kf_group_awaits_removal(const struct kf_group *group)
 {
     for (size_t i = 0; i < group->active.count; i++)
-        if (group->active.items[i]->member->kill)
+        if (kf_member_kill(group->active.items[i]->member))
             return true;
     return false;
 }
@@ -106,8 +104,8 @@ size_t kf_group_unfetched(const struct kf_group *group)
     for (size_t i = 0; i < group->partitions.count; i++) {
         const struct kf_partition *partition = group->partitions.items[i];
         const struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
-        count += partition->owner && partition->owner->client && !partition->owner->kill &&
-                 reassignment && reassignment->awaits_fetch;
+        count += partition->owner && partition->owner->client &&
+                 !kf_member_kill(partition->owner) && reassignment && reassignment->awaits_fetch;
     }
     return count;
 }
@@ -117,77 +115,9 @@ struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group)
     return group->rebalances.count ? group->rebalances.items[group->rebalances.count - 1] : NULL;
 }
 
-struct partition_key {
-    int32_t index;
-    char topic[LONGEST_TOPIC];
-};
-
-static struct kf_bytes make_key(struct partition_key *key, const char *topic, int32_t index)
-{
-    size_t length = strnlen(topic, sizeof key->topic);
-    key->index = index;
-    memcpy(key->topic, topic, length);
-    return (struct kf_bytes){(const uint8_t *)key, sizeof key->index + length};
-}
-
-struct kf_partition *kf_group_partition(const struct kf_group *group, const char *topic,
-                                        int32_t index)
-{
-    struct partition_key key;
-    return kf_map_get(&group->partitions_by_key, make_key(&key, topic, index));
-}
-
-struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
-                                            int32_t index)
-{
-    struct kf_partition *partition = kf_group_partition(group, topic, index);
-    if (partition)
-        return partition;
-    partition = kf_alloc(sizeof *partition);
-    partition->known = kf_cluster_topic(group->model, topic);
-    partition->topic = partition->known->name;
-    partition->index = index;
-    partition->committed = partition->position = KF_UNKNOWN;
-    struct partition_key key;
-    kf_map_put(&group->partitions_by_key, make_key(&key, topic, index), partition);
-    KF_PUSH(&group->partitions, partition);
-    return partition;
-}
-
-void kf_group_name_topic(struct kf_group *group, const char *id, const char *name)
-{
-    struct partition_key key;
-    for (size_t i = 0; i < group->partitions.count; i++) {
-        struct kf_partition *partition = group->partitions.items[i];
-        if (strcmp(partition->topic, id) != 0)
-            continue;
-        kf_map_remove(&group->partitions_by_key, make_key(&key, id, partition->index));
-        partition->known = kf_cluster_topic(group->model, name);
-        partition->topic = partition->known->name;
-        partition->is_unnamed = false;
-        kf_map_put(&group->partitions_by_key, make_key(&key, name, partition->index), partition);
-    }
-}
-
 struct kf_registration *kf_group_registration(const struct kf_group *group, const char *member_id)
 {
     return member_id ? kf_map_get(&group->registrations_by_id, kf_text_key(member_id)) : NULL;
-}
-
-struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition,
-                                            const struct kf_member *member)
-{
-    for (size_t i = 0; i < partition->ownerships.count; i++)
-        if (partition->ownerships.items[i].member == member)
-            return &partition->ownerships.items[i];
-    return NULL;
-}
-
-struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition)
-{
-    return partition->rebalance
-               ? &partition->rebalance->reassignments.items[partition->reassignment]
-               : NULL;
 }
 
 struct kf_registration *kf_member_registration(const struct kf_member *member)
@@ -199,25 +129,13 @@ struct kf_registration *kf_member_registration(const struct kf_member *member)
 
 bool kf_member_is_in_group(const struct kf_member *member)
 {
-    return member->counted_registrations > 0;
+    return member->active_registrations > 0;
 }
 
 bool kf_member_is_classic(const struct kf_member *member)
 {
     return member->protocol == KF_PROTOCOL_EAGER || member->protocol == KF_PROTOCOL_COOPERATIVE ||
            member->protocol == KF_PROTOCOL_OTHER;
-}
-
-void kf_partitions_mark(const kf_partitions *partitions, bool marked)
-{
-    for (size_t i = 0; i < partitions->count; i++)
-        partitions->items[i]->marked = marked;
-}
-
-void kf_member_note_used(const struct kf_member *member, struct kf_set *used)
-{
-    kf_set_add(used, member);
-    kf_set_add(used, member ? member->group : NULL);
 }
 
 /* A count of references is no part of the state that `const` protects. */

@@ -2,7 +2,7 @@
 #ifndef KF_MODEL_GROUP_H
 #define KF_MODEL_GROUP_H
 
-#include "base/set.h"
+#include "base/map.h"
 #include "model/history.h"
 
 /* Lives as long as the model. */
@@ -16,11 +16,6 @@ struct kf_known_topic {
 
 typedef KF_VEC(struct kf_partition *) kf_partitions;
 
-/* A call that a fault keeps from going on. */
-struct kf_withheld {
-    int64_t connection, correlation_id, since_ms;
-};
-
 /* One source address, client id and process. */
 struct kf_client {
     char *key, *address, *client_id, *software;
@@ -29,26 +24,27 @@ struct kf_client {
     bool has_ended; /* its process */
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_group *) groups;
-    KF_VEC(struct kf_withheld) withheld;
-    int64_t grace_until_ms;
-    int64_t first_cut_ms, last_cut_ms; /* of the latest run of connections lost through others */
 };
 
-/* One member id, which is all that the coordinator knows a member by. */
+/* registration.c draws the transitions. */
+enum kf_registration_state {
+    KF_REGISTRATION_PENDING,          /* the id exists, and the coordinator has not let it in */
+    KF_REGISTRATION_JOINED,           /* in the group, and without its current assignment */
+    KF_REGISTRATION_ASSIGNED,         /* in the group, and its assignment was delivered */
+    KF_REGISTRATION_PRESUMED_EXPIRED, /* out, on no evidence but silence */
+    KF_REGISTRATION_REMOVED,
+};
+
+/* The broker's side of a member: one member id, which is all that the coordinator knows it by. */
 struct kf_registration {
     char *id;
     struct kf_member *member;
+    enum kf_registration_state state;
     int64_t generation;
     int64_t seen_ms; /* when the coordinator last restarted its session timer */
     int64_t removed_ms;
-    bool counted;            /* by the coordinator */
-    bool synced;             /* its assignment for `generation` was delivered */
-    bool presumed_gone;      /* on no evidence but silence */
     bool epoch_rose;         /* its epoch rose with its last assignment, so the rest is released */
     struct kf_cause leaving; /* of a leave on its way; at_ms is 0 without one */
-    /* A partition that the broker gave away while this registration had it, which implied its
-     * removal. */
-    struct kf_partition *displaced_from;
 };
 
 struct kf_task_offset {
@@ -64,26 +60,51 @@ struct kf_streams_member {
     KF_VEC(struct kf_task_offset) offsets; /* as the broker last got them */
 };
 
-/* The client's side of a member: what it has said and been told, and so what it owes. */
+/* client_state.c draws the transitions. */
+enum kf_client_phase {
+    KF_CLIENT_ACTIVE,
+    KF_CLIENT_JOINING, /* from its JoinGroup to its assignment */
+    KF_CLIENT_LEFT,    /* by its own choice, and it has not joined since */
+    /* The same three, once told that its id or generation is invalid, until a new assignment. */
+    KF_CLIENT_FENCED,
+    KF_CLIENT_FENCED_JOINING,
+    KF_CLIENT_FENCED_LEFT,
+};
+
+/* The client's side of a member: what it has sent and been told. Only client_state.c changes it. */
 struct kf_client_state {
-    bool left;      /* by its own choice, and has not joined since */
-    bool dismissed; /* it was told that its id or generation is dead, and has no new assignment */
-    bool rejoining; /* from its JoinGroup to its assignment */
-    bool has_claimed;
-    bool timed_out;      /* it started over by itself, after a long wait for an answer */
-    bool was_redirected; /* the move at coordinator_moved_ms was put to it as an error */
-    bool asked_during_kill;
+    enum kf_client_phase phase;
+    bool id_is_invalid; /* it left, or was told that its id is unknown, and has not joined since */
+    bool joined_without_id; /* the last time */
+    bool assignment_unseen; /* it joined before the proxy started, and has had none since */
+    bool has_claimed;       /* partitions in a JoinGroup, as only a cooperative member does */
+    bool timed_out;         /* it started over by itself, after a long wait for an answer */
+    bool was_redirected;    /* an error told it of the move at coordinator_moved_ms */
     struct kf_event_ref rejoin_request; /* what told it to rejoin, until it does */
+    int64_t rejoin_request_kill;        /* the kill that it was under then, or 0 */
     struct kf_event_ref last_request;   /* its last heartbeat, join or sync */
     struct kf_event_ref last_fetch;     /* its last fetch of a partition that it believes its own */
     int64_t joined_ms, answered_ms, assigned_ms;
-    int64_t committed_ms;               /* when one of its commits last moved an offset on */
-    int64_t strayed_ms, strayed_for_ms; /* its last fetch of one given up, and how long after */
+    int64_t committed_ms;  /* when one of its commits last moved an offset on */
     int64_t stalled_ms;    /* how long it had stood still when it left, if about a poll interval */
     int64_t fetch_wait_ms; /* the longest that its fetches ask to wait */
-    int64_t
-        coordinator_moved_ms; /* when it last found that the coordinator had moved; 0 once heard */
-    int64_t coordinator;      /* the broker that it last took for that, or KF_UNKNOWN */
+    int64_t coordinator;   /* the broker that it last took for that, or KF_UNKNOWN */
+    /* When it last found that the coordinator had moved; 0 once the new one has answered. */
+    int64_t coordinator_moved_ms;
+};
+
+struct kf_member_kill {
+    int64_t fault, since_ms;
+    bool has_hit;
+};
+
+/* The faults that have touched a member, by their ids. 0 is none. */
+struct kf_member_faults {
+    KF_VEC(struct kf_member_kill) kills; /* in force now, the oldest first */
+    int64_t freeze;                      /* that has its process stopped now */
+    int64_t last, last_ms;               /* the latest to touch it */
+    int64_t faked_error;                 /* that gave it an error since its last assignment */
+    int64_t removal;                     /* that was behind its removal, until it is back */
 };
 
 /* One consumer, across all its member ids. */
@@ -91,36 +112,31 @@ struct kf_member {
     struct kf_group *group;
     size_t references;
     char *name, *instance_id, *rack;
-    struct kf_client *client;                       /* NULL for one that bypasses the proxy */
-    KF_VEC(struct kf_registration *) registrations; /* the last is in use */
-    size_t counted_registrations;
+    struct kf_client *client; /* NULL for one that bypasses the proxy */
+    int64_t connection;       /* that it talks to the coordinator on; 0 once that has closed */
+    bool is_tracked;          /* it is in the group's list of that name */
+
     enum kf_protocol protocol;
-    int64_t connection; /* that it talks to the coordinator on; 0 once that has closed */
-    bool disowned;      /* it left, or was told that its id is dead */
-    bool joins_without_id;
-    bool revoking;          /* it must give up partitions before the group is stable */
-    bool assignment_unseen; /* it joined before the proxy started, and has had none since */
-    bool is_tracked;        /* in the group's list of that name */
-    int awaiting_calls;     /* JoinGroups and SyncGroups that the coordinator holds */
     int64_t session_timeout_ms, rebalance_timeout_ms;
     KF_VEC(const struct kf_known_topic *) topics;
     uint64_t subscription, pattern; /* hashes of its topics, and of one that the broker matches */
+
+    KF_VEC(struct kf_registration *) registrations; /* the last is in use */
+    size_t active_registrations;
+    int awaiting_calls; /* JoinGroups and SyncGroups that the coordinator holds */
+    struct kf_client_state client_state;
+    struct kf_member_faults faults;
+
     kf_partitions owned;
     kf_partitions claimed; /* in its last JoinGroup, or its last assignment */
-    kf_partitions lost;    /* by its removal, of which it has yet to hear */
+    kf_partitions lost;    /* by its removal, which it does not know of yet */
+    bool revoking;         /* it must give up partitions before the group is stable */
     struct kf_streams_member *streams;
-    struct kf_client_state client_state;
 
-    int64_t kill, killed_ms; /* the fault that has it killed now, or 0 */
-    bool kill_landed;
-    int64_t stopped_by;                /* the fault that has its process frozen now, or 0 */
-    int64_t last_fault, last_fault_ms; /* the latest to touch it; 0 if none has */
-    int64_t faked_error_fault;         /* that gave it an error since its last assignment, or 0 */
-    int64_t removal_fault;             /* that was behind its removal, until it is back; or 0 */
-
-    int64_t waited_for_ms, waited_for_in; /* the second is the event that began that rebalance */
-    int64_t idle_ms, idle_since_ms;       /* the second is 0 unless it is idle now */
-    int64_t tally;                        /* scratch, for counting; 0 between uses */
+    int64_t waited_for_ms;        /* how long one rebalance has waited for it */
+    int64_t waited_for_rebalance; /* the number of the event that began that rebalance */
+    int64_t idle_ms;
+    int64_t idle_since_ms; /* 0 unless it is idle now */
 };
 
 /* What one member has, or lately had, to do with one partition. */
@@ -134,6 +150,7 @@ struct kf_ownership {
     int64_t first_fetch_ms, fetched_ms; /* 0 before the first fetch since its grant */
     int64_t first_offset, offset;       /* of its fetches, or KF_UNKNOWN */
     int64_t known_commit; /* the committed one that it was given, or that held at its grant */
+    int64_t broker;       /* that it last fetched from, or KF_UNKNOWN */
     bool takes_over;      /* from another member, or from no one */
 };
 
@@ -143,7 +160,7 @@ struct kf_partition {
     const struct kf_known_topic *known;
     const char *topic; /* its name */
     int32_t index;
-    bool marked;     /* scratch, for comparing two lists of partitions; false between uses */
+    size_t serial;   /* unique in its group */
     bool is_unnamed; /* `topic` is an id, until Metadata tells the name */
     bool was_owned;
     KF_VEC(struct kf_ownership) ownerships;
@@ -173,6 +190,14 @@ struct kf_subtopology {
     KF_VEC(const struct kf_known_topic *) sources;
 };
 
+/* rebalance.h draws the transitions. A new cause only ever moves a group further down this list. */
+enum kf_group_state {
+    KF_GROUP_STABLE, /* or empty */
+    KF_GROUP_MAYBE_REBALANCING,
+    KF_GROUP_COMPLETING_REBALANCE,
+    KF_GROUP_PREPARING_REBALANCE,
+};
+
 struct kf_group {
     struct kf_model *model;
     size_t references;
@@ -180,8 +205,8 @@ struct kf_group {
     enum kf_protocol protocol;
     bool broker_assigns; /* it has epochs, and no leader; classic members may still be in it */
     int64_t generation;
-    int64_t round;             /* counts generations, and never starts again */
-    bool needs_generation;     /* the coordinator is known to be preparing the next */
+    int64_t round; /* counts generations, and never starts again */
+    enum kf_group_state state;
     bool member_list_seen;     /* for this generation */
     bool any_member_list_seen; /* for any */
     bool warms_up;             /* a Streams leader has asked for a probing rebalance */
@@ -193,7 +218,7 @@ struct kf_group {
     int64_t disturbed_ms;    /* by the last fault or change of members */
     int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
     /* Where the broker assigns. */
-    bool awaits_owners;
+
     int64_t heartbeat_interval_ms, last_change_ms, last_epoch_ms;
 
     /* What could not be seen. */
@@ -204,10 +229,10 @@ struct kf_group {
         partitions_by_key;
     struct kf_map subtopologies;
     KF_VEC(struct kf_member *) members;
-    KF_VEC(struct kf_member *)
-    tracked; /* those that are in the group, or may yet owe it anything */
-    KF_VEC(struct kf_registration *) active;
+    KF_VEC(struct kf_member *) tracked; /* those in the group, or that a check may yet be about */
+    KF_VEC(struct kf_registration *) active; /* those that the coordinator has in the group */
     kf_partitions partitions;
+    size_t partitions_made;
     KF_VEC(struct kf_coordinator) coordinators;
     int64_t local_bytes, remote_bytes; /* fetched from the member's rack, and from others */
 
@@ -234,11 +259,11 @@ const struct kf_member *kf_member_ref(const struct kf_member *member);
 void kf_member_unref(const struct kf_member *member);
 const struct kf_group *kf_group_ref(const struct kf_group *group);
 void kf_group_unref(const struct kf_group *group);
-void kf_member_note_used(const struct kf_member *member, struct kf_set *used);
+
 /* A copy that lives as long as the group uses it, and is shared by equal texts. NULL gives NULL. */
 const char *kf_group_keep_text(struct kf_group *group, const char *text);
 
-/* Every counted member has its assignment, and no revocation or cooperative round is pending. */
+/* Every member has its assignment, and no revocation or cooperative round is pending. */
 bool kf_group_is_stable(const struct kf_group *group);
 /* Whether some member is killed, and the coordinator has yet to notice. */
 bool kf_group_awaits_removal(const struct kf_group *group);
@@ -246,20 +271,7 @@ bool kf_group_awaits_removal(const struct kf_group *group);
 size_t kf_group_unfetched(const struct kf_group *group);
 /* The latest, ended or not; NULL before the first. */
 struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group);
-/* NULL if the group has had nothing to do with it. */
-struct kf_partition *kf_group_partition(const struct kf_group *group, const char *topic,
-                                        int32_t index);
-/* As kf_group_partition, added if need be. */
-struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
-                                            int32_t index);
-/* Partitions that were assigned before their topic had a name go by its id until this. */
-void kf_group_name_topic(struct kf_group *group, const char *id, const char *name);
 struct kf_registration *kf_group_registration(const struct kf_group *group, const char *member_id);
-
-/* These two give NULL if there is none, and else a pointer that the next event may spoil. */
-struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition,
-                                            const struct kf_member *member);
-struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition);
 
 /* NULL before it has a member id. */
 struct kf_registration *kf_member_registration(const struct kf_member *member);
@@ -267,6 +279,42 @@ bool kf_member_is_in_group(const struct kf_member *member);
 /* Whether it uses JoinGroup, which it may in a group where the broker assigns. */
 bool kf_member_is_classic(const struct kf_member *member);
 
-void kf_partitions_mark(const kf_partitions *partitions, bool marked);
+static inline bool kf_registration_is_active(const struct kf_registration *registration)
+{
+    return registration->state == KF_REGISTRATION_JOINED ||
+           registration->state == KF_REGISTRATION_ASSIGNED;
+}
+
+static inline bool kf_member_has_left(const struct kf_member *member)
+{
+    return member->client_state.phase == KF_CLIENT_LEFT ||
+           member->client_state.phase == KF_CLIENT_FENCED_LEFT;
+}
+
+static inline bool kf_member_is_joining(const struct kf_member *member)
+{
+    return member->client_state.phase == KF_CLIENT_JOINING ||
+           member->client_state.phase == KF_CLIENT_FENCED_JOINING;
+}
+
+static inline bool kf_member_is_fenced(const struct kf_member *member)
+{
+    return member->client_state.phase >= KF_CLIENT_FENCED;
+}
+
+/* The id of the oldest kill that is in force against it, or 0. */
+static inline int64_t kf_member_kill(const struct kf_member *member)
+{
+    return member->faults.kills.count ? member->faults.kills.items[0].fault : 0;
+}
+
+/* Whether a kill has begun to keep it from the brokers. */
+static inline bool kf_member_is_cut_off(const struct kf_member *member)
+{
+    for (size_t i = 0; i < member->faults.kills.count; i++)
+        if (member->faults.kills.items[i].has_hit)
+            return true;
+    return false;
+}
 
 #endif

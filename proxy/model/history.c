@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/model.h"
+#include "model/partition.h"
 
 /* Enough for 500 eager rebalances of 2,000 partitions among 200 members. */
 enum { MOST_HISTORY_BYTES = 120 << 20, MOST_STEPS = 1000 };

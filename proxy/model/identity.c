@@ -18,7 +18,7 @@ static struct kf_member *continued_member(const struct kf_group *group,
         if (member->connection == caller->connection)
             return member;
         /* A client may give up an id that the coordinator still counts, but not mid-connection. */
-        if (!member->instance_id && (member->disowned || !member->connection)) {
+        if (!member->instance_id && (member->client_state.id_is_invalid || !member->connection)) {
             detached = member;
             detached_count++;
         }
@@ -54,10 +54,8 @@ static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
         length--;
 
     char *name = kf_format("%.*s", (int)length, stem);
-    size_t *name_counts = kf_map_get(&group->name_counts, kf_text_key(name));
-    if (!name_counts)
-        kf_map_put(&group->name_counts, kf_text_key(name),
-                   name_counts = kf_alloc(sizeof *name_counts));
+    size_t *name_counts =
+        kf_map_get_or_add(&group->name_counts, kf_text_key(name), sizeof *name_counts);
     while (kf_map_get(&group->members_by_name, kf_text_key(name))) {
         free(name);
         name = kf_format("%.*s#%zu", (int)length, stem, ++*name_counts + 1);
@@ -123,9 +121,9 @@ void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms)
     for (size_t i = 0; i < group->tracked.count; i++) {
         struct kf_member *member = group->tracked.items[i];
         const struct kf_client_state *client_state = &member->client_state;
-        bool may_owe = client_state->rejoin_request.number ||
+        bool may_act = client_state->rejoin_request.number ||
                        at_ms - client_state->last_fetch.at_ms < STILL_FETCHING_MS;
-        member->is_tracked = kf_member_is_present(member) || (may_owe && kf_member_runs(member));
+        member->is_tracked = kf_member_is_present(member) || (may_act && kf_member_runs(member));
         if (member->is_tracked)
             group->tracked.items[kept++] = member;
     }
@@ -148,7 +146,7 @@ struct kf_registration *kf_member_register(struct kf_member *member, const char 
 
 bool kf_member_is_present(const struct kf_member *member)
 {
-    return member->connection || member->kill || kf_member_is_in_group(member);
+    return member->connection || kf_member_kill(member) || kf_member_is_in_group(member);
 }
 
 bool kf_member_runs(const struct kf_member *member)

@@ -20,7 +20,8 @@ struct kf_member *kf_member_find(const struct kf_group *group, const struct kf_c
 /* As kf_member_find, but adds a newcomer, and ties the member to the caller's connection. */
 struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_caller *caller);
 void kf_member_track(struct kf_member *member);
-/* Drops from the group's watched members those that are out of it and owe it nothing. */
+/* Drops from the group's tracked members those that are out of it, and no longer fetch or must
+ * rejoin. */
 void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms);
 /* The member's registration with that id, added if the group has none. */
 struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id);

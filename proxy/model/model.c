@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "model/cluster.h"
-#include "model/offsets.h"
-
 void kf_observe(struct kf_observation observation)
 {
     const struct kf_model *model = observation.group->model;
+    if (!observation.event.number)
+        observation.event = model->now;
     if (model->observer)
         model->observer(model->observer_context, &observation);
 }
@@ -52,7 +51,7 @@ void kf_client_free(void *memory)
     struct kf_client *client = memory;
     free(client->members.items);
     free(client->groups.items);
-    free(client->withheld.items);
+
     free(client->client_id);
     free(client->software);
     free(client->address);
@@ -60,7 +59,7 @@ void kf_client_free(void *memory)
     free(client);
 }
 
-static void free_connection(void *memory)
+void kf_known_connection_free(void *memory)
 {
     struct kf_known_connection *connection = memory;
     free(connection->open_calls.items);
@@ -142,17 +141,5 @@ void kf_model_disconnect(struct kf_model *model, struct kf_known_connection *con
 {
     leave_client(model, connection);
     kf_map_remove(&model->connections, kf_number_key(&connection->id));
-    free_connection(connection);
-}
-
-void kf_model_free(struct kf_model *model)
-{
-    for (size_t i = 0; i < model->groups.count; i++)
-        kf_group_free(model->groups.items[i]);
-    free(model->groups.items);
-    kf_map_free(&model->groups_by_id, NULL);
-    kf_offsets_free(model);
-    kf_cluster_free(model);
-    kf_map_free(&model->connections, free_connection);
-    kf_map_free(&model->clients, kf_client_free);
+    kf_known_connection_free(connection);
 }

@@ -4,6 +4,7 @@
 
 #include "model/identity.h"
 #include "model/observation.h"
+#include "model/partition.h"
 
 /* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
 struct kf_open_call {
@@ -49,7 +50,7 @@ struct kf_known_broker {
 
 /* Zeroed is empty. */
 struct kf_model {
-    struct kf_event_ref now; /* the event being heard */
+    struct kf_event_ref now; /* the event being handled */
     kf_observer *observer;
     void *observer_context;
 
@@ -61,14 +62,15 @@ struct kf_model {
     KF_VEC(struct kf_known_broker) brokers;
     KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
-    int64_t first_outage_ms, last_outage_ms; /* of the latest run of failures to reach a broker */
+
     int64_t ticked_ms;
 };
 
-void kf_model_free(struct kf_model *model);
+/* Both are for a kf_map. */
 void kf_client_free(void *memory);
+void kf_known_connection_free(void *memory);
 
-/* The event being heard, dated by one of the times in it. */
+/* The event being handled, dated by one of the times in it. */
 static inline struct kf_event_ref kf_event_ref_at(const struct kf_group *group, int64_t at_ms)
 {
     struct kf_event_ref event_ref = group->model->now;

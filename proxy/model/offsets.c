@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
-#include "model/cluster.h"
+#include "model/client_state.h"
 #include "model/ownership.h"
 
 struct commit {
     struct kf_group *group;
-    struct kf_partition *partition;
+    const struct kf_known_topic *topic;
+    int32_t partition;
     struct kf_member *member; /* NULL for assign() users and admin tools */
     int64_t offset, received_ms, forwarded_ms;
 };
@@ -22,28 +23,39 @@ struct commit_call {
     const struct kf_call_event *call;
     struct kf_group *group;
     struct kf_member *member;
-    kf_partitions accepted;
+    struct kf_partition_set accepted;
     KF_VEC(struct commit) commits;
 };
+
+static void drop_commits(struct transaction *transaction)
+{
+    for (size_t i = 0; i < transaction->commits.count; i++) {
+        kf_member_unref(transaction->commits.items[i].member);
+        kf_group_unref(transaction->commits.items[i].group);
+    }
+    transaction->commits.count = 0;
+}
 
 static void free_transaction(void *memory)
 {
     struct transaction *transaction = memory;
+    drop_commits(transaction);
     free(transaction->commits.items);
     free(transaction);
 }
 
 static void apply(const struct commit *commit)
 {
-    struct kf_partition *partition = commit->partition;
+    struct kf_partition *partition =
+        kf_group_add_partition(commit->group, commit->topic->name, commit->partition);
     struct kf_member *member = commit->member;
-    if (member && member->assignment_unseen && kf_member_is_in_group(member))
+    if (member && member->client_state.assignment_unseen && kf_member_is_in_group(member))
         kf_own_discover(member, partition, commit->received_ms);
-    kf_observe((struct kf_observation){KF_OBSERVATION_COMMIT, commit->group, member, NULL,
-                                       partition, commit->offset, commit->received_ms,
-                                       commit->forwarded_ms, partition->commit});
+    kf_observe((struct kf_observation){KF_OBSERVED_COMMIT, commit->group, member, partition,
+                                       .offset = commit->offset, .received_ms = commit->received_ms,
+                                       .forwarded_ms = commit->forwarded_ms});
     if (member && commit->offset > partition->committed)
-        member->client_state.committed_ms = commit->received_ms;
+        kf_client_state_on_commit(member, commit->received_ms);
     partition->committed = KF_MAX(commit->offset, KF_UNKNOWN);
     partition->commit = commit->group->model->now;
 }
@@ -52,20 +64,18 @@ static void note_acceptance(const struct kf_place *place, void *context)
 {
     struct commit_call *commit_call = context;
     struct kf_partition *partition = kf_partition_at(commit_call->group, place);
-    if (partition && !kf_get_number(place->entry, "ErrorCode")) {
-        partition->marked = true;
-        KF_PUSH(&commit_call->accepted, partition);
-    }
+    if (partition && !kf_get_number(place->entry, "ErrorCode"))
+        kf_partition_set_add(&commit_call->accepted, partition);
 }
 
 static void collect_commit(const struct kf_place *place, void *context)
 {
     struct commit_call *commit_call = context;
     struct kf_partition *partition = kf_partition_at(commit_call->group, place);
-    if (partition && partition->marked)
+    if (partition && kf_partition_set_has(&commit_call->accepted, partition))
         KF_PUSH(&commit_call->commits,
-                (struct commit){commit_call->group, partition, commit_call->member,
-                                kf_get_number(place->entry, "CommittedOffset"),
+                (struct commit){commit_call->group, partition->known, partition->index,
+                                commit_call->member, kf_get_number(place->entry, "CommittedOffset"),
                                 commit_call->call->stage_ms[KF_RECEIVED],
                                 commit_call->call->stage_ms[KF_FORWARDED]});
 }
@@ -76,13 +86,11 @@ static struct transaction *transaction_of(struct kf_model *model, const struct k
     const char *id = kf_get_text(request, "TransactionalId");
     if (!id)
         return NULL;
-    struct transaction *transaction = kf_map_get(&model->transactions, kf_text_key(id));
-    if (!transaction)
-        kf_map_put(&model->transactions, kf_text_key(id),
-                   transaction = kf_alloc(sizeof *transaction));
+    struct transaction *transaction =
+        kf_map_get_or_add(&model->transactions, kf_text_key(id), sizeof *transaction);
     int64_t epoch = kf_get_number(request, "ProducerEpoch");
     if (epoch != transaction->epoch)
-        transaction->commits.count = 0;
+        drop_commits(transaction);
     transaction->epoch = epoch;
     return transaction;
 }
@@ -98,16 +106,18 @@ static void on_commit(struct kf_model *model, const struct kf_call_event *call)
     struct commit_call commit_call = {call, group, registration ? registration->member : NULL};
     kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &commit_call);
     kf_places_visit(request, collect_commit, &commit_call);
-    kf_partitions_mark(&commit_call.accepted, false);
 
     struct transaction *transaction = transaction_of(model, &request->root);
     for (size_t i = 0; i < commit_call.commits.count; i++) {
-        if (transaction)
-            KF_PUSH(&transaction->commits, commit_call.commits.items[i]);
-        else
+        if (!transaction) {
             apply(&commit_call.commits.items[i]);
+            continue;
+        }
+        KF_PUSH(&transaction->commits, commit_call.commits.items[i]);
+        kf_member_ref(commit_call.member);
+        kf_group_ref(group);
     }
-    free(commit_call.accepted.items);
+    kf_partition_set_free(&commit_call.accepted);
     free(commit_call.commits.items);
 }
 
@@ -168,20 +178,6 @@ void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connectio
         if (call->key == KF_API_OFFSET_FETCH && kf_call_shows(call, stage))
             kf_places_visit(call->messages[stage], read_offset,
                             &(struct offset_fetch){model, connection->client, call, stage});
-}
-
-static void note_transaction(void *used, void *value)
-{
-    const struct transaction *transaction = value;
-    for (size_t i = 0; i < transaction->commits.count; i++) {
-        kf_set_add(used, transaction->commits.items[i].group);
-        kf_set_add(used, transaction->commits.items[i].member);
-    }
-}
-
-void kf_offsets_note_used(const struct kf_model *model, struct kf_set *used)
-{
-    kf_map_visit(&model->transactions, note_transaction, used);
 }
 
 void kf_offsets_free(struct kf_model *model)

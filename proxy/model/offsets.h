@@ -7,8 +7,6 @@
 /* For a call of any API; only commits, offset fetches and the ends of transactions matter. */
 void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connection *connection,
                          const struct kf_call_event *call);
-/* Adds the groups and members that open transactions commit for. */
-void kf_offsets_note_used(const struct kf_model *model, struct kf_set *used);
 void kf_offsets_free(struct kf_model *model);
 
 #endif

@@ -8,7 +8,7 @@ enum { MOST_FORMER_OWNERS = 3 };
 
 static bool cannot_read(const struct kf_member *member)
 {
-    return member->kill_landed || member->stopped_by ||
+    return kf_member_is_cut_off(member) || member->faults.freeze ||
            (member->client && member->client->has_ended);
 }
 
@@ -126,6 +126,7 @@ static void begin_span(struct kf_member *member, struct kf_partition *partition,
         .first_offset = KF_UNKNOWN,
         .offset = KF_UNKNOWN,
         .known_commit = partition->committed,
+        .broker = KF_UNKNOWN,
         .takes_over = partition->last_owner != member,
     };
     KF_PUSH(&group->spans, (struct kf_ownership_span){partition, member, at_ms, KF_UNKNOWN});
@@ -154,24 +155,29 @@ void kf_own_discover(struct kf_member *member, struct kf_partition *partition, i
     kf_partition_ownership(partition, member)->takes_over = false;
 }
 
-bool kf_own_exceeds(const struct kf_member *member, const kf_partitions *partitions)
+void kf_own_update_revocation(struct kf_member *member)
 {
-    bool exceeds = false;
-    kf_partitions_mark(partitions, true);
+    struct kf_partition_set claimed = kf_partition_set_of(&member->claimed);
+    member->revoking = false;
     for (size_t i = 0; i < member->owned.count; i++)
-        exceeds |= !member->owned.items[i]->marked;
-    kf_partitions_mark(partitions, false);
-    return exceeds;
+        member->revoking |= !kf_partition_set_has(&claimed, member->owned.items[i]);
+    kf_partition_set_free(&claimed);
 }
 
-void kf_own_release_unmarked(struct kf_member *member, bool is_aware, int64_t at_ms)
+void kf_own_end_revocation(struct kf_member *member)
+{
+    member->revoking = false;
+}
+
+void kf_own_release_all_but(struct kf_member *member, const struct kf_partition_set *kept,
+                            bool is_aware, int64_t at_ms)
 {
     for (size_t i = member->owned.count; i-- > 0;)
-        if (!member->owned.items[i]->marked)
+        if (!kf_partition_set_has(kept, member->owned.items[i]))
             end_span(member, member->owned.items[i], is_aware, at_ms);
     for (size_t i = member->lost.count; is_aware && i-- > 0;) {
         struct kf_ownership *ownership = kf_partition_ownership(member->lost.items[i], member);
-        if (member->lost.items[i]->marked && ownership && !ownership->owned)
+        if (kf_partition_set_has(kept, member->lost.items[i]) && ownership && !ownership->owned)
             continue;
         if (ownership && !ownership->owned) {
             ownership->is_aware = true;
@@ -183,14 +189,14 @@ void kf_own_release_unmarked(struct kf_member *member, bool is_aware, int64_t at
 
 void kf_own_release_unclaimed(struct kf_member *member, int64_t at_ms)
 {
-    kf_partitions_mark(&member->claimed, true);
-    kf_own_release_unmarked(member, true, at_ms);
-    kf_partitions_mark(&member->claimed, false);
+    struct kf_partition_set claimed = kf_partition_set_of(&member->claimed);
+    kf_own_release_all_but(member, &claimed, true, at_ms);
+    kf_partition_set_free(&claimed);
 }
 
 void kf_own_lose_everything(struct kf_member *member, int64_t at_ms)
 {
-    kf_own_release_unmarked(member, true, at_ms);
+    kf_own_release_all_but(member, &(struct kf_partition_set){0}, true, at_ms);
     kf_streams_assign(member, NULL, 0, at_ms);
     member->claimed.count = 0;
     member->revoking = false;
@@ -198,7 +204,7 @@ void kf_own_lose_everything(struct kf_member *member, int64_t at_ms)
 
 void kf_own_lose_unaware(struct kf_member *member, int64_t at_ms)
 {
-    kf_own_release_unmarked(member, false, at_ms);
+    kf_own_release_all_but(member, &(struct kf_partition_set){0}, false, at_ms);
     kf_streams_assign(member, NULL, 0, at_ms);
     member->revoking = false;
 }

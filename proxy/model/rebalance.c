@@ -1,12 +1,22 @@
 #include "model/rebalance.h"
 
+#include "base/assert.h"
 #include "model/cause.h"
 #include "model/cost.h"
-#include "model/epoch.h"
 #include "model/model.h"
 #include "model/observation.h"
 
 enum { MOST_OTHER_CAUSES = 256 };
+
+/* The one place that changes the state. `group->rebalance` is set in every state but STABLE. */
+static void set_state(struct kf_group *group, enum kf_group_state state)
+{
+    group->state = state;
+    if (state == KF_GROUP_STABLE)
+        group->rebalance = NULL;
+    else
+        group->rebalance->confirmed |= state != KF_GROUP_MAYBE_REBALANCING;
+}
 
 static struct kf_cause kept(struct kf_group *group, const struct kf_cause *cause)
 {
@@ -56,13 +66,9 @@ static void start(struct kf_group *group, const struct kf_cause *cause)
     group->takeover = NULL;
 }
 
-void kf_rebalance_suspect(struct kf_group *group, const struct kf_cause *cause)
+static void offer_cause(struct kf_group *group, const struct kf_cause *cause)
 {
-    struct kf_rebalance *rebalance = group->rebalance;
-    if (!rebalance) {
-        start(group, cause);
-        return;
-    }
+    const struct kf_rebalance *rebalance = group->rebalance;
     bool earlier = cause->at_ms < rebalance->start_ms;
     bool as_early = cause->at_ms == rebalance->start_ms || cause->kind == KF_CAUSE_UNKNOWN;
     if (cause->member && (earlier || (as_early && kf_cause_is_unknown(&rebalance->cause))))
@@ -71,23 +77,35 @@ void kf_rebalance_suspect(struct kf_group *group, const struct kf_cause *cause)
         add_other_cause(group, *cause);
 }
 
-void kf_rebalance_confirm(struct kf_group *group, const struct kf_cause *cause)
+void kf_rebalance_add_cause(struct kf_group *group, const struct kf_cause *cause,
+                            enum kf_group_state state)
 {
-    kf_rebalance_suspect(group, cause);
-    group->rebalance->confirmed = true;
-    group->needs_generation = true;
+    assert(state != KF_GROUP_STABLE);
+    if (group->rebalance)
+        offer_cause(group, cause);
+    else
+        start(group, cause);
+    set_state(group, KF_MAX(group->state, state));
+}
+
+void kf_rebalance_end_preparing(struct kf_group *group)
+{
+    if (group->state == KF_GROUP_PREPARING_REBALANCE)
+        set_state(group, KF_GROUP_COMPLETING_REBALANCE);
 }
 
 void kf_rebalance_begin_generation(struct kf_group *group, int64_t generation, int64_t at_ms)
 {
-    kf_rebalance_confirm(group, &(struct kf_cause){.at_ms = at_ms, .fault = KF_UNKNOWN});
+    kf_rebalance_add_cause(group, &(struct kf_cause){.at_ms = at_ms, .fault = KF_UNKNOWN},
+                           KF_GROUP_COMPLETING_REBALANCE);
+    kf_rebalance_end_preparing(group);
     struct kf_rebalance *rebalance = group->rebalance;
     rebalance->reached_generation = true;
     rebalance->join_wait_ms = at_ms - rebalance->last_progress_ms;
     rebalance->last_progress_ms = at_ms;
     group->generation = generation;
     group->round++;
-    group->needs_generation = group->member_list_seen = false;
+    group->member_list_seen = false;
 }
 
 void kf_rebalance_charge_wait(struct kf_member *member, int64_t ms)
@@ -95,9 +113,9 @@ void kf_rebalance_charge_wait(struct kf_member *member, int64_t ms)
     struct kf_rebalance *rebalance = member->group->rebalance;
     if (!rebalance || ms <= 0)
         return;
-    if (member->waited_for_in != rebalance->began.number)
+    if (member->waited_for_rebalance != rebalance->began.number)
         member->waited_for_ms = 0;
-    member->waited_for_in = rebalance->began.number;
+    member->waited_for_rebalance = rebalance->began.number;
     member->waited_for_ms = kf_saturated_sum(member->waited_for_ms, ms);
     if (member->waited_for_ms > rebalance->slowest_ms) {
         rebalance->slowest = member;
@@ -131,24 +149,13 @@ void kf_rebalance_confirm_takeover(const struct kf_member *member)
         return;
     rebalance->cause.kind = KF_CAUSE_FENCED;
     rebalance->confirmed = true;
+    if (group->state == KF_GROUP_MAYBE_REBALANCING)
+        set_state(group, KF_GROUP_COMPLETING_REBALANCE);
     if (group->takeover) {
         group->takeover = NULL;
         KF_PUSH(&group->rebalances, rebalance);
         enter_in_history(group, rebalance);
     }
-}
-
-static bool is_pending(const struct kf_group *group)
-{
-    if ((group->needs_generation || group->awaits_owners) && group->active.count)
-        return true;
-    for (size_t i = 0; !group->awaiting_calls && i < group->active.count; i++) {
-        const struct kf_registration *registration = group->active.items[i];
-        if (!registration->synced || registration->generation != group->generation ||
-            registration->member->revoking)
-            return true;
-    }
-    return group->awaiting_calls;
 }
 
 void kf_rebalance_forget_last(struct kf_group *group)
@@ -157,11 +164,10 @@ void kf_rebalance_forget_last(struct kf_group *group)
     if (!group->rebalance)
         group->rebalance_bytes -= kf_rebalance_bytes(rebalance);
     kf_rebalance_free(rebalance);
-    group->rebalance = NULL;
-    group->needs_generation = false;
+    set_state(group, KF_GROUP_STABLE);
 }
 
-static void end(struct kf_group *group, int64_t at_ms)
+void kf_rebalance_end(struct kf_group *group, int64_t at_ms)
 {
     struct kf_rebalance *rebalance = group->rebalance;
     const struct kf_cause *cause = &rebalance->cause;
@@ -177,27 +183,9 @@ static void end(struct kf_group *group, int64_t at_ms)
         kf_rebalance_forget_last(group);
         return;
     }
-    group->rebalance = NULL;
-    group->needs_generation = false;
+    set_state(group, KF_GROUP_STABLE);
     if (rebalance->confirmed)
         enter_in_history(group, rebalance);
     else
         group->takeover = group->rebalances.items[--group->rebalances.count];
-}
-
-void kf_rebalance_settle(struct kf_group *group, int64_t at_ms)
-{
-    if (!group->rebalance)
-        return;
-    if (group->broker_assigns)
-        kf_epoch_review_pending(group);
-    if (is_pending(group))
-        return;
-    /* Where the broker assigns, the end may show only in the quiet that follows it. */
-    end(group, group->broker_assigns && group->active.count ? group->last_change_ms : at_ms);
-    if (group->broker_assigns)
-        kf_epoch_look_for_unseen_owners(group);
-    /* The coordinator may delete an empty group, and count its generations from 1 again. */
-    if (!group->active.count)
-        group->generation = KF_UNKNOWN;
 }

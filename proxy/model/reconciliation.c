@@ -5,7 +5,6 @@
 #include "model/broker_assignment.h"
 #include "model/cause.h"
 #include "model/client_state.h"
-#include "model/cluster.h"
 #include "model/epoch.h"
 #include "model/ownership.h"
 #include "model/rebalance.h"
@@ -62,18 +61,25 @@ static bool read_partitions(struct heartbeat *heartbeat)
     return topics && !topics->is_null;
 }
 
-static void acknowledge(const struct heartbeat *heartbeat, struct kf_partition *partition)
+static void acknowledge(const struct heartbeat *heartbeat)
 {
     struct kf_member *member = heartbeat->member;
-    if (member->assignment_unseen)
-        kf_own_discover(member, partition, time_of(heartbeat));
-    else if (partition->marked && !partition->owner && kf_member_is_in_group(member))
-        kf_own_grant(member, partition, time_of(heartbeat));
-    struct kf_ownership *ownership = kf_partition_ownership(partition, member);
-    if (ownership && ownership->owned)
-        ownership->acknowledged = true;
-    else if (heartbeat->stage == KF_RECEIVED)
-        kf_client_state_claim(member, partition);
+    struct kf_partition_set assigned = kf_partition_set_of(&member->claimed);
+    for (size_t i = 0; i < heartbeat->listed.count; i++) {
+        struct kf_partition *partition = heartbeat->listed.items[i];
+        if (member->client_state.assignment_unseen)
+            kf_own_discover(member, partition, time_of(heartbeat));
+        else if (kf_partition_set_has(&assigned, partition) && !partition->owner &&
+                 kf_member_is_in_group(member))
+            kf_own_grant(member, partition, time_of(heartbeat));
+        struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+        if (ownership && ownership->owned)
+            ownership->acknowledged = true;
+    }
+    kf_partition_set_free(&assigned);
+    if (heartbeat->stage == KF_RECEIVED)
+        kf_observe((struct kf_observation){KF_OBSERVED_CLAIM, member->group, member,
+                                           .partitions = &heartbeat->listed});
 }
 
 /* `claimed` is the last assignment. What the member has yet to acknowledge, it has not given up. */
@@ -81,21 +87,20 @@ static void release_unlisted(const struct heartbeat *heartbeat)
 {
     struct kf_member *member = heartbeat->member;
     size_t owned_before = member->owned.count;
-    kf_partitions_mark(&member->claimed, true);
-    for (size_t i = 0; i < heartbeat->listed.count; i++)
-        acknowledge(heartbeat, heartbeat->listed.items[i]);
+    acknowledge(heartbeat);
+    struct kf_partition_set kept = kf_partition_set_of(&heartbeat->listed);
     for (size_t i = 0; i < member->claimed.count; i++) {
         const struct kf_ownership *ownership =
             kf_partition_ownership(member->claimed.items[i], member);
-        member->claimed.items[i]->marked = ownership && !ownership->acknowledged;
+        if (ownership && !ownership->acknowledged)
+            kf_partition_set_add(&kept, member->claimed.items[i]);
     }
-    kf_partitions_mark(&heartbeat->listed, true);
-    kf_own_release_unmarked(member, heartbeat->stage == KF_RECEIVED, time_of(heartbeat));
-    kf_partitions_mark(&heartbeat->listed, false);
-    kf_partitions_mark(&member->claimed, false);
+    kf_own_release_all_but(member, &kept, heartbeat->stage == KF_RECEIVED, time_of(heartbeat));
+    kf_partition_set_free(&kept);
+
     if (!member->revoking || member->owned.count == owned_before)
         return;
-    member->revoking = kf_own_exceeds(member, &member->claimed);
+    kf_own_update_revocation(member);
     heartbeat->group->last_change_ms = time_of(heartbeat);
     kf_rebalance_note_progress(member, time_of(heartbeat));
 }
@@ -105,7 +110,7 @@ static void received(struct heartbeat *heartbeat)
     struct kf_member *member = heartbeat->member;
     int64_t epoch = epoch_at(heartbeat, KF_RECEIVED);
     if (epoch == EPOCH_TO_JOIN) {
-        kf_client_state_on_join(member, member->client_state.rejoining, time_of(heartbeat));
+        kf_client_state_on_join(member, kf_member_is_joining(member), time_of(heartbeat));
         kf_own_lose_everything(member, time_of(heartbeat));
     } else if (epoch < EPOCH_TO_JOIN) {
         kf_client_state_on_leave(member, time_of(heartbeat));
@@ -169,10 +174,13 @@ static void note_cause(const struct heartbeat *heartbeat, bool joins, bool subsc
     if (joins)
         cause = kf_cause_of_join(member, subscription_changed, NULL);
     cause.at_ms = heartbeat->call->stage_ms[KF_FORWARDED];
-    bool needed_generation = group->needs_generation;
-    kf_epoch_expect(group, &cause, time_of(heartbeat));
-    if (is_back && !subscription_changed && heartbeat->registration->counted)
-        group->needs_generation = needed_generation;
+    /* The broker has no cause for a new epoch when a member rejoins as it was. */
+    if (is_back && !subscription_changed && kf_registration_is_active(heartbeat->registration)) {
+        kf_rebalance_add_cause(group, &cause, KF_GROUP_COMPLETING_REBALANCE);
+        group->last_change_ms = time_of(heartbeat);
+    } else {
+        kf_epoch_expect(group, &cause, time_of(heartbeat));
+    }
 }
 
 static void accepted(struct heartbeat *heartbeat, int64_t asked_epoch)
@@ -191,10 +199,9 @@ static void accepted(struct heartbeat *heartbeat, int64_t asked_epoch)
         note_cause(heartbeat, asked_epoch == EPOCH_TO_JOIN, subscription_changed);
     if (asked_epoch != EPOCH_TO_JOIN)
         kf_registration_alive(heartbeat->registration, seen_ms);
-    kf_registration_add(heartbeat->registration, seen_ms);
-
     bool assigns = read_partitions(heartbeat);
-    heartbeat->registration->synced = !assigns;
+    kf_registration_admit(heartbeat->registration,
+                          assigns ? KF_REGISTRATION_JOINED : KF_REGISTRATION_ASSIGNED, seen_ms);
     if (assigns) {
         heartbeat->registration->epoch_rose = epoch_at(heartbeat, KF_ANSWERED) > asked_epoch;
         kf_broker_assigns_to(heartbeat->member, &heartbeat->listed, time_of(heartbeat));
@@ -213,7 +220,7 @@ static void answered(struct heartbeat *heartbeat)
     if (!heartbeat->registration)
         return;
     bool is_gone = code ? code == KF_ERR_UNKNOWN_MEMBER_ID : asked_epoch == EPOCH_TO_LEAVE;
-    if (is_gone && heartbeat->registration->counted)
+    if (is_gone && kf_registration_is_active(heartbeat->registration))
         kf_epoch_remove(heartbeat->registration, time_of(heartbeat));
     else if (!code && asked_epoch >= EPOCH_TO_JOIN)
         accepted(heartbeat, asked_epoch);
@@ -231,7 +238,7 @@ static void assign(struct heartbeat *heartbeat)
     size_t owned_before = member->owned.count;
     member->claimed.count = 0;
     for (size_t i = 0; i < heartbeat->listed.count; i++) {
-        if (member->assignment_unseen && !heartbeat->group->rebalance)
+        if (member->client_state.assignment_unseen && !heartbeat->group->rebalance)
             kf_own_discover(member, heartbeat->listed.items[i], time_of(heartbeat));
         kf_own_grant(member, heartbeat->listed.items[i], time_of(heartbeat));
         KF_PUSH(&member->claimed, heartbeat->listed.items[i]);
@@ -242,8 +249,8 @@ static void assign(struct heartbeat *heartbeat)
         kf_own_release_unclaimed(member, time_of(heartbeat));
     if (member->protocol == KF_PROTOCOL_STREAMS)
         kf_streams_on_assignment(member, body(heartbeat), time_of(heartbeat));
-    member->revoking = kf_own_exceeds(member, &member->claimed);
-    heartbeat->registration->synced = true;
+    kf_own_update_revocation(member);
+    kf_registration_set_assigned(heartbeat->registration, true);
     heartbeat->group->last_change_ms = time_of(heartbeat);
     kf_client_state_on_assignment(member, time_of(heartbeat));
 }
@@ -254,10 +261,9 @@ static void delivered(struct heartbeat *heartbeat)
     int64_t code = kf_get_number(body(heartbeat), "ErrorCode");
     kf_client_state_on_answer(member, heartbeat->call);
     if (code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_FENCED_MEMBER_EPOCH) {
-        kf_own_lose_everything(member, time_of(heartbeat));
-        member->disowned = true;
-    } else if (code || !heartbeat->registration || !heartbeat->registration->counted ||
-               member->client_state.left) {
+        kf_client_state_on_loss(member, true, time_of(heartbeat));
+    } else if (code || !heartbeat->registration ||
+               !kf_registration_is_active(heartbeat->registration) || kf_member_has_left(member)) {
         return;
     } else if (read_partitions(heartbeat)) {
         assign(heartbeat);
@@ -308,7 +314,7 @@ struct kf_member *kf_reconciliation_on_event(struct kf_group *group,
         whole.first_new_stage = KF_RECEIVED;
     }
     if (!heartbeat.member->registrations.count && epoch_at(&heartbeat, KF_RECEIVED) > EPOCH_TO_JOIN)
-        group->formed_earlier = heartbeat.member->assignment_unseen = true;
+        kf_client_state_on_earlier_join(heartbeat.member);
     if (caller.member_id)
         heartbeat.registration = kf_member_register(heartbeat.member, caller.member_id);
 

@@ -1,5 +1,16 @@
+/*
+ *   PENDING --let in--> JOINED <--a new generation or assignment--> ASSIGNED
+ *                         |  ^                                       |  ^
+ *                         |  '------- heard from again -------.      |  |
+ *                         +-- the whole group falls silent --> PRESUMED_EXPIRED
+ *                         v                                          v
+ *                      REMOVED <--- it leaves, expires, is fenced or is replaced
+ *
+ * Under KIP-848 the client makes its id, so a removed one can be let in again.
+ */
 #include "model/registration.h"
 
+#include "base/assert.h"
 #include "model/cause.h"
 #include "model/cost.h"
 #include "model/identity.h"
@@ -14,54 +25,70 @@ enum { TIMER_LEAD_MS = 500 };
 /* The most that a broker allows a KIP-848 group, by default. The true value is not on the wire. */
 enum { LONGEST_BROKER_SESSION_MS = 60000 };
 
-static void count(struct kf_registration *registration, int64_t at_ms)
+/* The one place that changes the state, and the lists and counts that follow from it. */
+static void set_state(struct kf_registration *registration, enum kf_registration_state state,
+                      int64_t at_ms)
 {
-    struct kf_group *group = registration->member->group;
-    registration->presumed_gone = false;
-    if (registration->counted)
+    struct kf_member *member = registration->member;
+    struct kf_group *group = member->group;
+    bool was_active = kf_registration_is_active(registration);
+    assert(state != KF_REGISTRATION_PENDING);
+    registration->state = state;
+    if (kf_registration_is_active(registration) == was_active)
         return;
-    registration->counted = true;
-    registration->member->counted_registrations++;
-    KF_PUSH(&group->active, registration);
-    kf_member_track(registration->member);
+
     group->disturbed_ms = KF_MAX(group->disturbed_ms, at_ms);
+    if (!was_active) {
+        member->active_registrations++;
+        KF_PUSH(&group->active, registration);
+        kf_member_track(member);
+        return;
+    }
+    member->active_registrations--;
+    registration->removed_ms = at_ms;
+    for (size_t i = 0; i < group->active.count; i++)
+        if (group->active.items[i] == registration)
+            KF_SWAP_REMOVE(&group->active, i);
 }
 
 void kf_registration_replace(struct kf_registration *registration, int64_t at_ms)
 {
-    struct kf_group *group = registration->member->group;
-    for (size_t i = 0; i < group->active.count; i++)
-        if (group->active.items[i] == registration)
-            KF_SWAP_REMOVE(&group->active, i);
-    registration->member->counted_registrations -= registration->counted;
-    registration->counted = false;
-    registration->removed_ms = at_ms;
-    group->disturbed_ms = KF_MAX(group->disturbed_ms, at_ms);
+    set_state(registration, KF_REGISTRATION_REMOVED, at_ms);
 }
 
-void kf_registration_add(struct kf_registration *registration, int64_t seen_ms)
+void kf_registration_admit(struct kf_registration *registration, enum kf_registration_state state,
+                           int64_t seen_ms)
 {
     const struct kf_member *member = registration->member;
-    for (size_t i = 0;
-         member->instance_id && !registration->counted && i < member->registrations.count; i++)
-        if (member->registrations.items[i]->counted)
+    bool replaces = member->instance_id && !kf_registration_is_active(registration);
+    for (size_t i = 0; replaces && i < member->registrations.count; i++)
+        if (kf_registration_is_active(member->registrations.items[i]))
             kf_registration_replace(member->registrations.items[i], seen_ms);
-    count(registration, seen_ms);
+    set_state(registration, state, seen_ms);
+    assert(kf_registration_is_active(registration));
     registration->seen_ms = KF_MAX(registration->seen_ms, seen_ms);
-    registration->displaced_from = NULL;
+    kf_observe((struct kf_observation){KF_OBSERVED_ADMISSION, member->group, member,
+                                       .registration = registration});
 }
 
-void kf_registration_remove(struct kf_registration *registration, const struct kf_cause *cause)
+void kf_registration_set_assigned(struct kf_registration *registration, bool is_assigned)
+{
+    if (kf_registration_is_active(registration))
+        set_state(registration, is_assigned ? KF_REGISTRATION_ASSIGNED : KF_REGISTRATION_JOINED, 0);
+}
+
+void kf_registration_remove(struct kf_registration *registration, const struct kf_cause *cause,
+                            enum kf_group_state group_state)
 {
     struct kf_member *member = registration->member;
-    if (!registration->counted)
+    if (!kf_registration_is_active(registration))
         return;
-    kf_registration_replace(registration, cause->at_ms);
-    kf_rebalance_confirm(member->group, cause);
+    set_state(registration, KF_REGISTRATION_REMOVED, cause->at_ms);
+    kf_rebalance_add_cause(member->group, cause, group_state);
     if (!kf_member_is_in_group(member)) {
         kf_own_lose_unaware(member, cause->at_ms);
         kf_cost_end_idleness(member, cause->at_ms);
-        member->removal_fault = KF_MAX(cause->fault, 0);
+        member->faults.removal = KF_MAX(cause->fault, 0);
     }
     if (member->group->leader == member && registration == kf_member_registration(member))
         member->group->leader = NULL;
@@ -87,12 +114,15 @@ static bool missed_rebalance_timeout(const struct kf_member *member, int64_t at_
            at_ms - rebalance->start_ms >= member->rebalance_timeout_ms - PRESUMPTION_MARGIN_MS;
 }
 
-void kf_registration_missing(struct kf_registration *registration, int64_t at_ms)
+void kf_registration_missing(struct kf_registration *registration, int64_t at_ms,
+                             enum kf_group_state group_state)
 {
     const struct kf_member *member = registration->member;
     struct kf_cause cause = {KF_CAUSE_UNKNOWN, member, at_ms, true, KF_UNKNOWN, NULL};
-    if (!registration->counted)
+    if (!kf_registration_is_active(registration)) {
+        set_state(registration, KF_REGISTRATION_REMOVED, at_ms);
         return;
+    }
     if (registration->leaving.at_ms) {
         cause = registration->leaving;
     } else if (member->client && kf_registration_expiry_ms(registration) <= at_ms + TIMER_LEAD_MS) {
@@ -102,13 +132,12 @@ void kf_registration_missing(struct kf_registration *registration, int64_t at_ms
     } else if (missed_rebalance_timeout(member, at_ms)) {
         cause.kind = KF_CAUSE_POLL_INTERVAL;
         cause.fault = kf_fault_since(member, member->client_state.rejoin_request.at_ms);
-        kf_observe((struct kf_observation){KF_OBSERVATION_OUTWAITED, member->group, member,
-                                           .earlier = member->client_state.rejoin_request});
+        kf_observe((struct kf_observation){KF_OBSERVED_REBALANCE_TIMEOUT, member->group, member});
     }
-    kf_registration_remove(registration, &cause);
+    kf_registration_remove(registration, &cause, group_state);
 }
 
-/* A coordinator that was away starts every session timer afresh, so silence expelled no one. */
+/* A coordinator that was away starts every session timer afresh, so silence removed no one. */
 static void reinstate(struct kf_registration *registration)
 {
     struct kf_group *group = registration->member->group;
@@ -117,24 +146,21 @@ static void reinstate(struct kf_registration *registration)
         kf_rebalance_forget_last(group);
     if (group->generation == KF_UNKNOWN)
         group->generation = registration->generation;
-    count(registration, registration->seen_ms);
-    registration->member->removal_fault = 0;
+    set_state(registration,
+              kf_member_is_joining(registration->member) ? KF_REGISTRATION_JOINED
+                                                         : KF_REGISTRATION_ASSIGNED,
+              registration->seen_ms);
+    registration->member->faults.removal = 0;
     kf_own_restore(registration->member);
 }
 
 void kf_registration_alive(struct kf_registration *registration, int64_t seen_ms)
 {
-    struct kf_member *member = registration->member;
-    const struct kf_partition *lost = registration->displaced_from;
+    const struct kf_member *member = registration->member;
     registration->seen_ms = KF_MAX(registration->seen_ms, seen_ms);
-    if (lost && seen_ms > lost->assigned.at_ms) {
-        registration->displaced_from = NULL;
-        if (lost->assigned_to && lost->assigned_to != member)
-            kf_observe((struct kf_observation){KF_OBSERVATION_GRANTED_TWICE, member->group,
-                                               lost->assigned_to, member, lost,
-                                               .earlier = lost->assigned});
-    }
-    if (registration->presumed_gone)
+    kf_observe((struct kf_observation){KF_OBSERVED_HEARTBEAT, member->group, member,
+                                       .registration = registration, .at_ms = seen_ms});
+    if (registration->state == KF_REGISTRATION_PRESUMED_EXPIRED)
         reinstate(registration);
 }
 
@@ -150,8 +176,8 @@ void kf_group_presume_expiry(struct kf_group *group, int64_t at_ms)
     for (size_t i = group->active.count; i-- > 0;) {
         struct kf_registration *registration = group->active.items[i];
         if (registration->member->client) {
-            kf_registration_missing(registration, at_ms);
-            registration->presumed_gone = true;
+            kf_registration_missing(registration, at_ms, KF_GROUP_PREPARING_REBALANCE);
+            set_state(registration, KF_REGISTRATION_PRESUMED_EXPIRED, at_ms);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/offsets.h"
+#include "base/set.h"
 
 static void note_cause(const struct kf_cause *cause, struct kf_set *used)
 {
@@ -10,14 +10,25 @@ static void note_cause(const struct kf_cause *cause, struct kf_set *used)
     kf_set_add(used, cause->reason);
 }
 
+static void note_member(const struct kf_member *member, struct kf_set *used)
+{
+    kf_set_add(used, member);
+    kf_set_add(used, member->group);
+}
+
+static void announce_forgetting(const struct kf_member *member)
+{
+    kf_observe((struct kf_observation){KF_OBSERVED_MEMBER_FORGOTTEN, member->group, member});
+}
+
 static void note_connection(void *used, void *value)
 {
     const struct kf_known_connection *connection = value;
     kf_set_add(used, connection->last_heartbeat);
     if (connection->last_heartbeat)
-        kf_member_note_used(connection->last_heartbeat->member, used);
+        note_member(connection->last_heartbeat->member, used);
     for (size_t i = 0; i < connection->open_calls.count; i++) {
-        kf_member_note_used(connection->open_calls.items[i].member, used);
+        note_member(connection->open_calls.items[i].member, used);
         note_cause(&connection->open_calls.items[i].cause, used);
     }
 }
@@ -74,7 +85,7 @@ static void forget_registrations(struct kf_member *member, size_t most, const st
     size_t kept = 0;
     for (size_t i = 0; i < member->registrations.count; i++) {
         struct kf_registration *registration = member->registrations.items[i];
-        if (i + most >= member->registrations.count || registration->counted ||
+        if (i + most >= member->registrations.count || kf_registration_is_active(registration) ||
             kf_set_has(used, registration)) {
             member->registrations.items[kept++] = registration;
             continue;
@@ -89,6 +100,7 @@ static void forget_registrations(struct kf_member *member, size_t most, const st
 static void forget_member(struct kf_member *member)
 {
     struct kf_group *group = member->group;
+    announce_forgetting(member);
     for (size_t i = 0; i < member->registrations.count; i++)
         kf_map_remove(&group->registrations_by_id, kf_text_key(member->registrations.items[i]->id));
     if (member->instance_id)
@@ -193,8 +205,10 @@ static void forget_groups(struct kf_model *model, const struct kf_set *chosen)
             model->groups.items[kept++] = group;
             continue;
         }
-        for (size_t m = 0; m < group->members.count; m++)
+        for (size_t m = 0; m < group->members.count; m++) {
+            announce_forgetting(group->members.items[m]);
             kf_member_leave_client(group->members.items[m]);
+        }
         kf_map_remove(&model->groups_by_id, kf_text_key(group->id));
         kf_group_free(group);
         model->forgotten_groups++;
@@ -215,15 +229,16 @@ static bool keep_client(void *forgotten_groups, struct kf_bytes key, void *value
     return is_used;
 }
 
-void kf_model_forget(struct kf_model *model, size_t most, struct kf_set *used)
+void kf_model_forget(struct kf_model *model, size_t most)
 {
+    struct kf_set used = {0};
     struct kf_set chosen = {0};
-    kf_map_visit(&model->connections, note_connection, used);
-    kf_offsets_note_used(model, used);
+    kf_map_visit(&model->connections, note_connection, &used);
     for (size_t i = 0; i < model->groups.count; i++)
-        forget_in_group(model->groups.items[i], most, used);
-    choose_groups(model, most, used, &chosen);
+        forget_in_group(model->groups.items[i], most, &used);
+    choose_groups(model, most, &used, &chosen);
     forget_groups(model, &chosen);
     kf_map_filter(&model->clients, keep_client, &chosen);
     kf_set_free(&chosen);
+    kf_set_free(&used);
 }

@@ -50,7 +50,7 @@ static void emit_member(const struct emitter *emitter, const struct kf_registrat
                    .heartbeat_interval_ms = group->heartbeat_interval_ms,
                    .leads = group->leader == member,
                    .broker_assigns = group->broker_assigns,
-                   .assignment_unseen = member->assignment_unseen,
+                   .assignment_unseen = member->client_state.assignment_unseen,
                    .topics = {topics.items, topics.count},
                    .assigned = {owned.items, owned.count}},
     };
@@ -173,13 +173,13 @@ void kf_snapshot_restore_member(struct kf_model *model, struct kf_known_connecti
     if (event->member.leads)
         group->leader = member;
     registration->generation = event->member.generation;
-    registration->synced = true;
-    kf_registration_add(registration, event->member.heard_ms);
+    kf_registration_admit(registration, KF_REGISTRATION_ASSIGNED, event->member.heard_ms);
     take_partitions(member, event);
     if (caller.connection) {
         connection->last_heartbeat = registration;
         kf_client_state_on_request(member, connection, event->at_ms);
     }
     kf_client_state_on_assignment(member, event->at_ms);
-    member->assignment_unseen = event->member.assignment_unseen;
+    if (event->member.assignment_unseen)
+        kf_client_state_on_earlier_join(member);
 }

@@ -6,7 +6,7 @@
 #include "model/model.h"
 
 /*
- * Tells of each member that came through the proxy and is counted, and of what each connection
+ * Emits each member that came through the proxy and is in its group, and what each connection
  * fetches, in events that bring an empty model to the same state.
  */
 void kf_snapshot_emit_members(const struct kf_model *model, int64_t at_ms,

@@ -84,9 +84,8 @@ static void read_topology(struct kf_member *member, const struct kf_value *entri
     member->topics.count = 0;
     KF_EACH (entry, entries) {
         struct kf_bytes key = kf_text_key(subtopology_in(group, entry));
-        struct kf_subtopology *subtopology = kf_map_get(&group->subtopologies, key);
-        if (!subtopology)
-            kf_map_put(&group->subtopologies, key, subtopology = kf_alloc(sizeof *subtopology));
+        struct kf_subtopology *subtopology =
+            kf_map_get_or_add(&group->subtopologies, key, sizeof *subtopology);
         subtopology->sources.count = 0;
         const struct kf_value *sources = kf_get(entry, "SourceTopics");
         const struct kf_value *repartitions = kf_get(entry, "RepartitionSourceTopics");

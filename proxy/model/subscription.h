@@ -11,7 +11,7 @@ void kf_member_set_rack(struct kf_member *member, const char *rack);
 
 typedef void kf_unowned_visitor(void *context, const struct kf_known_topic *topic, int32_t index);
 /*
- * Visits each partition that a counted member subscribes to and no one owns, of those that were
+ * Visits each partition that a member subscribes to and no one owns, of those that were
  * known when the last rebalance began.
  */
 void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *visit, void *context);

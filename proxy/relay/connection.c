@@ -371,23 +371,6 @@ void kf_connection_review(struct kf_connection *connection)
     proceed(connection, false);
 }
 
-void kf_connection_note_used(const struct kf_connection *connection, struct kf_set *used)
-{
-    const struct kf_fault *own[] = {
-        connection->frozen_by,           connection->spared_by,
-        connection->outages.reset,       connection->outages.requests,
-        connection->outages.responses,   connection->flows[0].stopped_by,
-        connection->flows[1].stopped_by, connection->flows[0].limited_by,
-        connection->flows[1].limited_by};
-    for (size_t i = 0; i < KF_COUNT(own); i++)
-        kf_set_add(used, own[i]);
-    for (const struct kf_call *call = connection->calls.head; call; call = call->next) {
-        kf_set_add(used, call->request_fault);
-        for (size_t i = 0; i < call->match.count; i++)
-            kf_set_add(used, call->match.hits[i].fault);
-    }
-}
-
 struct kf_call_context kf_connection_call_context(const struct kf_connection *connection,
                                                   const struct kf_call *call, bool is_response)
 {

@@ -106,9 +106,6 @@ void kf_connection_warn_of_broker(const struct kf_connection *connection, const 
 /* Not from inside one of its own callbacks. */
 void kf_connection_free(struct kf_connection *connection);
 
-/* Adds the faults that it points to. */
-void kf_connection_note_used(const struct kf_connection *connection, struct kf_set *used);
-
 /* One of its calls, as faults see it; without `call`, the connection alone. */
 struct kf_call_context kf_connection_call_context(const struct kf_connection *connection,
                                                   const struct kf_call *call, bool is_response);

@@ -66,7 +66,7 @@ static void note_order(struct kf_scan *scan, const struct kf_call_event *call,
         kf_scan_add(scan, step);
     } else if (call->key == KF_API_OFFSET_COMMIT && kf_call_shows(call, KF_ANSWERED)) {
         step.matters = brought_finding || kf_message_error(call->messages[KF_ANSWERED]);
-        step.may_race = !sender->client_state.rejoining &&
+        step.may_race = !kf_member_is_joining(sender) &&
                         (!sender->client_state.rejoin_request.number ||
                          sender->client_state.rejoin_request.at_ms > step.at_ms);
         if (step.matters || sender->group->rebalance)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/nearest.h"
+#include "base/text.h"
 
 enum {
     /* A group that is stable for less is still in one rebalance, as far as a replay goes. */
@@ -22,7 +23,7 @@ static size_t weight_of(const struct kf_scan *scan, const struct kf_group *group
     for (size_t i = 0; weight && i < KF_CHECK_COUNT; i++) {
         const struct kf_check *check = &scan->analysis.outcome.checks.all[i];
         for (size_t f = 0; f < check->findings.count; f++)
-            weight += check->findings.items[f].group == group ? 100000 : 0;
+            weight += kf_text_equal(check->findings.items[f].group, group->id) ? 100000 : 0;
     }
     return weight;
 }

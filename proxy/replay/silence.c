@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "model/grace.h"
 
 enum {
     LISTEN_EVERY_MS = 100,
@@ -37,13 +36,14 @@ static void end_silence(struct kf_scan *scan, struct kf_heartbeat_history *heart
     heartbeat_history->silence = NULL;
 }
 
-static bool owes_heartbeats(const struct kf_member *member, int64_t since_ms)
+static bool must_heartbeat(const struct kf_scan *scan, const struct kf_member *member,
+                           int64_t since_ms)
 {
     const struct kf_client_state *client_state = &member->client_state;
-    return member->client && client_state->assigned_ms && !client_state->left &&
-           !client_state->rejoining && !client_state->dismissed &&
+    return member->client && client_state->assigned_ms && !kf_member_has_left(member) &&
+           !kf_member_is_joining(member) && !kf_member_is_fenced(member) &&
            !client_state->rejoin_request.number && !member->awaiting_calls &&
-           kf_grace_until_ms(member) < since_ms;
+           kf_grace_until_ms(&scan->analysis.grace, member) < since_ms;
 }
 
 static void listen_to(struct kf_scan *scan, const struct kf_member *member, int64_t at_ms)
@@ -64,7 +64,7 @@ static void listen_to(struct kf_scan *scan, const struct kf_member *member, int6
     if (member->session_timeout_ms > 0)
         limit_ms = KF_MIN(limit_ms, KF_MAX(member->session_timeout_ms, SHORTEST_SILENCE_MS));
     if (heartbeat_history->silence || scan->injected_ms || !spoke_ms ||
-        at_ms - since_ms < limit_ms || !owes_heartbeats(member, since_ms))
+        at_ms - since_ms < limit_ms || !must_heartbeat(scan, member, since_ms))
         return;
     bool is_open = member->connection;
     heartbeat_history->silence = kf_scan_add(
@@ -114,10 +114,11 @@ void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
     const struct kf_client_state *client_state = &sender->client_state;
     if (call->key == KF_API_JOIN_GROUP || kf_number(epoch, 1) == 0)
         end_silence(scan, heartbeat_history, call->stage_ms[KF_RECEIVED]);
-    else if ((call->key == KF_API_LEAVE_GROUP || kf_number(epoch, 1) < 0) && client_state->left &&
-             !heartbeat_history->silence && !scan->injected_ms && !client_state->dismissed &&
-             !client_state->was_redirected &&
-             kf_grace_until_ms(sender) < call->stage_ms[KF_RECEIVED] - AFTERMATH_MS)
+    else if ((call->key == KF_API_LEAVE_GROUP || kf_number(epoch, 1) < 0) &&
+             kf_member_has_left(sender) && !heartbeat_history->silence && !scan->injected_ms &&
+             !kf_member_is_fenced(sender) && !client_state->was_redirected &&
+             kf_grace_until_ms(&scan->analysis.grace, sender) <
+                 call->stage_ms[KF_RECEIVED] - AFTERMATH_MS)
         on_leave(scan, call, sender);
 }
 
@@ -176,8 +177,7 @@ void kf_silence_end(struct kf_scan *scan)
         const struct kf_group *group = model->groups.items[g];
         for (size_t r = 0; r < group->rebalances.count; r++) {
             const struct kf_rebalance *rebalance = group->rebalances.items[r];
-            if (!kf_rebalance_is_confirmed(rebalance) ||
-                kf_rebalance_is_shutdown(&scan->analysis, rebalance))
+            if (!rebalance->confirmed || kf_rebalance_is_shutdown(&scan->analysis, rebalance))
                 continue;
             bring_about(scan, &rebalance->cause,
                         rebalance->start_ms - rebalance->stable_before_ms > SHORTEST_SILENCE_MS);

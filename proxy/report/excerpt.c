@@ -36,14 +36,6 @@ static struct kf_group *copy_group(const struct kf_group *group, int64_t since_m
     return copy;
 }
 
-static void keep_findings(struct kf_check *check, const struct kf_model *model, int64_t since_ms)
-{
-    KEEP_IF(&check->findings, struct kf_finding,
-            each.at_ms >= since_ms && kf_model_group(model, each.group->id));
-    for (size_t i = 0; i < check->findings.count; i++)
-        check->findings.items[i].group = kf_model_group(model, check->findings.items[i].group->id);
-}
-
 void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
                      const json_t *patterns, const struct kf_outcome *outcome, int64_t since_ms)
 {
@@ -70,7 +62,7 @@ void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
     KEEP_IF(&part->posted_scripts, struct kf_posted_script,
             each.changed_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-        keep_findings(&part->checks.all[i], kept, since_ms);
+        KEEP_IF(&part->checks.all[i].findings, struct kf_finding, each.at_ms >= since_ms);
 }
 
 void kf_excerpt_free(struct kf_analysis *excerpt)

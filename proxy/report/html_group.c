@@ -65,7 +65,7 @@ static int64_t open_pause_ms(const struct writer *writer, const struct kf_partit
     int64_t stop_ms = writer->analysis->outcome.stop_ms;
     const struct kf_member *last = partition->owner ? partition->owner : partition->last_owner;
     bool has_shut_down = (stop_ms && since_ms >= stop_ms) ||
-                         (!writer->group->active.count && last && last->client_state.left);
+                         (!writer->group->active.count && last && kf_member_has_left(last));
     bool is_unseen = last && !last->client;
     return !since_ms || has_shut_down || is_unseen ? KF_UNKNOWN : since_ms;
 }
@@ -126,7 +126,7 @@ static void write_rebalances(const struct writer *writer)
 {
     fputs(",\n\"rebalances\":[", writer->out);
     for (size_t i = 0, written = 0; i < writer->group->rebalances.count; i++)
-        if (kf_rebalance_is_confirmed(writer->group->rebalances.items[i]))
+        if (writer->group->rebalances.items[i]->confirmed)
             write_item(writer, written++, rebalance_json(writer, i));
     fputc(']', writer->out);
 }
@@ -150,8 +150,7 @@ static void write_reassignments(const struct writer *writer)
         writer->out, "handovers", "partition from to pause_ms resumed_ms reread overlap_ms flags");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
-        for (size_t i = 0;
-             kf_rebalance_is_confirmed(rebalance) && i < rebalance->reassignments.count; i++) {
+        for (size_t i = 0; rebalance->confirmed && i < rebalance->reassignments.count; i++) {
             const struct kf_reassignment *each = &rebalance->reassignments.items[i];
             int flags = each->is_first * IS_FIRST | each->paused * PAUSED |
                         each->awaits_fetch * AWAITS_FETCH | each->inferred * INFERRED;
@@ -181,8 +180,7 @@ static void write_steps(const struct writer *writer)
         writer->out, "steps", "member asked_ms delivered_ms api error generation fault");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
-        for (size_t i = 0; kf_rebalance_is_confirmed(rebalance) && i < rebalance->calls.count;
-             i++) {
+        for (size_t i = 0; rebalance->confirmed && i < rebalance->calls.count; i++) {
             const struct kf_rebalance_call *step = &rebalance->calls.items[i];
             const struct kf_api *api = kf_api_by_key(step->key);
             add_name(apis, step->key, api ? api->name : NULL);

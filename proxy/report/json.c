@@ -68,7 +68,7 @@ static void write_group(FILE *out, const struct kf_analysis *analysis, const str
     free(tasks);
     fputs("],\n    \"rebalances\": [", out);
     for (size_t i = 0, written = 0; i < group->rebalances.count; i++)
-        if (kf_rebalance_is_confirmed(group->rebalances.items[i]))
+        if (group->rebalances.items[i]->confirmed)
             write_item(out, written++, kf_rebalance_json(group->rebalances.items[i]));
     fputc(']', out);
 }

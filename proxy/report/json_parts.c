@@ -223,10 +223,11 @@ static json_t *finding_json(const struct kf_finding *finding)
                           event->error ? kf_error_name(event->error) : NULL, "connection",
                           kf_known_number(event->connection ? event->connection : KF_UNKNOWN)));
     }
-    return json_pack("{s:s, s:s?, s:s?, s:o, s:I, s:s, s:o}", "group", finding->group->id, "member",
-                     name_of(finding->member), "topic", finding->topic, "partition",
-                     kf_known_number(finding->topic ? finding->partition : KF_UNKNOWN), "at_ms",
-                     (json_int_t)finding->at_ms, "message", finding->message, "events", events);
+    return json_pack("{s:s?, s:s?, s:s*, s:s?, s:o, s:I, s:s, s:o}", "group", finding->group,
+                     "member", finding->member, "client", finding->client, "topic", finding->topic,
+                     "partition", kf_known_number(finding->topic ? finding->partition : KF_UNKNOWN),
+                     "at_ms", (json_int_t)finding->at_ms, "message", finding->message, "events",
+                     events);
 }
 
 static json_t *checks_json(const struct kf_checks *checks)

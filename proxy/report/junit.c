@@ -63,9 +63,10 @@ static void add_check(struct suite *suite, const struct kf_check *check, int64_t
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct kf_finding *finding = &check->findings.items[i];
         char *evidence = kf_evidence_words(finding);
-        char *line = kf_format("%s at %s in %s: %s; see %s", kf_check_verdict_name(verdict),
+        char *line = kf_format("%s at %s%s%s: %s; see %s", kf_check_verdict_name(verdict),
                                kf_duration_show(KF_MAX(finding->at_ms - start_ms, 0)).text,
-                               finding->group->id, finding->message, evidence);
+                               finding->group ? " in " : "", finding->group ? finding->group : "",
+                               finding->message, evidence);
         add_escaped(&details, line);
         kf_buffer_puts(&details, "\n");
         free(line);

@@ -72,8 +72,9 @@ static void write_findings(const struct kf_page *page, const struct kf_check *ch
     for (size_t i = 0; i < KF_MIN(check->findings.count, most); i++) {
         const struct kf_finding *finding = &check->findings.items[i];
         char *evidence = kf_evidence_words(finding);
-        kf_page_line(page, 4, "at %s in %s: %s", kf_page_time(page, finding->at_ms).text,
-                     finding->group->id, finding->message);
+        kf_page_line(page, 4, "at %s%s%s: %s", kf_page_time(page, finding->at_ms).text,
+                     finding->group ? " in " : "", finding->group ? finding->group : "",
+                     finding->message);
         if (*evidence)
             kf_page_line(page, 8, "see %s", evidence);
         free(evidence);
@@ -156,7 +157,7 @@ static bool has_finding(const struct kf_check *checks, const struct kf_group *gr
 {
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         for (size_t f = 0; f < checks[i].findings.count; f++)
-            if (checks[i].findings.items[f].group == group)
+            if (kf_text_equal(checks[i].findings.items[f].group, group->id))
                 return true;
     return false;
 }

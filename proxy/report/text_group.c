@@ -275,7 +275,7 @@ static void write_rebalances(const struct kf_page *page, const struct kf_analysi
     size_t count = 0;
     for (size_t i = 0; i < group->rebalances.count; i++) {
         const struct kf_rebalance *rebalance = group->rebalances.items[i];
-        if (!kf_rebalance_is_confirmed(rebalance) || kf_rebalance_is_shutdown(analysis, rebalance))
+        if (!rebalance->confirmed || kf_rebalance_is_shutdown(analysis, rebalance))
             continue;
         struct kf_costs costs = KF_NO_COSTS;
         kf_costs_add(&costs, rebalance);

@@ -41,7 +41,7 @@ struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct 
     struct kf_costs costs = KF_NO_COSTS;
     for (size_t i = 0; i < group->rebalances.count; i++) {
         const struct kf_rebalance *rebalance = group->rebalances.items[i];
-        if (kf_rebalance_is_confirmed(rebalance) && rebalance->start_ms >= since_ms &&
+        if (rebalance->confirmed && rebalance->start_ms >= since_ms &&
             !kf_rebalance_is_shutdown(analysis, rebalance))
             kf_costs_add(&costs, rebalance);
     }

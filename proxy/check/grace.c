@@ -1,0 +1,166 @@
+#include "check/grace.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum {
+    NOTICEABLE_WAIT_MS = 1000,
+    /* kafka-python's default, the longest among the clients. */
+    LONGEST_BACKOFF_MS = 30000,
+    SWEEP_MS = 60000,
+};
+
+/* A call that a fault keeps from going on. */
+struct withheld {
+    int64_t connection, correlation_id, since_ms;
+};
+
+struct client_grace {
+    int64_t until_ms;
+    struct kf_failure_run lost_connections;
+    KF_VEC(struct withheld) withheld;
+};
+
+/* A backoff that doubles is about as long as the failures have lasted. */
+static int64_t backoff_end_ms(struct kf_failure_run run)
+{
+    return run.last_ms + KF_MIN(run.last_ms - run.first_ms, LONGEST_BACKOFF_MS);
+}
+
+static void extend_run(struct kf_failure_run *run, int64_t at_ms)
+{
+    if (at_ms > backoff_end_ms(*run) + 2 * NOTICEABLE_WAIT_MS)
+        run->first_ms = at_ms;
+    run->last_ms = at_ms;
+}
+
+static struct client_grace *grace_of(struct kf_grace *grace, const struct kf_client *client)
+{
+    return kf_map_get_or_add(&grace->clients, kf_text_key(client->key),
+                             sizeof(struct client_grace));
+}
+
+static void excuse(struct client_grace *client, int64_t until_ms)
+{
+    client->until_ms = KF_MAX(client->until_ms, until_ms);
+}
+
+static void end_withholding(struct client_grace *client, size_t index, int64_t at_ms)
+{
+    if (at_ms - client->withheld.items[index].since_ms > NOTICEABLE_WAIT_MS)
+        excuse(client, at_ms);
+    KF_SWAP_REMOVE(&client->withheld, index);
+}
+
+/* The answers that a member must act on; any other error is one to wait out. */
+static bool is_about_membership(int64_t code)
+{
+    return code == KF_ERR_REBALANCE_IN_PROGRESS || code == KF_ERR_UNKNOWN_MEMBER_ID ||
+           code == KF_ERR_ILLEGAL_GENERATION || code == KF_ERR_FENCED_INSTANCE_ID ||
+           code == KF_ERR_FENCED_MEMBER_EPOCH || code == KF_ERR_STALE_MEMBER_EPOCH ||
+           code == KF_ERR_MEMBER_ID_REQUIRED;
+}
+
+static bool is_error_to_retry(const struct kf_call_event *call)
+{
+    const struct kf_message *answer = call->messages[KF_ANSWERED];
+    bool is_faked = call->faults.count && (!answer || kf_message_error(answer) != call->error);
+    if (!call->error || !call->stage_ms[KF_DELIVERED])
+        return false;
+    /* Clients keep asking for topics that do not exist, and are none the worse. */
+    if (call->key == KF_API_METADATA && !is_faked)
+        return call->error == KF_ERR_LEADER_NOT_AVAILABLE;
+    /* Told again and again to rejoin, a member has nothing to retry. */
+    bool asks_to_rejoin = is_about_membership(call->error) &&
+                          (!is_faked || kf_api_is(kf_api_by_key((int)call->key), KF_BEATS));
+    return !asks_to_rejoin;
+}
+
+static void on_call(struct client_grace *client, const struct kf_event *event)
+{
+    const struct kf_call_event *call = &event->call;
+    for (size_t i = client->withheld.count; i-- > 0;)
+        if (client->withheld.items[i].connection == event->connection &&
+            client->withheld.items[i].correlation_id == call->correlation_id)
+            end_withholding(client, i, event->at_ms);
+
+    bool is_with_broker = call->stage_ms[KF_FORWARDED] && !call->stage_ms[KF_ANSWERED];
+    if (call->faults.count && !call->stage_ms[KF_DELIVERED] && !is_with_broker)
+        KF_PUSH(&client->withheld,
+                (struct withheld){event->connection, call->correlation_id, event->at_ms});
+    if (is_error_to_retry(call))
+        excuse(client, event->at_ms);
+}
+
+static void on_close(struct client_grace *client, const struct kf_event *event)
+{
+    for (size_t i = client->withheld.count; i-- > 0;)
+        if (client->withheld.items[i].connection == event->connection)
+            end_withholding(client, i, event->at_ms);
+    if (event->type == KF_EVENT_HANGUP || !kf_text_equal(event->close.reason, "client-closed")) {
+        extend_run(&client->lost_connections, event->at_ms);
+        excuse(client, backoff_end_ms(client->lost_connections));
+    }
+}
+
+static void free_client(void *memory)
+{
+    struct client_grace *client = memory;
+    free(client->withheld.items);
+    free(client);
+}
+
+static bool keep_client(void *model, struct kf_bytes key, void *client)
+{
+    bool is_known = kf_map_get(&((const struct kf_model *)model)->clients, key);
+    if (!is_known)
+        free_client(client);
+    return is_known;
+}
+
+void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
+                       const struct kf_event *event)
+{
+    if (event->at_ms >= grace->swept_ms + SWEEP_MS) {
+        grace->swept_ms = event->at_ms;
+        kf_map_filter(&grace->clients, keep_client, (void *)model);
+    }
+    bool closes = event->type == KF_EVENT_HANGUP || event->type == KF_EVENT_CLOSE;
+    const struct kf_known_connection *connection =
+        closes || event->type == KF_EVENT_CALL ? kf_model_connection(model, event->connection)
+                                               : NULL;
+    if (!connection)
+        return;
+    /* Such a connection closes before its client has said who it is. */
+    if (closes && (kf_text_equal(event->close.reason, "broker-unreachable") ||
+                   (!connection->client && kf_text_equal(event->close.reason, "fault"))))
+        extend_run(&grace->outage, event->at_ms);
+    if (connection->client)
+        (closes ? on_close : on_call)(grace_of(grace, connection->client), event);
+}
+
+void kf_grace_on_observation(struct kf_grace *grace, const struct kf_observation *observation)
+{
+    if (observation->kind == KF_OBSERVED_RECOVERY && observation->member->client)
+        excuse(
+            grace_of(grace, observation->member->client),
+            backoff_end_ms((struct kf_failure_run){observation->at_ms, observation->event.at_ms}));
+}
+
+int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *member)
+{
+    int64_t now_ms = member->group->model->now.at_ms;
+    const struct client_grace *client =
+        member->client ? kf_map_get(&grace->clients, kf_text_key(member->client->key)) : NULL;
+    bool is_stopped = kf_member_kill(member) || member->faults.freeze;
+    for (size_t i = 0; client && i < client->withheld.count; i++)
+        is_stopped |= now_ms - client->withheld.items[i].since_ms > NOTICEABLE_WAIT_MS;
+    int64_t until_ms = KF_MAX(backoff_end_ms(grace->outage), client ? client->until_ms : 0);
+    return KF_MAX(until_ms, is_stopped ? now_ms : 0);
+}
+
+void kf_grace_free(struct kf_grace *grace)
+{
+    kf_map_free(&grace->clients, free_client);
+}

@@ -1,0 +1,47 @@
+/* A group's partitions: finding and adding them, and sets of them. */
+#ifndef KF_MODEL_PARTITION_H
+#define KF_MODEL_PARTITION_H
+
+#include <stdlib.h>
+
+#include "model/group.h"
+#include "wire/places.h"
+
+/* NULL if the group has had nothing to do with it. */
+struct kf_partition *kf_group_partition(const struct kf_group *group, const char *topic,
+                                        int32_t index);
+/* As kf_group_partition, added if need be. */
+struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
+                                            int32_t index);
+/* The group's partition at a place in a message, added if need be. NULL for a whole topic. */
+struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_place *place);
+/* For one that went by its topic's id. */
+void kf_partition_rename(struct kf_group *group, struct kf_partition *partition, const char *topic);
+void kf_partition_free(struct kf_partition *partition);
+
+/* These two give NULL if there is none, and else a pointer that the next event may invalidate. */
+struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition,
+                                            const struct kf_member *member);
+struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition);
+
+/* Partitions of one group. Zeroed is empty. */
+struct kf_partition_set {
+    KF_VEC(uint64_t) words;
+};
+
+struct kf_partition_set kf_partition_set_of(const kf_partitions *partitions);
+void kf_partition_set_add(struct kf_partition_set *set, const struct kf_partition *partition);
+
+static inline bool kf_partition_set_has(const struct kf_partition_set *set,
+                                        const struct kf_partition *partition)
+{
+    return partition->serial / 64 < set->words.count &&
+           set->words.items[partition->serial / 64] >> partition->serial % 64 & 1;
+}
+
+static inline void kf_partition_set_free(struct kf_partition_set *set)
+{
+    free(set->words.items);
+}
+
+#endif
