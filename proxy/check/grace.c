@@ -73,7 +73,7 @@ static bool is_error_to_retry(const struct kf_call_event *call)
         return call->error == KF_ERR_LEADER_NOT_AVAILABLE;
     /* Told again and again to rejoin, a member has nothing to retry. */
     bool asks_to_rejoin = is_about_membership(call->error) &&
-                          (!is_faked || kf_api_is(kf_api_by_key((int)call->key), KF_BEATS));
+                          (!is_faked || kf_api_is(kf_api_by_key((int)call->key), KF_HEARTBEATS));
     return !asks_to_rejoin;
 }
 

@@ -3,6 +3,25 @@
 #include "model/identity.h"
 #include "wire/embedded.h"
 
+struct kf_call_context kf_call_context_of(const struct kf_decoder *decoder,
+                                          const struct kf_call *call, bool is_response)
+{
+    static const struct kf_call no_call;
+    call = call ? call : &no_call;
+    return (struct kf_call_context){
+        .api = call->api,
+        .request = call->messages[KF_RECEIVED],
+        .message = call->messages[is_response ? KF_DELIVERED : KF_RECEIVED],
+        .is_response = is_response,
+        .connection = decoder->connection,
+        .broker = decoder->broker,
+        .client_id = decoder->client_id,
+        .produces = decoder->produces,
+        .session = &decoder->summary.session,
+        .topic_table = &decoder->shared->topic_table,
+    };
+}
+
 static const char *named_group(const struct kf_call_context *call_context)
 {
     return call_context->request ? kf_request_group(call_context->request, 0) : NULL;

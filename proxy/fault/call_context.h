@@ -2,7 +2,7 @@
 #ifndef KF_FAULT_CALL_CONTEXT_H
 #define KF_FAULT_CALL_CONTEXT_H
 
-#include "decode/fetch_session.h"
+#include "decode/decoder.h"
 #include "model/model.h"
 
 struct kf_call_context {
@@ -17,6 +17,10 @@ struct kf_call_context {
     const struct kf_fetch_session *session;
     const struct kf_topic_table *topic_table;
 };
+
+/* Without `call`, it stands for the connection alone. */
+struct kf_call_context kf_call_context_of(const struct kf_decoder *decoder,
+                                          const struct kf_call *call, bool is_response);
 
 /* What rules compare themselves with, looked up once for all of them. Any may be NULL. */
 struct kf_sender {

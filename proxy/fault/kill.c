@@ -40,16 +40,17 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
     if (sender)
         return sender == victim;
     /* An unknown joiner from the victim's client may be the victim under a new id. */
-    return victim->client == client &&
-           (call_context->api->key == KF_API_JOIN_GROUP || kf_api_is(call_context->api, KF_BEATS) ||
-            kf_request_member_id(call_context->request));
+    return victim->client == client && (call_context->api->key == KF_API_JOIN_GROUP ||
+                                        kf_api_is(call_context->api, KF_HEARTBEATS) ||
+                                        kf_request_member_id(call_context->request));
 }
 
 /* Not one that joins or leaves. */
 static bool is_members_heartbeat(const struct kf_message *request)
 {
     return request->api->key == KF_API_HEARTBEAT ||
-           (kf_api_is(request->api, KF_BEATS) && kf_get_number(&request->root, "MemberEpoch") > 0);
+           (kf_api_is(request->api, KF_HEARTBEATS) &&
+            kf_get_number(&request->root, "MemberEpoch") > 0);
 }
 
 static enum kf_kill_action_kind kill_action_to_request(const struct kf_faults *faults,

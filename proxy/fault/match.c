@@ -149,7 +149,7 @@ static bool matches_place(const struct kf_fault *fault, const struct kf_call_con
 {
     if (!call_context->request)
         return false;
-    if (kf_api_is(call_context->api, KF_ONLY_ASKS) && asks_for_every_topic(call_context->request))
+    if (kf_api_is(call_context->api, KF_READ_ONLY) && asks_for_every_topic(call_context->request))
         return true;
     struct search search = {
         .scope = kf_fault_place_filter(fault, call_context->topic_table),

@@ -11,7 +11,7 @@ static bool add_api(struct kf_rule *rule, const char *name, struct kf_error *err
 {
     if (strcmp(name, "heartbeat") == 0) {
         for (int key = 0; key < KF_API_COUNT; key++)
-            rule->apis[key] |= kf_api_is(kf_api_by_key(key), KF_BEATS);
+            rule->apis[key] |= kf_api_is(kf_api_by_key(key), KF_HEARTBEATS);
         return true;
     }
     const struct kf_api *api = kf_api_by_name(name, error);

@@ -34,13 +34,13 @@ bool kf_token_read(const char *file, char **token, struct kf_error *error)
     if (!file)
         return !inherited || take_token(inherited, KF_TOKEN_VARIABLE, token, error);
     char text[2 * LONGEST_TOKEN] = "";
-    FILE *bus = fopen(file, "re");
-    size_t size = bus ? fread(text, 1, sizeof text - 1, bus) : 0;
-    bool was_read = bus && !ferror(bus);
+    FILE *stream = fopen(file, "re");
+    size_t size = stream ? fread(text, 1, sizeof text - 1, stream) : 0;
+    bool was_read = stream && !ferror(stream);
     if (!was_read)
         kf_error_set(error, "cannot read the token file %s: %s", file, strerror(errno));
-    if (bus)
-        fclose(bus);
+    if (stream)
+        fclose(stream);
     return was_read && take_token(strlen(text) == size ? text : "", file, token, error);
 }
 
@@ -101,7 +101,7 @@ bool kf_auth_allows_source(const struct kf_control_options *options, struct kf_e
     return true;
 }
 
-/* Summaries have one length, so the time taken tells nothing of the token. */
+/* Digests have one length, so the time taken tells nothing of the token. */
 static bool is_token(const char *token, const char *offered)
 {
     unsigned char digests[2][SHA256_DIGEST_LENGTH] = {{0}};

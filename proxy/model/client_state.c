@@ -184,7 +184,7 @@ void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_ev
     int64_t at_ms = call->stage_ms[KF_DELIVERED];
     if (code && call->faults.count && (!answer || kf_message_error(answer) != code))
         member->faults.faked_error = kf_call_fault(call);
-    if (kf_api_is(delivered->api, KF_BEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
+    if (kf_api_is(delivered->api, KF_HEARTBEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
         note_heartbeat_answer(member, call->stage_ms[KF_RECEIVED], at_ms);
     if (call->key == KF_API_HEARTBEAT && !code)
         withdraw_rejoin_request(&member->client_state, call);

@@ -22,7 +22,7 @@ enum { TICK_MS = 250 };
 
 static bool reconciles(const struct kf_api *api)
 {
-    return kf_api_is(api, KF_BEATS) && api->key != KF_API_HEARTBEAT;
+    return kf_api_is(api, KF_HEARTBEATS) && api->key != KF_API_HEARTBEAT;
 }
 
 static bool is_accepted(const struct kf_call_event *call)

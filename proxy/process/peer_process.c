@@ -132,9 +132,9 @@ static bool descriptor_is(int pid, int fd, const char *wanted)
     return size == (ssize_t)strlen(wanted) && memcmp(target, wanted, (size_t)size) == 0;
 }
 
-static int next_number(DIR *broker_map)
+static int next_number(DIR *directory)
 {
-    for (const struct dirent *entry; broker_map && (entry = readdir(broker_map));)
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
         if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
             return (int)strtol(entry->d_name, NULL, 10);
     return -1;

@@ -244,7 +244,7 @@ void kf_causal_order_on_event(struct kf_causal_order *causal_order, struct kf_sp
     else if (api == KF_API_LEAVE_GROUP && turn.registration->generation > 0)
         add_cause(barrier(causal_order, "join", turn.registration->generation + 1, group),
                   turn.forwarded);
-    else if (kf_api_is(request->api, KF_BEATS) && api != KF_API_HEARTBEAT)
+    else if (kf_api_is(request->api, KF_HEARTBEATS) && api != KF_API_HEARTBEAT)
         on_reconciliation(&turn);
 }
 

@@ -16,7 +16,7 @@ static void on_call(struct kf_run_identity *run_identity, const struct kf_call_e
 {
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_message *response = call->messages[KF_ANSWERED];
-    if (!request || !(kf_api_is(request->api, KF_BEATS) || call->key == KF_API_JOIN_GROUP))
+    if (!request || !(kf_api_is(request->api, KF_HEARTBEATS) || call->key == KF_API_JOIN_GROUP))
         return;
     note(run_identity->groups, kf_request_group(request, 0));
     note(run_identity->members, kf_request_member_id(request));

@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 
-static void on_visit(void *context, int fd, const struct sockaddr_storage *peer)
+static void on_accept(void *context, int fd, const struct sockaddr_storage *peer)
 {
     const struct kf_route *route = context;
-    route->broker_map->visitor(route->broker_map->context, route, fd, peer);
+    route->broker_map->handler(route->broker_map->context, route, fd, peer);
 }
 
 bool kf_broker_map_open(struct kf_broker_map *broker_map, struct kf_error *error)
@@ -33,7 +33,7 @@ bool kf_broker_map_open(struct kf_broker_map *broker_map, struct kf_error *error
 void kf_broker_map_serve(struct kf_broker_map *broker_map)
 {
     for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
-        kf_listener_start(broker_map->bootstrap_routes[frontend].listener, on_visit,
+        kf_listener_start(broker_map->bootstrap_routes[frontend].listener, on_accept,
                           &broker_map->bootstrap_routes[frontend]);
 }
 
@@ -76,20 +76,20 @@ static struct kf_broker *add_broker(struct kf_broker_map *broker_map, int64_t id
     return broker;
 }
 
-struct lesson {
+struct discovery {
     struct kf_broker_map *broker_map;
-    KF_VEC(struct kf_broker *) doorless;
+    KF_VEC(struct kf_broker *) without_port;
 };
 
 static bool learn_endpoint(const struct kf_endpoint *endpoint, void *context)
 {
-    struct lesson *lesson = context;
-    struct kf_broker_map *broker_map = lesson->broker_map;
+    struct discovery *discovery = context;
+    struct kf_broker_map *broker_map = discovery->broker_map;
     struct kf_broker *broker = find_broker(broker_map, endpoint->node);
     if (!broker)
         broker = add_broker(broker_map, endpoint->node);
     if (!broker->routes[broker_map->options->frontends.count - 1].listener)
-        KF_PUSH(&lesson->doorless, broker);
+        KF_PUSH(&discovery->without_port, broker);
 
     struct kf_address address = kf_address_of(kf_text(endpoint->host), (int)endpoint->port->number);
     const char *rack = endpoint->rack ? kf_text(endpoint->rack) : broker->rack;
@@ -117,23 +117,23 @@ static bool open_route(struct kf_route *route, struct kf_error *error)
     if (!route->listener)
         return KF_FAIL(error, "no port for broker %" PRId64 ": %s", route->broker->id,
                        error->message);
-    kf_listener_start(route->listener, on_visit, route);
+    kf_listener_start(route->listener, on_accept, route);
     return true;
 }
 
 bool kf_broker_map_learn(struct kf_broker_map *broker_map, const struct kf_message *response,
                          struct kf_error *error)
 {
-    struct lesson lesson = {broker_map};
-    kf_endpoints_visit(response, learn_endpoint, &lesson);
-    if (lesson.doorless.count)
-        qsort(lesson.doorless.items, lesson.doorless.count, sizeof *lesson.doorless.items,
-              compare_ids);
+    struct discovery discovery = {broker_map};
+    kf_endpoints_visit(response, learn_endpoint, &discovery);
+    if (discovery.without_port.count)
+        qsort(discovery.without_port.items, discovery.without_port.count,
+              sizeof *discovery.without_port.items, compare_ids);
     bool opened = true;
     for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
-        for (size_t i = 0; opened && i < lesson.doorless.count; i++)
-            opened = open_route(&lesson.doorless.items[i]->routes[frontend], error);
-    free(lesson.doorless.items);
+        for (size_t i = 0; opened && i < discovery.without_port.count; i++)
+            opened = open_route(&discovery.without_port.items[i]->routes[frontend], error);
+    free(discovery.without_port.items);
     return opened;
 }
 

@@ -32,7 +32,7 @@ struct kf_advertisement {
     json_t *ports; /* from a port of the proxy's, as text, to the number told; or NULL */
 };
 
-typedef void kf_route_visitor(void *context, const struct kf_route *route, int fd,
+typedef void kf_route_handler(void *context, const struct kf_route *route, int fd,
                               const struct sockaddr_storage *peer);
 
 /* Set the first five fields, and zero the rest. */
@@ -40,7 +40,7 @@ struct kf_broker_map {
     struct event_base *base;
     const struct kf_net_options *options;
     const struct kf_event_bus *bus;
-    kf_route_visitor *visitor;
+    kf_route_handler *handler;
     void *context;
 
     struct kf_route *bootstrap_routes;       /* by frontend */

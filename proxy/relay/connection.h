@@ -1,23 +1,47 @@
 /*
- * One client connection and its own broker connection.
+ * One client connection and its own broker connection: their state. forwarding.h moves the bytes.
  *
- *   opening ---> relaying --client closes or is reset--> lingering --nothing left open--> closed
- *                 |    ^                                 (delayed and held requests still go)
- *                 v    | a silence ends; a stall ends in a reset
- *                 frozen
+ *   HANDSHAKING --> DIALLING --> RELAYING --client closes or is reset--> CLIENT_GONE --.
+ *                                   '------broker closes---------------> BROKER_GONE --+
+ *   CLOSED <--nothing left to do, from any state-- BOTH_GONE <--the other side too-----'
  *
- * Opening is the client's TLS handshake, then the dial, then the broker's handshake: a client that
- * cannot prove itself costs the broker nothing.
- *
- * When the broker closes, the client first gets what had been answered. Reading from one side stops
- * while too much waits for the other. A closed connection is freed on a later turn of the loop.
+ * The broker is dialled only after the client's TLS handshake, so a client that cannot prove itself
+ * costs the broker nothing. Once the client has gone, delayed and held requests are still sent;
+ * once the broker has, the client still gets what was answered. In any state, a fault may block it.
  */
 #ifndef KF_RELAY_CONNECTION_H
 #define KF_RELAY_CONNECTION_H
 
+#include "fault/intercept.h"
 #include "fault/outage.h"
-#include "relay/call.h"
+#include "relay/outgoing.h"
 #include "relay/proxy.h"
+
+enum kf_connection_state {
+    KF_CONNECTION_HANDSHAKING,
+    KF_CONNECTION_DIALLING,
+    KF_CONNECTION_RELAYING,
+    KF_CONNECTION_CLIENT_GONE,
+    KF_CONNECTION_BROKER_GONE,
+    KF_CONNECTION_BOTH_GONE,
+    KF_CONNECTION_CLOSED,
+};
+
+enum kf_connection_input {
+    KF_CLIENT_READY,
+    KF_BROKER_DIALLED,
+    KF_CLIENT_ENDED,
+    KF_BROKER_ENDED,
+    KF_CLOSE
+};
+
+/* Why no call passes in either direction. */
+enum kf_block {
+    KF_NOT_BLOCKED,
+    KF_BLOCKED_BY_SILENCE, /* a kill; traffic goes on when that ends */
+    KF_BLOCKED_BY_STALL,   /* a dropped call; the client is reset when the rule ends */
+    KF_BLOCKED_FOR_GOOD,   /* the client has been cut off, and nothing more may reach the broker */
+};
 
 #define KF_CLOSE_REASONS(X)              \
     X(CLIENT, "client-closed")           \
@@ -30,14 +54,26 @@
     X(SHUTDOWN, "shutdown")
 
 #define KF_CLOSE_CONSTANT(constant, name) KF_CLOSE_##constant,
-enum kf_close_reason { KF_CLOSE_REASONS(KF_CLOSE_CONSTANT) };
+enum kf_close_reason { KF_CLOSE_NO_REASON, KF_CLOSE_REASONS(KF_CLOSE_CONSTANT) };
+
+/* A call, and what the relay adds to it. */
+struct kf_inflight {
+    struct kf_call call; /* first, so that the decoder's calls can be converted back */
+    struct kf_inflight *next;
+    struct kf_intercept intercept;
+    bool evicts; /* a heartbeat that went as a leave, and is answered UNKNOWN_MEMBER_ID */
+    struct kf_outgoing frame; /* the request, and then the response */
+    int64_t arrived_us;       /* likewise */
+    size_t counted_size;      /* of the call's arena, in its queue's total */
+    bool has_met_toxics;      /* the present frame */
+    int64_t latency_us;       /* that they gave it */
+};
 
 /* Calls in the order of their requests, which is the order that responses must keep. */
-struct kf_call_queue {
-    struct kf_call *head, *tail;
-    struct kf_call *unsent;     /* the first that is WAITING */
-    struct kf_call *unanswered; /* no call before it is SENT */
-    struct kf_call *borrower;   /* whose frame is still the socket's */
+struct kf_inflight_queue {
+    struct kf_inflight *head, *tail;
+    struct kf_inflight *unsent; /* the first that is RECEIVED */
+    struct kf_inflight *newest; /* whose frame has just come, and may be lent */
     size_t count;
     size_t held_requests, held_responses, decoded; /* in bytes */
 };
@@ -45,69 +81,63 @@ struct kf_call_queue {
 /* One direction of a connection, as toxics see it. */
 struct kf_flow {
     struct kf_fault *stopped_by; /* a timeout */
-    const struct kf_fault *limited_by;
     int64_t stopped_since_us, free_at_us;
-    int64_t passed; /* bytes, under `limited_by` */
+    int64_t limited_by, passed; /* a limit_data's id, and the bytes under it */
 };
 
 struct kf_connection {
     struct kf_connection *next, *previous;
     struct kf_proxy *proxy;
     const struct kf_route *route;
-    int64_t id;
-    int32_t broker_id;
-    size_t bootstrap_index;
+    enum kf_connection_state state;
     char *peer_host;
-
+    size_t bootstrap_index;
     struct kf_socket client, broker;
     struct kf_dial *dial;
-    bool dialled;
-    int64_t held; /* its share of the proxy's */
     struct event *timer;
-    struct kf_call_queue calls;
-    struct kf_activity_summary summary;
+    int64_t held; /* its share of the proxy's */
 
-    char *client_id;
-    uint64_t client_id_hash, last_heartbeat_hash;
-    int64_t pid;
-    bool identified;
-    bool consumes, produces;
-    bool expects_tokens;
+    struct kf_decoder decoder;
+    struct kf_inflight_queue calls;
+    int64_t responses;
     int leave_version; /* the newest LeaveGroup that the broker takes */
-    int64_t rack_changes_seen;
 
+    enum kf_block block;
+    struct kf_fault *blocked_by;
+    struct kf_fault *spared_by; /* a kill whose answer to a heartbeat is on this connection */
     struct kf_outages outages;
     struct kf_flow flows[2]; /* downstream, then upstream */
-    int64_t close_delayed_us;
-    struct kf_fault *frozen_by;
-    const struct kf_fault *spared_by; /* a kill whose answer to a heartbeat is on this connection */
-    bool client_done, broker_done;    /* nothing more will be read from that side */
-    bool broker_broke, broker_answered;
-    bool hangup_told, closed;
-    int64_t linger_until_us;
+    int64_t close_delayed_us, rack_changes_seen;
 
-    bool has_reason; /* the first reason for closing is the one told */
+    /* Of its end. The first reason given is the one recorded. */
     enum kf_close_reason reason;
     char *detail;
     int64_t closing_fault;
+    bool resets_client;      /* because the broker's side broke */
+    int64_t linger_until_us; /* 0 before the hangup event, and INT64_MAX while requests remain */
 };
 
-/* Takes `fd`. */
-void kf_connection_open(struct kf_proxy *proxy, const struct kf_route *route, int fd,
-                        const struct kf_address *from);
-/* Applies what has changed among the faults. */
-void kf_connection_review(struct kf_connection *connection);
+/* The one place that changes the state. */
+void kf_connection_advance(struct kf_connection *connection, enum kf_connection_input input);
+/* `fault` is NULL to unblock it. */
+void kf_connection_block(struct kf_connection *connection, enum kf_block block,
+                         const struct kf_fault *fault);
+void kf_connection_give_reason(struct kf_connection *connection, enum kf_close_reason reason,
+                               const char *detail);
 /* Resets the client. The broker's side stays until what it was sent is answered. */
 void kf_connection_cut(struct kf_connection *connection, const struct kf_fault *fault);
-/* Closes both sides now. Repeatable. */
-void kf_connection_close(struct kf_connection *connection, enum kf_close_reason reason,
-                         const char *detail);
-void kf_connection_warn_of_broker(const struct kf_connection *connection, const char *detail);
-/* Not from inside one of its own callbacks. */
-void kf_connection_free(struct kf_connection *connection);
+/* A client that tries the bootstrap port again should meet another broker. */
+void kf_connection_avoid_bootstrap(const struct kf_connection *connection);
 
-/* One of its calls, as faults see it; without `call`, the connection alone. */
-struct kf_call_context kf_connection_call_context(const struct kf_connection *connection,
-                                                  const struct kf_call *call, bool is_response);
+static inline bool kf_client_is_gone(const struct kf_connection *connection)
+{
+    return connection->state == KF_CONNECTION_CLIENT_GONE ||
+           connection->state >= KF_CONNECTION_BOTH_GONE;
+}
+
+static inline bool kf_broker_is_gone(const struct kf_connection *connection)
+{
+    return connection->state >= KF_CONNECTION_BROKER_GONE;
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "relay/listener.h"
 
 #include <errno.h>
+#include <event2/listener.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -10,12 +11,12 @@
 
 #include "relay/transport.h"
 
-enum { ACCEPTS_PER_TURN = 64, TRIES_FOR_A_SHARED_PORT = 8 };
+enum { TRIES_FOR_A_SHARED_PORT = 8 };
 
 struct kf_listener {
-    KF_VEC(struct event *) sockets;
+    KF_VEC(struct evconnlistener *) sockets;
     int port;
-    kf_accept_handler *visitor;
+    kf_accept_handler *handler;
     void *context;
 };
 
@@ -28,34 +29,31 @@ static void reserve_spare(void)
         spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-static void turn_away(const struct kf_listener *listener, int listening_fd)
+static void on_accept_error(struct evconnlistener *socket, void *context)
 {
+    const struct kf_listener *listener = context;
     struct sockaddr_storage peer = {0};
+    if (errno != EMFILE && errno != ENFILE)
+        return;
     close(spare_fd);
     spare_fd = -1;
-    int fd = accept(listening_fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    int fd =
+        accept(evconnlistener_get_fd(socket), (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
     if (fd >= 0) {
         kf_transport_close(&(struct kf_transport){fd}, true);
-        listener->visitor(listener->context, -1, &peer);
+        listener->handler(listener->context, -1, &peer);
     }
     reserve_spare();
 }
 
-static void on_accept(evutil_socket_t listening_fd, short what, void *context)
+static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *address,
+                      int size, void *context)
 {
-    (void)what;
+    (void)socket;
     const struct kf_listener *listener = context;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        struct sockaddr_storage peer = {0};
-        int fd = accept(listening_fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
-        if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-            turn_away(listener, listening_fd);
-        if (fd < 0)
-            return;
-        evutil_make_socket_nonblocking(fd);
-        evutil_make_socket_closeonexec(fd);
-        listener->visitor(listener->context, fd, &peer);
-    }
+    struct sockaddr_storage peer = {0};
+    memcpy(&peer, address, (size_t)size);
+    listener->handler(listener->context, fd, &peer);
 }
 
 static bool listen_at(struct kf_listener *listener, struct event_base *base,
@@ -68,21 +66,17 @@ static bool listen_at(struct kf_listener *listener, struct event_base *base,
     else
         ((struct sockaddr_in6 *)&local)->sin6_port = htons((uint16_t)listener->port);
 
-    int fd = socket(where->ai_family, SOCK_STREAM, 0);
-    if (fd < 0)
+    struct evconnlistener *socket = evconnlistener_new_bind(
+        base, on_accept, listener,
+        LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE | LEV_OPT_DISABLED,
+        SOMAXCONN, (struct sockaddr *)&local, (int)where->ai_addrlen);
+    if (!socket)
         return false;
-    if (evutil_make_listen_socket_reuseable(fd) || evutil_make_socket_nonblocking(fd) ||
-        evutil_make_socket_closeonexec(fd) ||
-        bind(fd, (struct sockaddr *)&local, where->ai_addrlen) || listen(fd, SOMAXCONN) ||
-        getsockname(fd, (struct sockaddr *)&local, &(socklen_t){sizeof local})) {
-        int error = errno;
-        close(fd);
-        errno = error;
-        return false;
-    }
+    evconnlistener_set_error_cb(socket, on_accept_error);
+    getsockname(evconnlistener_get_fd(socket), (struct sockaddr *)&local,
+                &(socklen_t){sizeof local});
     listener->port = kf_address_from_socket(&local).port;
-    KF_PUSH(&listener->sockets,
-            kf_must(event_new(base, fd, EV_READ | EV_PERSIST, on_accept, listener)));
+    KF_PUSH(&listener->sockets, socket);
     return true;
 }
 
@@ -135,12 +129,12 @@ struct kf_listener *kf_listener_open(struct event_base *base, const struct kf_ad
     return listener;
 }
 
-void kf_listener_start(struct kf_listener *listener, kf_accept_handler *visitor, void *context)
+void kf_listener_start(struct kf_listener *listener, kf_accept_handler *handler, void *context)
 {
-    listener->visitor = visitor;
+    listener->handler = handler;
     listener->context = context;
     for (size_t i = 0; i < listener->sockets.count; i++)
-        event_add(listener->sockets.items[i], NULL);
+        evconnlistener_enable(listener->sockets.items[i]);
 }
 
 int kf_listener_port(const struct kf_listener *listener)
@@ -152,11 +146,8 @@ void kf_listener_close(struct kf_listener *listener)
 {
     if (!listener)
         return;
-    for (size_t i = 0; i < listener->sockets.count; i++) {
-        int fd = event_get_fd(listener->sockets.items[i]);
-        event_free(listener->sockets.items[i]);
-        close(fd);
-    }
+    for (size_t i = 0; i < listener->sockets.count; i++)
+        evconnlistener_free(listener->sockets.items[i]);
     free(listener->sockets.items);
     free(listener);
 }

@@ -6,7 +6,7 @@
 #include "wire/frame.h"
 #include "wire/versions.h"
 
-enum { PATIENCE_MS = 5000 };
+enum { TIMEOUT_MS = 5000 };
 
 /* All the bootstrap addresses are asked at once, so that one that is silent costs nothing. */
 struct attempt {
@@ -129,7 +129,7 @@ bool kf_probe_cluster(struct kf_proxy *proxy, struct kf_error *error)
     struct probe probe = {proxy, error, count};
     struct attempt *attempts = kf_alloc(count * sizeof *attempts);
     struct event *deadline = kf_must(evtimer_new(proxy->base, on_deadline, &probe));
-    kf_timer_set(deadline, PATIENCE_MS);
+    kf_timer_set(deadline, TIMEOUT_MS);
     for (size_t i = 0; i < count; i++) {
         attempts[i] = (struct attempt){&probe, i};
         attempts[i].dial = kf_dial_start(&proxy->dialer, &proxy->options->bootstrap.items[i], 1, 0,

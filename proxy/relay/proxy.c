@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "relay/clock.h"
-#include "relay/connection.h"
+#include "relay/forwarding.h"
 
 /* Twice a second keeps a killed recording less than a second short. */
-enum { TICK_MS = 500, COMPLAINT_INTERVAL_MS = 60000, MOST_COMPLAINTS = 256 };
+enum { TICK_MS = 500 };
 
 void kf_proxy_catch_up(struct kf_proxy *proxy)
 {
@@ -45,7 +45,7 @@ static void schedule_review(void *context)
     event_active(proxy->review, EV_TIMEOUT, 0);
 }
 
-static void handler(void *context, const struct kf_event *event)
+static void on_event(void *context, const struct kf_event *event)
 {
     const struct kf_proxy *proxy = context;
     if ((event->type == KF_EVENT_CALL || event->type == KF_EVENT_PROGRESS) &&
@@ -76,7 +76,7 @@ static void on_client(void *context, const struct kf_route *route, int fd,
     else
         kf_connection_open(proxy, route, fd, &from);
     if (refusal)
-        kf_proxy_warn(proxy, "refused a connection from %s: %s", from.host, refusal);
+        kf_warn(&proxy->warnings, "refused a connection from %s: %s", from.host, refusal);
     if (refusal && fd >= 0)
         kf_transport_close(&(struct kf_transport){fd}, true);
 }
@@ -105,8 +105,8 @@ static void warn_of_misnamed_certificate(struct kf_proxy *proxy)
     for (size_t i = 0; i < proxy->options->frontends.count; i++) {
         const char *host = kf_frontend_host(&proxy->options->frontends.items[i]);
         if (host && !kf_tls_covers(&proxy->tls, host))
-            kf_proxy_warn(
-                proxy,
+            kf_warn(
+                &proxy->warnings,
                 "--tls-cert does not name %s, the host that clients are told, so they will refuse "
                 "it; add that name, or advertise another with --listen HOST:PORT=NAME",
                 host);
@@ -125,6 +125,7 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
         .broker_map = {base, options, bus, on_client, proxy},
         .dialer = {base, options->address_overrides.items, options->address_overrides.count},
         .summaries = {.bus = bus},
+        .warnings = {bus},
         .sockets = {base, (size_t)options->largest_frame, options->handshake_ms},
         .tick = kf_must(evtimer_new(base, on_tick, proxy)),
         .review = kf_must(evtimer_new(base, on_review, proxy)),
@@ -139,7 +140,7 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     proxy->serving = true;
     proxy->faults->on_change = schedule_review;
     proxy->faults->context = proxy;
-    kf_bus_subscribe(proxy->bus, handler, proxy);
+    kf_bus_subscribe(proxy->bus, on_event, proxy);
     warn_of_misnamed_certificate(proxy);
     kf_broker_map_serve(&proxy->broker_map);
     kf_timer_set(proxy->tick, TICK_MS);
@@ -149,12 +150,12 @@ bool kf_proxy_is_busy(const struct kf_proxy *proxy)
 {
     for (const struct kf_connection *connection = proxy->connections; connection;
          connection = connection->next) {
-        if (connection->closed)
+        if (connection->state == KF_CONNECTION_CLOSED)
             continue;
-        if (!connection->client_done || kf_socket_unsent(&connection->broker))
+        if (!kf_client_is_gone(connection) || kf_socket_unsent(&connection->broker))
             return true;
-        for (const struct kf_call *call = connection->calls.head; call; call = call->next)
-            if (call->state < KF_CALL_ANSWERED && !kf_api_is(call->api, KF_FETCHES))
+        for (const struct kf_inflight *each = connection->calls.head; each; each = each->next)
+            if (each->call.state < KF_CALL_ANSWERED && !kf_api_is(each->call.api, KF_FETCHES))
                 return true;
     }
     return false;
@@ -169,24 +170,6 @@ struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy)
     if (kf_host_is_wildcard(host))
         host = strchr(host, ':') ? "::1" : "127.0.0.1";
     return kf_address_of(host, kf_listener_port(proxy->broker_map.bootstrap_routes[0].listener));
-}
-
-void kf_proxy_warn(struct kf_proxy *proxy, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = kf_vformat(format, arguments);
-    va_end(arguments);
-    if (kf_now_ms() - proxy->complaints_since_ms > COMPLAINT_INTERVAL_MS) {
-        kf_map_free(&proxy->complaints, NULL);
-        proxy->complaints_since_ms = kf_now_ms();
-    }
-    if (proxy->complaints.count < MOST_COMPLAINTS &&
-        !kf_map_get(&proxy->complaints, kf_text_key(text))) {
-        kf_map_put(&proxy->complaints, kf_text_key(text), proxy);
-        kf_bus_note(proxy->bus, "%s", text);
-    }
-    free(text);
 }
 
 void kf_proxy_free(struct kf_proxy *proxy)
@@ -208,6 +191,6 @@ void kf_proxy_free(struct kf_proxy *proxy)
     kf_summaries_free(&proxy->summaries);
     kf_sockets_free(&proxy->sockets);
     kf_tls_free(&proxy->tls);
-    kf_map_free(&proxy->complaints, NULL);
+    kf_map_free(&proxy->warnings.given, NULL);
     *proxy = (struct kf_proxy){0};
 }

@@ -8,6 +8,7 @@
 #include "process/pid_watch.h"
 #include "relay/broker_map.h"
 #include "relay/socket.h"
+#include "relay/warnings.h"
 
 struct kf_proxy {
     struct event_base *base;
@@ -29,8 +30,7 @@ struct kf_proxy {
     size_t preferred_bootstrap;
     struct event *tick, *review;
     bool serving, review_is_due;
-    struct kf_map complaints;
-    int64_t complaints_since_ms;
+    struct kf_warnings warnings;
 };
 
 /* Loads the certificates and takes the bootstrap ports. Free the proxy even if this fails. */
@@ -44,8 +44,6 @@ void kf_proxy_catch_up(struct kf_proxy *proxy);
 bool kf_proxy_is_busy(const struct kf_proxy *proxy);
 /* Where a client on this host bootstraps. */
 struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy);
-/* A note for the user, which is not repeated within a minute. */
-KF_PRINTF(2) void kf_proxy_warn(struct kf_proxy *proxy, const char *format, ...);
 /* Closes every connection, and emits what was still unsaid. */
 void kf_proxy_free(struct kf_proxy *proxy);
 

@@ -61,8 +61,8 @@ static size_t make_room(struct kf_socket *socket)
         input->capacity = KF_MIN(wanted, input->capacity * 4);
         input->data = kf_realloc(input->data, input->capacity);
     }
-    return (socket->is_bulky ? input->capacity
-                             : KF_MIN(input->capacity, KF_MAX(wanted, READ_SIZE))) -
+    return (socket->expects_records ? input->capacity
+                                    : KF_MIN(input->capacity, KF_MAX(wanted, READ_SIZE))) -
            input->size;
 }
 
@@ -185,7 +185,7 @@ static void await_writable(struct kf_socket *socket)
     event_add(socket->writable, NULL);
 }
 
-static void shake_hands(struct kf_socket *socket)
+static void continue_handshake(struct kf_socket *socket)
 {
     struct kf_error error;
     enum kf_io result = kf_transport_handshake(&socket->transport, &error);
@@ -219,7 +219,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct kf_socket *socket = context;
     if (socket->handshaking) {
-        shake_hands(socket);
+        continue_handshake(socket);
         return;
     }
     /* What a peer said before it went, such as a TLS alert, tells more than the failed write. */
@@ -278,7 +278,7 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct kf_socket *socket = context;
     if (socket->handshaking) {
-        shake_hands(socket);
+        continue_handshake(socket);
         return;
     }
     flush(socket);
@@ -323,13 +323,6 @@ void kf_socket_cork(struct kf_socket *socket, bool corked)
 size_t kf_socket_unsent(const struct kf_socket *socket)
 {
     return socket->output ? evbuffer_get_length(socket->output) : 0;
-}
-
-size_t kf_socket_lacking(const struct kf_socket *socket)
-{
-    size_t size;
-    bool is_partial = peek(socket, kf_buffer_bytes(&socket->input), &size) == KF_FRAME_PARTIAL;
-    return is_partial ? size - socket->input.size : 0;
 }
 
 size_t kf_socket_held(const struct kf_socket *socket)

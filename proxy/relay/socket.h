@@ -47,7 +47,8 @@ struct kf_socket_handlers {
 /* Zeroed is closed. */
 struct kf_socket {
     bool open, handshaking, reading, corked, dispatching, shut;
-    bool is_bulky; /* its last large frame had holes, so the next is read a little at first */
+    bool
+        expects_records; /* its last large frame had holes, so the next is read a little at first */
     struct kf_transport transport;
     char *write_failure;
     struct event *readable, *writable, *handshake_timer;
@@ -70,8 +71,6 @@ void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes);
 /* While corked, small writes are gathered into one. */
 void kf_socket_cork(struct kf_socket *socket, bool corked);
 size_t kf_socket_unsent(const struct kf_socket *socket);
-/* How many bytes the frame that has begun still lacks. */
-size_t kf_socket_lacking(const struct kf_socket *socket);
 /* The bytes that wait in it, both ways. */
 size_t kf_socket_held(const struct kf_socket *socket);
 /* Half-closes. Nothing may be unsent. */

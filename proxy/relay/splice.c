@@ -1,11 +1,8 @@
 #include "relay/splice.h"
 
 #include <stdlib.h>
-#include <sys/socket.h>
 
-#ifndef MSG_MORE
-#define MSG_MORE 0
-#endif
+#include "wire/frame.h"
 
 enum {
     /* Below this, copying costs less than the extra calls. */
@@ -13,6 +10,14 @@ enum {
     /* Enough for what comes before and between records. */
     PEEK_SIZE = 2048,
 };
+
+size_t kf_socket_lacking(const struct kf_socket *socket)
+{
+    size_t size;
+    bool is_partial = kf_frame_peek(kf_buffer_bytes(&socket->input), socket->shared->largest_frame,
+                                    &size) == KF_FRAME_PARTIAL;
+    return is_partial ? size - socket->input.size : 0;
+}
 
 static void look_for_records(struct kf_socket *socket)
 {
@@ -52,14 +57,14 @@ enum kf_io kf_splice_read(struct kf_socket *socket, size_t room, struct kf_error
         size_t wanted = KF_MIN(socket->records_ahead, room);
         size_t count = wanted ? take_records(socket, wanted) : 0;
         enum kf_io result = KF_IO_DONE;
-        bool peeks = !count && socket->is_bulky;
-        socket->is_bulky = count;
+        bool peeks = !count && socket->expects_records;
+        socket->expects_records = count;
         if (!count) {
             wanted = peeks ? KF_MIN(room, PEEK_SIZE) : room;
             result = kf_transport_read(&socket->transport, input->data + input->size, wanted,
                                        &count, error);
             /* A small frame between two large ones says nothing of the next. */
-            socket->is_bulky = peeks && count < PEEK_SIZE;
+            socket->expects_records = peeks && count < PEEK_SIZE;
         }
         input->size += count;
         room -= count;
@@ -67,37 +72,6 @@ enum kf_io kf_splice_read(struct kf_socket *socket, size_t room, struct kf_error
         if (result != KF_IO_DONE || count < wanted || !room || !kf_socket_lacking(socket))
             return result;
     }
-}
-
-/* Returns how much of the frame has gone. */
-static size_t send_around_holes(int fd, struct kf_bytes frame, struct kf_socket *from)
-{
-    size_t sent = 0;
-    for (struct kf_hole *hole = from->holes.items; hole < from->holes.items + from->holes.count;
-         hole++) {
-        ssize_t count =
-            hole->at > sent ? send(fd, frame.data + sent, hole->at - sent, MSG_MORE) : 0;
-        sent += count > 0 ? (size_t)count : 0;
-        if (sent < hole->at)
-            break;
-        sent += kf_hole_send(hole, fd, hole->at + hole->size < frame.size);
-        if (hole->size)
-            break;
-    }
-    return sent;
-}
-
-void kf_splice_write(struct kf_socket *to, struct kf_bytes frame, struct kf_socket *from)
-{
-    size_t sent = 0;
-    if (from->holes.count && frame.data == from->input.data) {
-        kf_socket_cork(to, false);
-        if (to->open && !to->transport.tls && !to->write_failure && !kf_socket_unsent(to))
-            sent = send_around_holes(to->transport.fd, frame, from);
-        kf_splice_fill(from);
-    }
-    if (sent < frame.size)
-        kf_socket_write(to, (struct kf_bytes){frame.data + sent, frame.size - sent});
 }
 
 void kf_splice_fill(struct kf_socket *socket)

@@ -10,10 +10,10 @@
 #include "relay/connection.h"
 
 /*
- * Whether the rest of the call's frame, from `call->written` on, may be written now. It may write
+ * Whether the rest of the call's frame may be written now. It may write
  * a part itself, lower `wake_us` to when the next is due, or cut the connection.
  */
-bool kf_toxics_let_pass(struct kf_connection *connection, struct kf_call *call,
+bool kf_toxics_let_pass(struct kf_connection *connection, struct kf_inflight *inflight,
                         enum kf_direction side, int64_t *wake_us);
 /* Starts and ends the wait of a timeout toxic. Returns when to call it again, or INT64_MAX. */
 int64_t kf_toxics_review(struct kf_connection *connection);

@@ -162,7 +162,7 @@ static void write_step(struct writer *writer, size_t index, const struct kf_step
         json_object_set_new(entry, "api", json_string(step->api->name));
     if (step->matters && step->may_race && writer->before && writer->before->member &&
         writer->before->member != step->member && writer->before->api &&
-        kf_api_is(writer->before->api, KF_STIRS_GROUP))
+        kf_api_is(writer->before->api, KF_AFFECTS_GROUP))
         json_object_set_new(entry, "races", json_true());
     if (step->kind == KF_STEP_STABLE)
         describe_calm(writer, step, next, entry);

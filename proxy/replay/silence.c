@@ -110,7 +110,7 @@ void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
     struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_value *epoch =
-        kf_api_is(request->api, KF_BEATS) ? kf_probe(&request->root, "MemberEpoch") : NULL;
+        kf_api_is(request->api, KF_HEARTBEATS) ? kf_probe(&request->root, "MemberEpoch") : NULL;
     const struct kf_client_state *client_state = &sender->client_state;
     if (call->key == KF_API_JOIN_GROUP || kf_number(epoch, 1) == 0)
         end_silence(scan, heartbeat_history, call->stage_ms[KF_RECEIVED]);

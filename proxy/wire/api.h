@@ -10,18 +10,18 @@ enum kf_trait {
     KF_MUST_READ = 1 << 0,
     /* A consumer sends it to its group's coordinator. */
     KF_COORDINATES = 1 << 1,
-    KF_BEATS = 1 << 2,
+    KF_HEARTBEATS = 1 << 2,
     KF_FETCHES = 1 << 3,
     /* Only a producer sends it. */
     KF_PRODUCES = 1 << 4,
     /* It changes nothing on the broker, so a faked error can be laid over the true answer. */
-    KF_ONLY_ASKS = 1 << 5,
+    KF_READ_ONLY = 1 << 5,
     /* Its fields may go into a recording. */
     KF_RECORDABLE = 1 << 6,
     /* Every call is an event of its own. */
     KF_NOTABLE = 1 << 7,
     /* Other members feel the request before it is answered. */
-    KF_STIRS_GROUP = 1 << 8,
+    KF_AFFECTS_GROUP = 1 << 8,
     /* It may carry credentials, so no rule reads or changes its fields. */
     KF_SECRET = 1 << 9,
 };

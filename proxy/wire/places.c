@@ -197,7 +197,7 @@ bool kf_request_is_join(const struct kf_message *request)
     if (request->api->key == KF_API_JOIN_GROUP)
         return request->version < 4 || kf_request_member_id(request) ||
                kf_request_instance_id(request);
-    return kf_api_is(request->api, KF_BEATS) &&
+    return kf_api_is(request->api, KF_HEARTBEATS) &&
            kf_number(kf_probe(&request->root, "MemberEpoch"), -1) == 0;
 }
 

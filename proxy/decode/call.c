@@ -1,20 +1,13 @@
-#include "relay/call.h"
+#include "decode/call.h"
 
 #include <stdlib.h>
 
 enum { SLOW_MS = 1000 };
 
-struct kf_call *kf_call_new(void)
-{
-    return kf_alloc(sizeof(struct kf_call));
-}
-
-void kf_call_free(struct kf_call *call)
+void kf_call_clear(struct kf_call *call)
 {
     kf_arena_free(&call->arena);
-    kf_buffer_free(&call->owned);
     free(call->faults.items);
-    free(call);
 }
 
 void kf_call_add_fault(struct kf_call *call, int64_t id)
@@ -23,13 +16,6 @@ void kf_call_add_fault(struct kf_call *call, int64_t id)
         if (call->faults.items[i] == id)
             return;
     KF_PUSH(&call->faults, id);
-}
-
-void kf_call_set_match(struct kf_call *call, struct kf_match match)
-{
-    call->match = match;
-    for (size_t i = 0; i < match.count; i++)
-        kf_call_add_fault(call, match.hits[i].fault->id);
 }
 
 struct kf_message *kf_call_change(struct kf_call *call, enum kf_stage stage)
@@ -50,7 +36,7 @@ void kf_call_emit(struct kf_call *call, const struct kf_event_bus *bus, int64_t 
         KF_EVENT_CALL,
         .connection = connection,
         .call = {call->key, call->version, call->correlation_id,
-                 .first_new_stage = call->stages_told, .error = error_of(call, KF_DELIVERED),
+                 .first_new_stage = call->stages_emitted, .error = error_of(call, KF_DELIVERED),
                  .undecodable = call->undecodable,
                  .faults = {call->faults.items, call->faults.count}},
     };
@@ -60,17 +46,17 @@ void kf_call_emit(struct kf_call *call, const struct kf_event_bus *bus, int64_t 
         event.call.stage_ms[stage] = call->stage_ms[stage];
         if (kf_api_is(call->api, KF_RECORDABLE))
             event.call.messages[stage] = call->messages[stage];
-        call->stages_told = stage + 1;
+        call->stages_emitted = stage + 1;
     }
-    if (call->stages_told > event.call.first_new_stage && call->reply != KF_REPLY_TOKEN)
+    if (call->stages_emitted > event.call.first_new_stage && call->reply != KF_REPLY_TOKEN)
         kf_bus_emit(bus, &event);
     call->undecodable = 0;
 }
 
-bool kf_call_is_remarkable(const struct kf_call *call)
+bool kf_call_is_notable(const struct kf_call *call)
 {
     const struct kf_message *request = call->messages[KF_RECEIVED];
-    if (call->stages_told || call->faults.count || call->undecodable ||
+    if (call->stages_emitted || call->faults.count || call->undecodable ||
         kf_api_is(call->api, KF_NOTABLE) || error_of(call, KF_ANSWERED))
         return true;
     int64_t waited_ms = call->stage_ms[KF_ANSWERED] - call->stage_ms[KF_FORWARDED];
