@@ -11,7 +11,6 @@ enum kf_exit kf_command_report(struct kf_options *options);
 enum kf_exit kf_command_check(struct kf_options *options);
 enum kf_exit kf_command_replay(struct kf_options *options);
 enum kf_exit kf_command_explore(struct kf_options *options);
-enum kf_exit kf_command_ctl(struct kf_options *options);
 enum kf_exit kf_command_scenarios(struct kf_options *options);
 enum kf_exit kf_command_demo(struct kf_options *options);
 

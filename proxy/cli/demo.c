@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/paths.h"
+#include "runner/console.h"
+#include "process/paths.h"
 
 enum kf_exit kf_command_demo(struct kf_options *options)
 {
@@ -12,7 +12,7 @@ enum kf_exit kf_command_demo(struct kf_options *options)
         kf_error_set(&error, "the demo takes no \"%s\"; see --help", options->operands.items[0]);
         return kf_fail_with(&error);
     }
-    char *application = kf_data_path(options->program, "launcher/demo_application.py");
+    char *application = kf_data_path("launcher/demo_application.py");
     char *arguments[] = {
         "--local-cluster=3",
         "--script=kill-member",
@@ -25,7 +25,7 @@ enum kf_exit kf_command_demo(struct kf_options *options)
         NULL,
     };
     struct kf_options run = {
-        options->program,      "run",
+        "run",
         KF_COMMAND_RUN,        .record = options->record ? options->record : "kafault-demo.jsonl",
         .html = options->html, .force = options->force || !options->record,
     };

@@ -5,8 +5,10 @@
 
 #include "base/nearest.h"
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "runner/console.h"
 #include "ctl/verbs.h"
+#include "process/paths.h"
+#include "ctl/command.h"
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -44,7 +46,7 @@ static void describe_commands(FILE *out)
 
 static enum kf_exit dispatch(const struct command *command, char **argv)
 {
-    struct kf_options options = {argv[0], command->name, command->bit};
+    struct kf_options options = {command->name, command->bit};
     struct kf_error error;
     enum kf_exit status = KF_EXIT_PASSED;
     if (!kf_options_parse(&options, argv + 2, &error)) {
@@ -73,7 +75,8 @@ int main(int argc, char **argv)
 {
     static char help_option[] = "--help";
     fill_standard_descriptors();
-    if (argc < 2) {
+ kf_paths_set_program(argv[0]);
+ if (argc < 2) {
         describe_commands(stderr);
         return KF_EXIT_ERROR;
     }

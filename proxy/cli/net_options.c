@@ -5,25 +5,7 @@
 #include "base/text.h"
 #include "cli/option_values.h"
 
-enum { KAFKA_PORT = 9092, MOST_LOCAL_BROKERS = 12 };
-
-bool kf_options_add_bootstrap(struct kf_options *options, const char *list, struct kf_error *error)
-{
-    char *copy = kf_strdup(list);
-    bool valid = true;
-    for (char *rest = copy, *each; valid && (each = strsep(&rest, ","));) {
-        struct kf_address address;
-        if (each != copy && !*kf_text_trim(each))
-            continue;
-        valid = kf_address_parse(each, &address, error);
-        if (valid && address.port == KF_NO_PORT)
-            address.port = KAFKA_PORT;
-        if (valid)
-            KF_PUSH(&options->net.bootstrap, address);
-    }
-    free(copy);
-    return valid;
-}
+enum {  MOST_LOCAL_BROKERS = 12 };
 
 bool kf_read_local_cluster(struct kf_options *options, const char *value, struct kf_error *error)
 {

@@ -1,7 +1,6 @@
 #include "cli/options.h"
 
 #include <ctype.h>
-#include <event2/util.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -238,24 +237,6 @@ bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_er
                        check_server(options, error));
 }
 
-void kf_options_draw_seed(struct kf_options *options)
-{
-    uint32_t bits;
-    evutil_secure_rng_get_bytes(&bits, sizeof bits);
-    if (options->seed < 0)
-        options->seed = bits % 1000000;
-}
-
-json_t *kf_options_json(const struct kf_options *options)
-{
-    return kf_must(json_pack("{s:s, s:I, s:I, s:I, s:b, s:O, s:o}", "command",
-                             options->command_name, "seed", (json_int_t)options->seed,
-                             "session_timeout_ms", (json_int_t)options->net.session_timeout_ms,
-                             "instances", (json_int_t)options->instances, "stop_after_script",
-                             options->stop_after_script, "arguments", options->arguments, "checks",
-                             kf_check_options_json(&options->checks)));
-}
-
 void kf_options_describe(enum kf_command command, FILE *out)
 {
     for (const struct kf_option *option = KF_OPTIONS; option < KF_OPTIONS + KF_OPTION_COUNT;
@@ -270,24 +251,3 @@ void kf_options_describe(enum kf_command command, FILE *out)
     }
 }
 
-void kf_options_free(struct kf_options *options)
-{
-    for (size_t i = 0; i < options->rules.count; i++)
-        kf_rule_free(&options->rules.items[i]);
-    free(options->rules.items);
-    free(options->operands.items);
-    free(options->replay.recordings.items);
-    free(options->net.bootstrap.items);
-    free(options->net.frontends.items);
-    free(options->net.address_overrides.items);
-    free(options->net.allowed.items);
-    for (size_t i = 0; i < options->control_urls.count; i++)
-        free(options->control_urls.items[i]);
-    free(options->control_urls.items);
-    for (size_t i = 0; i < options->owned_values.count; i++)
-        free(options->owned_values.items[i]);
-    free(options->owned_values.items);
-    json_decref(options->control.hosts);
-    json_decref(options->only_groups);
-    json_decref(options->arguments);
-}

@@ -2,7 +2,8 @@
 #include <signal.h>
 
 #include "cli/commands.h"
-#include "cli/lifecycle.h"
+#include "runner/lifecycle.h"
+#include "runner/startup.h"
 
 struct service {
     struct kf_runtime runtime;

@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "cli/console.h"
+#include "runner/console.h"
 #include "cli/option_values.h"
 
 enum { LEAST_RECORD_LIMIT = 64 << 10, LEAST_HISTORY = 5 };

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/input.h"
-#include "cli/output.h"
+#include "runner/console.h"
+#include "runner/input.h"
+#include "runner/output.h"
 #include "replay/plan.h"
 #include "replay/script_text.h"
 

@@ -1,8 +1,8 @@
 /* kafault report: explains one run's recordings, or sets several runs side by side. */
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/input.h"
-#include "cli/output.h"
+#include "runner/console.h"
+#include "runner/input.h"
+#include "runner/output.h"
 #include "report/comparison.h"
 
 static bool explain(const struct kf_options *options, struct kf_error *error)

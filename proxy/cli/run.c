@@ -1,196 +1,21 @@
-/* kafault run: runs a command through the proxy, and leaves none of its processes behind. */
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/wait.h>
-
-#include "base/text.h"
+/* kafault run and kafault explore: both start from a command that can be run. */
+#include "runner/run.h"
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/instances.h"
-#include "cli/paths.h"
-#include "cli/repeat.h"
-#include "cli/runtime.h"
-#include "fault/signalling.h"
-#include "process/process_tree.h"
-
-enum {
-    /* For new owners to fetch, so that the last pauses have a length. */
-    FIRST_FETCH_MS = 5000,
-    /* For processes to end once told to. */
-    GRACE_MS = 10000,
-    /* For what the command sent just before it ended to reach the brokers. */
-    DRAIN_MS = 3000,
-    KILL_ROUND_MS = 100,
-    KILL_ROUNDS = 50,
-};
-
-struct run {
-    struct kf_runtime runtime;
-    struct kf_instances instances;
-    int interruptions;
-    bool stopping;       /* by kafault's own choice */
-    bool family_changed; /* since the descendants were last counted */
-    bool has_descendants;
-};
-
-static void signal_all(const struct run *run, int number)
-{
-    if (kf_signal_descendants(number, run->runtime.cluster.launcher) >= 0)
-        return;
-    for (size_t i = 0; i < run->instances.all.count; i++)
-        if (run->instances.all.items[i].pid)
-            kill(run->instances.all.items[i].pid, number);
-}
-
-static void reap(struct run *run)
-{
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        run->family_changed = true;
-        if (pid == run->runtime.cluster.launcher)
-            run->runtime.cluster.launcher = 0;
-        kf_instances_note_end(&run->instances, pid, status, run->stopping);
-    }
-}
-
-static void on_signal(void *context, int number, bool from_terminal)
-{
-    struct run *run = context;
-    if (number == SIGCHLD) {
-        reap(run);
-        return;
-    }
-    run->interruptions += number == SIGINT || number == SIGTERM;
-    if (!from_terminal)
-        signal_all(run, number);
-    if (run->interruptions)
-        kf_signalling_finish(&run->runtime.faults);
-}
-
-static bool start_instances(struct run *run, struct kf_error *error)
-{
-    const struct kf_options *options = run->runtime.options;
-    struct kf_address address = kf_proxy_bootstrap(&run->runtime.proxy);
-    if (run->runtime.control_url)
-        setenv("KAFAULT_CONTROL_URL", run->runtime.control_url, true);
-    run->runtime.faults.processes = &run->instances.processes;
-    return kf_instances_start(&run->instances, options->operands.items, options->instances,
-                              kf_address_show(&address).text, &run->runtime.bus, error);
-}
-
-static bool script_is(const struct run *run, const char *state)
-{
-    return kf_text_equal(run->runtime.analysis.outcome.script_state, state);
-}
-
-static bool has_ended_or_must(void *context)
-{
-    const struct run *run = context;
-    /* A script that has ended the last instance may mean to start it again. */
-    bool may_restart = run->instances.fault_ended_last && script_is(run, KF_SCRIPT_RUNNING);
-    return (!run->instances.running && !may_restart) || run->interruptions ||
-           script_is(run, KF_SCRIPT_BROKEN) ||
-           (run->runtime.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
-}
-
-static bool pauses_are_over(void *context)
-{
-    const struct run *run = context;
-    const struct kf_model *model = &run->runtime.analysis.model;
-    for (size_t i = 0; run->instances.running && !run->interruptions && i < model->groups.count;
-         i++)
-        if (kf_group_unfetched(model->groups.items[i]))
-            return false;
-    return true;
-}
-
-static bool checks_have_decided(void *context)
-{
-    const struct run *run = context;
-    return !run->instances.running || run->interruptions ||
-           !kf_checks_are_pending(&run->runtime.analysis.outcome.checks);
-}
-
-static bool instances_are_gone(void *context)
-{
-    const struct run *run = context;
-    return !run->instances.running || run->interruptions > 1;
-}
-
-static bool family_is_gone(void *context)
-{
-    struct run *run = context;
-    if (run->family_changed)
-        run->has_descendants = kf_signal_descendants(0, run->runtime.cluster.launcher) > 0;
-    run->family_changed = false;
-    return !run->instances.running && !run->has_descendants;
-}
-
-static bool grace_is_over(void *context)
-{
-    return family_is_gone(context) || ((const struct run *)context)->interruptions > 1;
-}
-
-static bool is_drained(void *context)
-{
-    return !kf_proxy_is_busy(&((const struct run *)context)->runtime.proxy);
-}
-
-static void end_family(struct run *run)
-{
-    struct kf_runtime *runtime = &run->runtime;
-    if (run->instances.running)
-        kf_runtime_stop(runtime);
-    /* An interrupted command has had its signal, and gets the grace period first. */
-    bool had_grace = run->interruptions && !kf_runtime_wait(runtime, instances_are_gone, GRACE_MS);
-    run->stopping = !run->interruptions;
-    run->family_changed = true;
-    if (!had_grace && !grace_is_over(run)) {
-        signal_all(run, SIGTERM);
-        signal_all(run, SIGCONT);
-        kf_runtime_wait(runtime, grace_is_over, GRACE_MS);
-    }
-    for (int round = 0; round < KILL_ROUNDS && !family_is_gone(run); round++) {
-        signal_all(run, SIGKILL);
-        kf_runtime_wait(runtime, family_is_gone, KILL_ROUND_MS);
-        run->family_changed = true;
-    }
-}
-
-static enum kf_exit supervise(struct run *run)
-{
-    struct kf_runtime *runtime = &run->runtime;
-    struct kf_error error;
-    bool started = start_instances(run, &error);
-    if (started)
-        kf_runtime_wait(runtime, has_ended_or_must, 0);
-    if (started && script_is(run, KF_SCRIPT_DONE)) {
-        kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
-        kf_runtime_wait(runtime, checks_have_decided,
-                        2 * runtime->analysis.outcome.checks.all[0].settle_ms + 1);
-    }
-    kf_signalling_finish(&runtime->faults);
-    reap(run);
-    end_family(run);
-    /* One turn accepts any connection that is still queued. */
-    event_base_loop(runtime->base, EVLOOP_NONBLOCK);
-    kf_runtime_wait(runtime, is_drained, DRAIN_MS);
-    return kf_runtime_finish(runtime, started ? NULL : error.message);
-}
+#include "process/paths.h"
+#include "runner/console.h"
+#include "runner/repeat.h"
+#include "runner/search.h"
 
 enum kf_exit kf_command_run(struct kf_options *options)
 {
     struct kf_error error;
-    char *program = kf_find_program(options->operands.items[0], &error);
-    if (!program)
+    if (!kf_check_program(options->operands.items[0], &error))
         return kf_fail_with(&error);
-    free(program);
-    if (options->repeat > 1)
-        return kf_repeat(options);
+    return options->repeat > 1 ? kf_repeat(options) : kf_run(options, &error);
+}
 
-    struct run run = {.runtime = {options, .on_signal = on_signal, .context = &run}};
-    enum kf_exit status = kf_runtime_start(&run.runtime) ? supervise(&run) : KF_EXIT_ERROR;
-    kf_runtime_free(&run.runtime);
-    kf_instances_free(&run.instances);
-    return status;
+enum kf_exit kf_command_explore(struct kf_options *options)
+{
+    struct kf_error error;
+    return kf_check_program(options->operands.items[0], &error) ? kf_search(options) : kf_fail_with(&error);
 }

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/paths.h"
+#include "runner/console.h"
+#include "process/paths.h"
 #include "lua/script.h"
 #include "relay/clock.h"
 
@@ -21,13 +21,13 @@ static void print_opening_comment(const char *path, bool only_first_line)
         fclose(file);
 }
 
-static bool print_arguments(const char *program, const char *name, const char *path,
+static bool print_arguments(const char *name, const char *path,
                             struct kf_error *error)
 {
     struct kf_analysis analysis = {0};
     struct kf_event_bus bus = {.now_ms = kf_now_ms};
     struct kf_faults faults = {&bus, &analysis.model};
-    char *library = kf_data_path(program, "scripts");
+    char *library = kf_data_path("scripts");
     struct kf_script_setup setup = {name,
                                     path,
                                     library,
@@ -48,16 +48,16 @@ static bool print_arguments(const char *program, const char *name, const char *p
     return script != NULL;
 }
 
-static bool print_scenario(const char *program, const char *name, bool in_full,
+static bool print_scenario(const char *name, bool in_full,
                            struct kf_error *error)
 {
-    char *path = kf_find_script(program, name, error);
+    char *path = kf_find_script(name, error);
     if (!path)
         return false;
     if (!in_full)
         printf("%-25s", name);
     print_opening_comment(path, !in_full);
-    bool printed = !in_full || print_arguments(program, name, path, error);
+    bool printed = !in_full || print_arguments(name, path, error);
     free(path);
     return printed;
 }
@@ -65,14 +65,14 @@ static bool print_scenario(const char *program, const char *name, bool in_full,
 enum kf_exit kf_command_scenarios(struct kf_options *options)
 {
     struct kf_error error;
-    kf_names names = kf_scenario_names(options->program);
+    kf_names names = kf_scenario_names();
     bool printed = true;
     if (options->operands.count > 1)
         printed = KF_FAIL(&error, "name one scenario, or none to list them all");
     else if (options->operands.count)
-        printed = print_scenario(options->program, options->operands.items[0], true, &error);
+        printed = print_scenario(options->operands.items[0], true, &error);
     for (size_t i = 0; printed && !options->operands.count && i < names.count; i++)
-        printed = print_scenario(options->program, names.items[i], false, &error);
+        printed = print_scenario(names.items[i], false, &error);
     kf_names_free(&names);
     return printed ? KF_EXIT_PASSED : kf_fail_with(&error);
 }

@@ -81,7 +81,7 @@ bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *
 
 struct asking {
     const struct kf_ctl_client *client;
-    const struct kf_question *question;
+    const struct kf_ctl_request *request;
     struct kf_answer *answer;
     struct evhttp_connection *connection;
     SSL *session;
@@ -95,12 +95,12 @@ static void on_bytes(struct evhttp_request *request, void *context)
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t size = evbuffer_get_length(input);
     evbuffer_remove(input, kf_buffer_extend(body, size), size);
-    if (!asking->question->on_line || evhttp_request_get_response_code(request) != HTTP_OK)
+    if (!asking->request->on_line || evhttp_request_get_response_code(request) != HTTP_OK)
         return;
     char *line = kf_buffer_text(body);
     for (char *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        asking->question->on_line(asking->answer->from, line);
+        asking->request->on_line(asking->answer->from, line);
     }
     body->size -= (size_t)(line - (char *)body->data);
     memmove(body->data, line, body->size);
@@ -111,10 +111,10 @@ static void explain_silence(const struct asking *asking)
     struct kf_answer *answer = asking->answer;
     long result = asking->session ? SSL_get_verify_result(asking->session) : X509_V_OK;
     if (result != X509_V_OK)
-        kf_error_set(&answer->trouble, "the certificate of %s was refused (%s); see --control-ca",
+        kf_error_set(&answer->failure, "the certificate of %s was refused (%s); see --control-ca",
                      answer->from->url, X509_verify_cert_error_string(result));
     else
-        kf_error_set(&answer->trouble,
+        kf_error_set(&answer->failure,
                      "no answer from %s; is a proxy serving %s there with --control?",
                      answer->from->url, asking->session ? "HTTPS" : "plain HTTP");
 }
@@ -135,9 +135,9 @@ static void on_answer(struct evhttp_request *request, void *context)
     answer->json = json_loads(kf_buffer_text(&answer->body), 0, NULL);
     const char *message = kf_json_text(answer->json, "error");
     if (message)
-        kf_error_set(&answer->trouble, "%s", message);
+        kf_error_set(&answer->failure, "%s", message);
     else
-        kf_error_set(&answer->trouble, "%s answered with status %d, and may not be kafault",
+        kf_error_set(&answer->failure, "%s answered with status %d, and may not be kafault",
                      answer->from->url, answer->status);
 }
 
@@ -162,8 +162,8 @@ static struct evhttp_request *compose(struct asking *asking)
         evhttp_add_header(headers, "Authorization", bearer);
         free(bearer);
     }
-    if (asking->question->body) {
-        char *text = kf_must(json_dumps(asking->question->body, 0));
+    if (asking->request->body) {
+        char *text = kf_must(json_dumps(asking->request->body, 0));
         evhttp_add_header(headers, "Content-Type", "application/json");
         evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
         free(text);
@@ -173,7 +173,7 @@ static struct evhttp_request *compose(struct asking *asking)
 
 static void begin(struct asking *asking)
 {
-    const struct kf_question *question = asking->question;
+    const struct kf_ctl_request *request = asking->request;
     const struct kf_target *target = asking->answer->from;
     struct event_base *base = asking->client->base;
     struct bufferevent *socket = NULL;
@@ -184,22 +184,22 @@ static void begin(struct asking *asking)
     }
     asking->connection = kf_must(evhttp_connection_base_bufferevent_new(
         base, NULL, socket, target->address.host, (uint16_t)target->address.port));
-    int seconds = strstr(question->path, "/await") ? WAIT_SECONDS : ANSWER_SECONDS;
-    evhttp_connection_set_timeout(asking->connection, question->on_line ? STREAM_SECONDS : seconds);
-    if (evhttp_make_request(asking->connection, compose(asking), method_of(question->method),
-                            question->path) != 0)
+    int seconds = strstr(request->path, "/await") ? WAIT_SECONDS : ANSWER_SECONDS;
+    evhttp_connection_set_timeout(asking->connection, request->on_line ? STREAM_SECONDS : seconds);
+    if (evhttp_make_request(asking->connection, compose(asking), method_of(request->method),
+                            request->path) != 0)
         on_answer(NULL, asking);
 }
 
 kf_answers kf_ctl_ask(const struct kf_ctl_client *client, const struct kf_target *only,
-                      struct kf_question question)
+                      struct kf_ctl_request request)
 {
     size_t count = only ? 1 : client->targets.count;
     kf_answers answers = {kf_alloc(count * sizeof *answers.items), count, count};
     struct asking *askings = kf_alloc(count * sizeof *askings);
     for (size_t i = 0; i < count; i++) {
         answers.items[i].from = only ? only : &client->targets.items[i];
-        askings[i] = (struct asking){client, &question, &answers.items[i]};
+        askings[i] = (struct asking){client, &request, &answers.items[i]};
         begin(&askings[i]);
     }
     for (size_t i = 0; i < count; i++) {

@@ -22,7 +22,7 @@ struct kf_ctl_client {
     KF_VEC(struct kf_target) targets;
 };
 
-struct kf_question {
+struct kf_ctl_request {
     const char *method, *path;
     const json_t *body; /* or NULL */
     /* With this, a good answer is a stream, and is given to it a line at a time. */
@@ -35,7 +35,7 @@ struct kf_answer {
     struct kf_buffer body;
     json_t *json;     /* NULL unless the body is that */
     char verdict[16]; /* of a report, in any format */
-    struct kf_error trouble;
+    struct kf_error failure;
 };
 typedef KF_VEC(struct kf_answer) kf_answers;
 
@@ -46,7 +46,7 @@ KF_MUST_USE bool kf_ctl_open(struct kf_ctl_client *client, const char *token_fil
 KF_MUST_USE bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *error);
 /* Asks `only`, or all at once if that is NULL. */
 kf_answers kf_ctl_ask(const struct kf_ctl_client *client, const struct kf_target *only,
-                      struct kf_question question);
+                      struct kf_ctl_request request);
 void kf_answers_free(kf_answers *answers);
 void kf_ctl_free(struct kf_ctl_client *client);
 /* Appends "/" and the text, escaped. */

@@ -22,7 +22,7 @@ static kf_answers ask_about(const struct kf_ctl_client *client, const char *grou
         kf_path_add(&path, member);
     }
     kf_answers answers =
-        kf_ctl_ask(client, NULL, (struct kf_question){"GET", kf_buffer_text(&path)});
+        kf_ctl_ask(client, NULL, (struct kf_ctl_request){"GET", kf_buffer_text(&path)});
     kf_buffer_free(&path);
     return answers;
 }
@@ -32,7 +32,7 @@ static bool all_can_tell(const kf_answers *answers, struct kf_error *error)
 {
     for (size_t i = 0; i < answers->count; i++)
         if (!kf_answer_is_good(&answers->items[i]) && answers->items[i].status != KF_HTTP_NOT_FOUND)
-            return KF_FAIL(error, "%s", answers->items[i].trouble.message);
+            return KF_FAIL(error, "%s", answers->items[i].failure.message);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 /* A bit for each check, by its number, and this one. */
 enum { KF_COMMAND_FAILS = 1U << KF_CHECK_COUNT };
+_Static_assert(KF_CHECK_COUNT < 31, "the bits of `failures` have run out");
 
 /* Zeroed is empty. It must not move once it has heard an event. */
 struct kf_profile {

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "process/pipe.h"
+
 /* The last two only make a failed write return its error, and are not passed on. */
 static const int CAUGHT[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
                              SIGUSR2, SIGCHLD, SIGPIPE, SIGXFSZ};
@@ -41,13 +43,11 @@ static void on_readable(evutil_socket_t fd, short what, void *unused)
 bool kf_signals_catch(struct event_base *base, kf_signal_handler *handler, void *context,
                       struct kf_error *error)
 {
-    if (pipe(catcher.pipe) != 0)
-        return KF_FAIL(error, "cannot make a pipe: %s", strerror(errno));
-    for (int end = 0; end < 2; end++) {
-        evutil_make_socket_nonblocking(catcher.pipe[end]);
-        evutil_make_socket_closeonexec(catcher.pipe[end]);
-    }
-    catcher.handler = handler;
+    if (!kf_pipe(catcher.pipe, error))
+ return false;
+ evutil_make_socket_nonblocking(catcher.pipe[0]);
+ evutil_make_socket_nonblocking(catcher.pipe[1]);
+catcher.handler = handler;
     catcher.context = context;
     catcher.readable =
         kf_must(event_new(base, catcher.pipe[0], EV_READ | EV_PERSIST, on_readable, NULL));

@@ -1,7 +1,6 @@
 #include "process/spawn.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -12,6 +11,7 @@
 #endif
 
 #include "process/signals.h"
+#include "process/pipe.h"
 
 static struct rlimit original_file_limit;
 
@@ -37,7 +37,7 @@ void kf_process_end_with_parent(void)
 }
 
 /* Returns only if the exec fails. */
-static void become(const struct kf_spawn *spawn, const sigset_t *mask)
+static void exec_child(const struct kf_spawn *spawn, const sigset_t *mask)
 {
     kf_signals_restore();
     sigprocmask(SIG_SETMASK, mask, NULL);
@@ -56,20 +56,17 @@ pid_t kf_spawn(const struct kf_spawn *spawn, struct kf_error *error)
 {
     /* A successful exec closes this pipe; a failed one writes the cause to it. */
     int report[2];
-    if (pipe(report) != 0) {
-        kf_error_set(error, "cannot run %s: %s", spawn->arguments[0], strerror(errno));
-        return -1;
-    }
-    fcntl(report[0], F_SETFD, FD_CLOEXEC);
-    fcntl(report[1], F_SETFD, FD_CLOEXEC);
-    sigset_t all;
+    if (!kf_pipe(report, error))
+ return -1;
+
+sigset_t all;
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
     int cause = errno;
     if (pid == 0) {
-        become(spawn, &before);
+        exec_child(spawn, &before);
         cause = errno;
         _exit(write(report[1], &cause, sizeof cause) < 0 ? 126 : 127);
     }

@@ -1,9 +1,9 @@
-#include "cli/lifecycle.h"
+#include "runner/lifecycle.h"
 
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "cli/console.h"
+#include "runner/console.h"
 #include "fault/retention.h"
 #include "model/retention.h"
 #include "relay/clock.h"
@@ -14,16 +14,6 @@ enum {
     /* A client is without connections for a moment between its bootstrap and its brokers. */
     QUIET_MS = 500,
 };
-
-void kf_runtime_disarm(void *context, const char *why)
-{
-    struct kf_runtime *runtime = context;
-    if (runtime->script)
-        kf_script_stop(runtime->script, KF_SCRIPT_UNFINISHED, why);
-    if (runtime->control)
-        kf_control_stop_scripts(runtime->control, why);
-    kf_faults_remove_all(&runtime->faults);
-}
 
 static void on_watch(evutil_socket_t fd, short what, void *context)
 {
@@ -95,7 +85,7 @@ static bool reload_script(struct kf_runtime *runtime, struct kf_error *error)
     return true;
 }
 
-static bool tell_if_kept(const struct kf_runtime *runtime, bool is_reloaded, const char *what,
+static bool log_if_kept(const struct kf_runtime *runtime, bool is_reloaded, const char *what,
                          const struct kf_error *error)
 {
     if (!is_reloaded)
@@ -107,12 +97,12 @@ void kf_runtime_reload(struct kf_runtime *runtime)
 {
     struct kf_error error;
     bool is_whole =
-        tell_if_kept(runtime, reload_certificates(runtime, &error), "certificates", &error);
+        log_if_kept(runtime, reload_certificates(runtime, &error), "certificates", &error);
     if (runtime->control)
-        is_whole &= tell_if_kept(runtime, kf_control_reload(runtime->control, &error),
+        is_whole &= log_if_kept(runtime, kf_control_reload(runtime->control, &error),
                                  "token and certificate of the control port", &error);
     if (runtime->script_path)
-        is_whole &= tell_if_kept(runtime, reload_script(runtime, &error), "script", &error);
+        is_whole &= log_if_kept(runtime, reload_script(runtime, &error), "script", &error);
     kf_bus_note(&runtime->bus, is_whole ? "reloaded" : "reloaded the rest");
 }
 

@@ -1,5 +1,6 @@
-#include "cli/paths.h"
+#include "process/paths.h"
 
+#include <sys/wait.h>
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/nearest.h"
+#include "process/spawn.h"
 
 enum { LONGEST_FIRST_LINE = 256 };
 
@@ -52,52 +54,42 @@ static const char *cure_for_command(const char *name)
     return strchr(name, ' ') ? "; give the command and its arguments without quotes" : "";
 }
 
-char *kf_find_program(const char *name, struct kf_error *error)
+/* The shell looks as execvp will. Where there is no shell, execvp alone will tell. */
+static bool is_on_path(const char *name)
 {
-    if (strchr(name, '/')) {
-        if (is_runnable(name))
-            return check_interpreter(name, error) ? kf_strdup(name) : NULL;
-        const char *cause = is_directory(name) ? "it is a directory" : strerror(errno);
-        kf_error_set(error, "cannot run %s: %s%s", name, cause, cure_for_command(name));
-        return NULL;
-    }
-    const char *search_path = getenv("PATH");
-    char *directories = kf_strdup(search_path ? search_path : "/usr/bin:/bin");
-    char *found = NULL;
-    for (char *rest = directories, *directory; !found && (directory = strsep(&rest, ":"));) {
-        char *path = kf_format("%s/%s", *directory ? directory : ".", name);
-        if (is_runnable(path))
-            found = path;
-        else
-            free(path);
-    }
-    free(directories);
-    if (!found)
-        kf_error_set(error, "cannot run %s: command not found%s", name, cure_for_command(name));
-    return found;
-}
-
-static char *find_own_path(const char *program)
-{
-    char *path = NULL;
-#ifdef HAVE_PROCFS
-    path = realpath("/proc/self/exe", NULL);
-#endif
+    char *arguments[] = {"/bin/sh", "-c", "command -v -- \"$0\" >/dev/null", (char *)name, NULL};
     struct kf_error unused;
-    char *found = path ? NULL : kf_find_program(program, &unused);
-    if (found)
-        path = realpath(found, NULL);
-    free(found);
-    return path ? path : kf_strdup(program);
+    int status = 0;
+    pid_t pid = kf_spawn(&(struct kf_spawn){arguments}, &unused);
+    return pid < 0 || waitpid(pid, &status, 0) < 0 || status == 0;
 }
 
-char *kf_data_path(const char *program, const char *relative)
+bool kf_check_program(const char *name, struct kf_error *error)
+{
+    if (!strchr(name, '/'))
+        return is_on_path(name) || KF_FAIL(error, "cannot run %s: command not found%s", name, cure_for_command(name));
+    if (is_runnable(name))
+        return check_interpreter(name, error);
+    const char *cause = is_directory(name) ? "it is a directory" : strerror(errno);
+    return KF_FAIL(error, "cannot run %s: %s%s", name, cause, cure_for_command(name));
+}
+
+static const char *own_name;
+
+void kf_paths_set_program(const char *name)
+{
+    own_name = name;
+}
+
+char *kf_data_path(const char *relative)
 {
     static const char *const beside_program[] = {"share/kafault", "../share/kafault"};
-    char *own_path = find_own_path(program);
+    char *own_path = realpath("/proc/self/exe", NULL);
+ if (!own_path)
+ own_path = realpath(own_name, NULL);
     const char *own_directory = dirname(own_path);
     char *path = NULL;
-    for (size_t i = 0; !path && i < KF_COUNT(beside_program); i++) {
+    for (size_t i = 0; own_path && !path && i < KF_COUNT(beside_program); i++) {
         char *directory = kf_format("%s/%s", own_directory, beside_program[i]);
         if (is_directory(directory))
             path = kf_format("%s/%s", directory, relative);
@@ -119,10 +111,10 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-kf_names kf_scenario_names(const char *program)
+kf_names kf_scenario_names(void)
 {
     kf_names names = {0};
-    char *path = kf_data_path(program, "scripts");
+    char *path = kf_data_path("scripts");
     DIR *directory = opendir(path);
     free(path);
     if (!directory)
@@ -136,7 +128,7 @@ kf_names kf_scenario_names(const char *program)
     return names;
 }
 
-char *kf_find_script(const char *program, const char *name, struct kf_error *error)
+char *kf_find_script(const char *name, struct kf_error *error)
 {
     bool is_readable = access(name, R_OK) == 0;
     if (is_readable && !is_directory(name))
@@ -146,13 +138,13 @@ char *kf_find_script(const char *program, const char *name, struct kf_error *err
                      is_readable ? "it is a directory" : strerror(errno));
         return NULL;
     }
-    kf_names names = kf_scenario_names(program);
+    kf_names names = kf_scenario_names();
     int index = kf_choose(name, (const char *const *)names.items, names.count, "scenario", error);
     kf_names_free(&names);
     if (index < 0)
         return NULL;
     char *relative = kf_format("scripts/%s.lua", name);
-    char *path = kf_data_path(program, relative);
+    char *path = kf_data_path(relative);
     free(relative);
     return path;
 }

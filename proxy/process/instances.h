@@ -1,17 +1,17 @@
 /* The copies of the command that `run` starts, and starts again when a script asks. */
-#ifndef KF_CLI_INSTANCES_H
-#define KF_CLI_INSTANCES_H
+#ifndef KF_PROCESS_INSTANCES_H
+#define KF_PROCESS_INSTANCES_H
 
 #include <sys/types.h>
 
-#include "cli/paths.h"
+#include "process/paths.h"
 #include "event/bus.h"
 #include "fault/processes.h"
 
 struct kf_instance {
     pid_t pid;          /* 0 once ended */
-    bool told_to_end;   /* by a fault */
-    int signal_to_heir; /* that a fault sent to end one of its descendants, or 0 */
+    bool was_signalled;   /* by a fault */
+    int signal_to_descendant; /* that a fault sent to end one of its descendants, or 0 */
 };
 
 /* Zeroed is none. */

@@ -1,5 +1,5 @@
-#ifndef KF_CLI_DUMP_H
-#define KF_CLI_DUMP_H
+#ifndef KF_CTL_DUMP_H
+#define KF_CTL_DUMP_H
 
 #include "ctl/client.h"
 

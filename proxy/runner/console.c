@@ -1,4 +1,4 @@
-#include "cli/console.h"
+#include "runner/console.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "cli/output.h"
+#include "runner/output.h"
 #include "relay/clock.h"
 
 static bool uses_json;

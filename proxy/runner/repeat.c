@@ -1,10 +1,10 @@
-#include "cli/repeat.h"
+#include "runner/repeat.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/console.h"
-#include "cli/trials.h"
+#include "runner/console.h"
+#include "runner/trials.h"
 
 /* run.jsonl becomes run-3.jsonl. NULL stays NULL. */
 static char *numbered(const char *path, int64_t number)
@@ -29,7 +29,7 @@ static enum kf_exit run_once(struct kf_trials *trials, struct kf_options options
     if (kf_trials_start(trials, options, NULL, &error) < 0)
         status = kf_fail_with(&error);
     else
-        kf_trials_wait(trials, &status);
+        kf_trials_wait(trials, &status, &error);
     for (size_t i = 0; i < KF_COUNT(own); i++)
         free(own[i]);
     return status;

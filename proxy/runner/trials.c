@@ -1,4 +1,4 @@
-#include "cli/trials.h"
+#include "runner/trials.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,14 +7,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
+#include "process/pipe.h"
 #include "process/signals.h"
 #include "process/spawn.h"
+#include "runner/run.h"
 
 static void stop_all(const struct kf_trials *trials)
 {
     for (size_t i = 0; i < trials->running.count; i++)
-        kill(trials->running.items[i], SIGTERM);
+        kill(trials->running.items[i].pid, SIGTERM);
 }
 
 static void on_signal(void *context, int number, bool from_terminal)
@@ -32,14 +33,11 @@ bool kf_trials_open(struct kf_trials *trials, struct kf_options *options, struct
 {
     trials->base = kf_must(event_base_new());
     bool is_open = kf_signals_catch(trials->base, on_signal, trials, error) &&
-                   (!options->local_brokers ||
-                    kf_local_cluster_start(&trials->cluster, trials->base, options, error));
-    options->local_brokers = 0;
+                   kf_options_start_cluster(options, &trials->cluster, trials->base, error);
     return trials->interrupted ? KF_FAIL(error, "interrupted before the first run") : is_open;
 }
 
-static void become_run(struct kf_trials *trials, struct kf_options *options, int log,
-                       const sigset_t *mask)
+static void become_run(struct kf_trials *trials, struct kf_options *options, int log, int failure_fd, const sigset_t *mask)
 {
     kf_process_end_with_parent();
     /* Until this, the two processes share one set of watched descriptors. */
@@ -50,8 +48,11 @@ static void become_run(struct kf_trials *trials, struct kf_options *options, int
     if (log >= 0 && (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 ||
                      dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0))
         _exit(KF_EXIT_ERROR);
-    options->repeat = 0;
-    _exit((int)kf_command_run(options));
+    struct kf_error failure;
+ enum kf_exit status = kf_run(options, &failure);
+ if (status == KF_EXIT_ERROR)
+ dprintf(failure_fd, "%s", failure.message);
+ _exit((int)status);
 }
 
 pid_t kf_trials_start(struct kf_trials *trials, struct kf_options options, const char *log,
@@ -62,35 +63,49 @@ pid_t kf_trials_start(struct kf_trials *trials, struct kf_options options, const
         kf_error_set(error, "cannot write %s: %s", log, strerror(errno));
         return -1;
     }
-    sigset_t all;
+    int failure[2];
+ if (!kf_pipe(failure, error)) {
+ if (fd >= 0)
+ close(fd);
+ return -1;
+ }
+ sigset_t all;
     sigset_t before;
     sigfillset(&all);
     fflush(NULL);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
     if (pid == 0)
-        become_run(trials, &options, fd, &before);
-    if (pid < 0)
-        kf_error_set(error, "cannot start a run: %s", strerror(errno));
-    else
-        KF_PUSH(&trials->running, pid);
+        become_run(trials, &options, fd, failure[1], &before);
+ close(failure[1]);
+    if (pid < 0) {
+ kf_error_set(error, "cannot start a run: %s", strerror(errno));
+ close(failure[0]);
+ } else {
+ KF_PUSH(&trials->running, (struct kf_trial){pid, failure[0]});
+ }
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (fd >= 0)
         close(fd);
     return pid;
 }
 
-pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status)
+pid_t kf_trials_wait(struct kf_trials *trials, enum kf_exit *status, struct kf_error *failure)
 {
     for (;;) {
         /* A run that a signal has ended must not be taken for one that ended by itself. */
         event_base_loop(trials->base, EVLOOP_NONBLOCK);
         for (size_t i = 0; i < trials->running.count; i++) {
-            pid_t pid = trials->running.items[i];
+            pid_t pid = trials->running.items[i].pid;
             int raw;
             if (waitpid(pid, &raw, WNOHANG) != pid)
                 continue;
-            KF_SWAP_REMOVE(&trials->running, i);
+            int fd = trials->running.items[i].failure_fd;
+ evutil_make_socket_nonblocking(fd);
+ ssize_t size = read(fd, failure->message, sizeof failure->message - 1);
+ failure->message[KF_MAX(size, 0)] = '\0';
+ close(fd);
+ KF_SWAP_REMOVE(&trials->running, i);
             bool is_verdict = WIFEXITED(raw) && WEXITSTATUS(raw) <= KF_EXIT_UNTESTED;
             *status = is_verdict ? (enum kf_exit)WEXITSTATUS(raw) : KF_EXIT_ERROR;
             return pid;
@@ -103,7 +118,7 @@ void kf_trials_close(struct kf_trials *trials)
 {
     stop_all(trials);
     for (enum kf_exit status; trials->running.count;)
-        kf_trials_wait(trials, &status);
+        kf_trials_wait(trials, &status, &(struct kf_error){""});
     kf_local_cluster_stop(&trials->cluster);
     kf_signals_free();
     if (trials->base)

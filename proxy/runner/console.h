@@ -1,6 +1,6 @@
 /* kafault's own words go to standard error; standard output belongs to the command. */
-#ifndef KF_CLI_CONSOLE_H
-#define KF_CLI_CONSOLE_H
+#ifndef KF_RUNNER_CONSOLE_H
+#define KF_RUNNER_CONSOLE_H
 
 #include "check/verdict.h"
 

@@ -1,16 +1,15 @@
-/* kafault explore: runs a command under one schedule of faults after another. */
+#include "runner/search.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/input.h"
-#include "cli/output.h"
-#include "cli/paths.h"
-#include "cli/trials.h"
-#include "cli/workspace.h"
+#include "runner/console.h"
+#include "runner/input.h"
+#include "runner/output.h"
+#include "runner/trials.h"
+#include "runner/workspace.h"
 #include "explore/shrinker.h"
 #include "explore/strategy.h"
 #include "relay/clock.h"
@@ -20,8 +19,8 @@ enum {
     DEFAULT_RUNS = 100,
     /* Long enough to see a commit at the usual interval. */
     FIRST_LINGER_MS = 6000,
-    FIRST_PATIENCE_MS = 120000,
-    SPARE_PATIENCE_MS = 8000,
+    FIRST_TIMEOUT_MS = 120000,
+    SPARE_TIMEOUT_MS = 8000,
 };
 
 struct suspect {
@@ -104,7 +103,7 @@ static bool begin(struct exploration *exploration, struct attempt attempt)
 static bool await_end(struct exploration *exploration, struct attempt *attempt,
                       struct kf_profile *profile, enum kf_exit *status)
 {
-    pid_t pid = kf_trials_wait(&exploration->trials, status);
+    pid_t pid = kf_trials_wait(&exploration->trials, status, &exploration->error);
     size_t index = 0;
     while (exploration->attempts.items[index].pid != pid)
         index++;
@@ -122,18 +121,13 @@ static bool await_end(struct exploration *exploration, struct attempt *attempt,
     if (!is_read) {
         char *kept =
             kf_run_folder_keep(attempt->folder, exploration->options->explore.directory, "error");
-        char *log = kf_format("%s/" KF_RUN_OUTPUT, kept);
-        char *cause = kf_last_complaint(log);
-        kf_error_set(&exploration->error, "%s; see %s", cause ? cause : "a run could not be made",
-                     log);
-        free(cause);
-        free(log);
-        free(kept);
+        kf_error_set(&exploration->error, "%s; see %s/" KF_RUN_OUTPUT, *exploration->error.message ? exploration->error.message : "a run could not be made", kept);
+free(kept);
     }
     return is_read;
 }
 
-static void set_stage(struct exploration *exploration, int64_t linger_ms)
+static void plan_search(struct exploration *exploration, int64_t linger_ms)
 {
     const struct kf_profile *first = &exploration->first;
     const struct kf_options *options = exploration->options;
@@ -145,7 +139,7 @@ static void set_stage(struct exploration *exploration, int64_t linger_ms)
     exploration->setting.members = first->members;
     exploration->setting.linger_ms = first->runs_on ? linger_ms : linger_ms + 2 * took_ms;
     exploration->setting.patience_ms = (first->forming_ms * 2 * options->explore.jobs +
-                                        KF_MAX(first->session_ms, 0) + SPARE_PATIENCE_MS) /
+                                        KF_MAX(first->session_ms, 0) + SPARE_TIMEOUT_MS) /
                                        1000 * 1000;
     kf_say(
         "with no fault: %zu member%s in a %s group, and %zu schedules of one or two faults to try",
@@ -161,7 +155,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     int64_t linger_ms = options->explore.linger_ms ? options->explore.linger_ms
                                                    : kf_check_settle_ms(&options->checks);
     exploration->setting = (struct kf_setting_for_runs){
-        options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_PATIENCE_MS};
+        options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_TIMEOUT_MS};
     struct attempt attempt;
     enum kf_exit status;
     kf_say("exploring with seed %" PRId64 "; the first run has no fault", options->seed);
@@ -182,7 +176,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
         free(kept);
     }
     if (first->group)
-        set_stage(exploration, linger_ms);
+        plan_search(exploration, linger_ms);
     return first->group ? KF_EXIT_PASSED : KF_EXIT_UNTESTED;
 }
 
@@ -348,11 +342,11 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
             return KF_FAIL(error, "runs side by side cannot share a port; with --jobs, leave out "
                                   "--ports and listen on port 0");
     char *program = kf_find_program(options->operands.items[0], error);
-    free(program);
+    free();
     return program;
 }
 
-enum kf_exit kf_command_explore(struct kf_options *options)
+enum kf_exit kf_search(struct kf_options *options)
 {
     struct exploration exploration = {options, .began_ms = kf_now_ms()};
     enum kf_exit status = KF_EXIT_ERROR;

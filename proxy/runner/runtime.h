@@ -1,8 +1,8 @@
 /* What `run` and `proxy` share: a serving proxy with its faults, script, recording and report. */
-#ifndef KF_CLI_RUNTIME_H
-#define KF_CLI_RUNTIME_H
+#ifndef KF_RUNNER_RUNTIME_H
+#define KF_RUNNER_RUNTIME_H
 
-#include "cli/local_cluster.h"
+#include "process/local_cluster.h"
 #include "fault/watchdog.h"
 #include "http/control.h"
 #include "lua/script.h"
@@ -21,7 +21,7 @@ struct kf_runtime {
     struct kf_local_cluster cluster;
     struct kf_writer writer;
     struct kf_flight flight;
-    bool records, recording_failure_told, flight_failure_told;
+    bool records, recording_failure_logged, flight_failure_logged;
     struct kf_script *script;
     char *script_path, *script_library;
     char group_suffix[32];
@@ -31,12 +31,13 @@ struct kf_runtime {
     struct event *watch, *tidy;
 
     bool serving, interrupted;
+ struct kf_error failure; /* why it could not start */
     kf_signal_handler *on_signal; /* called only while serving */
     void *context;
 };
 
-/* Set `options`, `on_signal` and `context`, and zero the rest. Says why, if it fails. */
-KF_MUST_USE bool kf_runtime_start(struct kf_runtime *runtime);
+/* Stops every script and undoes every fault. The context is the runtime. */
+void kf_runtime_disarm(void *context, const char *why);
 /* For the script of --script, once its file is found. */
 struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime);
 /* Runs the event loop until `done` holds or `limit_ms` has passed; 0 is no limit. Returns `done`.

@@ -1,4 +1,5 @@
-/* kafault ctl: says one thing to one proxy or several, and prints what they answer. */
+#include "ctl/command.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,10 +8,9 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/dump.h"
-#include "cli/output.h"
+#include "runner/console.h"
+#include "ctl/dump.h"
+#include "runner/output.h"
 #include "ctl/sidecars.h"
 #include "ctl/verbs.h"
 #include "http/exchange.h"
@@ -21,7 +21,7 @@ enum { WATCH_MS = 500 };
 struct ctl {
     const struct kf_options *options;
     struct kf_ctl_client client;
-    struct kf_errand errand;
+    struct kf_ctl_call call;
 };
 
 static bool has_several(const struct kf_ctl_client *client)
@@ -48,7 +48,7 @@ static void print_event(const struct kf_target *from, const char *line)
 
 static void print_answers(const struct ctl *ctl, const kf_answers *answers, FILE *out)
 {
-    enum kf_table_kind table = ctl->errand.verb->table;
+    enum kf_table_kind table = ctl->call.verb->table;
     if (table && !ctl->options->json) {
         kf_table_print(table, answers, has_several(&ctl->client), out);
         return;
@@ -66,12 +66,12 @@ static void print_answers(const struct ctl *ctl, const kf_answers *answers, FILE
     }
 }
 
-static enum kf_exit tell_of_trouble(const struct ctl *ctl, const kf_answers *answers)
+static enum kf_exit print_errors(const struct ctl *ctl, const kf_answers *answers)
 {
     bool some_know = false;
     for (size_t i = 0; i < answers->count; i++)
         some_know |=
-            ctl->errand.verb->manner == KF_OF_KNOWERS && kf_answer_is_good(&answers->items[i]);
+            ctl->call.verb->kind == KF_TO_ALL_THAT_KNOW && kf_answer_is_good(&answers->items[i]);
     enum kf_exit status = KF_EXIT_PASSED;
     for (const struct kf_answer *each = answers->items; each < answers->items + answers->count;
          each++) {
@@ -79,7 +79,7 @@ static enum kf_exit tell_of_trouble(const struct ctl *ctl, const kf_answers *ans
             continue;
         bool names_proxy = each->status && has_several(&ctl->client);
         kf_say("%s%s%s", names_proxy ? each->from->url : "", names_proxy ? ": " : "",
-               each->trouble.message);
+               each->failure.message);
         status = each->status == KF_HTTP_TIMEOUT && status != KF_EXIT_ERROR ? KF_EXIT_FAILED
                                                                             : KF_EXIT_ERROR;
     }
@@ -87,14 +87,14 @@ static enum kf_exit tell_of_trouble(const struct ctl *ctl, const kf_answers *ans
 }
 
 /* A terminal is drawn anew, and a pipe gets each change. */
-static enum kf_exit watch(const struct ctl *ctl, struct kf_question question)
+static enum kf_exit watch(const struct ctl *ctl, struct kf_ctl_request request)
 {
     char *shown = NULL;
     for (bool is_read = true; is_read;) {
         char *text = NULL;
         size_t size;
         FILE *out = kf_must(open_memstream(&text, &size));
-        kf_answers answers = kf_ctl_ask(&ctl->client, NULL, question);
+        kf_answers answers = kf_ctl_ask(&ctl->client, NULL, request);
         for (size_t i = 0; i < answers.count; i++) {
             json_t *groups = json_object_get(answers.items[i].json, "groups");
             json_object_del(answers.items[i].json, "cursor");
@@ -105,7 +105,7 @@ static enum kf_exit watch(const struct ctl *ctl, struct kf_question question)
         for (size_t i = 0; i < answers.count; i++)
             if (!kf_answer_is_good(&answers.items[i]) &&
                 answers.items[i].status != KF_HTTP_NOT_FOUND)
-                fprintf(out, "%s\n", answers.items[i].trouble.message);
+                fprintf(out, "%s\n", answers.items[i].failure.message);
         fclose(out);
         kf_answers_free(&answers);
         if (!kf_text_equal(text, shown) && ctl->options->json)
@@ -124,8 +124,8 @@ static enum kf_exit watch(const struct ctl *ctl, struct kf_question question)
 
 static bool attach_script(struct ctl *ctl, struct kf_error *error)
 {
-    const char *name = ctl->errand.subject;
-    json_object_set(ctl->errand.fields, "args", ctl->options->arguments);
+    const char *name = ctl->call.subject;
+    json_object_set(ctl->call.fields, "args", ctl->options->arguments);
     if (!strpbrk(name, "./"))
         return true;
     struct kf_buffer source = {0};
@@ -139,8 +139,8 @@ static bool attach_script(struct ctl *ctl, struct kf_error *error)
     is_read = is_read && (kf_text_is_clean(kf_buffer_bytes(&source)) ||
                           KF_FAIL(error, "%s is not UTF-8; save it as that", name));
     const char *text = kf_buffer_text(&source);
-    json_object_del(ctl->errand.fields, "scenario");
-    json_object_set_new(ctl->errand.fields, "source",
+    json_object_del(ctl->call.fields, "scenario");
+    json_object_set_new(ctl->call.fields, "source",
                         json_string(text + kf_text_byte_order_mark(text, source.size)));
     kf_buffer_free(&source);
     return is_read;
@@ -150,11 +150,11 @@ static bool attach_script(struct ctl *ctl, struct kf_error *error)
 static bool complete(struct ctl *ctl, struct kf_error *error)
 {
     const struct kf_options *options = ctl->options;
-    const struct kf_verb *verb = ctl->errand.verb;
-    bool reports = verb->manner == KF_REPORTS || verb->manner == KF_CLOSES_SCOPE;
-    bool is_for_one = (verb->manner == KF_OF_ONE && ctl->errand.subject) ||
-                      verb->manner == KF_AWAITS_SCRIPT || verb->manner == KF_CLOSES_SCOPE ||
-                      json_object_get(ctl->errand.fields, "scope");
+    const struct kf_verb *verb = ctl->call.verb;
+    bool reports = verb->kind == KF_REPORTS || verb->kind == KF_CLOSES_SCOPE;
+    bool is_for_one = (verb->kind == KF_TO_ONE && ctl->call.subject) ||
+                      verb->kind == KF_AWAITS_SCRIPT || verb->kind == KF_CLOSES_SCOPE ||
+                      json_object_get(ctl->call.fields, "scope");
     if (has_several(&ctl->client) && is_for_one)
         return KF_FAIL(error, "this is for one proxy, and there are %zu; name one with -u",
                        ctl->client.targets.count);
@@ -162,31 +162,31 @@ static bool complete(struct ctl *ctl, struct kf_error *error)
         return KF_FAIL(
             error,
             "for one report of several proxies, use \"ctl dump\" and then \"kafault report\"");
-    if ((options->output && !reports && verb->manner != KF_DUMPS) ||
-        (options->last && verb->manner != KF_DUMPS) ||
-        (json_object_size(options->arguments) && verb->manner != KF_STARTS_SCRIPT))
+    if ((options->output && !reports && verb->kind != KF_DUMPS) ||
+        (options->last && verb->kind != KF_DUMPS) ||
+        (json_object_size(options->arguments) && verb->kind != KF_STARTS_SCRIPT))
         return KF_FAIL(error,
                        "-o is for report, close and dump; --last for dump; and -a for start");
     if (reports)
         json_object_set_new(
-            ctl->errand.fields, "format",
+            ctl->call.fields, "format",
             json_string(
                 KF_FORMATS[options->json ? KF_FORMAT_JSON : kf_chosen_format(options)].name));
     if (options->last)
-        json_object_set_new(ctl->errand.fields, "last", json_string(options->last));
+        json_object_set_new(ctl->call.fields, "last", json_string(options->last));
     if (reports && options->output && !kf_check_writable(options->output, error))
         return false;
-    return verb->manner != KF_STARTS_SCRIPT || attach_script(ctl, error);
+    return verb->kind != KF_STARTS_SCRIPT || attach_script(ctl, error);
 }
 
 static enum kf_exit result_of(const struct kf_verb *verb, const struct kf_answer *answer)
 {
     const char *state = kf_json_text(answer->json, "state");
     for (enum kf_exit status = KF_EXIT_PASSED;
-         verb->manner == KF_CLOSES_SCOPE && status <= KF_EXIT_UNTESTED; status++)
+         verb->kind == KF_CLOSES_SCOPE && status <= KF_EXIT_UNTESTED; status++)
         if (strcmp(answer->verdict, kf_verdict_name(status)) == 0)
             return status;
-    if (verb->manner != KF_AWAITS_SCRIPT || kf_text_equal(state, KF_SCRIPT_DONE))
+    if (verb->kind != KF_AWAITS_SCRIPT || kf_text_equal(state, KF_SCRIPT_DONE))
         return KF_EXIT_PASSED;
     if (kf_text_equal(state, KF_SCRIPT_FAILED))
         return KF_EXIT_FAILED;
@@ -197,15 +197,15 @@ static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
 {
     const char *output = ctl->options->output;
     struct kf_error error;
-    enum kf_exit status = tell_of_trouble(ctl, answers);
-    if (ctl->errand.verb->manner == KF_DUMPS)
+    enum kf_exit status = print_errors(ctl, answers);
+    if (ctl->call.verb->kind == KF_DUMPS)
         return kf_dump(&ctl->client, answers, output ? output : "kafault-dump") ? status
                                                                                 : KF_EXIT_ERROR;
     if (!output)
         print_answers(ctl, answers, stdout);
     else if (!status && !kf_write_atomically(output, kf_buffer_text(&answers->items->body), &error))
         return kf_fail_with(&error);
-    return status ? status : result_of(ctl->errand.verb, answers->items);
+    return status ? status : result_of(ctl->call.verb, answers->items);
 }
 
 static enum kf_exit await_sidecars(const struct ctl *ctl)
@@ -213,7 +213,7 @@ static enum kf_exit await_sidecars(const struct ctl *ctl)
     struct kf_error error;
     kf_answers answers = {0};
     bool is_late = false;
-    bool has_settled = kf_sidecars_await(&ctl->client, ctl->errand.subject, ctl->errand.fields,
+    bool has_settled = kf_sidecars_await(&ctl->client, ctl->call.subject, ctl->call.fields,
                                          &answers, &is_late, &error);
     if (has_settled)
         print_answers(ctl, &answers, stdout);
@@ -223,22 +223,22 @@ static enum kf_exit await_sidecars(const struct ctl *ctl)
     return has_settled ? KF_EXIT_PASSED : is_late ? KF_EXIT_FAILED : KF_EXIT_ERROR;
 }
 
-static enum kf_exit carry_out(struct ctl *ctl)
+static enum kf_exit run_verb(struct ctl *ctl)
 {
     struct kf_error error;
-    enum kf_manner manner = ctl->errand.verb->manner;
+    enum kf_verb_kind kind = ctl->call.verb->kind;
     const struct kf_target *only = NULL;
-    if (manner == KF_AWAITS_GROUP && has_several(&ctl->client))
+    if (kind == KF_AWAITS_GROUP && has_several(&ctl->client))
         return await_sidecars(ctl);
-    if (manner == KF_OF_HOLDER && has_several(&ctl->client) &&
-        !(only = kf_sidecars_find(&ctl->client, ctl->errand.subject,
-                                  kf_json_text(ctl->errand.fields, "member"), &error)))
+    if (kind == KF_TO_MEMBERS_PROXY && has_several(&ctl->client) &&
+        !(only = kf_sidecars_find(&ctl->client, ctl->call.subject,
+                                  kf_json_text(ctl->call.fields, "member"), &error)))
         return kf_fail_with(&error);
-    struct kf_question question = kf_errand_question(&ctl->errand);
-    if (manner == KF_WATCHES)
-        return watch(ctl, question);
-    question.on_line = manner == KF_STREAMS ? print_event : NULL;
-    kf_answers answers = kf_ctl_ask(&ctl->client, only, question);
+    struct kf_ctl_request request = kf_ctl_call_request(&ctl->call);
+    if (kind == KF_WATCHES)
+        return watch(ctl, request);
+    request.on_line = kind == KF_STREAMS ? print_event : NULL;
+    kf_answers answers = kf_ctl_ask(&ctl->client, only, request);
     enum kf_exit status = conclude(ctl, &answers);
     kf_answers_free(&answers);
     return status;
@@ -250,15 +250,15 @@ enum kf_exit kf_command_ctl(struct kf_options *options)
     struct ctl ctl = {options};
     signal(SIGPIPE, SIG_IGN);
     bool is_ready =
-        kf_errand_read(&ctl.errand, options->operands.items, options->operands.count, &error) &&
+        kf_ctl_call_read(&ctl.call, options->operands.items, options->operands.count, &error) &&
         kf_ctl_open(&ctl.client, options->control.token_file, options->control_authorities,
                     &error) &&
         (options->control_urls.count || kf_ctl_add(&ctl.client, "127.0.0.1", &error));
     for (size_t i = 0; is_ready && i < options->control_urls.count; i++)
         is_ready = kf_ctl_add(&ctl.client, options->control_urls.items[i], &error);
     enum kf_exit status =
-        is_ready && complete(&ctl, &error) ? carry_out(&ctl) : kf_fail_with(&error);
-    kf_errand_free(&ctl.errand);
+        is_ready && complete(&ctl, &error) ? run_verb(&ctl) : kf_fail_with(&error);
+    kf_ctl_call_free(&ctl.call);
     kf_ctl_free(&ctl.client);
     return status;
 }

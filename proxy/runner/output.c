@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "runner/output.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -1,4 +1,4 @@
-#include "cli/workspace.h"
+#include "runner/workspace.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -50,18 +50,3 @@ char *kf_run_folder_keep(char *folder, const char *directory, const char *name)
     }
 }
 
-char *kf_last_complaint(const char *log)
-{
-    static const char prefix[] = "kafault: ";
-    FILE *file = fopen(log, "re");
-    char line[sizeof(struct kf_error)];
-    char *last = NULL;
-    while (file && fgets(line, sizeof line, file)) {
-        line[strcspn(line, "\n")] = '\0';
-        if (strncmp(line, prefix, strlen(prefix)) == 0)
-            kf_replace(&last, line + strlen(prefix));
-    }
-    if (file)
-        fclose(file);
-    return last;
-}

@@ -1,6 +1,6 @@
 /* The directory of `explore`: a folder for each run, which is kept only if it shows a failure. */
-#ifndef KF_CLI_WORKSPACE_H
-#define KF_CLI_WORKSPACE_H
+#ifndef KF_RUNNER_WORKSPACE_H
+#define KF_RUNNER_WORKSPACE_H
 
 #include "base/error.h"
 
@@ -14,7 +14,5 @@ char *kf_run_folder_make(const char *directory, struct kf_error *error);
 void kf_run_folder_remove(char *folder);
 /* Renames it, with a number after the name if that is taken. The caller frees the new path. */
 char *kf_run_folder_keep(char *folder, const char *directory, const char *name);
-/* The last thing that kafault said in a run's output, for the caller to free; or NULL. */
-char *kf_last_complaint(const char *log);
 
 #endif

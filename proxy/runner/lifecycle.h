@@ -1,11 +1,9 @@
-/* What an operator does to a proxy that is serving: disarm it, reload it, and drain it. */
-#ifndef KF_CLI_LIFECYCLE_H
-#define KF_CLI_LIFECYCLE_H
+/* What an operator does to a proxy that is serving: watch it, reload it, and drain it. */
+#ifndef KF_RUNNER_LIFECYCLE_H
+#define KF_RUNNER_LIFECYCLE_H
 
-#include "cli/runtime.h"
+#include "runner/runtime.h"
 
-/* Stops every script and undoes every fault. The context is the session. */
-void kf_runtime_disarm(void *context, const char *why);
 /* Starts the timers of --abort-if-paused and --history. */
 void kf_runtime_watch(struct kf_runtime *runtime);
 /* Reads the certificates, the token and the script again. What is bad stays as it was. */

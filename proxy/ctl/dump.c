@@ -1,12 +1,12 @@
-#include "cli/dump.h"
+#include "ctl/dump.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "cli/console.h"
-#include "cli/output.h"
+#include "runner/console.h"
+#include "runner/output.h"
 #include "recording/pieces.h"
 
 static bool fetch(const struct kf_ctl_client *client, const struct kf_target *from,
@@ -17,10 +17,10 @@ static bool fetch(const struct kf_ctl_client *client, const struct kf_target *fr
         return KF_FAIL(error, "%s lists a file that is no piece of a recording", from->url);
     char *path = kf_format("/v1/pieces/%s", name);
     char *file = kf_format("%s/%s", directory, name);
-    kf_answers answers = kf_ctl_ask(client, from, (struct kf_question){"GET", path});
+    kf_answers answers = kf_ctl_ask(client, from, (struct kf_ctl_request){"GET", path});
     bool is_kept = kf_answer_is_good(answers.items)
                        ? kf_write_atomically(file, kf_buffer_text(&answers.items->body), error)
-                       : KF_FAIL(error, "%s", answers.items->trouble.message);
+                       : KF_FAIL(error, "%s", answers.items->failure.message);
     kf_answers_free(&answers);
     free(file);
     free(path);

@@ -1,4 +1,4 @@
-#include "cli/runtime.h"
+#include "runner/startup.h"
 
 #include <event2/util.h>
 #include <inttypes.h>
@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/console.h"
-#include "cli/lifecycle.h"
-#include "cli/output.h"
-#include "cli/paths.h"
+#include "runner/console.h"
+#include "runner/lifecycle.h"
+#include "runner/output.h"
+#include "process/paths.h"
 #include "process/spawn.h"
 #include "relay/clock.h"
 #include "relay/probe.h"
@@ -26,16 +26,16 @@ static void on_signal(void *context, int number, bool from_terminal)
     }
 }
 
-static void tell_of_trouble(void *context, const struct kf_event *event)
+static void log_failures(void *context, const struct kf_event *event)
 {
     struct kf_runtime *runtime = context;
-    if (runtime->writer.failed && !runtime->recording_failure_told && runtime->serving) {
+    if (runtime->writer.failed && !runtime->recording_failure_logged && runtime->serving) {
         kf_say("%s", runtime->writer.failure.message);
-        runtime->recording_failure_told = true;
+        runtime->recording_failure_logged = true;
     }
-    if (runtime->flight.has_failed && !runtime->flight_failure_told)
+    if (runtime->flight.has_failed && !runtime->flight_failure_logged)
         kf_say("%s; the flight recorder will try a new piece", runtime->flight.failure.message);
-    runtime->flight_failure_told = runtime->flight.has_failed;
+    runtime->flight_failure_logged = runtime->flight.has_failed;
     if (event->type != KF_EVENT_SCRIPT || !event->script.message ||
         kf_text_equal(event->script.state, KF_SCRIPT_UNFINISHED) ||
         kf_text_equal(event->script.state, KF_SCRIPT_STOPPED))
@@ -43,41 +43,21 @@ static void tell_of_trouble(void *context, const struct kf_event *event)
     kf_say_lines(event->script.message);
 }
 
-struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
-{
-    const struct kf_options *options = runtime->options;
-    const char *slash = strrchr(options->script, '/');
-    return (struct kf_script_setup){
-        .name = slash ? slash + 1 : options->script,
-        .path = runtime->script_path,
-        .library = runtime->script_library,
-        .arguments = options->arguments,
-        .trusted = options->trust_script,
-        .base = runtime->base,
-        .bus = &runtime->bus,
-        .faults = &runtime->faults,
-        .analysis = &runtime->analysis,
-    };
-}
-
-/* Rules from the command line get the first ids. An empty error has been said already. */
+/* Rules from the command line get the first ids.  */
 static bool arm(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
     for (size_t i = 0; i < options->rules.count; i++)
         kf_faults_arm(&runtime->faults, &options->rules.items[i], NULL, NULL);
-    runtime->script_library = kf_data_path(options->program, "scripts");
+    runtime->script_library = kf_data_path("scripts");
     if (!options->script)
         return true;
-    runtime->script_path = kf_find_script(options->program, options->script, error);
+    runtime->script_path = kf_find_script(options->script, error);
     if (!runtime->script_path)
         return false;
     struct kf_script_setup setup = kf_runtime_script_setup(runtime);
     runtime->script = kf_script_load(&setup, error);
-    if (!runtime->script) {
-        kf_say_lines(error->message);
-        error->message[0] = '\0';
-    }
+    
     return runtime->script;
 }
 
@@ -190,8 +170,7 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
                        &runtime->faults, error) ||
         !open_control(runtime, error))
         return false;
-    if (options->local_brokers &&
-        !kf_local_cluster_start(&runtime->cluster, runtime->base, options, error))
+    if (!kf_options_start_cluster(options, &runtime->cluster, runtime->base, error))
         return false;
     emit_start(runtime);
     if (runtime->interrupted || !kf_probe_cluster(&runtime->proxy, error) || runtime->interrupted)
@@ -239,112 +218,16 @@ bool kf_runtime_start(struct kf_runtime *runtime)
         kf_bus_subscribe(&runtime->bus, kf_flight_on_event, &runtime->flight);
     kf_bus_subscribe(&runtime->bus, kf_analysis_on_event, &runtime->analysis);
     kf_bus_subscribe(&runtime->bus, kf_console_on_event, NULL);
-    kf_bus_subscribe(&runtime->bus, tell_of_trouble, runtime);
+    kf_bus_subscribe(&runtime->bus, log_failures, runtime);
 
-    struct kf_error error = {""};
-    if (start(runtime, &error))
+    if (start(runtime, &runtime->failure))
         return true;
     if (runtime->interrupted)
-        kf_say("interrupted before the proxy was serving");
-    else if (error.message[0])
-        kf_fail_with(&error);
+        kf_error_set(&runtime->failure, "interrupted before the proxy was serving");
+    if (runtime->script_path && !runtime->script)
+        kf_say_lines(runtime->failure.message);
+    else
+        kf_fail_with(&runtime->failure);
     return false;
 }
 
-static void do_nothing(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    (void)context;
-}
-
-bool kf_runtime_wait(struct kf_runtime *runtime, bool (*done)(void *context), int64_t limit_ms)
-{
-    struct event *alarm = kf_must(evtimer_new(runtime->base, do_nothing, NULL));
-    if (limit_ms)
-        kf_timer_set(alarm, limit_ms);
-    bool is_done = done(runtime->context);
-    while (!is_done && (!limit_ms || evtimer_pending(alarm, NULL))) {
-        event_base_loop(runtime->base, EVLOOP_ONCE);
-        is_done = done(runtime->context);
-    }
-    event_free(alarm);
-    return is_done;
-}
-
-void kf_runtime_stop(struct kf_runtime *runtime)
-{
-    if (runtime->analysis.outcome.stop_ms)
-        return;
-    kf_proxy_catch_up(&runtime->proxy);
-    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_STOP});
-}
-
-static void close_control(struct kf_runtime *runtime)
-{
-    kf_control_free(runtime->control);
-    runtime->control = NULL;
-    if (runtime->watch)
-        event_free(runtime->watch);
-    if (runtime->tidy)
-        event_free(runtime->tidy);
-    runtime->watch = runtime->tidy = NULL;
-}
-
-enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
-{
-    if (runtime->script)
-        kf_script_end(runtime->script);
-    kf_runtime_stop(runtime);
-    if (runtime->control)
-        kf_control_stop_scripts(runtime->control, "the run ended");
-    close_control(runtime);
-    kf_proxy_free(&runtime->proxy);
-    if (!failure && runtime->flight.has_failed)
-        failure = runtime->flight.failure.message;
-    if (!failure && runtime->writer.failed)
-        failure = runtime->writer.failure.message;
-    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_END, .end = {failure}});
-
-    struct kf_error error;
-    const char *paths[] = {[KF_FORMAT_JSON] = runtime->options->report,
-                           [KF_FORMAT_HTML] = runtime->options->html,
-                           [KF_FORMAT_JUNIT] = runtime->options->junit};
-    kf_say_report(&runtime->analysis);
-    bool is_written = true;
-    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
-        if (!paths[format] ||
-            kf_write_report(&runtime->analysis, format, paths[format], NULL, &error))
-            continue;
-        kf_say("%s", error.message);
-        is_written = false;
-    }
-    if (!is_written)
-        return KF_EXIT_ERROR;
-    if (runtime->writer.failed && !failure)
-        return kf_fail_with(&runtime->writer.failure);
-    struct kf_verdict verdict = kf_verdict_of(&runtime->analysis);
-    kf_verdict_free(&verdict);
-    bool judges = runtime->options->command != KF_COMMAND_PROXY;
-    return judges || failure ? verdict.exit : KF_EXIT_PASSED;
-}
-
-void kf_runtime_free(struct kf_runtime *runtime)
-{
-    close_control(runtime);
-    kf_proxy_free(&runtime->proxy);
-    kf_script_free(runtime->script);
-    kf_local_cluster_stop(&runtime->cluster);
-    if (runtime->records)
-        kf_writer_close(&runtime->writer);
-    kf_flight_close(&runtime->flight);
-    kf_watchdog_free(&runtime->watchdog);
-    kf_signals_free();
-    kf_faults_free(&runtime->faults);
-    kf_analysis_free(&runtime->analysis);
-    kf_bus_free(&runtime->bus);
-    event_base_free(runtime->base);
-    free(runtime->control_url);
-    free(runtime->script_path);
-    free(runtime->script_library);
-}

@@ -1,4 +1,4 @@
-#include "cli/instances.h"
+#include "process/instances.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -51,9 +51,9 @@ static void send_signal(struct kf_processes *self, int64_t pid, int number)
         return;
     struct kf_instance *instance = &((struct kf_instances *)self)->all.items[index];
     if (instance->pid == pid)
-        instance->told_to_end = true;
+        instance->was_signalled = true;
     else
-        instance->signal_to_heir = number;
+        instance->signal_to_descendant = number;
 }
 
 static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *error)
@@ -119,8 +119,8 @@ bool kf_instances_start(struct kf_instances *instances, char *const *command, in
 static bool was_ended_by_fault(const struct kf_instance *instance, int status)
 {
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SHELL_SIGNAL_BASE;
-    return instance->told_to_end ||
-           (instance->signal_to_heir && (status == 0 || number == instance->signal_to_heir));
+    return instance->was_signalled ||
+           (instance->signal_to_descendant && (status == 0 || number == instance->signal_to_descendant));
 }
 
 void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping)

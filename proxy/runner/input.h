@@ -1,9 +1,9 @@
 /* Recordings named on the command line. */
-#ifndef KF_CLI_INPUT_H
-#define KF_CLI_INPUT_H
+#ifndef KF_RUNNER_INPUT_H
+#define KF_RUNNER_INPUT_H
 
 #include "check/analysis.h"
-#include "cli/options.h"
+#include "runner/options.h"
 #include "event/bus.h"
 
 /* Fails unless there is one, and no output would overwrite any. */

@@ -1,9 +1,9 @@
 /* Files that kafault writes whole. */
-#ifndef KF_CLI_OUTPUT_H
-#define KF_CLI_OUTPUT_H
+#ifndef KF_RUNNER_OUTPUT_H
+#define KF_RUNNER_OUTPUT_H
 
 #include "check/analysis.h"
-#include "cli/options.h"
+#include "runner/options.h"
 
 /* To `path`, or to `stream` if that is NULL. */
 KF_MUST_USE bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format,

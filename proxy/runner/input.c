@@ -1,12 +1,12 @@
-#include "cli/input.h"
+#include "runner/input.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cli/console.h"
-#include "cli/output.h"
-#include "cli/paths.h"
+#include "runner/console.h"
+#include "runner/output.h"
+#include "process/paths.h"
 #include "recording/merge.h"
 #include "recording/pieces.h"
 

@@ -1,4 +1,4 @@
-#include "cli/local_cluster.h"
+#include "process/local_cluster.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/paths.h"
+#include "process/paths.h"
 #include "process/spawn.h"
+#include "process/pipe.h"
+#include "base/buffer.h"
 
 struct announcement {
     struct kf_buffer text;
@@ -26,8 +28,7 @@ static void on_output(evutil_socket_t fd, short what, void *context)
     announcement->ended = count <= 0 || chunk[count - 1] == '\n';
 }
 
-static bool await_addresses(struct event_base *base, int fd, struct kf_options *options,
-                            struct kf_error *error)
+static char *await_addresses(struct event_base *base, int fd)
 {
     struct announcement announcement = {0};
     struct event *readable =
@@ -36,28 +37,17 @@ static bool await_addresses(struct event_base *base, int fd, struct kf_options *
     while (!announcement.ended && event_base_loop(base, EVLOOP_ONCE) == 0)
         announcement.ended |= event_base_got_break(base);
     event_free(readable);
-    error->message[0] = '\0';
-    bool ready = announcement.text.size &&
-                 kf_options_add_bootstrap(options, kf_buffer_text(&announcement.text), error);
-    kf_buffer_free(&announcement.text);
-    return ready;
+    return announcement.text.size ? kf_buffer_text(&announcement.text) : NULL;
 }
 
-static bool private_pipe(int ends[2])
-{
-    return pipe(ends) == 0 && evutil_make_socket_closeonexec(ends[0]) == 0 &&
-           evutil_make_socket_closeonexec(ends[1]) == 0;
-}
-
-bool kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base,
-                            struct kf_options *options, struct kf_error *error)
+char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base, int64_t brokers, struct kf_error *error)
 {
     int input[2];
     int output[2];
-    if (!private_pipe(input) || !private_pipe(output))
-        return KF_FAIL(error, "cannot make a pipe: %s", strerror(errno));
-    char *launcher = kf_data_path(options->program, "launcher/launch.py");
-    char *size = kf_format("%" PRId64, options->local_brokers);
+    if (!kf_pipe(input, error) || !kf_pipe(output, error))
+ return NULL;
+    char *launcher = kf_data_path("launcher/launch.py");
+    char *size = kf_format("%" PRId64, brokers);
     char *arguments[] = {"python3", "-B", launcher, size, NULL};
     pid_t pid =
         kf_spawn(&(struct kf_spawn){arguments, input[0], output[1], .detached = true}, error);
@@ -66,16 +56,19 @@ bool kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base 
     free(size);
     close(input[0]);
     close(output[1]);
-    bool ready = pid > 0 ? await_addresses(base, output[0], options, error)
-                         : KF_FAIL(error, "--local-cluster needs Python 3: %s", error->message);
+    if (pid < 0)
+        kf_error_set(error, "--local-cluster needs Python 3: %s", error->message);
+    else
+        kf_error_set(error, "the local cluster did not start");
+    char *addresses = pid > 0 ? await_addresses(base, output[0]) : NULL;
     close(output[0]);
-    return ready;
+    return addresses;
 }
 
 void kf_local_cluster_stop(struct kf_local_cluster *cluster)
 {
-    if (cluster->lifeline)
-        close(cluster->lifeline);
+    if (cluster->input_fd)
+        close(cluster->input_fd);
     if (cluster->launcher)
         waitpid(cluster->launcher, NULL, 0);
     *cluster = (struct kf_local_cluster){0};

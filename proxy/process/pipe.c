@@ -1,0 +1,17 @@
+#include "process/pipe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool kf_pipe(int ends[2], struct kf_error *error)
+{
+#ifdef __APPLE__
+    bool is_made = !pipe(ends) && !fcntl(ends[0], F_SETFD, FD_CLOEXEC) && !fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+#else
+    bool is_made = pipe2(ends, O_CLOEXEC) == 0;
+#endif
+    return is_made || KF_FAIL(error, "cannot make a pipe: %s", strerror(errno));
+}
+

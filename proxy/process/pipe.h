@@ -1,0 +1,9 @@
+/* Pipes that no command inherits. */
+#ifndef KF_PROCESS_PIPE_H
+#define KF_PROCESS_PIPE_H
+
+#include "base/error.h"
+
+KF_MUST_USE bool kf_pipe(int ends[2], struct kf_error *error);
+
+#endif

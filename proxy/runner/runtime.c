@@ -1,0 +1,133 @@
+#include "runner/runtime.h"
+
+#include <stdlib.h>
+
+#include "relay/clock.h"
+#include "runner/console.h"
+#include "runner/output.h"
+
+struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
+{
+    const struct kf_options *options = runtime->options;
+    const char *slash = strrchr(options->script, '/');
+    return (struct kf_script_setup){
+        .name = slash ? slash + 1 : options->script,
+        .path = runtime->script_path,
+        .library = runtime->script_library,
+        .arguments = options->arguments,
+        .trusted = options->trust_script,
+        .base = runtime->base,
+        .bus = &runtime->bus,
+        .faults = &runtime->faults,
+        .analysis = &runtime->analysis,
+    };
+}
+
+void kf_runtime_disarm(void *context, const char *why)
+{
+    struct kf_runtime *runtime = context;
+    if (runtime->script)
+        kf_script_stop(runtime->script, KF_SCRIPT_UNFINISHED, why);
+    if (runtime->control)
+        kf_control_stop_scripts(runtime->control, why);
+    kf_faults_remove_all(&runtime->faults);
+}
+
+static void do_nothing(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    (void)context;
+}
+
+bool kf_runtime_wait(struct kf_runtime *runtime, bool (*done)(void *context), int64_t limit_ms)
+{
+    struct event *alarm = kf_must(evtimer_new(runtime->base, do_nothing, NULL));
+    if (limit_ms)
+        kf_timer_set(alarm, limit_ms);
+    bool is_done = done(runtime->context);
+    while (!is_done && (!limit_ms || evtimer_pending(alarm, NULL))) {
+        event_base_loop(runtime->base, EVLOOP_ONCE);
+        is_done = done(runtime->context);
+    }
+    event_free(alarm);
+    return is_done;
+}
+
+void kf_runtime_stop(struct kf_runtime *runtime)
+{
+    if (runtime->analysis.outcome.stop_ms)
+        return;
+    kf_proxy_catch_up(&runtime->proxy);
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_STOP});
+}
+
+static void close_control(struct kf_runtime *runtime)
+{
+    kf_control_free(runtime->control);
+    runtime->control = NULL;
+    if (runtime->watch)
+        event_free(runtime->watch);
+    if (runtime->tidy)
+        event_free(runtime->tidy);
+    runtime->watch = runtime->tidy = NULL;
+}
+
+enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
+{
+    if (runtime->script)
+        kf_script_end(runtime->script);
+    kf_runtime_stop(runtime);
+    if (runtime->control)
+        kf_control_stop_scripts(runtime->control, "the run ended");
+    close_control(runtime);
+    kf_proxy_free(&runtime->proxy);
+    if (!failure && runtime->flight.has_failed)
+        failure = runtime->flight.failure.message;
+    if (!failure && runtime->writer.failed)
+        failure = runtime->writer.failure.message;
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_END, .end = {failure}});
+
+    struct kf_error error;
+    const char *paths[] = {[KF_FORMAT_JSON] = runtime->options->report,
+                           [KF_FORMAT_HTML] = runtime->options->html,
+                           [KF_FORMAT_JUNIT] = runtime->options->junit};
+    kf_say_report(&runtime->analysis);
+    bool is_written = true;
+    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
+        if (!paths[format] ||
+            kf_write_report(&runtime->analysis, format, paths[format], NULL, &error))
+            continue;
+        kf_say("%s", error.message);
+        is_written = false;
+    }
+    if (!is_written)
+        return KF_EXIT_ERROR;
+    if (runtime->writer.failed && !failure)
+        return kf_fail_with(&runtime->writer.failure);
+    struct kf_verdict verdict = kf_verdict_of(&runtime->analysis);
+    kf_verdict_free(&verdict);
+    bool judges = runtime->options->command != KF_COMMAND_PROXY;
+    return judges || failure ? verdict.exit : KF_EXIT_PASSED;
+}
+
+void kf_runtime_free(struct kf_runtime *runtime)
+{
+    close_control(runtime);
+    kf_proxy_free(&runtime->proxy);
+    kf_script_free(runtime->script);
+    kf_local_cluster_stop(&runtime->cluster);
+    if (runtime->records)
+        kf_writer_close(&runtime->writer);
+    kf_flight_close(&runtime->flight);
+    kf_watchdog_free(&runtime->watchdog);
+    kf_signals_free();
+    kf_faults_free(&runtime->faults);
+    kf_analysis_free(&runtime->analysis);
+    kf_bus_free(&runtime->bus);
+    event_base_free(runtime->base);
+    free(runtime->control_url);
+    free(runtime->script_path);
+    free(runtime->script_library);
+}
+
