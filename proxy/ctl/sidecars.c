@@ -8,6 +8,7 @@
 #include "fault/selector.h"
 #include "http/exchange.h"
 #include "relay/clock.h"
+#include "api/await.h"
 
 enum { POLL_MS = 200, DEFAULT_WAIT_MS = 60 * 1000 };
 
@@ -28,7 +29,7 @@ static kf_answers ask_about(const struct kf_ctl_client *client, const char *grou
 }
 
 /* One that cannot say what it has might have anything. */
-static bool all_can_tell(const kf_answers *answers, struct kf_error *error)
+static bool all_answered(const kf_answers *answers, struct kf_error *error)
 {
     for (size_t i = 0; i < answers->count; i++)
         if (!kf_answer_is_good(&answers->items[i]) && answers->items[i].status != KF_HTTP_NOT_FOUND)
@@ -60,7 +61,7 @@ const struct kf_target *kf_sidecars_find(const struct kf_ctl_client *client, con
         holder = each->from;
     }
     bool is_found =
-        all_can_tell(&answers, error) &&
+        all_answered(&answers, error) &&
         (holders || KF_FAIL(error, "none of the %zu proxies has a member \"%s\" of the group %s",
                             answers.count, selector, group)) &&
         (holders == 1 || KF_FAIL(error,
@@ -71,28 +72,28 @@ const struct kf_target *kf_sidecars_find(const struct kf_ctl_client *client, con
     return is_found ? holder : NULL;
 }
 
-struct census {
+struct summary {
     json_int_t newest, members, changed_ms;
     bool is_unsettled;
 };
 
-static void count_member(struct census *census, const json_t *group, const json_t *member)
+static void count_member(struct summary *summary, const json_t *group, const json_t *member)
 {
-    bool is_behind = kf_json_number(member, "generation") < census->newest;
+    bool is_behind = kf_json_number(member, "generation") < summary->newest;
     bool is_killed = json_is_integer(json_object_get(member, "killed_by"));
     /* A victim is out once the others have a later generation, which its proxy cannot see. */
     if (is_killed && is_behind)
         return;
-    census->members++;
-    census->is_unsettled |=
+    summary->members++;
+    summary->is_unsettled |=
         is_killed || is_behind || !kf_text_equal(kf_json_text(group, "state"), "stable");
-    census->changed_ms = KF_MAX(census->changed_ms,
+    summary->changed_ms = KF_MAX(summary->changed_ms,
                                 kf_json_number(json_object_get(group, "last_rebalance"), "end_ms"));
 }
 
-static struct census take_census(const kf_answers *answers)
+static struct summary summarise(const kf_answers *answers)
 {
-    struct census census = {0};
+    struct summary summary = {0};
     for (int pass = 0; pass < 2; pass++) {
         for (size_t a = 0; a < answers->count; a++) {
             const json_t *group = answers->items[a].json;
@@ -100,20 +101,16 @@ static struct census take_census(const kf_answers *answers)
             for (size_t i = 0; i < json_array_size(members); i++) {
                 const json_t *member = json_array_get(members, i);
                 if (is_own(member) && pass == 0)
-                    census.newest = KF_MAX(census.newest, kf_json_number(member, "generation"));
+                    summary.newest = KF_MAX(summary.newest, kf_json_number(member, "generation"));
                 else if (is_own(member))
-                    count_member(&census, group, member);
+                    count_member(&summary, group, member);
             }
         }
     }
-    return census;
+    return summary;
 }
 
-struct wish {
-    int64_t members, cursor, within_ms, calm_ms;
-};
-
-static bool read_wish(const json_t *fields, struct wish *wish, struct kf_error *error)
+static bool read_goal(const json_t *fields, struct kf_stable_goal *goal, int64_t *within_ms, struct kf_error *error)
 {
     const char *key;
     json_t *value;
@@ -121,14 +118,14 @@ static bool read_wish(const json_t *fields, struct wish *wish, struct kf_error *
         const char *text = json_string_value(value);
         bool is_time = strcmp(key, "within") == 0 || strcmp(key, "calm") == 0;
         if (is_time &&
-            !kf_duration_parse(text, *key == 'w' ? &wish->within_ms : &wish->calm_ms, error))
+            !kf_duration_parse(text, *key == 'w' ? within_ms : &goal->calm_ms, error))
             return KF_FAIL(error, "%s: %s", key, error->message);
         if (!is_time && strcmp(key, "members") != 0 && strcmp(key, "cursor") != 0)
             return KF_FAIL(
                 error, "with several proxies, await takes members, within, cursor and calm; not %s",
                 key);
         if (!is_time &&
-            !kf_text_to_integer(text, 0, INT64_MAX, *key == 'm' ? &wish->members : &wish->cursor))
+            !kf_text_to_integer(text, 0, INT64_MAX, *key == 'm' ? &goal->members : &goal->cursor))
             return KF_FAIL(error, "%s must be a whole number", key);
     }
     return true;
@@ -137,31 +134,31 @@ static bool read_wish(const json_t *fields, struct wish *wish, struct kf_error *
 bool kf_sidecars_await(const struct kf_ctl_client *client, const char *group, const json_t *fields,
                        kf_answers *answers, bool *is_late, struct kf_error *error)
 {
-    struct wish wish = {.members = -1, .within_ms = DEFAULT_WAIT_MS};
-    if (!read_wish(fields, &wish, error))
+    struct kf_stable_goal goal = {KF_UNKNOWN};
+ int64_t within_ms = DEFAULT_WAIT_MS;
+ if (!read_goal(fields, &goal, &within_ms, error))
         return false;
     int64_t began_ms = kf_monotonic_ms();
-    int64_t stirred_ms = began_ms;
+    int64_t changed_at_ms = began_ms;
     for (json_int_t last_generation = -1;;) {
         *answers = ask_about(client, group, NULL);
-        if (!all_can_tell(answers, error))
+        if (!all_answered(answers, error))
             return false;
-        struct census census = take_census(answers);
-        bool is_met = !census.is_unsettled && (!wish.cursor || census.changed_ms > wish.cursor) &&
-                      (wish.members < 0 ? census.members > 0 : census.members == wish.members);
+        struct summary summary = summarise(answers);
         int64_t now_ms = kf_monotonic_ms();
         /* The proxies do not answer at one instant, so only two like rounds count. */
-        if (!is_met || census.newest != last_generation)
-            stirred_ms = now_ms;
-        else if (now_ms - stirred_ms >= wish.calm_ms)
+        bool is_repeat = !summary.is_unsettled && summary.newest == last_generation;
+        changed_at_ms = is_repeat ? changed_at_ms : now_ms;
+        last_generation = summary.is_unsettled ? -1 : summary.newest;
+        struct kf_group_status status = {summary.members, now_ms - changed_at_ms, !is_repeat, summary.changed_ms > goal.cursor};
+        if (!kf_goal_shortfall(&goal, &status))
             return true;
-        last_generation = is_met ? census.newest : -1;
-        *is_late = now_ms - began_ms >= wish.within_ms;
+        *is_late = now_ms - began_ms >= within_ms;
         if (*is_late)
             return KF_FAIL(error,
                            "the group %s did not settle in time: it is %s, with %lld member%s",
-                           group, census.is_unsettled ? "rebalancing" : "stable",
-                           (long long)census.members, kf_plural(census.members));
+                           group, summary.is_unsettled ? "rebalancing" : "stable",
+                           (long long)summary.members, kf_plural(summary.members));
         kf_answers_free(answers);
         nanosleep(&(struct timespec){.tv_nsec = POLL_MS * 1000000L}, NULL);
     }

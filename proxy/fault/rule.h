@@ -83,7 +83,7 @@ bool kf_rule_is_for_calls(const struct kf_rule *rule);
 /* Whether it changes the fields of the calls that it hits. */
 bool kf_rule_edits(const struct kf_rule *rule);
 
-/* Each with its word, and whether it applies to a `rule`. The first is what that chiefly does. */
+/* Each with its key, and whether it applies to a `rule`. The first is what that chiefly does. */
 #define KF_ACTIONS(X)                   \
     X(KF_ACTION_KILL, rule->kill)       \
     X(KF_ACTION_RACK, rule->rack)       \

@@ -10,7 +10,7 @@
 
 enum { SWEEP_MS = 250 };
 
-static void handler(void *context, const struct kf_event *event)
+static void on_event(void *context, const struct kf_event *event)
 {
     struct kf_control *control = context;
     kf_scripts_on_event(control, event);
@@ -20,7 +20,7 @@ static void handler(void *context, const struct kf_event *event)
     kf_server_wake(&control->server);
 }
 
-static void observer(void *context, const struct kf_observation *observation)
+static void on_observation(void *context, const struct kf_observation *observation)
 {
     struct kf_control *control = context;
     kf_scopes_on_observation(control, observation);
@@ -74,9 +74,9 @@ struct kf_control *kf_control_open(const struct kf_control_setup *setup, struct 
 
 void kf_control_serve(struct kf_control *control)
 {
-    control->setup.analysis->observer = observer;
+    control->setup.analysis->on_observation = on_observation;
     control->setup.analysis->observer_context = control;
-    kf_bus_subscribe(control->setup.proxy->bus, handler, control);
+    kf_bus_subscribe(control->setup.proxy->bus, on_event, control);
     kf_timer_set(control->sweeper, SWEEP_MS);
     kf_server_serve(&control->server);
 }
@@ -110,7 +110,7 @@ void kf_control_free(struct kf_control *control)
 {
     if (!control)
         return;
-    control->setup.analysis->observer = NULL;
+    control->setup.analysis->on_observation = NULL;
     kf_bus_unsubscribe(control->setup.proxy->bus, control);
     kf_server_free(&control->server);
     kf_scripts_free(control);

@@ -9,6 +9,7 @@
 #include "model/pattern.h"
 #include "relay/clock.h"
 #include "report/json.h"
+#include "api/arm.h"
 
 enum { MOST_LIVE_FAULTS = 1000 };
 
@@ -66,37 +67,9 @@ bool kf_input_limits(struct kf_control *control, struct kf_exchange *exchange, c
     return true;
 }
 
-static bool has_complaint(const json_t *keys, const char *complaint)
-{
-    struct kf_rule rule;
-    struct kf_error error;
-    if (!kf_rule_parse(keys, &rule, &error))
-        return strcmp(error.message, complaint) == 0;
-    kf_rule_free(&rule);
-    return false;
-}
-
-/* The key that the complaint opens with, or else the last without which it would not be made. */
-static const char *culprit_of(json_t *keys, const char *complaint)
-{
-    const char *culprit = NULL;
-    const char *key;
-    json_t *value;
-    json_object_foreach (keys, key, value) {
-        if (strlen(key) == strcspn(complaint, " :=") && strncmp(complaint, key, strlen(key)) == 0)
-            return key;
-        json_t *others = json_copy(keys);
-        json_object_del(others, key);
-        if (!has_complaint(others, complaint))
-            culprit = key;
-        json_decref(others);
-    }
-    return culprit;
-}
-
 static bool parse(struct kf_exchange *exchange, json_t *keys, struct kf_rule *rule)
 {
-    enum { MOST_KEYS = 64 };
+    
     static const char *const functions[] = {"edit", "when"};
     struct kf_error error;
     for (size_t i = 0; i < KF_COUNT(functions); i++)
@@ -105,7 +78,7 @@ static bool parse(struct kf_exchange *exchange, json_t *keys, struct kf_rule *ru
                              "%s takes a Lua function; post a script to /v1/scripts", functions[i]);
     return kf_rule_parse(keys, rule, &error) ||
            kf_refuse(exchange, KF_HTTP_BAD_REQUEST,
-                     json_object_size(keys) > MOST_KEYS ? NULL : culprit_of(keys, error.message),
+                     error.key,
                      "%s", error.message);
 }
 
@@ -115,8 +88,9 @@ struct kf_fault *kf_arm_for(struct kf_control *control, struct kf_exchange *exch
     struct kf_rule rule = {0};
     struct kf_fault_limits limits;
     struct kf_fault *fault = NULL;
-    if (parse(exchange, keys, &rule) && kf_input_limits(control, exchange, rule.group, &limits))
-        fault = kf_faults_arm_with_limits(control->faults, &rule, control, member, limits);
+ struct kf_error error;
+ if (parse(exchange, keys, &rule) && kf_input_limits(control, exchange, rule.group, &limits) && !(fault = kf_api_arm(control->faults, &rule, control, member, limits, &error)))
+ kf_reply_error(exchange, KF_HTTP_CONFLICT, "member", "%s", error.message);
     kf_rule_free(&rule);
     json_decref(keys);
     return fault;

@@ -1,5 +1,5 @@
 /* The part of kafault.native that arms faults, and starts processes. */
-#include "fault/signalling.h"
+#include "api/arm.h"
 #include "lua/native.h"
 #include "report/json.h"
 
@@ -34,13 +34,10 @@ static int native_arm(lua_State *lua)
     const struct kf_member *member = kf_lua_member_at(lua, 2);
     if (!parse_rule_at(lua, 1, &rule, &error))
         return kf_lua_return_error(lua, &error);
-    if (rule.signal && member && !kf_signal_is_allowed(script->setup.faults, member, &error)) {
-        kf_rule_free(&rule);
-        return kf_lua_return_error(lua, &error);
-    }
-    struct kf_fault *fault = kf_faults_arm_with_limits(script->setup.faults, &rule, script, member,
-                                                       script->setup.limits);
-    fault->callbacks = &kf_script_callbacks;
+    struct kf_fault *fault = kf_api_arm(script->setup.faults, &rule, script, member, script->setup.limits, &error);
+ if (!fault)
+ return kf_lua_return_error(lua, &error);
+fault->callbacks = &kf_script_callbacks;
     lua_pushinteger(lua, fault->id);
     return 1;
 }

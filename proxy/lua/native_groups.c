@@ -4,8 +4,9 @@
 #include "lua/native.h"
 #include "model/identity.h"
 #include "model/pattern.h"
-#include "relay/clock.h"
 #include "report/json.h"
+#include "api/await.h"
+#include "api/query.h"
 
 static const struct kf_group *group_at(lua_State *lua, int index)
 {
@@ -47,12 +48,23 @@ static int native_group(lua_State *lua)
     if (!group)
         return 0;
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
-    return kf_lua_return_json(
-        lua, json_pack("{s:s, s:b, s:b, s:I, s:I, s:I}", "protocol",
-                       kf_protocol_name(group->protocol), "rebalancing", group->rebalance != NULL,
-                       "awaits_removal", kf_group_awaits_removal(group), "size",
-                       (json_int_t)group->active.count, "rebalances", (json_int_t)ended, "calm_ms",
-                       (json_int_t)(kf_now_ms() - group->stable_since_ms)));
+    return kf_lua_return_json(lua, json_pack("{s:s, s:b, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
+        "rebalancing", group->rebalance != NULL, "size", (json_int_t)group->active.count, "rebalances", (json_int_t)ended));
+}
+
+/* reaches(group, members, calm_ms): whether it is stable so, and how much calm it still lacks. */
+static int native_reaches(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    struct kf_stable_goal goal = {luaL_optinteger(lua, 2, KF_UNKNOWN), 0, luaL_optinteger(lua, 3, 0)};
+    if (!group)
+        return 0;
+    struct kf_group_status status = kf_group_status_of(kf_lua_setup(lua)->faults, group, &goal);
+    lua_pushboolean(lua, !kf_goal_shortfall(&goal, &status));
+    if (status.calm_ms >= goal.calm_ms)
+        return 1;
+    lua_pushinteger(lua, goal.calm_ms - status.calm_ms);
+    return 2;
 }
 
 static int native_unfetched(lua_State *lua)
@@ -81,7 +93,7 @@ static int native_select(lua_State *lua)
     return 1;
 }
 
-static const char *counted_id(const struct kf_member *member)
+static const char *active_id(const struct kf_member *member)
 {
     for (size_t i = member->registrations.count; i-- > 0;)
         if (kf_registration_is_active(member->registrations.items[i]))
@@ -94,21 +106,16 @@ static int native_member(lua_State *lua)
     const struct kf_member *member = kf_lua_member_at(lua, 1);
     if (!member)
         return 0;
-    json_t *partitions = json_array();
-    for (size_t i = 0; i < member->owned.count; i++)
-        json_array_append_new(partitions, kf_partition_json(member->owned.items[i]));
-    json_t *json = kf_member_json(member);
-    const struct kf_client *client = member->client;
+    json_t *json = kf_api_member(member);
+const struct kf_client *client = member->client;
     bool has_quit =
         client && (client->has_ended || (kf_member_has_left(member) && !client->connections));
     json_object_set_new(json, "has_quit", json_boolean(has_quit));
     json_object_update_new(
         json,
-        json_pack("{s:s?, s:o, s:o, s:b, s:b, s:b, s:o}", "member_id", counted_id(member),
-                  "session_timeout_ms", kf_known_number(member->session_timeout_ms), "partitions",
-                  partitions, "has_rack", member->rack != NULL, "shares_client",
-                  kf_member_shares_client(member), "bypasses", !member->client, "killed_by",
-                  kf_known_number(kf_member_kill(member) ? kf_member_kill(member) : KF_UNKNOWN)));
+        json_pack("{s:s?, s:o, s:b, s:b, s:b}", "member_id", active_id(member),
+                  "session_timeout_ms", kf_known_number(member->session_timeout_ms),  "has_rack", member->rack != NULL, "shares_client",
+                  kf_member_shares_client(member), "bypasses", !member->client));
     return kf_lua_return_json(lua, json);
 }
 
@@ -136,22 +143,23 @@ static int native_watch(lua_State *lua)
     return 1;
 }
 
-static int native_happenings(lua_State *lua)
+static int native_group_events(lua_State *lua)
 {
-    json_t *happenings = kf_watcher_take(&kf_script_of(lua)->watcher);
-    return happenings ? kf_lua_return_json(lua, happenings) : 0;
+    json_t *group_events = kf_watcher_take(&kf_script_of(lua)->watcher);
+    return group_events ? kf_lua_return_json(lua, group_events) : 0;
 }
 
 const luaL_Reg kf_lua_group_functions[] = {
     {"seen", native_seen},
     {"group", native_group},
-    {"unfetched", native_unfetched},
+    {"reaches", native_reaches},
+{"unfetched", native_unfetched},
     {"members", native_members},
     {"select", native_select},
     {"member", native_member},
     {"rebalance", native_rebalance},
     {"coordinator", native_coordinator},
     {"watch", native_watch},
-    {"happenings", native_happenings},
+    {"group_events", native_group_events},
     {NULL, NULL},
 };

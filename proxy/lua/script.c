@@ -17,7 +17,7 @@ static bool is_alive(const struct kf_script *script)
     return !script->is_stopped && (is(script, KF_SCRIPT_RUNNING) || is(script, KF_SCRIPT_DONE));
 }
 
-static void tell_state(const struct kf_script *script)
+static void emit_state(const struct kf_script *script)
 {
     struct kf_event event = {KF_EVENT_SCRIPT, .script = {script->setup.name, script->state,
                                                          script->message, script->setup.id}};
@@ -33,7 +33,7 @@ static void set_state(struct kf_script *script, const char *state, const char *m
     kf_replace(&script->message, message);
     if (!is_alive(script) && !is(script, KF_SCRIPT_UNFINISHED))
         kf_faults_remove_owned_by(script->setup.faults, script);
-    tell_state(script);
+    emit_state(script);
 }
 
 struct request {
@@ -95,7 +95,7 @@ void kf_script_wake(const struct kf_script *script)
 }
 
 /* Any event may be what a task waits for. */
-static void handler(void *context, const struct kf_event *event)
+static void on_event(void *context, const struct kf_event *event)
 {
     struct kf_script *script = context;
     if (!is_alive(script) || event->type == KF_EVENT_NOTE || event->type == KF_EVENT_MARK)
@@ -160,11 +160,11 @@ bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
     struct kf_event_bus bus = {setup->bus->now_ms};
     struct kf_analysis analysis = {0};
     struct kf_faults faults = {&bus, &analysis.model, setup->faults->seed};
-    struct kf_script_setup rehearsal = *setup;
-    rehearsal.bus = &bus;
-    rehearsal.faults = &faults;
-    rehearsal.analysis = &analysis;
-    struct kf_script *script = kf_script_load(&rehearsal, error);
+    struct kf_script_setup dry_setup = *setup;
+    dry_setup.bus = &bus;
+    dry_setup.faults = &faults;
+    dry_setup.analysis = &analysis;
+    struct kf_script *script = kf_script_load(&dry_setup, error);
     bool is_sound = script;
     kf_script_free(script);
     kf_faults_free(&faults);
@@ -174,10 +174,10 @@ bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
 void kf_script_begin(struct kf_script *script)
 {
     script->begun_ms = kf_now_ms();
-    kf_bus_subscribe(script->setup.bus, handler, script);
+    kf_bus_subscribe(script->setup.bus, on_event, script);
     for (size_t i = 0; i < json_array_size(script->early_marks); i++)
         kf_script_mark(script, json_string_value(json_array_get(script->early_marks, i)));
-    tell_state(script);
+    emit_state(script);
 }
 
 char *kf_script_usage(struct kf_script *script)

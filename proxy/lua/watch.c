@@ -5,19 +5,24 @@
 #include "base/text.h"
 #include "report/json.h"
 
+struct seen_member {
+ char *id, *name;
+};
+
 struct kf_watch {
     size_t number;
     char *group_id;
-    json_t *counted; /* members' names, by the member ids that the coordinator counts */
+    KF_VEC(struct seen_member) members; /* those that were in the group at the last look */
+ struct kf_map member_ids;
     size_t started, ended;
-    bool is_told; /* false while it takes in the group as it was before */
+    bool is_started; /* false while it takes in the group as it was before */
 };
 
 /* Takes `details`. */
 static void queue(struct kf_watcher *watcher, const struct kf_watch *watch, const char *event,
                   json_t *details)
 {
-    if (!watch->is_told) {
+    if (!watch->is_started) {
         json_decref(details);
         return;
     }
@@ -28,37 +33,42 @@ static void queue(struct kf_watcher *watcher, const struct kf_watch *watch, cons
     json_array_append_new(watcher->queue, details);
 }
 
-static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch,
-                            const struct kf_group *group)
+static void queue_member(struct kf_watcher *watcher, const struct kf_watch *watch, const char *event, struct seen_member member)
 {
-    const char *id;
-    json_t *name;
-    void *next;
-    json_object_foreach_safe(watch->counted, next, id, name)
-    {
-        const struct kf_registration *registration = kf_group_registration(group, id);
-        if (registration && kf_registration_is_active(registration))
+    queue(watcher, watch, event, json_pack("{s:s, s:s}", "member", member.name, "member_id", member.id));
+}
+
+static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch, const struct kf_group *group)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < watch->members.count; i++) {
+        struct seen_member member = watch->members.items[i];
+        const struct kf_registration *registration = kf_group_registration(group, member.id);
+        if (registration && kf_registration_is_active(registration)) {
+            watch->members.items[kept++] = member;
             continue;
-        queue(watcher, watch, "member_removed",
-              json_pack("{s:O, s:s}", "member", name, "member_id", id));
-        json_object_del(watch->counted, id);
+        }
+        queue_member(watcher, watch, "member_removed", member);
+        kf_map_remove(&watch->member_ids, kf_text_key(member.id));
+        free(member.id);
+        free(member.name);
     }
+    watch->members.count = kept;
     for (size_t i = 0; i < group->active.count; i++) {
         const struct kf_registration *registration = group->active.items[i];
-        if (json_object_get(watch->counted, registration->id))
+        if (kf_map_get(&watch->member_ids, kf_text_key(registration->id)))
             continue;
-        json_object_set_new(watch->counted, registration->id,
-                            json_string(registration->member->name));
-        queue(watcher, watch, "member_joined",
-              json_pack("{s:s, s:s}", "member", registration->member->name, "member_id",
-                        registration->id));
+        struct seen_member member = {kf_strdup(registration->id), kf_strdup(registration->member->name)};
+        kf_map_put(&watch->member_ids, kf_text_key(member.id), watch);
+        KF_PUSH(&watch->members, member);
+        queue_member(watcher, watch, "member_joined", member);
     }
 }
 
-static void tell_of_rebalance(struct kf_watcher *watcher, const struct kf_watch *watch,
+static void queue_rebalance(struct kf_watcher *watcher, const struct kf_watch *watch,
                               const char *event, const struct kf_rebalance *rebalance)
 {
-    if (watch->is_told)
+    if (watch->is_started)
         queue(watcher, watch, event, json_pack("{s:o}", "rebalance", kf_rebalance_json(rebalance)));
 }
 
@@ -75,13 +85,13 @@ static void look_at_rebalances(struct kf_watcher *watcher, struct kf_watch *watc
             group->rebalances.items[watch->ended - group->forgotten];
         if (watch->started == watch->ended) {
             watch->started++;
-            tell_of_rebalance(watcher, watch, "rebalance_start", rebalance);
+            queue_rebalance(watcher, watch, "rebalance_start", rebalance);
             continue;
         }
         watch->ended++;
-        tell_of_rebalance(watcher, watch, "rebalance_end", rebalance);
+        queue_rebalance(watcher, watch, "rebalance_end", rebalance);
         if (watch->ended == ended && kf_group_is_stable(group))
-            tell_of_rebalance(watcher, watch, "stable", rebalance);
+            queue_rebalance(watcher, watch, "stable", rebalance);
     }
 }
 
@@ -101,10 +111,10 @@ size_t kf_watcher_add(struct kf_watcher *watcher, const struct kf_model *model, 
         if (kf_text_equal(watcher->watches.items[i]->group_id, group))
             return i;
     struct kf_watch *watch = kf_alloc(sizeof *watch);
-    *watch = (struct kf_watch){watcher->watches.count, kf_strdup(group), json_object()};
+    *watch = (struct kf_watch){watcher->watches.count, kf_strdup(group)};
     KF_PUSH(&watcher->watches, watch);
     look(watcher, watch, model);
-    watch->is_told = true;
+    watch->is_started = true;
     return watch->number;
 }
 
@@ -125,9 +135,15 @@ json_t *kf_watcher_take(struct kf_watcher *watcher)
 void kf_watcher_free(struct kf_watcher *watcher)
 {
     for (size_t i = 0; i < watcher->watches.count; i++) {
-        json_decref(watcher->watches.items[i]->counted);
-        free(watcher->watches.items[i]->group_id);
-        free(watcher->watches.items[i]);
+        struct kf_watch *watch = watcher->watches.items[i];
+ for (size_t m = 0; m < watch->members.count; m++) {
+ free(watch->members.items[m].id);
+ free(watch->members.items[m].name);
+ }
+ free(watch->members.items);
+ kf_map_free(&watch->member_ids, NULL);
+ free(watch->group_id);
+ free(watch);
     }
     free(watcher->watches.items);
     json_decref(watcher->queue);

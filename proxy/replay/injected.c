@@ -217,13 +217,11 @@ void kf_injected_on_call(struct kf_scan *scan, const struct kf_call_event *call,
 /* An edit that only looked, as scripts' edits often do, is no fault. */
 void kf_injected_end(struct kf_scan *scan)
 {
-    static const char *const observations[] = {"delay", "hold",  "drop",       "error",
-                                               "set",   "patch", "client_rack"};
     for (size_t i = 0; i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        bool does_something = !step->is_injected || !step->api;
-        for (size_t j = 0; j < KF_COUNT(observations); j++)
-            does_something |= json_object_get(step->keys, observations[j]) != NULL;
+        bool does_something = !step->is_injected || !step->api || json_object_get(step->keys, "patch");
+        for (size_t j = 0; j < KF_ACTION_KINDS; j++)
+ does_something |= json_object_get(step->keys, KF_ACTION_WORDS[j]) != NULL;
         step->is_dropped |= !does_something;
     }
 }

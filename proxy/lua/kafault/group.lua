@@ -172,11 +172,9 @@ function Group:await_stable(options)
     end
     local size = members and (" with %d member%s"):format(members, members == 1 and "" or "s") or ""
     return await(self, "%s to be stable" .. size, function(state)
-        local has_members = members and state.size == members or not members and state.size > 0
-        if not has_members or state.rebalancing or state.awaits_removal then
-            return nil
-        elseif state.calm_ms < calm_ms then
-            return nil, calm_ms - state.calm_ms
+        local is_met, wait_ms = native.reaches(self.id, members, calm_ms)
+        if not is_met then
+            return nil, wait_ms
         end
         return native.rebalance(self.id, state.rebalances) or { cause = {}, moved = {}, paused = {} }
     end, options)

@@ -42,7 +42,7 @@ end
 
 ---Starts the handlers of all that has happened since it was last called.
 function subscription.dispatch()
-    for _, happening in ipairs(native.happenings() or {}) do
+    for _, happening in ipairs(native.group_events() or {}) do
         for _, listener in ipairs(listeners) do
             if listener.watch == happening.watch and listener.event == happening.event then
                 scheduler.add(random.fork(listener.random), handle, listener, happening)

@@ -1,0 +1,27 @@
+#include "api/arm.h"
+
+#include "fault/signalling.h"
+
+struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
+                            const struct kf_member *member, struct kf_fault_limits limits,
+                            struct kf_error *error)
+{
+    if (!member || !rule->signal || kf_signal_is_allowed(faults, member, error))
+        return kf_faults_arm_with_limits(faults, rule, owner, member, limits);
+    kf_rule_free(rule);
+    return NULL;
+}
+
+json_t *kf_api_revive(struct kf_faults *faults, const struct kf_group *group, const char *name)
+{
+    json_t *ids = json_array();
+    for (size_t i = 0; i < faults->live.count; i++) {
+        struct kf_fault *fault = faults->live.items[i];
+        const struct kf_member *victim = fault->rule.kill && !fault->ended ? fault->member : NULL;
+        if (victim && victim->group == group && (!name || kf_member_has_name(victim, name))) {
+            kf_faults_remove(faults, fault);
+            json_array_append_new(ids, json_integer(fault->id));
+        }
+    }
+    return ids;
+}
