@@ -91,6 +91,7 @@ def test_messages_made_by_kafkas_own_classes_transcode_too(release):
     )
 
 
+@pytest.mark.slow
 def test_the_committed_table_is_what_the_generator_writes(tmp_path):
     subprocess.run([sys.executable, ROOT / "tools/generate_table.py", tmp_path], check=True)
     for name in ("table.c", "table.h"):

@@ -63,7 +63,7 @@ def test_arguments_take_their_defaults_and_types(serve, fake, script):
         ("kf.group().members()", [], "with a colon"),
         ("kf.group():await_stable { member = 3 }", [], 'did you mean "members"?'),
         ("local = 1", [], "script.lua:2:"),
-        ("while true do end", [], "without waiting"),
+        pytest.param("while true do end", [], "without waiting", marks=pytest.mark.slow),
         ("io.open 'file'", [], "--trust-script"),
         ("os.execute 'true'", [], "--trust-script"),
     ],

@@ -76,8 +76,14 @@ def test_a_trusted_script_finds_modules_beside_it_and_elsewhere(script, tmp_path
         ("local t, s = {}, ('x'):rep(1e5) for i = 1, 1e9 do t[i] = s .. i end", "more than 64 MiB"),
         ("local s = ('x'):rep(2^30)", "more than 64 MiB"),
         (f"while true do pcall(function() {SPIN} end) end", "without waiting"),
-        (f"xpcall(error, function() {SPIN} end)", "without waiting"),
-        ("string.find(('a'):rep(99), ('a*'):rep(30) .. 'b')", "without waiting"),
+        pytest.param(
+            f"xpcall(error, function() {SPIN} end)", "without waiting", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "string.find(('a'):rep(99), ('a*'):rep(30) .. 'b')",
+            "without waiting",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_an_error_has_a_traceback_and_frees_the_traffic(serve, fake, script, body, complaint):
@@ -97,6 +103,7 @@ def test_an_error_has_a_traceback_and_frees_the_traffic(serve, fake, script, bod
     assert f"called from {path}:{3 if 'deeper' in body else 5}" in reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trust", [[], ["--trust-script"]])
 def test_the_time_limit_reaches_into_a_coroutine_of_an_edit(serve, fake, script, trust):
     path = script(f"""kf.rule {{ api = "Heartbeat", edit = function(request)

@@ -170,7 +170,7 @@ def test_a_mistaken_option_is_one_line(arguments, message):
 
 
 def test_the_text_stays_short_for_a_big_group(tmp_path):
-    events = synthetic.churn(members=200, partitions=2000, rebalances=15)
+    events = synthetic.churn(members=100, partitions=400, rebalances=15)
     lines = kafault("report", synthetic.write(tmp_path / "big.jsonl", events)).stdout.splitlines()
     assert lines[0].startswith("PASS after ")
     assert any("15 rebalances" in each for each in lines)

@@ -98,6 +98,7 @@ def test_no_child_is_left_behind_when_the_command_ends(run):
     assert [is_alive(pid) for pid in descendants(ran)] == [False, False]
 
 
+@pytest.mark.slow
 def test_stop_after_script_ends_even_a_stubborn_command_and_is_no_failure(run, script):
     ran = run(
         f"trap '' TERM; {FAMILY}; {CLIENT}; sleep 600",
@@ -214,6 +215,7 @@ def test_help_and_version_work_as_words():
     assert kafault("version").stdout == kafault("--version").stdout != ""
 
 
+@pytest.mark.slow
 def test_an_unreachable_cluster_is_one_line_and_leaves_no_recording(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         addresses = f"127.0.0.1:1,127.0.0.1:{silent.getsockname()[1]}"

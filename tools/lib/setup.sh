@@ -140,12 +140,20 @@ build_in() {
     quietly make -C "$directory" -j"$(getconf _NPROCESSORS_ONLN)"
 }
 
-need_test_tools() {
+need_quick_test_tools() {
     need_library libcmocka-dev cmocka
-    need_program default-jdk-headless javac
-    need_program maven mvn
+    need_program python3
     need_program openssl
     need python3-venv python3 -c 'import ensurepip, venv'
+    # The fake broker reads the schemas in Kafka's client jars, which Maven downloads once.
+    compgen -G "${XDG_CACHE_HOME:-$HOME/.cache}/kafault/kafka-clients-*/libs" >/dev/null ||
+        need_program maven mvn
+}
+
+need_test_tools() {
+    need_quick_test_tools
+    need_program default-jdk-headless javac
+    need_program maven mvn
 }
 
 need_fuzz_tools() {
@@ -153,11 +161,22 @@ need_fuzz_tools() {
     need libclang-rt-dev sh -c "ls \"\$(clang -print-runtime-dir)\" | grep -q fuzzer"
 }
 
-make_python_environment() {
-    local wanted=$root/tests/requirements.txt environment=$root/build/venv
-    cmp -s "$wanted" "$environment/requirements.txt" && return
+build_fuzzers() {
+    build_in build/fuzz --enable-werror --enable-sanitizers --enable-fuzzers CC=clang CFLAGS='-O1 -g'
+}
+
+# install_python_packages REQUIREMENTS: does nothing if build/venv has all those lines already.
+install_python_packages() {
+    local environment=$root/build/venv
+    local installed=$environment/requirements.txt
+    [[ -f $installed ]] && ! grep -qvxFf "$installed" <<<"$1" && return
     say "installing the tests' Python packages into build/venv"
     quietly python3 -m venv "$environment"
-    quietly "$environment/bin/pip" install --requirement "$wanted"
-    cp "$wanted" "$environment/requirements.txt"
+    echo "$1" >"$installed.new"
+    quietly "$environment/bin/pip" install --requirement "$installed.new"
+    mv "$installed.new" "$installed"
+}
+
+make_python_environment() {
+    install_python_packages "$(<"$root/tests/requirements.txt")"
 }
