@@ -74,7 +74,7 @@ struct kf_control *kf_control_open(const struct kf_control_setup *setup, struct 
 
 void kf_control_serve(struct kf_control *control)
 {
-    control->setup.analysis->on_observation = on_observation;
+    control->setup.analysis->observer = on_observation;
     control->setup.analysis->observer_context = control;
     kf_bus_subscribe(control->setup.proxy->bus, on_event, control);
     kf_timer_set(control->sweeper, SWEEP_MS);
@@ -110,7 +110,7 @@ void kf_control_free(struct kf_control *control)
 {
     if (!control)
         return;
-    control->setup.analysis->on_observation = NULL;
+    control->setup.analysis->observer = NULL;
     kf_bus_unsubscribe(control->setup.proxy->bus, control);
     kf_server_free(&control->server);
     kf_scripts_free(control);

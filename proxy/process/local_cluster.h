@@ -2,6 +2,7 @@
 #ifndef KF_PROCESS_LOCAL_CLUSTER_H
 #define KF_PROCESS_LOCAL_CLUSTER_H
 
+#include <event2/event.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -13,7 +14,8 @@ struct kf_local_cluster {
 };
 
 /* Runs the event loop until it is ready, or a loop break. Returns its addresses, or NULL. */
-char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base, int64_t brokers, struct kf_error *error);
+char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base,
+                             int64_t brokers, struct kf_error *error);
 /* Returns once the brokers and their data are gone. */
 void kf_local_cluster_stop(struct kf_local_cluster *cluster);
 

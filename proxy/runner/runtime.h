@@ -2,14 +2,15 @@
 #ifndef KF_RUNNER_RUNTIME_H
 #define KF_RUNNER_RUNTIME_H
 
-#include "process/local_cluster.h"
 #include "fault/watchdog.h"
 #include "http/control.h"
 #include "lua/script.h"
+#include "process/local_cluster.h"
 #include "process/signals.h"
 #include "recording/flight.h"
 #include "recording/writer.h"
 #include "relay/proxy.h"
+#include "runner/options.h"
 
 struct kf_runtime {
     struct kf_options *options;
@@ -31,7 +32,7 @@ struct kf_runtime {
     struct event *watch, *tidy;
 
     bool serving, interrupted;
- struct kf_error failure; /* why it could not start */
+    struct kf_error failure;      /* why it could not start */
     kf_signal_handler *on_signal; /* called only while serving */
     void *context;
 };

@@ -5,15 +5,15 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "explore/shrinker.h"
+#include "explore/strategy.h"
+#include "relay/clock.h"
+#include "replay/script_text.h"
 #include "runner/console.h"
 #include "runner/input.h"
 #include "runner/output.h"
 #include "runner/trials.h"
 #include "runner/workspace.h"
-#include "explore/shrinker.h"
-#include "explore/strategy.h"
-#include "relay/clock.h"
-#include "replay/script_text.h"
 
 enum {
     DEFAULT_RUNS = 100,
@@ -121,8 +121,11 @@ static bool await_end(struct exploration *exploration, struct attempt *attempt,
     if (!is_read) {
         char *kept =
             kf_run_folder_keep(attempt->folder, exploration->options->explore.directory, "error");
-        kf_error_set(&exploration->error, "%s; see %s/" KF_RUN_OUTPUT, *exploration->error.message ? exploration->error.message : "a run could not be made", kept);
-free(kept);
+        kf_error_set(&exploration->error, "%s; see %s/" KF_RUN_OUTPUT,
+                     *exploration->error.message ? exploration->error.message
+                                                 : "a run could not be made",
+                     kept);
+        free(kept);
     }
     return is_read;
 }
@@ -341,9 +344,7 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
             (options->net.frontends.items[i].listen.port || options->net.lowest_port))
             return KF_FAIL(error, "runs side by side cannot share a port; with --jobs, leave out "
                                   "--ports and listen on port 0");
-    char *program = kf_find_program(options->operands.items[0], error);
-    free();
-    return program;
+    return true;
 }
 
 enum kf_exit kf_search(struct kf_options *options)
