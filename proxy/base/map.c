@@ -108,6 +108,15 @@ void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *v
             visit(context, entry->value);
 }
 
+bool kf_map_shares_key(const struct kf_map *a, const struct kf_map *b)
+{
+    for (size_t i = 0; i < a->bucket_count; i++)
+        for (const struct kf_map_entry *entry = a->buckets[i]; entry; entry = entry->next)
+            if (kf_map_get(b, (struct kf_bytes){entry->key, entry->key_size}))
+                return true;
+    return false;
+}
+
 void kf_map_filter(struct kf_map *map,
                    bool (*keep)(void *context, struct kf_bytes key, void *value), void *context)
 {

@@ -21,6 +21,7 @@ KF_NONNULL_RESULT void *kf_map_get_or_add(struct kf_map *map, struct kf_bytes ke
 /* Replaces any value that the key had. */
 void kf_map_put(struct kf_map *map, struct kf_bytes key, void *value);
 void kf_map_remove(struct kf_map *map, struct kf_bytes key);
+bool kf_map_shares_key(const struct kf_map *a, const struct kf_map *b);
 /* In no particular order. `visit` must not change the map. */
 void kf_map_visit(const struct kf_map *map, void (*visit)(void *context, void *value),
                   void *context);

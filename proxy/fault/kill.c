@@ -114,7 +114,7 @@ struct kf_message *kf_kill_leave_request(const struct kf_message *heartbeat, int
                  kf_bytes_of(kf_get(&heartbeat->root, "GroupId")));
     kf_set_bytes(leave, kf_get(leaver, "MemberId"),
                  kf_bytes_of(kf_get(&heartbeat->root, "MemberId")));
-    kf_set_text(leave, kf_probe(leaver, "GroupInstanceId"), kf_request_instance_id(heartbeat));
-    kf_set_text(leave, kf_probe(leaver, "Reason"), reason ? reason : "evicted by kafault");
+    kf_set_text(leave, kf_get(leaver, "GroupInstanceId"), kf_request_instance_id(heartbeat));
+    kf_set_text(leave, kf_get(leaver, "Reason"), reason ? reason : "evicted by kafault");
     return leave;
 }

@@ -139,8 +139,8 @@ static void look_at(const struct kf_place *place, void *context)
 
 static bool asks_for_every_topic(const struct kf_message *request)
 {
-    const struct kf_value *groups = kf_probe(&request->root, "Groups");
-    const struct kf_value *topics = kf_probe(groups ? kf_first(groups) : &request->root, "Topics");
+    const struct kf_value *groups = kf_get(&request->root, "Groups");
+    const struct kf_value *topics = kf_get(groups ? kf_first(groups) : &request->root, "Topics");
     bool empty_means_all = request->api->key == KF_API_METADATA && request->version == 0;
     return topics && (topics->is_null || (empty_means_all && !kf_length(topics)));
 }

@@ -27,7 +27,7 @@ enum {
 struct kf_peer {
     struct kf_server *server;
     struct bufferevent *socket;
-    struct evhttp_connection *connection; /* NULL until libevent has made it */
+    struct evhttp_connection *connection; /* NULL until its first request; see on_connection */
     struct event *timer, *hangup;
     struct kf_exchange exchange;
     bool waits, lags;
@@ -111,32 +111,26 @@ static void handle(struct kf_peer *peer)
         kf_timer_set(peer->timer, exchange->wait_until_ms - kf_now_ms() + 1);
 }
 
+/* Before its first request, a peer can be closed only through its socket. */
+static void drop_peer(struct kf_peer *peer)
+{
+    if (peer->connection) {
+        evhttp_connection_free(peer->connection);
+        return;
+    }
+    shutdown(bufferevent_getfd(peer->socket), SHUT_RDWR);
+    bufferevent_decref(peer->socket);
+    free_peer(peer);
+}
+
 static void make_room(const struct kf_server *server)
 {
-    for (size_t i = 0; server->peers.count > MOST_PEERS && i < server->peers.count; i++) {
-        if (server->peers.items[i]->connection && !server->peers.items[i]->waits) {
-            evhttp_connection_free(server->peers.items[i]->connection);
+    for (size_t i = 0; server->peers.count >= MOST_PEERS && i < server->peers.count; i++) {
+        if (!server->peers.items[i]->waits) {
+            drop_peer(server->peers.items[i]);
             return;
         }
     }
-}
-
-/* libevent 2.1 announces no new connection; it is found as the context of its socket's callbacks.
- */
-static void meet(struct kf_peer *peer)
-{
-    void *connection = NULL;
-    bufferevent_getcb(peer->socket, NULL, NULL, NULL, &connection);
-    int fd = bufferevent_getfd(peer->socket);
-    bufferevent_decref(peer->socket);
-    if (!connection) {
-        free_peer(peer);
-        return;
-    }
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    peer->connection = connection;
-    evhttp_connection_set_closecb(connection, on_close, peer);
-    make_room(peer->server);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -144,14 +138,13 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct kf_peer *peer = context;
-    if (!peer->connection)
-        meet(peer);
-    else if (peer->lags)
-        evhttp_connection_free(peer->connection);
+    if (!peer->connection || peer->lags)
+        drop_peer(peer);
     else
         handle(peer);
 }
 
+/* libevent shows a connection only with its first request. Until then its socket is kept here. */
 static struct bufferevent *on_connection(struct event_base *base, void *context)
 {
     struct kf_server *server = context;
@@ -163,7 +156,8 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
                                        : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
     bufferevent_incref(peer->socket);
     peer->timer = kf_must(evtimer_new(base, on_timer, peer));
-    event_active(peer->timer, EV_TIMEOUT, 0);
+    kf_timer_set(peer->timer, IDLE_SECONDS * INT64_C(1000));
+    make_room(server);
     KF_PUSH(&server->peers, peer);
     return peer->socket;
 }
@@ -191,13 +185,21 @@ static const char *method_of(const struct evhttp_request *request)
 static void on_request(struct evhttp_request *request, void *context)
 {
     const struct kf_server *server = context;
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
     for (size_t i = 0; i < server->peers.count; i++) {
         struct kf_peer *peer = server->peers.items[i];
-        if (peer->connection == evhttp_request_get_connection(request)) {
-            peer->exchange = (struct kf_exchange){request, method_of(request), kf_now_ms()};
-            handle(peer);
-            return;
+        if (peer->socket != evhttp_connection_get_bufferevent(connection))
+            continue;
+        if (!peer->connection) {
+            peer->connection = connection;
+            evhttp_connection_set_closecb(connection, on_close, peer);
+            setsockopt(bufferevent_getfd(peer->socket), IPPROTO_TCP, TCP_NODELAY, &(int){1},
+                       sizeof(int));
+            bufferevent_decref(peer->socket);
         }
+        peer->exchange = (struct kf_exchange){request, method_of(request), kf_now_ms()};
+        handle(peer);
+        return;
     }
     evhttp_send_error(request, KF_HTTP_UNAVAILABLE, NULL);
 }
@@ -296,10 +298,10 @@ void kf_server_free(struct kf_server *server)
         event_free(server->tick);
     }
     for (size_t i = server->peers.count; i-- > 0;) {
-        struct kf_peer *unmet = server->peers.items[i];
+        struct kf_peer *silent = server->peers.items[i];
         server->peers.count = 0;
-        bufferevent_decref(unmet->socket);
-        free_peer(unmet);
+        bufferevent_decref(silent->socket);
+        free_peer(silent);
     }
     free(server->peers.items);
     SSL_CTX_free(server->tls);

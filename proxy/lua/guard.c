@@ -1,5 +1,6 @@
 #include "lua/guard.h"
 
+#include <lualib.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -21,7 +22,7 @@ struct kf_lua_block {
 static struct {
     sigjmp_buf escape;
     lua_State *volatile thread;
-    volatile sig_atomic_t may_interrupt, in_our_code, overran, ticks_left;
+    volatile sig_atomic_t may_interrupt, must_finish, overran, ticks_left;
 } slice;
 
 static void enlist(struct kf_guard *guard, struct kf_lua_block *block)
@@ -55,10 +56,10 @@ static void *resize(struct kf_guard *guard, void *memory, size_t old_size, size_
 
 static void *allocate(void *guard, void *memory, size_t old_size, size_t size)
 {
-    sig_atomic_t before = slice.in_our_code;
-    slice.in_our_code = true;
+    sig_atomic_t before = slice.must_finish;
+    slice.must_finish = true;
     void *resized = resize(guard, memory, memory ? old_size : 0, size);
-    slice.in_our_code = before;
+    slice.must_finish = before;
     return resized;
 }
 
@@ -66,7 +67,7 @@ static void between_instructions(lua_State *lua, lua_Debug *where)
 {
     (void)where;
     /* A function of ours that raised an error has not said that it is over. */
-    slice.in_our_code = false;
+    slice.must_finish = false;
     if (slice.overran) {
         slice.may_interrupt = false;
         slice.thread = lua;
@@ -74,11 +75,11 @@ static void between_instructions(lua_State *lua, lua_Debug *where)
     }
 }
 
-/* If the hook has not answered the last tick, Lua is stuck inside a call such as string.find. */
+/* If the hook has not answered the last tick, Lua is stuck in a call such as string.find. */
 static void on_tick(int number)
 {
     (void)number;
-    if (slice.overran && slice.may_interrupt && !slice.in_our_code) {
+    if (slice.overran && slice.may_interrupt && !slice.must_finish) {
         slice.may_interrupt = false;
         siglongjmp(slice.escape, 1);
     }
@@ -143,7 +144,7 @@ bool kf_guard_call(struct kf_guard *guard, lua_CFunction function, void *argumen
     lua_pushcfunction(guard->lua, function);
     lua_pushlightuserdata(guard->lua, argument);
     slice.thread = NULL;
-    slice.in_our_code = false;
+    slice.must_finish = false;
     if (sigsetjmp(slice.escape, 0)) {
         slice.ticks_left = 0;
         slice.overran = false;
@@ -179,20 +180,55 @@ void kf_guard_enter(lua_State *thread)
     slice.thread = thread;
 }
 
-static int call_our_function(lua_State *lua)
+static int call_uninterrupted(lua_State *lua)
 {
-    const luaL_Reg *entry = lua_touserdata(lua, lua_upvalueindex(1));
-    slice.in_our_code = true;
-    int results = entry->func(lua);
-    slice.in_our_code = false;
+    slice.must_finish = true;
+    int results = lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+    slice.must_finish = false;
     return results;
+}
+
+static int call_interruptible(lua_State *lua)
+{
+    slice.must_finish = false;
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 }
 
 void kf_guard_set_functions(lua_State *lua, const luaL_Reg *functions)
 {
     for (; functions->name; functions++) {
-        lua_pushlightuserdata(lua, (void *)functions);
-        lua_pushcclosure(lua, call_our_function, 1);
+        lua_pushcfunction(lua, functions->func);
+        lua_pushcclosure(lua, call_uninterrupted, 1);
         lua_setfield(lua, -2, functions->name);
+    }
+}
+
+void kf_guard_open_libraries(lua_State *lua)
+{
+    static const struct {
+        const char *library, *name;
+        lua_CFunction caller;
+    } functions[] = {
+        /* These enter parts of libc that lock or allocate. The memory limit bounds their time. */
+        {"os", "date", call_uninterrupted},
+        {"os", "time", call_uninterrupted},
+        {"string", "format", call_uninterrupted},
+        {"table", "concat", call_uninterrupted},
+        {"_G", "load", call_uninterrupted},
+        {"_G", "loadfile", call_uninterrupted},
+        /* These can run for ever, and only scan and copy memory. */
+        {"string", "find", call_interruptible},
+        {"string", "match", call_interruptible},
+        {"string", "gsub", call_interruptible},
+        {"string", "rep", call_interruptible},
+        {"table", "move", call_interruptible},
+    };
+    luaL_openlibs(lua);
+    for (size_t i = 0; i < KF_COUNT(functions); i++) {
+        lua_getglobal(lua, functions[i].library);
+        lua_getfield(lua, -1, functions[i].name);
+        lua_pushcclosure(lua, functions[i].caller, 1);
+        lua_setfield(lua, -2, functions[i].name);
+        lua_pop(lua, 1);
     }
 }

@@ -33,4 +33,7 @@ void kf_guard_enter(lua_State *thread);
 /* As luaL_setfuncs, for our own functions, which are never left halfway. */
 void kf_guard_set_functions(lua_State *lua, const luaL_Reg *functions);
 
+/* As luaL_openlibs. No function that may lock or allocate in libc is ever left halfway either. */
+void kf_guard_open_libraries(lua_State *lua);
+
 #endif

@@ -1,4 +1,3 @@
-#include <lualib.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -117,7 +116,7 @@ void kf_script_mark(struct kf_script *script, const char *text)
 
 static int open_runner(lua_State *lua)
 {
-    luaL_openlibs(lua);
+    kf_guard_open_libraries(lua);
     luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     for (const struct kf_lua_module *module = kf_lua_modules; module->name; module++) {
         const char *chunk_name = lua_pushfstring(lua, "=%s", module->name);

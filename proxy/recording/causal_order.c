@@ -170,9 +170,9 @@ static void on_reconciliation(const struct turn *turn)
     struct registration *registration = turn->registration;
     int64_t asked = kf_get_number(turn->request, "MemberEpoch");
     int64_t epoch = kf_get_number(turn->response, "MemberEpoch");
-    const struct kf_value *owned = kf_probe(turn->request, "TopicPartitions");
+    const struct kf_value *owned = kf_get(turn->request, "TopicPartitions");
     const struct kf_value *assigned =
-        kf_get(kf_probe(turn->response, "Assignment"), "TopicPartitions");
+        kf_get(kf_get(turn->response, "Assignment"), "TopicPartitions");
     partition_list kept = partitions_in(turn, owned);
     /* Only a consumer group's partitions have one holder at a time. */
     partition_list given = partitions_in(turn, owned ? assigned : NULL);
@@ -226,7 +226,7 @@ void kf_causal_order_on_event(struct kf_causal_order *causal_order, struct kf_sp
         return;
     kf_map_remove(&causal_order->open_calls, key_bytes);
     free(open);
-    const char *id = kf_nonempty(kf_text(kf_probe(&response->root, "MemberId")));
+    const char *id = kf_nonempty(kf_text(kf_get(&response->root, "MemberId")));
     id = id ? id
             : kf_request_member_id(call->messages[KF_RECEIVED] ? call->messages[KF_RECEIVED]
                                                                : request);

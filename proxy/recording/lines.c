@@ -10,48 +10,16 @@ enum {
     LONGEST_LINE = 256 << 20,
 };
 
+/* zlib reads plain files, and several gzip members in a row as "cat a.gz b.gz" gives them. */
 static size_t read_chunk(struct kf_lines *lines, uint8_t *into)
 {
-    size_t size = fread(into, 1, CHUNK, lines->file);
-    if (ferror(lines->file))
-        lines->failure = strerror(errno);
-    return size;
-}
-
-/* "cat a.gz b.gz" and pigz give several gzip members in a row. */
-static size_t inflate_chunk(struct kf_lines *lines, uint8_t *into)
-{
-    z_stream *inflater = &lines->inflater;
-    inflater->next_out = into;
-    inflater->avail_out = CHUNK;
-    while (inflater->avail_out == CHUNK && !lines->failure) {
-        if (!inflater->avail_in) {
-            inflater->next_in = lines->packed;
-            inflater->avail_in = (uInt)read_chunk(lines, lines->packed);
-        }
-        int result = inflate(inflater, Z_NO_FLUSH);
-        if (result == Z_BUF_ERROR)
-            break;
-        lines->is_cut = result != Z_STREAM_END;
-        if (result == Z_STREAM_END)
-            inflateReset(inflater);
-        else if (result != Z_OK)
-            lines->failure = "the gzipped data is damaged";
-    }
-    return CHUNK - inflater->avail_out;
-}
-
-static size_t begin(struct kf_lines *lines, uint8_t *into)
-{
-    size_t size = read_chunk(lines, into);
-    lines->has_begun = true;
-    if (size < 2 || into[0] != 0x1f || into[1] != 0x8b)
-        return size;
-    lines->packed = memcpy(kf_alloc(CHUNK), into, size);
-    lines->inflater = (z_stream){.next_in = lines->packed, .avail_in = (uInt)size};
-    if (inflateInit2(&lines->inflater, KF_GZIP_WINDOW_BITS) != Z_OK)
-        lines->failure = "zlib could not start";
-    return inflate_chunk(lines, into);
+    int size = gzread(lines->file, into, CHUNK);
+    int status;
+    gzerror(lines->file, &status);
+    lines->is_cut = status == Z_BUF_ERROR;
+    if (size < 0)
+        lines->failure = status == Z_ERRNO ? strerror(errno) : "the gzipped data is damaged";
+    return (size_t)KF_MAX(size, 0);
 }
 
 static void read_more(struct kf_lines *lines)
@@ -63,9 +31,7 @@ static void read_more(struct kf_lines *lines)
     lines->searched -= lines->taken;
     lines->taken = 0;
     uint8_t *into = kf_buffer_extend(text, CHUNK);
-    size_t size = !lines->has_begun ? begin(lines, into)
-                  : lines->packed   ? inflate_chunk(lines, into)
-                                    : read_chunk(lines, into);
+    size_t size = read_chunk(lines, into);
     text->size -= CHUNK - size;
     if (text->size > LONGEST_LINE)
         lines->failure = "the line is longer than any that kafault writes";
@@ -93,8 +59,6 @@ struct kf_bytes kf_lines_next(struct kf_lines *lines)
 
 void kf_lines_free(struct kf_lines *lines)
 {
-    if (lines->packed)
-        inflateEnd(&lines->inflater);
-    free(lines->packed);
+
     kf_buffer_free(&lines->text);
 }

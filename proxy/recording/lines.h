@@ -2,22 +2,17 @@
 #ifndef KF_RECORDING_LINES_H
 #define KF_RECORDING_LINES_H
 
-#include <stdio.h>
 #include <zlib.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-enum { KF_GZIP_WINDOW_BITS = MAX_WBITS + 16 };
-
 /* Set `file`, and zero the rest. */
 struct kf_lines {
-    FILE *file;
+    gzFile file;
     struct kf_buffer text;
     size_t taken, searched; /* of the text */
-    uint8_t *packed;        /* NULL unless the file is gzipped */
-    z_stream inflater;
-    bool has_begun, has_ended;
+    bool has_ended;
     bool is_cut; /* the gzipped data stops short */
     const char *failure;
 };

@@ -62,7 +62,7 @@ static bool check_run_identity(const struct merge *merge, struct kf_error *error
     for (size_t k = 0; k < kin.count; k++) {
         const struct kf_run_identity *known = &merge->sources[kin.items[k]].run_identity;
         /* One that saw no group is related to any, and must not join two runs. */
-        bool vouches = k == 0 || json_object_size(known->groups);
+        bool vouches = k == 0 || known->groups.count;
         for (size_t i = 1; vouches && i < merge->count; i++) {
             if (!is_kin[i] && !kf_why_not_same_run(known, &merge->sources[i].run_identity)) {
                 is_kin[i] = true;

@@ -114,7 +114,7 @@ void kf_reader_free(struct kf_reader *reader)
     kf_lines_free(&reader->lines);
 }
 
-enum kf_reading kf_read_recording(FILE *file, const char *name, kf_event_handler *handler,
+enum kf_reading kf_read_recording(gzFile file, const char *name, kf_event_handler *handler,
                                   void *context, struct kf_error *error)
 {
     struct kf_reader reader = {{file}, name};

@@ -34,7 +34,7 @@ void kf_reader_free(struct kf_reader *reader);
  * `name` is for messages. Events keep the times that they were recorded with. One of a type that
  * this release does not know has the type KF_EVENT_TYPES, so that listeners can count lines.
  */
-enum kf_reading kf_read_recording(FILE *file, const char *name, kf_event_handler *handler,
+enum kf_reading kf_read_recording(gzFile file, const char *name, kf_event_handler *handler,
                                   void *context, struct kf_error *error);
 
 #endif

@@ -7,18 +7,18 @@
 
 static bool open_file(struct kf_reader *reader, const char *path, struct kf_error *error)
 {
-    *reader = (struct kf_reader){{fopen(path, "re")}, path};
+    *reader = (struct kf_reader){{gzopen(path, "re")}, path};
     return reader->lines.file ||
            KF_FAIL(error, "cannot read the recording %s: %s", path, strerror(errno));
 }
 
 static void close_file(struct kf_reader *reader)
 {
-    FILE *file = reader->lines.file;
+    gzFile file = reader->lines.file;
     if (!file)
         return;
     kf_reader_free(reader);
-    fclose(file);
+    gzclose(file);
     *reader = (struct kf_reader){0};
 }
 

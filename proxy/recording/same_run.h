@@ -2,16 +2,17 @@
 #ifndef KF_RECORDING_SAME_RUN_H
 #define KF_RECORDING_SAME_RUN_H
 
+#include "base/map.h"
 #include "event/event.h"
 
-/* What one recorder saw. Each object's keys are the things. Zeroed is empty. */
+/* What one recorder saw. Each map's keys are the things. Zeroed is empty. */
 struct kf_run_identity {
     int64_t first_ms, last_ms;
-    json_t *brokers; /* their addresses */
-    json_t *topics;  /* their ids */
-    json_t *groups;
-    json_t *members;        /* the ids of those that came through it */
-    json_t *others_members; /* and of those that it only heard of */
+    struct kf_map brokers; /* their addresses */
+    struct kf_map topics;  /* their ids */
+    struct kf_map groups;
+    struct kf_map members;        /* the ids of those that came through it */
+    struct kf_map others_members; /* and of those that it only saw named */
 };
 
 void kf_run_identity_on_event(struct kf_run_identity *run_identity, const struct kf_event *event);

@@ -16,21 +16,41 @@ static json_t *line_of(const struct kf_event *event)
     return json;
 }
 
-/* Takes `key`. The event replaces the one of its type. */
-static void keep(json_t *snapshot, char *key, const struct kf_event *event)
+struct subject {
+    int64_t serial;
+    bool names_members;            /* so it comes after them */
+    json_t *lines[KF_EVENT_TYPES]; /* the latest of each type, and the first hit */
+};
+
+typedef KF_VEC(struct subject *) subject_list;
+
+/* Takes `key`. */
+static void keep(struct kf_piece_snapshot *snapshot, char *key, const struct kf_event *event)
 {
-    if (!json_object_get(snapshot, key))
-        json_object_set_new_nocheck(snapshot, key, json_object());
-    json_t *lines = json_object_get(snapshot, key);
-    const char *type = kf_event_type_name(event->type);
-    if (event->type != KF_EVENT_HIT || !json_object_get(lines, type))
-        json_object_set_new(lines, type, line_of(event));
+    struct subject *subject =
+        kf_map_get_or_add(&snapshot->subjects, kf_text_key(key), sizeof *subject);
     free(key);
+    if (!subject->serial)
+        subject->serial = ++snapshot->subjects_made;
+    subject->names_members = event->type >= KF_EVENT_FAULT;
+    if (event->type == KF_EVENT_HIT && subject->lines[KF_EVENT_HIT])
+        return;
+    json_decref(subject->lines[event->type]);
+    subject->lines[event->type] = line_of(event);
 }
 
-static void forget(json_t *snapshot, char *key)
+static void free_subject(void *memory)
 {
-    json_object_del(snapshot, key);
+    struct subject *subject = memory;
+    for (size_t i = 0; subject && i < KF_EVENT_TYPES; i++)
+        json_decref(subject->lines[i]);
+    free(subject);
+}
+
+static void forget(struct kf_piece_snapshot *snapshot, char *key)
+{
+    free_subject(kf_map_get(&snapshot->subjects, kf_text_key(key)));
+    kf_map_remove(&snapshot->subjects, kf_text_key(key));
     free(key);
 }
 
@@ -43,38 +63,38 @@ void kf_piece_snapshot_on_event(struct kf_piece_snapshot *snapshot, const struct
 {
     switch (event->type) {
     case KF_EVENT_START:
-        *snapshot = (struct kf_piece_snapshot){line_of(event), json_object(), json_object()};
+        snapshot->start = line_of(event);
         break;
     case KF_EVENT_BROKER:
-        keep(snapshot->surroundings, key_of("broker", event->broker.id), event);
+        keep(snapshot, key_of("broker", event->broker.id), event);
         break;
     case KF_EVENT_TOPIC:
         if (event->topic.partitions)
-            keep(snapshot->surroundings, kf_format("topic %s", event->topic.name), event);
+            keep(snapshot, kf_format("topic %s", event->topic.name), event);
         else
-            forget(snapshot->surroundings, kf_format("topic %s", event->topic.name));
+            forget(snapshot, kf_format("topic %s", event->topic.name));
         break;
     case KF_EVENT_CONNECT:
     case KF_EVENT_CLIENT:
     case KF_EVENT_FETCHER:
     case KF_EVENT_HANGUP:
-        keep(snapshot->surroundings, key_of("connection", event->connection), event);
+        keep(snapshot, key_of("connection", event->connection), event);
         break;
     case KF_EVENT_CLOSE:
-        forget(snapshot->surroundings, key_of("connection", event->connection));
+        forget(snapshot, key_of("connection", event->connection));
         break;
     case KF_EVENT_FAULT:
     case KF_EVENT_HIT:
-        keep(snapshot->doings, key_of("fault", event->fault.id), event);
+        keep(snapshot, key_of("fault", event->fault.id), event);
         break;
     case KF_EVENT_FAULT_END:
-        forget(snapshot->doings, key_of("fault", event->fault.id));
+        forget(snapshot, key_of("fault", event->fault.id));
         break;
     case KF_EVENT_SCRIPT:
         if (kf_text_equal(event->script.state, KF_SCRIPT_RUNNING))
-            keep(snapshot->doings, key_of("script", event->script.id), event);
+            keep(snapshot, key_of("script", event->script.id), event);
         else
-            forget(snapshot->doings, key_of("script", event->script.id));
+            forget(snapshot, key_of("script", event->script.id));
         break;
     default:
         break;
@@ -89,15 +109,25 @@ static void write_line(json_t *line, int64_t at_ms, struct kf_buffer *out)
     free(text);
 }
 
-static void write_all(json_t *snapshot, int64_t at_ms, struct kf_buffer *out)
+static void list_subject(void *list, void *subject)
 {
-    const char *key;
-    const char *type;
-    json_t *lines;
-    json_t *line;
-    json_object_foreach (snapshot, key, lines)
-        json_object_foreach (lines, type, line)
-            write_line(line, at_ms, out);
+    KF_PUSH((subject_list *)list, subject);
+}
+
+static int compare_serials(const void *left, const void *right)
+{
+    return kf_compare((*(struct subject *const *)left)->serial,
+                      (*(struct subject *const *)right)->serial);
+}
+
+static void write_subjects(const subject_list *subjects, bool names_members, int64_t at_ms,
+                           struct kf_buffer *out)
+{
+    for (size_t i = 0; i < subjects->count; i++)
+        for (size_t type = 0; type < KF_EVENT_TYPES; type++)
+            if (subjects->items[i]->lines[type] &&
+                subjects->items[i]->names_members == names_members)
+                write_line(subjects->items[i]->lines[type], at_ms, out);
 }
 
 static void write_event(void *out, const struct kf_event *event)
@@ -109,9 +139,14 @@ void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const str
                              int64_t piece, int64_t at_ms, struct kf_buffer *out)
 {
     struct kf_buffer carried = {0};
-    write_all(snapshot->surroundings, at_ms, &carried);
+    subject_list subjects = {0};
+    kf_map_visit(&snapshot->subjects, list_subject, &subjects);
+    if (subjects.count)
+        qsort(subjects.items, subjects.count, sizeof *subjects.items, compare_serials);
+    write_subjects(&subjects, false, at_ms, &carried);
     kf_snapshot_emit_members(model, at_ms, write_event, &carried);
-    write_all(snapshot->doings, at_ms, &carried);
+    write_subjects(&subjects, true, at_ms, &carried);
+    free(subjects.items);
     json_int_t count = 0;
     for (size_t i = 0; i < carried.size; i++)
         count += carried.data[i] == '\n';
@@ -131,6 +166,5 @@ void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const str
 void kf_piece_snapshot_free(struct kf_piece_snapshot *snapshot)
 {
     json_decref(snapshot->start);
-    json_decref(snapshot->surroundings);
-    json_decref(snapshot->doings);
+    kf_map_free(&snapshot->subjects, free_subject);
 }

@@ -4,15 +4,16 @@
 
 #include "model/model.h"
 
-/* Each maps a key to the lines that hold for it, in the order first seen. Zeroed is empty. */
+/* Zeroed is empty. */
 struct kf_piece_snapshot {
     json_t *start;
-    json_t *surroundings; /* brokers, topics and connections */
-    json_t *doings;       /* faults and scripts, which may name members */
+    struct kf_map
+        subjects; /* the lines that hold for each broker, topic, connection, fault and script */
+    int64_t subjects_made;
 };
 
 void kf_piece_snapshot_on_event(struct kf_piece_snapshot *snapshot, const struct kf_event *event);
-/* Appends a start line for the piece with this number, and the facts, all dated `at_ms`. */
+/* Appends a start line for the piece with this number, and those lines, all dated `at_ms`. */
 void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const struct kf_model *model,
                              int64_t piece, int64_t at_ms, struct kf_buffer *out);
 void kf_piece_snapshot_free(struct kf_piece_snapshot *snapshot);

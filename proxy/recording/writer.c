@@ -32,7 +32,7 @@ bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
     const char *extension = strrchr(path, '.');
     if (extension && strcasecmp(extension, ".gz") == 0) {
         writer->deflater = kf_alloc(sizeof *writer->deflater);
-        if (deflateInit2(writer->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, KF_GZIP_WINDOW_BITS,
+        if (deflateInit2(writer->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16,
                          MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
             kf_must(NULL);
     }

@@ -93,7 +93,7 @@ static void on_error(struct kf_scan *scan, const struct kf_call_event *call, str
 static int64_t slowness_ms(const struct kf_call_event *call, int64_t turn_ms)
 {
     const struct kf_message *request = call->messages[KF_RECEIVED];
-    int64_t asked_ms = request ? kf_number(kf_probe(&request->root, "MaxWaitMs"), 0) : 0;
+    int64_t asked_ms = request ? kf_number(kf_get(&request->root, "MaxWaitMs"), 0) : 0;
     if (call->key == KF_API_JOIN_GROUP || call->key == KF_API_SYNC_GROUP)
         return 0;
     return call->stage_ms[KF_ANSWERED] - KF_MAX(call->stage_ms[KF_FORWARDED], turn_ms) - asked_ms;

@@ -90,7 +90,7 @@ static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,
                      const struct kf_member *member)
 {
     const struct kf_value *request = &call->messages[KF_RECEIVED]->root;
-    const char *reason = kf_nonempty(kf_get_text(kf_first(kf_probe(request, "Members")), "Reason"));
+    const char *reason = kf_nonempty(kf_get_text(kf_first(kf_get(request, "Members")), "Reason"));
     bool missed_poll =
         member->client_state.stalled_ms || (reason && strstr(reason, "poll timeout"));
     kf_heartbeat_history_of(scan, member)->silence = kf_scan_add(
@@ -110,7 +110,7 @@ void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
     struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_value *epoch =
-        kf_api_is(request->api, KF_HEARTBEATS) ? kf_probe(&request->root, "MemberEpoch") : NULL;
+        kf_api_is(request->api, KF_HEARTBEATS) ? kf_get(&request->root, "MemberEpoch") : NULL;
     const struct kf_client_state *client_state = &sender->client_state;
     if (call->key == KF_API_JOIN_GROUP || kf_number(epoch, 1) == 0)
         end_silence(scan, heartbeat_history, call->stage_ms[KF_RECEIVED]);

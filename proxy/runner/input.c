@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "runner/console.h"
-#include "runner/output.h"
 #include "process/paths.h"
 #include "recording/merge.h"
 #include "recording/pieces.h"
+#include "runner/console.h"
+#include "runner/output.h"
 
 bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
 {
@@ -27,13 +28,12 @@ static bool read_file(const char *path, kf_event_handler *handler, void *context
                       struct kf_error *error)
 {
     bool is_input = strcmp(path, "-") == 0;
-    FILE *file = is_input ? stdin : fopen(path, "re");
+    gzFile file = is_input ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
     if (!file)
         return KF_FAIL(error, "cannot read the recording %s: %s", path, strerror(errno));
     enum kf_reading reading =
         kf_read_recording(file, is_input ? "standard input" : path, handler, context, error);
-    if (!is_input)
-        fclose(file);
+    gzclose(file);
     if (reading == KF_READ_CUT)
         kf_say("warning: %s", error->message);
     return reading != KF_READ_FAILED;

@@ -12,7 +12,7 @@ bool kf_request_has_client_rack(const struct kf_message *request)
 {
     if (request->api->key == KF_API_JOIN_GROUP)
         return kf_text_equal(kf_get_text(&request->root, "ProtocolType"), "consumer");
-    return kf_probe(&request->root, "RackId");
+    return kf_get(&request->root, "RackId");
 }
 
 void kf_set_client_rack(struct kf_message *request, const char *rack)

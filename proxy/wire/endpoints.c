@@ -22,12 +22,12 @@ bool kf_may_have_endpoints(const struct kf_api *api, int version)
 
 static bool visit_entry(const struct kf_value *entry, kf_endpoint_visitor *visit, void *context)
 {
-    const struct kf_value *node = kf_probe(entry, "NodeId");
+    const struct kf_value *node = kf_get(entry, "NodeId");
     struct kf_endpoint endpoint = {
         .node = (int32_t)kf_number(node ? node : kf_get(entry, "BrokerId"), -1),
         .host = kf_get(entry, "Host"),
         .port = kf_get(entry, "Port"),
-        .rack = kf_probe(entry, "Rack"),
+        .rack = kf_get(entry, "Rack"),
     };
     bool placeholder = endpoint.node < 0 || !kf_bytes_of(endpoint.host).size;
     return placeholder || visit(&endpoint, context);

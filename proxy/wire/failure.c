@@ -30,7 +30,7 @@ static void fail_entry(const struct kf_message *response, struct kf_value *entry
         if (names_something(&before[i]))
             entry->items[i] = before[i];
     for (size_t i = 0; i < KF_COUNT(unknown_numbers); i++)
-        kf_set_number(kf_probe(entry, unknown_numbers[i]), -1);
+        kf_set_number(kf_get(entry, unknown_numbers[i]), -1);
     kf_set_number(kf_get_role(entry, KF_ROLE_ERROR), code);
 }
 
@@ -236,8 +236,8 @@ static void remove_records_at(const struct kf_place *place, void *context)
     if (!kf_filter_matches_partition(failure->scope, place))
         return;
     kf_set_empty(failure->response, kf_get(place->entry, "Records"));
-    kf_set_empty(failure->response, kf_probe(place->entry, "AbortedTransactions"));
-    kf_set_empty(failure->response, kf_probe(place->entry, "AcquiredRecords"));
+    kf_set_empty(failure->response, kf_get(place->entry, "AbortedTransactions"));
+    kf_set_empty(failure->response, kf_get(place->entry, "AcquiredRecords"));
 }
 
 void kf_remove_records(struct kf_message *response, const struct kf_place_filter *scope)

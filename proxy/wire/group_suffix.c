@@ -8,7 +8,7 @@ enum { GROUP_KEY_TYPE = 0 };
 static bool may_name_groups(const struct kf_message *request, const struct kf_field *root)
 {
     return !kf_api_is(request->api, KF_SECRET) && kf_field_has_role(root, KF_ROLE_GROUP) &&
-           kf_number(kf_probe(&request->root, "KeyType"), GROUP_KEY_TYPE) == GROUP_KEY_TYPE;
+           kf_number(kf_get(&request->root, "KeyType"), GROUP_KEY_TYPE) == GROUP_KEY_TYPE;
 }
 
 static bool rename_id(const struct kf_message *message, struct kf_value *value, const char *suffix)

@@ -117,18 +117,13 @@ int16_t kf_message_error(const struct kf_message *message)
     return first_error(&message->root);
 }
 
-struct kf_value *kf_probe(const struct kf_value *parent, const char *name)
+struct kf_value *kf_get(const struct kf_value *parent, const char *name)
 {
     if (!parent || !is_struct(parent) || !parent->items)
         return NULL;
     const struct kf_field *field = kf_field_child(parent->field, name);
     struct kf_value *value = field ? &parent->items[field - parent->field->children] : NULL;
     return value && !value->absent ? value : NULL;
-}
-
-struct kf_value *kf_get(const struct kf_value *parent, const char *name)
-{
-    return kf_probe(parent, name);
 }
 
 struct kf_value *kf_get_role(const struct kf_value *parent, enum kf_role role)

@@ -53,8 +53,6 @@ int16_t kf_message_error(const struct kf_message *message);
 
 /* NULL if this version lacks the field. Some version of the struct must have it. */
 struct kf_value *kf_get(const struct kf_value *parent, const char *name);
-/* For code that serves several APIs, not all of which have the field. */
-struct kf_value *kf_probe(const struct kf_value *parent, const char *name);
 struct kf_value *kf_get_role(const struct kf_value *parent, enum kf_role role);
 int64_t kf_number(const struct kf_value *value, int64_t fallback);
 /* Clean UTF-8; NULL for null. */

@@ -177,7 +177,7 @@ static const char *member_text(const struct kf_message *request, const char *nam
         holder = kf_first(kf_get(holder, "Members"));
     else if (request->api->key == KF_API_OFFSET_FETCH)
         holder = kf_first(kf_get(holder, "Groups"));
-    const char *text = kf_text(kf_probe(holder, name));
+    const char *text = kf_text(kf_get(holder, name));
     return text && *text ? text : NULL;
 }
 
@@ -198,7 +198,7 @@ bool kf_request_is_join(const struct kf_message *request)
         return request->version < 4 || kf_request_member_id(request) ||
                kf_request_instance_id(request);
     return kf_api_is(request->api, KF_HEARTBEATS) &&
-           kf_number(kf_probe(&request->root, "MemberEpoch"), -1) == 0;
+           kf_number(kf_get(&request->root, "MemberEpoch"), -1) == 0;
 }
 
 bool kf_filter_is_narrow(const struct kf_place_filter *scope)

@@ -63,7 +63,7 @@ static bool has_result_for(const struct kf_value *results, const char *field, co
 static struct kf_value *add_result(const struct kf_message *response, const struct shape *shape,
                                    struct kf_value *results, const struct kf_value *source)
 {
-    const struct kf_value *alias = shape->asked_as ? kf_probe(source, shape->asked_as) : NULL;
+    const struct kf_value *alias = shape->asked_as ? kf_get(source, shape->asked_as) : NULL;
     if (alias && has_result_for(results, shape->names[0], kf_text(alias)))
         return NULL;
     if (source->field->type != KF_STRUCT)

@@ -2,30 +2,37 @@
 
 #include <string.h>
 
-enum { BITS = KF_UUID_SIZE * 8, DIGIT_BITS = 6, DIGITS = 22 };
+#include <openssl/evp.h>
 
-static const char ALPHABET[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+/* Kafka writes base64 for URLs, without its padding. */
+enum { DIGITS = 22, PADDED = 24 };
+
+static void translate(char *text, const char *from, const char *to)
+{
+    for (; (text = strpbrk(text, from)); text++)
+        *text = to[*text == from[1]];
+}
 
 struct kf_uuid_text kf_uuid_show(const uint8_t uuid[KF_UUID_SIZE])
 {
+    char padded[PADDED + 1];
     struct kf_uuid_text shown = {{0}};
-    for (int digit = 0; digit < DIGITS; digit++) {
-        int value = 0;
-        for (int bit = digit * DIGIT_BITS; bit < (digit + 1) * DIGIT_BITS; bit++)
-            value = value << 1 | (bit < BITS ? uuid[bit / 8] >> (7 - bit % 8) & 1 : 0);
-        shown.text[digit] = ALPHABET[value];
-    }
+    EVP_EncodeBlock((unsigned char *)padded, uuid, KF_UUID_SIZE);
+    memcpy(shown.text, padded, DIGITS);
+    translate(shown.text, "+/", "-_");
     return shown;
 }
 
 bool kf_uuid_parse(const char *text, uint8_t uuid[KF_UUID_SIZE])
 {
-    if (strlen(text) != DIGITS || strspn(text, ALPHABET) != DIGITS)
+    char padded[] = "0123456789012345678901==";
+    uint8_t bytes[PADDED];
+    if (strlen(text) != DIGITS || strpbrk(text, "+/= \t\r\n"))
         return false;
-    memset(uuid, 0, KF_UUID_SIZE);
-    for (int bit = 0; bit < BITS; bit++) {
-        ptrdiff_t value = strchr(ALPHABET, text[bit / DIGIT_BITS]) - ALPHABET;
-        uuid[bit / 8] |= (uint8_t)((value >> (5 - bit % DIGIT_BITS) & 1) << (7 - bit % 8));
-    }
+    memcpy(padded, text, DIGITS);
+    translate(padded, "-_", "+/");
+    if (EVP_DecodeBlock(bytes, (unsigned char *)padded, PADDED) < KF_UUID_SIZE)
+        return false;
+    memcpy(uuid, bytes, KF_UUID_SIZE);
     return true;
 }

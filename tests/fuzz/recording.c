@@ -1,6 +1,9 @@
 /* Input: a recording, which goes through the group model into every report. */
 #include "fuzz.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "recording/reader.h"
 #include "report/html.h"
 #include "report/json.h"
@@ -9,9 +12,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    FILE *file = size ? fmemopen((void *)data, size, "r") : NULL;
-    if (!file)
-        return 0;
+    int fd = memfd_create("input", 0);
+    REQUIRE(pwrite(fd, data, size, 0) == (ssize_t)size);
+    gzFile file = kf_must(gzdopen(fd, "r"));
     struct kf_analysis analysis = {0};
     struct kf_error error;
     char *text = NULL;
@@ -32,6 +35,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE((uint8_t)text[i] >= ' ' || text[i] == '\n');
     free(text);
     kf_analysis_free(&analysis);
-    fclose(file);
+    gzclose(file);
     return 0;
 }

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "recording/json_in.h"
 #include "recording/reader.h"
@@ -23,8 +24,11 @@ static int record_a_group(void **state)
 static enum kf_reading read_text(char *text, size_t size, struct kf_analysis *analysis,
                                  struct kf_error *error)
 {
-    FILE *file = kf_must(fmemopen(text, size, "r"));
-    enum kf_reading reading = kf_read_recording(file, "f", kf_analysis_on_event, analysis, error);
+    FILE *file = kf_must(tmpfile());
+    assert_int_equal(pwrite(fileno(file), text, size, 0), size);
+    gzFile input = kf_must(gzdopen(dup(fileno(file)), "r"));
+    enum kf_reading reading = kf_read_recording(input, "f", kf_analysis_on_event, analysis, error);
+    gzclose(input);
     fclose(file);
     return reading;
 }
