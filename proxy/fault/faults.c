@@ -46,20 +46,20 @@ static const struct kf_member *find_victim(const struct kf_faults *faults,
         if (!kf_group_is_stable(group) || (rule->group && strcmp(rule->group, group->id) != 0))
             continue;
         const struct kf_member *member = kf_select_member(group, rule->member);
-        if (member && member->client && !kf_faults_kill_of(faults, member) &&
+        if (member && member->client && !kf_member_kill(member) &&
             kf_group_filter_allows_group(faults, fault, group->id))
             return member;
     }
     return NULL;
 }
 
-static void aim_kill(struct kf_faults *faults, struct kf_fault *fault)
+static void start_kill(struct kf_faults *faults, struct kf_fault *fault)
 {
     const struct kf_member *victim = fault->member;
     const struct kf_rule *rule = &fault->rule;
     bool shares_client = kf_member_shares_client(victim);
     fault->by_heartbeat = shares_client || rule->kill == KF_KILL_EVICT;
-    fault->landed = !fault->by_heartbeat;
+    fault->has_hit = !fault->by_heartbeat;
     faults->live_kills++;
     emit(faults, KF_EVENT_FAULT, fault, 0, victim);
     if (shares_client)
@@ -76,6 +76,25 @@ static void aim_kill(struct kf_faults *faults, struct kf_fault *fault)
                     "group may never notice; see --session-timeout and the mode evict",
                     victim->name, kf_duration_show(rule->duration_ms).text,
                     kf_duration_show(victim->session_timeout_ms).text);
+}
+
+static void send_signal(struct kf_faults *faults, struct kf_fault *fault)
+{
+    if (!kf_signal_send(faults, fault)) {
+        kf_faults_remove(faults, fault);
+        return;
+    }
+    int64_t pid = fault->member->client->pid;
+    kf_faults_hit(faults, fault, 0, fault->member);
+    if (fault->rule.signal == KF_SIGNAL_STOP) {
+        fault->stopped_pid = pid;
+        return;
+    }
+    /* A stopped process keeps a TERM until it is continued. */
+    for (size_t i = 0; fault->rule.signal != KF_SIGNAL_TERM && i < faults->live.count; i++)
+        if (faults->live.items[i]->stopped_pid == pid)
+            kf_faults_remove(faults, faults->live.items[i]);
+    kf_faults_remove(faults, fault);
 }
 
 static void note_rack_change(struct kf_faults *faults, const struct kf_fault *fault)
@@ -107,9 +126,9 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
         return;
     }
     if (fault->rule.kill)
-        aim_kill(faults, fault);
+        start_kill(faults, fault);
     if (fault->rule.signal)
-        kf_signal_send(faults, fault);
+        send_signal(faults, fault);
     if (fault->rule.rack)
         note_rack_change(faults, fault);
     changed(faults);
@@ -133,9 +152,9 @@ static void start(struct kf_faults *faults, struct kf_fault *fault)
     fault->armed_ms = faults->bus->now_ms();
     if (refuse_out_of_bounds(faults, fault))
         return;
-    bool announces_its_aim =
+    bool names_victim_at_once =
         fault->rule.kill && fault->member && fault->rule.after_ms <= 0 && !faults->dry_run;
-    if (!announces_its_aim)
+    if (!names_victim_at_once)
         emit(faults, KF_EVENT_FAULT, fault, 0, NULL);
     engage_if_due(faults, fault, fault->armed_ms);
     changed(faults);
@@ -273,6 +292,15 @@ void kf_faults_remove_all(struct kf_faults *faults)
             kf_faults_remove(faults, faults->all.items[i]);
 }
 
+void kf_faults_release_processes(struct kf_faults *faults)
+{
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (faults->live.items[i]->rule.signal)
+            kf_faults_remove(faults, faults->live.items[i]);
+    faults->processes = NULL;
+    faults->command_is_over = true;
+}
+
 void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault)
 {
     fault->releases++;
@@ -309,16 +337,6 @@ struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
         struct kf_fault *fault = faults->live.items[i];
         if (fault->rule.rack && fault->rule.broker == broker && kf_fault_is_active(fault) &&
             kf_group_filter_allows_call(faults, fault, call_context))
-            return fault;
-    }
-    return NULL;
-}
-
-struct kf_fault *kf_faults_kill_of(const struct kf_faults *faults, const struct kf_member *member)
-{
-    for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
-        struct kf_fault *fault = faults->live.items[i];
-        if (fault->rule.kill && fault->member == member && kf_fault_is_active(fault))
             return fault;
     }
     return NULL;

@@ -41,8 +41,8 @@ struct kf_fault {
     const struct kf_callbacks *callbacks;
     const struct kf_member *member; /* whom `rule.member` means; set by kf_fault_bind */
     bool engaged, ended, removed;
-    bool landed;       /* a kill has begun to keep its victim out */
-    bool by_heartbeat; /* a kill lands at its victim's next heartbeat */
+    bool has_hit;      /* a kill has begun to keep its victim out */
+    bool by_heartbeat; /* a kill takes effect at its victim's next heartbeat */
     bool warned;
     int64_t armed_ms, first_hit_ms, ended_ms;
     int64_t matches, hits;
@@ -88,7 +88,9 @@ bool kf_faults_await_victim(const struct kf_faults *faults);
 void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault);
 void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner);
 void kf_faults_remove_all(struct kf_faults *faults);
-/* Lets go of the calls that the fault holds now. */
+/* Continues every stopped process, and gives up the right to signal any. */
+void kf_faults_release_processes(struct kf_faults *faults);
+/* Releases the calls that the fault holds now. */
 void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault);
 /* `member` may be NULL. */
 void kf_faults_hit(struct kf_faults *faults, struct kf_fault *fault, int64_t connection,
@@ -98,8 +100,7 @@ struct kf_fault *kf_faults_get(const struct kf_faults *faults, int64_t id);
 /* The fault that decides the broker's rack now, in the answer to this call; or NULL. */
 struct kf_fault *kf_faults_rack(const struct kf_faults *faults, int32_t broker,
                                 const struct kf_call_context *call_context);
-/* The oldest kill that is in force against the member, or NULL. A dry run has none. */
-struct kf_fault *kf_faults_kill_of(const struct kf_faults *faults, const struct kf_member *member);
+
 /* Takes a reference to the member, which may be NULL. */
 void kf_fault_bind(struct kf_fault *fault, const struct kf_member *member);
 /* A fault with references is not forgotten. Both take NULL. Release before kf_faults_free. */

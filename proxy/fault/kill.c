@@ -8,7 +8,8 @@ static bool is_killing(const struct kf_fault *fault)
     return fault->rule.kill && kf_fault_is_active(fault);
 }
 
-static bool owns_connections_of(const struct kf_member *victim, const struct kf_client *client)
+static bool has_connections_to_itself(const struct kf_member *victim,
+                                      const struct kf_client *client)
 {
     return client && victim->client == client && !kf_member_shares_client(victim);
 }
@@ -33,7 +34,7 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
                   call_context->api->key == KF_API_SHARE_ACKNOWLEDGE;
     if (!kf_api_is(call_context->api, KF_COORDINATES) && !shares)
         return reads_partitions(call_context->api) && !call_context->produces &&
-               owns_connections_of(victim, client);
+               has_connections_to_itself(victim, client);
     if (!kf_text_equal(kf_request_group(call_context->request, 0), victim->group->id))
         return false;
     const struct kf_member *sender = kf_context_member(call_context, faults->model);
@@ -57,14 +58,14 @@ static enum kf_kill_action_kind kill_action_to_request(const struct kf_faults *f
                                                        struct kf_fault *fault,
                                                        const struct kf_call_context *call_context)
 {
-    /* A victim that beats again has missed the answer, and is told again. */
+    /* A victim that heartbeats again has missed the answer, and is told again. */
     if (fault->by_heartbeat && is_members_heartbeat(call_context->request) &&
         kf_context_member(call_context, faults->model) == fault->member) {
         bool evicts = fault->rule.kill == KF_KILL_EVICT && kf_member_is_in_group(fault->member);
-        fault->landed = true;
-        return evicts ? KF_KILL_ACTION_EVICT : KF_KILL_ACTION_DISOWN;
+        fault->has_hit = true;
+        return evicts ? KF_KILL_ACTION_EVICT : KF_KILL_ACTION_FENCE;
     }
-    return fault->landed && must_be_kept_out(faults, fault->member, call_context)
+    return fault->has_hit && must_be_kept_out(faults, fault->member, call_context)
                ? cut_for(fault)
                : KF_KILL_ACTION_NONE;
 }
@@ -89,8 +90,8 @@ struct kf_kill_action kf_kill_judge_connection(struct kf_faults *faults, int64_t
 {
     for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
-        if (is_killing(fault) && fault->landed &&
-            owns_connections_of(fault->member, kf_model_client(faults->model, connection))) {
+        if (is_killing(fault) && fault->has_hit &&
+            has_connections_to_itself(fault->member, kf_model_client(faults->model, connection))) {
             kf_faults_hit(faults, fault, connection, fault->member);
             return (struct kf_kill_action){cut_for(fault), fault};
         }

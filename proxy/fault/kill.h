@@ -15,8 +15,8 @@ enum kf_kill_action_kind {
     KF_KILL_ACTION_NONE,
     KF_KILL_ACTION_RESET,
     KF_KILL_ACTION_SILENCE,
-    KF_KILL_ACTION_DISOWN, /* answer this heartbeat UNKNOWN_MEMBER_ID */
-    KF_KILL_ACTION_EVICT,  /* the same, and send the broker a leave in its place */
+    KF_KILL_ACTION_FENCE, /* answer this heartbeat UNKNOWN_MEMBER_ID */
+    KF_KILL_ACTION_EVICT, /* the same, and send the broker a leave in its place */
 };
 
 struct kf_kill_action {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "event/event.h"
 #include "fault/rule.h"
 #include "wire/client_rack.h"
 #include "wire/failure.h"

@@ -27,12 +27,7 @@ bool kf_signal_is_allowed(const struct kf_faults *faults, const struct kf_member
                    instance == KF_PROCESS_ENDED ? "has ended" : "was not started by this run");
 }
 
-static bool is_stopping(const struct kf_fault *fault)
-{
-    return fault->stopped_pid && !fault->ended;
-}
-
-void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault)
+bool kf_signal_send(const struct kf_faults *faults, const struct kf_fault *fault)
 {
     static const int numbers[] = {
         [KF_SIGNAL_STOP] = SIGSTOP,
@@ -49,22 +44,11 @@ void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault)
                                fault->member->name));
     if (!is_allowed) {
         kf_bus_note(faults->bus, "fault %" PRId64 " %s", fault->id, error.message);
-        kf_faults_remove(faults, fault);
-        return;
+        return false;
     }
-    int64_t pid = pid_of(fault->member);
-    int number = numbers[fault->rule.signal];
-    faults->processes->signal(faults->processes, pid, number);
-    kf_faults_hit(faults, fault, 0, fault->member);
-    if (number == SIGSTOP) {
-        fault->stopped_pid = pid;
-        return;
-    }
-    /* A stopped process keeps a TERM until it is continued. */
-    for (size_t i = 0; number != SIGTERM && i < faults->live.count; i++)
-        if (is_stopping(faults->live.items[i]) && faults->live.items[i]->stopped_pid == pid)
-            kf_faults_remove(faults, faults->live.items[i]);
-    kf_faults_remove(faults, fault);
+    faults->processes->signal(faults->processes, pid_of(fault->member),
+                              numbers[fault->rule.signal]);
+    return true;
 }
 
 void kf_signal_undo(const struct kf_faults *faults, const struct kf_fault *fault)
@@ -72,17 +56,8 @@ void kf_signal_undo(const struct kf_faults *faults, const struct kf_fault *fault
     if (!fault->stopped_pid || !faults->processes)
         return;
     for (size_t i = 0; i < faults->live.count; i++)
-        if (is_stopping(faults->live.items[i]) &&
+        if (!faults->live.items[i]->ended &&
             faults->live.items[i]->stopped_pid == fault->stopped_pid)
             return;
     faults->processes->signal(faults->processes, fault->stopped_pid, SIGCONT);
-}
-
-void kf_signalling_finish(struct kf_faults *faults)
-{
-    for (size_t i = 0; i < faults->live.count; i++)
-        if (faults->live.items[i]->rule.signal)
-            kf_faults_remove(faults, faults->live.items[i]);
-    faults->processes = NULL;
-    faults->command_is_over = true;
 }

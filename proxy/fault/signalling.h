@@ -6,10 +6,9 @@
 
 KF_MUST_USE bool kf_signal_is_allowed(const struct kf_faults *faults,
                                       const struct kf_member *member, struct kf_error *error);
-/* For a fault that has just found its victim, and for one that has just ended. */
-void kf_signal_send(struct kf_faults *faults, struct kf_fault *fault);
+/* For a fault that has just found its victim. If it may not, a note says why. */
+bool kf_signal_send(const struct kf_faults *faults, const struct kf_fault *fault);
+/* For one that has just ended. */
 void kf_signal_undo(const struct kf_faults *faults, const struct kf_fault *fault);
-/* Continues every stopped process, and gives up the right to touch any. */
-void kf_signalling_finish(struct kf_faults *faults);
 
 #endif

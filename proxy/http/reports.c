@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "check/verdict.h"
-#include "http/scopes.h"
+#include "http/scope_list.h"
 #include "report/excerpt.h"
 
 bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format)

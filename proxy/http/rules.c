@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
+#include "api/arm.h"
 #include "base/duration.h"
 #include "base/text.h"
 #include "fault/group_filter.h"
-#include "http/scopes.h"
+#include "http/scope_list.h"
 #include "model/pattern.h"
 #include "relay/clock.h"
 #include "report/json.h"
-#include "api/arm.h"
 
 enum { MOST_LIVE_FAULTS = 1000 };
 
@@ -69,7 +69,7 @@ bool kf_input_limits(struct kf_control *control, struct kf_exchange *exchange, c
 
 static bool parse(struct kf_exchange *exchange, json_t *keys, struct kf_rule *rule)
 {
-    
+
     static const char *const functions[] = {"edit", "when"};
     struct kf_error error;
     for (size_t i = 0; i < KF_COUNT(functions); i++)
@@ -77,9 +77,7 @@ static bool parse(struct kf_exchange *exchange, json_t *keys, struct kf_rule *ru
             return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, functions[i],
                              "%s takes a Lua function; post a script to /v1/scripts", functions[i]);
     return kf_rule_parse(keys, rule, &error) ||
-           kf_refuse(exchange, KF_HTTP_BAD_REQUEST,
-                     error.key,
-                     "%s", error.message);
+           kf_refuse(exchange, KF_HTTP_BAD_REQUEST, error.key, "%s", error.message);
 }
 
 struct kf_fault *kf_arm_for(struct kf_control *control, struct kf_exchange *exchange, json_t *keys,
@@ -88,9 +86,10 @@ struct kf_fault *kf_arm_for(struct kf_control *control, struct kf_exchange *exch
     struct kf_rule rule = {0};
     struct kf_fault_limits limits;
     struct kf_fault *fault = NULL;
- struct kf_error error;
- if (parse(exchange, keys, &rule) && kf_input_limits(control, exchange, rule.group, &limits) && !(fault = kf_api_arm(control->faults, &rule, control, member, limits, &error)))
- kf_reply_error(exchange, KF_HTTP_CONFLICT, "member", "%s", error.message);
+    struct kf_error error;
+    if (parse(exchange, keys, &rule) && kf_input_limits(control, exchange, rule.group, &limits) &&
+        !(fault = kf_api_arm(control->faults, &rule, control, member, limits, &error)))
+        kf_reply_error(exchange, KF_HTTP_CONFLICT, "member", "%s", error.message);
     kf_rule_free(&rule);
     json_decref(keys);
     return fault;

@@ -6,37 +6,12 @@
 #include "base/text.h"
 #include "http/reports.h"
 #include "http/rules.h"
+#include "http/scope_list.h"
 #include "http/scripts.h"
 #include "model/pattern.h"
 #include "relay/clock.h"
 
 enum { MOST_SCOPES = 256, DEFAULT_TTL_MS = 60 * 60 * 1000 };
-
-static struct kf_scope *find_scope(const struct kf_control *control, int64_t id)
-{
-    for (size_t i = 0; i < control->scopes.count; i++)
-        if (control->scopes.items[i]->id == id)
-            return control->scopes.items[i];
-    return NULL;
-}
-
-bool kf_input_scope(const struct kf_control *control, struct kf_exchange *exchange,
-                    struct kf_scope **scope)
-{
-    int64_t id = 0;
-    if (!kf_input_number(exchange, "scope", 1, INT32_MAX, &id))
-        return false;
-    return !id || (*scope = find_scope(control, id)) ||
-           kf_refuse(exchange, KF_HTTP_NOT_FOUND, "scope", "scope %" PRId64 " is not open", id);
-}
-
-struct kf_scope *kf_scope_of_group(const struct kf_control *control, const char *group)
-{
-    for (size_t i = 0; i < control->scopes.count; i++)
-        if (kf_patterns_match(control->scopes.items[i]->patterns, group))
-            return control->scopes.items[i];
-    return NULL;
-}
 
 /* Members of an earlier test that used the same group are none of this one's clients. */
 static void count_clients(const struct kf_model *model, struct kf_scope *scope)
@@ -210,8 +185,9 @@ void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
 {
     int64_t id;
     enum kf_format format;
-    struct kf_scope *scope =
-        kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id) ? find_scope(control, id) : NULL;
+    struct kf_scope *scope = kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id)
+                                 ? kf_scope_with_id(control, id)
+                                 : NULL;
     if (!scope) {
         kf_reply_error(exchange, KF_HTTP_NOT_FOUND, "id", "scope %s is not open",
                        exchange->names[0]);

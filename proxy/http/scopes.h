@@ -8,19 +8,6 @@ kf_handler kf_get_scopes;
 kf_handler kf_post_scope;
 kf_handler kf_delete_scope;
 
-struct kf_scope {
-    int64_t id, expires_ms;
-    char *name;
-    json_t *patterns;
-
-    struct kf_outcome outcome; /* of its own faults, scripts and groups */
-};
-
-/* Reads `scope`, and leaves `*scope` alone without one. */
-KF_MUST_USE bool kf_input_scope(const struct kf_control *control, struct kf_exchange *exchange,
-                                struct kf_scope **scope);
-/* The open one that holds the group, or NULL. */
-struct kf_scope *kf_scope_of_group(const struct kf_control *control, const char *group);
 void kf_scopes_on_event(const struct kf_control *control, const struct kf_event *event);
 void kf_scopes_on_observation(const struct kf_control *control,
                               const struct kf_observation *observation);

@@ -19,7 +19,7 @@ struct kf_remote_script {
     struct kf_fault_limits limits;
     json_t *request; /* which the script borrows its source from */
     json_t *arguments;
-    struct kf_script *script; /* NULL once it is stopped */
+    struct kf_script *loaded; /* NULL once it is stopped */
     char *state, *message;
     json_t *log;
 };
@@ -34,25 +34,24 @@ static struct kf_remote_script *find_remote_script(const struct kf_control *cont
 
 int64_t kf_scripts_scope_of(const struct kf_control *control, int64_t id)
 {
-    const struct kf_remote_script *remote_script = find_remote_script(control, id);
-    return remote_script ? remote_script->limits.scope : 0;
+    const struct kf_remote_script *script = find_remote_script(control, id);
+    return script ? script->limits.scope : 0;
 }
 
 static void keep_log_line(const struct kf_control *control, const struct kf_event *event)
 {
     const char *number = strrchr(event->note.source, '#');
     int64_t id;
-    struct kf_remote_script *remote_script =
-        number && kf_text_to_integer(number + 1, 1, INT64_MAX, &id)
-            ? find_remote_script(control, id)
-            : NULL;
-    if (!remote_script || strcmp(remote_script->name, event->note.source) != 0)
+    struct kf_remote_script *script = number && kf_text_to_integer(number + 1, 1, INT64_MAX, &id)
+                                          ? find_remote_script(control, id)
+                                          : NULL;
+    if (!script || strcmp(script->name, event->note.source) != 0)
         return;
     char *start = kf_format("%.*s", LONGEST_LOG_LINE, event->note.text);
     char *clean = kf_text_clean_copy(start);
-    if (json_array_size(remote_script->log) == MOST_LOG_LINES)
-        json_array_remove(remote_script->log, 0);
-    json_array_append_new(remote_script->log, json_string(clean));
+    if (json_array_size(script->log) == MOST_LOG_LINES)
+        json_array_remove(script->log, 0);
+    json_array_append_new(script->log, json_string(clean));
     free(clean);
     free(start);
 }
@@ -61,30 +60,29 @@ void kf_scripts_on_event(const struct kf_control *control, const struct kf_event
 {
     if (event->type == KF_EVENT_NOTE && event->note.source)
         keep_log_line(control, event);
-    struct kf_remote_script *remote_script =
+    struct kf_remote_script *script =
         event->type == KF_EVENT_SCRIPT ? find_remote_script(control, event->script.id) : NULL;
-    if (!remote_script)
+    if (!script)
         return;
-    kf_replace(&remote_script->state, event->script.state);
-    free(remote_script->message);
-    remote_script->message =
-        event->script.message ? kf_text_clean_copy(event->script.message) : NULL;
+    kf_replace(&script->state, event->script.state);
+    free(script->message);
+    script->message = event->script.message ? kf_text_clean_copy(event->script.message) : NULL;
 }
 
-static bool is_running(const struct kf_remote_script *remote_script)
+static bool is_running(const struct kf_remote_script *script)
 {
-    return kf_text_equal(remote_script->state, KF_SCRIPT_RUNNING);
+    return kf_text_equal(script->state, KF_SCRIPT_RUNNING);
 }
 
-static void stop(struct kf_remote_script *remote_script, const char *state, const char *why)
+static void stop(struct kf_remote_script *script, const char *state, const char *why)
 {
-    if (!remote_script->script)
+    if (!script->loaded)
         return;
-    kf_script_stop(remote_script->script, state, why);
-    kf_script_free(remote_script->script);
-    remote_script->script = NULL;
-    json_decref(remote_script->request);
-    remote_script->request = NULL;
+    kf_script_stop(script->loaded, state, why);
+    kf_script_free(script->loaded);
+    script->loaded = NULL;
+    json_decref(script->request);
+    script->request = NULL;
 }
 
 void kf_scripts_stop(const struct kf_control *control, int64_t scope, const char *why)
@@ -102,30 +100,29 @@ void kf_scripts_sweep(const struct kf_control *control)
 }
 
 static json_t *remote_script_json(const struct kf_control *control,
-                                  const struct kf_remote_script *remote_script)
+                                  const struct kf_remote_script *script)
 {
     return kf_with_expiry(
-        json_pack(
-            "{s:I, s:s, s:s, s:s?, s:O, s:o, s:b, s:I}", "id", (json_int_t)remote_script->id,
-            "name", remote_script->name, "state", remote_script->state, "message",
-            remote_script->message, "log", remote_script->log, "scope",
-            kf_known_number(remote_script->limits.scope ? remote_script->limits.scope : KF_UNKNOWN),
-            "dry_run", control->faults->dry_run, "cursor", (json_int_t)remote_script->began_ms),
-        remote_script->limits.expires_ms);
+        json_pack("{s:I, s:s, s:s, s:s?, s:O, s:o, s:b, s:I}", "id", (json_int_t)script->id, "name",
+                  script->name, "state", script->state, "message", script->message, "log",
+                  script->log, "scope",
+                  kf_known_number(script->limits.scope ? script->limits.scope : KF_UNKNOWN),
+                  "dry_run", control->faults->dry_run, "cursor", (json_int_t)script->began_ms),
+        script->limits.expires_ms);
 }
 
-static void free_remote_script(struct kf_remote_script *remote_script)
+static void free_remote_script(struct kf_remote_script *script)
 {
-    kf_script_free(remote_script->script);
-    json_decref(remote_script->request);
-    json_decref(remote_script->arguments);
-    json_decref(remote_script->limits.groups);
-    json_decref(remote_script->log);
-    free(remote_script->name);
-    free(remote_script->path);
-    free(remote_script->state);
-    free(remote_script->message);
-    free(remote_script);
+    kf_script_free(script->loaded);
+    json_decref(script->request);
+    json_decref(script->arguments);
+    json_decref(script->limits.groups);
+    json_decref(script->log);
+    free(script->name);
+    free(script->path);
+    free(script->state);
+    free(script->message);
+    free(script);
 }
 
 static bool is_plain_name(const char *name, const char *also)
@@ -158,7 +155,7 @@ static bool read_arguments(struct kf_exchange *exchange, json_t *arguments)
 }
 
 static bool read_origin(const struct kf_control *control, struct kf_exchange *exchange,
-                        struct kf_remote_script *remote_script, const char **source)
+                        struct kf_remote_script *script, const char **source)
 {
     const char *scenario = NULL;
     const char *name = "script";
@@ -172,19 +169,18 @@ static bool read_origin(const struct kf_control *control, struct kf_exchange *ex
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "name",
                          "name has up to %d letters, digits, dots, dashes and underscores",
                          LONGEST_NAME);
-    remote_script->name = kf_format("%s#%" PRId64, scenario ? scenario : name, remote_script->id);
-    remote_script->path =
+    script->name = kf_format("%s#%" PRId64, scenario ? scenario : name, script->id);
+    script->path =
         scenario ? kf_format("%s/%s.lua", control->setup.scenarios, scenario) : kf_strdup(name);
-    return !scenario || (is_plain_name(scenario, "-_") && access(remote_script->path, R_OK) == 0) ||
+    return !scenario || (is_plain_name(scenario, "-_") && access(script->path, R_OK) == 0) ||
            kf_refuse(exchange, KF_HTTP_NOT_FOUND, "scenario",
                      "unknown scenario \"%s\"; \"kafault scenarios\" lists them", scenario);
 }
 
-static bool has_live_faults(const struct kf_control *control,
-                            const struct kf_remote_script *remote_script)
+static bool has_live_faults(const struct kf_control *control, const struct kf_remote_script *script)
 {
     for (size_t i = 0; i < control->faults->live.count; i++)
-        if (control->faults->live.items[i]->owner == remote_script->script &&
+        if (control->faults->live.items[i]->owner == script->loaded &&
             !control->faults->live.items[i]->ended)
             return true;
     return false;
@@ -196,12 +192,11 @@ static bool make_room(const struct kf_control *control, struct kf_exchange *exch
 {
     size_t loaded = 0;
     for (size_t i = 0; i < control->scripts.count; i++)
-        loaded += control->scripts.items[i]->script != NULL;
+        loaded += control->scripts.items[i]->loaded != NULL;
     for (size_t i = 0; loaded >= MOST_LOADED && i < control->scripts.count; i++) {
-        struct kf_remote_script *remote_script = control->scripts.items[i];
-        if (remote_script->script && !is_running(remote_script) &&
-            !has_live_faults(control, remote_script)) {
-            stop(remote_script, KF_SCRIPT_STOPPED, NULL);
+        struct kf_remote_script *script = control->scripts.items[i];
+        if (script->loaded && !is_running(script) && !has_live_faults(control, script)) {
+            stop(script, KF_SCRIPT_STOPPED, NULL);
             loaded--;
         }
     }
@@ -210,30 +205,30 @@ static bool make_room(const struct kf_control *control, struct kf_exchange *exch
 }
 
 static bool start(struct kf_control *control, struct kf_exchange *exchange,
-                  struct kf_remote_script *remote_script, const char *source)
+                  struct kf_remote_script *script, const char *source)
 {
     struct kf_error error;
     struct kf_script_setup setup = {
-        .name = remote_script->name,
-        .path = remote_script->path,
+        .name = script->name,
+        .path = script->path,
         .library = control->setup.scenarios,
-        .arguments = remote_script->arguments,
+        .arguments = script->arguments,
         .base = control->server.base,
         .bus = control->setup.proxy->bus,
         .faults = control->faults,
         .analysis = control->setup.analysis,
-        .id = remote_script->id,
+        .id = script->id,
         .source = source,
-        .limits = remote_script->limits,
+        .limits = script->limits,
     };
     if (!kf_script_vet(&setup, &error))
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, source ? "source" : "args", "%s",
                          error.message);
-    KF_PUSH(&control->scripts, remote_script);
-    control->last_script = remote_script->id;
-    remote_script->script = kf_script_load(&setup, &error);
-    if (remote_script->script)
-        kf_script_begin(remote_script->script);
+    KF_PUSH(&control->scripts, script);
+    control->last_script = script->id;
+    script->loaded = kf_script_load(&setup, &error);
+    if (script->loaded)
+        kf_script_begin(script->loaded);
     else
         kf_bus_emit(setup.bus,
                     &(struct kf_event){KF_EVENT_SCRIPT, .script = {setup.name, KF_SCRIPT_BROKEN,
@@ -244,21 +239,20 @@ static bool start(struct kf_control *control, struct kf_exchange *exchange,
 void kf_post_script(struct kf_control *control, struct kf_exchange *exchange)
 {
     const char *source = NULL;
-    struct kf_remote_script *remote_script = kf_alloc(sizeof *remote_script);
-    *remote_script = (struct kf_remote_script){control->last_script + 1, exchange->began_ms,
-                                               .request = json_incref(exchange->input),
-                                               .arguments = json_object(), .log = json_array()};
-    bool is_sound =
-        read_origin(control, exchange, remote_script, &source) &&
-        read_arguments(exchange, remote_script->arguments) &&
-        kf_input_limits(control, exchange,
-                        json_string_value(json_object_get(remote_script->arguments, "group")),
-                        &remote_script->limits);
-    json_incref(remote_script->limits.groups);
-    if (is_sound && make_room(control, exchange) && start(control, exchange, remote_script, source))
-        kf_reply(exchange, KF_HTTP_CREATED, remote_script_json(control, remote_script));
+    struct kf_remote_script *script = kf_alloc(sizeof *script);
+    *script = (struct kf_remote_script){control->last_script + 1, exchange->began_ms,
+                                        .request = json_incref(exchange->input),
+                                        .arguments = json_object(), .log = json_array()};
+    bool is_sound = read_origin(control, exchange, script, &source) &&
+                    read_arguments(exchange, script->arguments) &&
+                    kf_input_limits(control, exchange,
+                                    json_string_value(json_object_get(script->arguments, "group")),
+                                    &script->limits);
+    json_incref(script->limits.groups);
+    if (is_sound && make_room(control, exchange) && start(control, exchange, script, source))
+        kf_reply(exchange, KF_HTTP_CREATED, remote_script_json(control, script));
     else
-        free_remote_script(remote_script);
+        free_remote_script(script);
 }
 
 void kf_get_scripts(struct kf_control *control, struct kf_exchange *exchange)
@@ -273,52 +267,52 @@ static struct kf_remote_script *named_remote_script(const struct kf_control *con
                                                     struct kf_exchange *exchange)
 {
     int64_t id;
-    struct kf_remote_script *remote_script =
-        kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id) ? find_remote_script(control, id)
-                                                                  : NULL;
-    if (!remote_script)
+    struct kf_remote_script *script = kf_text_to_integer(exchange->names[0], 1, INT64_MAX, &id)
+                                          ? find_remote_script(control, id)
+                                          : NULL;
+    if (!script)
         kf_reply_error(exchange, KF_HTTP_NOT_FOUND, "id", "there is no script %s",
                        exchange->names[0]);
-    return remote_script;
+    return script;
 }
 
 void kf_get_script(struct kf_control *control, struct kf_exchange *exchange)
 {
-    const struct kf_remote_script *remote_script = named_remote_script(control, exchange);
-    if (remote_script)
-        kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, remote_script));
+    const struct kf_remote_script *script = named_remote_script(control, exchange);
+    if (script)
+        kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, script));
 }
 
 void kf_await_script(struct kf_control *control, struct kf_exchange *exchange)
 {
-    const struct kf_remote_script *remote_script = named_remote_script(control, exchange);
-    if (!remote_script || !kf_input_within(exchange, KF_DEFAULT_WAIT_MS))
+    const struct kf_remote_script *script = named_remote_script(control, exchange);
+    if (!script || !kf_input_within(exchange, KF_DEFAULT_WAIT_MS))
         return;
-    if (!is_running(remote_script))
-        kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, remote_script));
+    if (!is_running(script))
+        kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, script));
     else if (!kf_exchange_may_wait(exchange))
         kf_reply_error(exchange, KF_HTTP_TIMEOUT, "within", "the script %s is still running",
-                       remote_script->name);
+                       script->name);
 }
 
 void kf_delete_script(struct kf_control *control, struct kf_exchange *exchange)
 {
-    struct kf_remote_script *remote_script = named_remote_script(control, exchange);
-    if (!remote_script)
+    struct kf_remote_script *script = named_remote_script(control, exchange);
+    if (!script)
         return;
-    stop(remote_script, KF_SCRIPT_STOPPED, NULL);
-    kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, remote_script));
+    stop(script, KF_SCRIPT_STOPPED, NULL);
+    kf_reply(exchange, KF_HTTP_OK, remote_script_json(control, script));
 }
 
 void kf_scripts_forget(struct kf_control *control, size_t most)
 {
     size_t kept = 0;
     for (size_t i = 0; i < control->scripts.count; i++) {
-        struct kf_remote_script *remote_script = control->scripts.items[i];
-        if (remote_script->script || i + most >= control->scripts.count)
-            control->scripts.items[kept++] = remote_script;
+        struct kf_remote_script *script = control->scripts.items[i];
+        if (script->loaded || i + most >= control->scripts.count)
+            control->scripts.items[kept++] = script;
         else
-            free_remote_script(remote_script);
+            free_remote_script(script);
     }
     control->scripts.count = kept;
 }

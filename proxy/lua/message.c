@@ -5,85 +5,6 @@
 #include "wire/embedded.h"
 #include "wire/uuid.h"
 
-#define VIEW "kafault message"
-
-/* The one function that has views now. Its serial number tells earlier ones' views from its own. */
-struct showing {
-    struct kf_shown shown;
-    uint64_t serial;
-};
-static const char SHOWING_KEY;
-
-/* A path from the root, not a pointer, since adding to a list moves its elements. */
-struct view {
-    uint64_t serial;
-    bool of_request;
-    size_t depth;
-    size_t steps[2 * KF_DEEPEST_PATH];
-};
-
-static struct showing *showing_of(lua_State *lua)
-{
-    lua_rawgetp(lua, LUA_REGISTRYINDEX, &SHOWING_KEY);
-    struct showing *showing = lua_touserdata(lua, -1);
-    lua_pop(lua, 1);
-    return showing;
-}
-
-bool kf_is_view(lua_State *lua, int index)
-{
-    return luaL_testudata(lua, index, VIEW);
-}
-
-struct kf_viewed kf_viewed_at(lua_State *lua, int index)
-{
-    const struct view *view = luaL_checkudata(lua, index, VIEW);
-    const struct showing *showing = showing_of(lua);
-    const struct kf_shown *shown = &showing->shown;
-    if (!shown->message || view->serial != showing->serial)
-        KF_RAISE(lua, "a message can be used only inside the edit or when function that got it");
-    const struct kf_message *message = view->of_request ? shown->request : shown->message;
-    struct kf_viewed viewed = {shown, (struct kf_value *)&message->root, *message,
-                               shown->writable && !view->of_request};
-    for (size_t i = 0; i <= view->depth; i++) {
-        const struct kf_value *value = viewed.value;
-        bool is_last = i == view->depth;
-        bool is_there = value->is_array ? is_last || view->steps[i] < kf_length(value)
-                                        : value->field->type == KF_STRUCT && value->items;
-        if (!is_there)
-            KF_RAISE(lua, "this part of %s has been removed", value->field->name);
-        if (kf_is_unfolded(value))
-            viewed.layout = kf_embedded_layout(message->arena, value->field);
-        if (!is_last)
-            viewed.value = &value->items[view->steps[i]];
-    }
-    return viewed;
-}
-
-struct kf_value *kf_viewed_field(lua_State *lua, const struct kf_viewed *parent, int key,
-                                 bool for_reading)
-{
-    const struct kf_field *field = parent->value->field;
-    struct kf_error error = {"this is not a list;"};
-    if (lua_type(lua, key) == LUA_TSTRING) {
-        const char *name = lua_tostring(lua, key);
-        struct kf_value *value = kf_get(parent->value, name);
-        if (value || (for_reading && kf_field_child(field, name)))
-            return value;
-        kf_explain_unknown_field(field, parent->layout.version, name, &error);
-    } else {
-        kf_list_fields(field, parent->layout.version, &error);
-    }
-    KF_RAISE(lua, "%s", error.message);
-}
-
-lua_Integer kf_viewed_index(lua_State *lua, const struct kf_value *list, int key)
-{
-    if (!lua_isinteger(lua, key))
-        KF_RAISE(lua, "%s is a list; index it with a number", list->field->name);
-    return lua_tointeger(lua, key);
-}
-
 static void push_scalar(lua_State *lua, const struct kf_topic_table *topic_table,
                         const struct kf_value *value)
 {
@@ -110,10 +31,10 @@ static void push_scalar(lua_State *lua, const struct kf_topic_table *topic_table
     }
 }
 
-static void push_view(lua_State *lua, struct view view)
+static void push_view(lua_State *lua, struct kf_view view)
 {
-    *(struct view *)lua_newuserdatauv(lua, sizeof view, 0) = view;
-    luaL_setmetatable(lua, VIEW);
+    *(struct kf_view *)lua_newuserdatauv(lua, sizeof view, 0) = view;
+    luaL_setmetatable(lua, KF_VIEW);
 }
 
 /* Pushes an item of the value that the view at index 1 shows. */
@@ -123,7 +44,7 @@ static void push_item(lua_State *lua, const struct kf_viewed *parent, const stru
     if (!item || item->is_null || item->absent || (is_struct && !item->items)) {
         lua_pushnil(lua);
     } else if (is_struct || item->is_array) {
-        struct view view = *(const struct view *)lua_touserdata(lua, 1);
+        struct kf_view view = *(const struct kf_view *)lua_touserdata(lua, 1);
         luaL_argcheck(lua, view.depth < KF_COUNT(view.steps), 1, "nested too deeply");
         view.steps[view.depth++] = (size_t)(item - parent->value->items);
         push_view(lua, view);
@@ -181,33 +102,33 @@ static int view_pairs(lua_State *lua)
     return 2;
 }
 
-static struct showing *prepare(lua_State *lua)
+static struct kf_showing *prepare(lua_State *lua)
 {
     static const luaL_Reg methods[] = {
         {"__index", view_read}, {"__newindex", kf_view_write},
         {"__len", view_length}, {"__pairs", view_pairs},
         {NULL, NULL},
     };
-    luaL_newmetatable(lua, VIEW);
+    luaL_newmetatable(lua, KF_VIEW);
     kf_guard_set_functions(lua, methods);
-    lua_pushliteral(lua, VIEW);
+    lua_pushliteral(lua, KF_VIEW);
     lua_setfield(lua, -2, "__metatable");
-    struct showing *showing = lua_newuserdatauv(lua, sizeof *showing, 0);
-    *showing = (struct showing){0};
-    lua_rawsetp(lua, LUA_REGISTRYINDEX, &SHOWING_KEY);
+    struct kf_showing *showing = lua_newuserdatauv(lua, sizeof *showing, 0);
+    *showing = (struct kf_showing){0};
+    lua_rawsetp(lua, LUA_REGISTRYINDEX, &kf_showing_key);
     lua_pop(lua, 1);
     return showing;
 }
 
 void kf_lua_show(lua_State *lua, const struct kf_shown *shown)
 {
-    struct showing *showing = showing_of(lua) ? showing_of(lua) : prepare(lua);
-    *showing = (struct showing){*shown, showing->serial + 1};
-    push_view(lua, (struct view){showing->serial, .of_request = false});
-    push_view(lua, (struct view){showing->serial, .of_request = true});
+    struct kf_showing *showing = kf_showing_of(lua) ? kf_showing_of(lua) : prepare(lua);
+    *showing = (struct kf_showing){*shown, showing->serial + 1};
+    push_view(lua, (struct kf_view){showing->serial, .of_request = false});
+    push_view(lua, (struct kf_view){showing->serial, .of_request = true});
 }
 
 void kf_lua_hide(lua_State *lua)
 {
-    showing_of(lua)->shown = (struct kf_shown){0};
+    kf_showing_of(lua)->shown = (struct kf_shown){0};
 }

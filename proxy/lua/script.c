@@ -5,73 +5,6 @@
 #include "lua/state.h"
 #include "relay/clock.h"
 
-static bool is(const struct kf_script *script, const char *state)
-{
-    return kf_text_equal(script->state, state);
-}
-
-/* One that is done still serves its rules' functions and its subscriptions. */
-static bool is_alive(const struct kf_script *script)
-{
-    return !script->is_stopped && (is(script, KF_SCRIPT_RUNNING) || is(script, KF_SCRIPT_DONE));
-}
-
-static void emit_state(const struct kf_script *script)
-{
-    struct kf_event event = {KF_EVENT_SCRIPT, .script = {script->setup.name, script->state,
-                                                         script->message, script->setup.id}};
-    if (script->begun_ms)
-        kf_bus_emit(script->setup.bus, &event);
-}
-
-static void set_state(struct kf_script *script, const char *state, const char *message)
-{
-    if (is(script, state))
-        return;
-    kf_replace(&script->state, state);
-    kf_replace(&script->message, message);
-    if (!is_alive(script) && !is(script, KF_SCRIPT_UNFINISHED))
-        kf_faults_remove_owned_by(script->setup.faults, script);
-    emit_state(script);
-}
-
-struct request {
-    const char *function;
-    kf_lua_pusher *push;
-    void *context;
-};
-
-static int call_runner(lua_State *lua)
-{
-    const struct request *request = lua_touserdata(lua, 1);
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, kf_script_of(lua)->runner);
-    lua_getfield(lua, -1, request->function);
-    lua_call(lua, request->push ? request->push(lua, request->context) : 0, 3);
-    return 3;
-}
-
-static const char *text_at(lua_State *lua, int index)
-{
-    return lua_type(lua, index) == LUA_TSTRING ? lua_tostring(lua, index) : NULL;
-}
-
-bool kf_script_call(struct kf_script *script, const char *function, kf_lua_pusher *push,
-                    void *context)
-{
-    struct kf_guard *guard = &script->guard;
-    struct kf_error error;
-    if (!is_alive(script))
-        return false;
-    if (!kf_guard_call(guard, call_runner, &(struct request){function, push, context}, 3, &error))
-        set_state(script, KF_SCRIPT_BROKEN, error.message);
-    else if (text_at(guard->lua, -3))
-        set_state(script, text_at(guard->lua, -3), text_at(guard->lua, -2));
-    json_array_clear(script->in_transit);
-    if (!is_alive(script))
-        kf_guard_close(guard);
-    return is_alive(script);
-}
-
 static void step(struct kf_script *script)
 {
     script->has_tasks =
@@ -87,31 +20,15 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
     step(context);
 }
 
-void kf_script_wake(const struct kf_script *script)
-{
-    if (script->begun_ms && is_alive(script))
-        event_active(script->wake, EV_TIMEOUT, 0);
-}
-
 /* Any event may be what a task waits for. */
 static void on_event(void *context, const struct kf_event *event)
 {
     struct kf_script *script = context;
-    if (!is_alive(script) || event->type == KF_EVENT_NOTE || event->type == KF_EVENT_MARK)
+    if (!kf_script_is_alive(script) || event->type == KF_EVENT_NOTE || event->type == KF_EVENT_MARK)
         return;
     bool has_news = kf_watcher_poll(&script->watcher, &script->setup.analysis->model);
     if (has_news || script->has_tasks)
         kf_script_wake(script);
-}
-
-void kf_script_mark(struct kf_script *script, const char *text)
-{
-    char *clean = kf_text_clean_copy(text);
-    if (script->begun_ms)
-        kf_bus_emit(script->setup.bus, &(struct kf_event){KF_EVENT_MARK, .note = {.text = clean}});
-    else
-        json_array_append_new(script->early_marks, json_string(clean));
-    free(clean);
 }
 
 static int open_runner(lua_State *lua)
@@ -145,9 +62,9 @@ struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_
     kf_guard_open(&script->guard, setup->trusted);
     *(struct kf_script **)lua_getextraspace(script->guard.lua) = script;
     if (!kf_guard_call(&script->guard, open_runner, NULL, 0, error))
-        set_state(script, KF_SCRIPT_BROKEN, error->message);
+        kf_script_set_state(script, KF_SCRIPT_BROKEN, error->message);
     step(script);
-    if (!is(script, KF_SCRIPT_BROKEN))
+    if (!kf_script_is(script, KF_SCRIPT_BROKEN))
         return script;
     kf_error_set(error, "%s", script->message ? script->message : "the script has an error");
     kf_script_free(script);
@@ -176,26 +93,27 @@ void kf_script_begin(struct kf_script *script)
     kf_bus_subscribe(script->setup.bus, on_event, script);
     for (size_t i = 0; i < json_array_size(script->early_marks); i++)
         kf_script_mark(script, json_string_value(json_array_get(script->early_marks, i)));
-    emit_state(script);
+    kf_script_emit_state(script);
 }
 
 char *kf_script_usage(struct kf_script *script)
 {
-    return kf_script_call(script, "usage", NULL, NULL) ? kf_strdup(text_at(script->guard.lua, -2))
-                                                       : NULL;
+    return kf_script_call(script, "usage", NULL, NULL)
+               ? kf_strdup(lua_tostring(script->guard.lua, -2))
+               : NULL;
 }
 
 void kf_script_end(struct kf_script *script)
 {
     step(script);
-    if (is(script, KF_SCRIPT_RUNNING))
+    if (kf_script_is(script, KF_SCRIPT_RUNNING))
         kf_script_call(script, "give_up", NULL, NULL);
 }
 
 void kf_script_stop(struct kf_script *script, const char *state, const char *message)
 {
-    if (is(script, KF_SCRIPT_RUNNING))
-        set_state(script, state, message);
+    if (kf_script_is(script, KF_SCRIPT_RUNNING))
+        kf_script_set_state(script, state, message);
     script->is_stopped = true;
     kf_faults_remove_owned_by(script->setup.faults, script);
     kf_guard_close(&script->guard);

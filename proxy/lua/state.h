@@ -33,6 +33,11 @@ static inline struct kf_script *kf_script_of(lua_State *lua)
     return *(struct kf_script **)lua_getextraspace(lua);
 }
 
+bool kf_script_is(const struct kf_script *script, const char *state);
+bool kf_script_is_alive(const struct kf_script *script);
+void kf_script_set_state(struct kf_script *script, const char *state, const char *message);
+void kf_script_emit_state(const struct kf_script *script);
+
 /* For faults whose owner is a script. */
 extern const struct kf_callbacks kf_script_callbacks;
 

@@ -6,9 +6,27 @@
 
 #include "lua/guard.h"
 #include "lua/message.h"
+#include "wire/assign.h"
 
 /* luaL_error never returns, which its declaration does not say. */
 #define KF_RAISE(...) (luaL_error(__VA_ARGS__), abort())
+
+#define KF_VIEW "kafault message"
+
+/* The one function that has views now. Its serial number tells earlier ones' views from its own. */
+struct kf_showing {
+    struct kf_shown shown;
+    uint64_t serial;
+};
+extern const char kf_showing_key; /* in the registry */
+
+/* A path from the root, not a pointer, since adding to a list moves its elements. */
+struct kf_view {
+    uint64_t serial;
+    bool of_request;
+    size_t depth;
+    size_t steps[2 * KF_DEEPEST_PATH];
+};
 
 /* What a view shows now. */
 struct kf_viewed {
@@ -18,6 +36,7 @@ struct kf_viewed {
     bool writable;
 };
 
+struct kf_showing *kf_showing_of(lua_State *lua);
 bool kf_is_view(lua_State *lua, int index);
 struct kf_viewed kf_viewed_at(lua_State *lua, int index);
 /* NULL for a field that only other versions have, if `for_reading`. */

@@ -109,11 +109,11 @@ void kf_passive_on_call(struct kf_scan *scan, const struct kf_event *event,
     kf_silence_on_call(scan, call, sender);
     if (call->first_new_stage > KF_ANSWERED || !call->stage_ms[KF_ANSWERED])
         return;
-    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
+    struct kf_heartbeat_history *history = kf_heartbeat_history_of(scan, sender);
     bool is_for_group = kf_api_is(api, KF_COORDINATES);
-    int64_t slow_ms = slowness_ms(call, is_for_group ? heartbeat_history->answered_ms : 0);
+    int64_t slow_ms = slowness_ms(call, is_for_group ? history->answered_ms : 0);
     if (is_for_group)
-        heartbeat_history->answered_ms = call->stage_ms[KF_ANSWERED];
+        history->answered_ms = call->stage_ms[KF_ANSWERED];
     if (call->faults.count || call->key == KF_API_METADATA || !kf_api_is(api, KF_RECORDABLE))
         return;
     /* Which partitions a member reads, and when it looks for a broker, differs by chance. */
@@ -159,7 +159,7 @@ static void on_close(struct kf_scan *scan, const struct kf_event *event)
 
 void kf_passive_on_event(struct kf_scan *scan, const struct kf_event *event)
 {
-    kf_silence_listen(scan, event->at_ms);
+    kf_silence_check(scan, event->at_ms);
     if (event->type == KF_EVENT_CLOSE)
         on_close(scan, event);
 }

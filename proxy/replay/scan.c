@@ -11,35 +11,6 @@
 /* No recording is 30 years long, and none is older. */
 static const int64_t FIRST_UNIX_MS = INT64_C(1000000000000);
 
-bool kf_step_disturbs(const struct kf_step *step)
-{
-    return step->kind == KF_STEP_FAULT || step->kind == KF_STEP_DOWN ||
-           step->kind == KF_STEP_LEAVES || step->kind == KF_STEP_STARTS;
-}
-
-static bool is_in_window(const struct kf_scan *scan, int64_t at_ms)
-{
-    return at_ms >= scan->from_ms && (scan->to_ms == KF_UNKNOWN || at_ms <= scan->to_ms);
-}
-
-struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step)
-{
-    struct kf_step *added = kf_alloc(sizeof *added);
-    *added = step;
-    added->keys = step.keys ? step.keys : json_object();
-    added->group = step.member ? step.member->group : step.group;
-    added->order = scan->steps.count;
-    added->is_dropped = !is_in_window(scan, step.at_ms);
-    KF_PUSH(&scan->steps, added);
-    return added;
-}
-
-void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms)
-{
-    kf_scan_add(scan, (struct kf_step){KF_STEP_END, KF_MAX(at_ms, begun->at_ms),
-                                       .group = begun->group, .begun = begun});
-}
-
 static const struct kf_member *sender_of(const struct kf_model *model, const struct kf_event *event)
 {
     const struct kf_api *api = kf_api_by_key((int)event->call.key);
@@ -83,7 +54,7 @@ static void on_call(struct kf_scan *scan, const struct kf_event *event, bool bro
         return;
     kf_injected_on_call(scan, call, sender);
     kf_passive_on_call(scan, event, sender);
-    if (!call->messages[KF_RECEIVED] || !is_in_window(scan, event->at_ms))
+    if (!call->messages[KF_RECEIVED] || !kf_scan_covers(scan, event->at_ms))
         return;
     if (sender)
         note_order(scan, call, sender, brought_finding);
@@ -122,7 +93,7 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
 
 static void note_calms(struct kf_scan *scan, int64_t at_ms)
 {
-    for (size_t i = 0; is_in_window(scan, at_ms) && i < scan->analysis.model.groups.count; i++)
+    for (size_t i = 0; kf_scan_covers(scan, at_ms) && i < scan->analysis.model.groups.count; i++)
         note_calm(scan, scan->analysis.model.groups.items[i], at_ms);
 }
 
@@ -132,14 +103,14 @@ static bool count_findings(struct kf_scan *scan, int64_t at_ms)
     scan->findings = 0;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         scan->findings += scan->analysis.outcome.checks.all[i].findings.count;
-    if (scan->findings > before && !scan->failed_ms && is_in_window(scan, at_ms))
+    if (scan->findings > before && !scan->failed_ms && kf_scan_covers(scan, at_ms))
         scan->failed_ms = at_ms;
     return scan->findings > before;
 }
 
 static void on_command_exit(struct kf_scan *scan, const struct kf_event *event)
 {
-    if (event->exit.stopped || !is_in_window(scan, event->at_ms))
+    if (event->exit.stopped || !kf_scan_covers(scan, event->at_ms))
         return;
     if (!scan->exited_ms)
         scan->exited_ms = event->at_ms;

@@ -67,11 +67,11 @@ struct kf_scan {
     struct kf_map faults;              /* injected.c's, by id */
     struct kf_map incidents;           /* passive.c's latest steps, by what they are about */
     size_t findings;
-    int64_t injected_ms; /* of the first hit, or 0 */
-    int64_t failed_ms;   /* of the first finding or failed command, or 0 */
-    int64_t exited_ms;   /* when the command first ended by itself, or 0 */
-    int64_t listened_ms; /* for silent members */
-    char *obstacle;      /* why it cannot be replayed, or NULL */
+    int64_t injected_ms;        /* of the first hit, or 0 */
+    int64_t failed_ms;          /* of the first finding or failed command, or 0 */
+    int64_t exited_ms;          /* when the command first ended by itself, or 0 */
+    int64_t silence_checked_ms; /* for silent members */
+    char *obstacle;             /* why it cannot be replayed, or NULL */
 };
 
 /* A kf_event_handler whose context is the scan. */
@@ -86,5 +86,10 @@ void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms)
 
 /* Whether the step does something to the group, where the others only wait for it. */
 bool kf_step_disturbs(const struct kf_step *step);
+
+static inline bool kf_scan_covers(const struct kf_scan *scan, int64_t at_ms)
+{
+    return at_ms >= scan->from_ms && (scan->to_ms == KF_UNKNOWN || at_ms <= scan->to_ms);
+}
 
 #endif

@@ -5,13 +5,13 @@
 #include "base/text.h"
 
 enum {
-    LISTEN_EVERY_MS = 100,
+    CHECK_EVERY_MS = 100,
     SHORTEST_SILENCE_MS = 2000,
     MISSED_HEARTBEATS = 3,
     /* The longest default: that of KIP-848. */
     USUAL_INTERVAL_MS = 5000,
     /* What follows trouble within this time may come of it. */
-    AFTERMATH_MS = 5000,
+    AFTER_FAULT_MS = 5000,
 };
 
 #define INSIDE "The cause lay inside the application: "
@@ -21,19 +21,17 @@ struct kf_heartbeat_history *kf_heartbeat_history_of(struct kf_scan *scan,
                                                      const struct kf_member *member)
 {
     struct kf_bytes key = kf_address_key((const void *const *)&member);
-    struct kf_heartbeat_history *heartbeat_history = kf_map_get(&scan->heartbeat_histories, key);
-    if (!heartbeat_history)
-        kf_map_put(&scan->heartbeat_histories, key,
-                   heartbeat_history = kf_alloc(sizeof *heartbeat_history));
-    return heartbeat_history;
+    struct kf_heartbeat_history *history = kf_map_get(&scan->heartbeat_histories, key);
+    if (!history)
+        kf_map_put(&scan->heartbeat_histories, key, history = kf_alloc(sizeof *history));
+    return history;
 }
 
-static void end_silence(struct kf_scan *scan, struct kf_heartbeat_history *heartbeat_history,
-                        int64_t at_ms)
+static void end_silence(struct kf_scan *scan, struct kf_heartbeat_history *history, int64_t at_ms)
 {
-    if (heartbeat_history->silence)
-        kf_scan_add_end(scan, heartbeat_history->silence, at_ms);
-    heartbeat_history->silence = NULL;
+    if (history->silence)
+        kf_scan_add_end(scan, history->silence, at_ms);
+    history->silence = NULL;
 }
 
 static bool must_heartbeat(const struct kf_scan *scan, const struct kf_member *member,
@@ -46,28 +44,27 @@ static bool must_heartbeat(const struct kf_scan *scan, const struct kf_member *m
            kf_grace_until_ms(&scan->analysis.grace, member) < since_ms;
 }
 
-static void listen_to(struct kf_scan *scan, const struct kf_member *member, int64_t at_ms)
+static void check_member(struct kf_scan *scan, const struct kf_member *member, int64_t at_ms)
 {
-    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, member);
-    int64_t spoke_ms = member->client_state.last_request.at_ms;
-    if (spoke_ms > heartbeat_history->spoke_ms) {
-        if (heartbeat_history->silence && heartbeat_history->silence->kind == KF_STEP_FAULT)
-            end_silence(scan, heartbeat_history, spoke_ms);
-        else if (heartbeat_history->spoke_ms > member->client_state.assigned_ms)
-            heartbeat_history->interval_ms = spoke_ms - heartbeat_history->spoke_ms;
-        heartbeat_history->spoke_ms = spoke_ms;
+    struct kf_heartbeat_history *history = kf_heartbeat_history_of(scan, member);
+    int64_t last_request_ms = member->client_state.last_request.at_ms;
+    if (last_request_ms > history->last_request_ms) {
+        if (history->silence && history->silence->kind == KF_STEP_FAULT)
+            end_silence(scan, history, last_request_ms);
+        else if (history->last_request_ms > member->client_state.assigned_ms)
+            history->interval_ms = last_request_ms - history->last_request_ms;
+        history->last_request_ms = last_request_ms;
     }
-    int64_t since_ms = KF_MAX(spoke_ms, member->client_state.answered_ms);
-    int64_t interval_ms =
-        heartbeat_history->interval_ms ? heartbeat_history->interval_ms : USUAL_INTERVAL_MS;
+    int64_t since_ms = KF_MAX(last_request_ms, member->client_state.answered_ms);
+    int64_t interval_ms = history->interval_ms ? history->interval_ms : USUAL_INTERVAL_MS;
     int64_t limit_ms = KF_MAX(MISSED_HEARTBEATS * interval_ms, SHORTEST_SILENCE_MS);
     if (member->session_timeout_ms > 0)
         limit_ms = KF_MIN(limit_ms, KF_MAX(member->session_timeout_ms, SHORTEST_SILENCE_MS));
-    if (heartbeat_history->silence || scan->injected_ms || !spoke_ms ||
-        at_ms - since_ms < limit_ms || !must_heartbeat(scan, member, since_ms))
+    if (history->silence || scan->injected_ms || !last_request_ms || at_ms - since_ms < limit_ms ||
+        !must_heartbeat(scan, member, since_ms))
         return;
     bool is_open = member->connection;
-    heartbeat_history->silence = kf_scan_add(
+    history->silence = kf_scan_add(
         scan,
         (struct kf_step){KF_STEP_FAULT, since_ms + 1, member,
                          .keys = json_pack("{s:s}", "kill", is_open ? "silence" : "disconnect"),
@@ -75,15 +72,15 @@ static void listen_to(struct kf_scan *scan, const struct kf_member *member, int6
                                                    : "It vanished, as in a crash.")});
 }
 
-void kf_silence_listen(struct kf_scan *scan, int64_t at_ms)
+void kf_silence_check(struct kf_scan *scan, int64_t at_ms)
 {
     const struct kf_model *model = &scan->analysis.model;
-    if (at_ms < scan->listened_ms + LISTEN_EVERY_MS)
+    if (at_ms < scan->silence_checked_ms + CHECK_EVERY_MS)
         return;
-    scan->listened_ms = at_ms;
+    scan->silence_checked_ms = at_ms;
     for (size_t g = 0; g < model->groups.count; g++)
         for (size_t i = 0; i < model->groups.items[g]->tracked.count; i++)
-            listen_to(scan, model->groups.items[g]->tracked.items[i], at_ms);
+            check_member(scan, model->groups.items[g]->tracked.items[i], at_ms);
 }
 
 static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,
@@ -107,18 +104,18 @@ void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
 {
     if (!kf_call_shows(call, KF_FORWARDED) || !call->messages[KF_RECEIVED])
         return;
-    struct kf_heartbeat_history *heartbeat_history = kf_heartbeat_history_of(scan, sender);
+    struct kf_heartbeat_history *history = kf_heartbeat_history_of(scan, sender);
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_value *epoch =
         kf_api_is(request->api, KF_HEARTBEATS) ? kf_get(&request->root, "MemberEpoch") : NULL;
     const struct kf_client_state *client_state = &sender->client_state;
     if (call->key == KF_API_JOIN_GROUP || kf_number(epoch, 1) == 0)
-        end_silence(scan, heartbeat_history, call->stage_ms[KF_RECEIVED]);
+        end_silence(scan, history, call->stage_ms[KF_RECEIVED]);
     else if ((call->key == KF_API_LEAVE_GROUP || kf_number(epoch, 1) < 0) &&
-             kf_member_has_left(sender) && !heartbeat_history->silence && !scan->injected_ms &&
+             kf_member_has_left(sender) && !history->silence && !scan->injected_ms &&
              !kf_member_is_fenced(sender) && !client_state->was_redirected &&
              kf_grace_until_ms(&scan->analysis.grace, sender) <
-                 call->stage_ms[KF_RECEIVED] - AFTERMATH_MS)
+                 call->stage_ms[KF_RECEIVED] - AFTER_FAULT_MS)
         on_leave(scan, call, sender);
 }
 
@@ -127,8 +124,8 @@ static bool follows_disturbance(const struct kf_scan *scan, const struct kf_caus
     for (size_t i = 0; i < scan->steps.count; i++) {
         const struct kf_step *step = scan->steps.items[i];
         if ((kf_step_disturbs(step) || step->kind == KF_STEP_END) &&
-            step->at_ms <= cause->at_ms + LISTEN_EVERY_MS &&
-            KF_MAX(step->at_ms, step->last_ms) > cause->at_ms - AFTERMATH_MS)
+            step->at_ms <= cause->at_ms + CHECK_EVERY_MS &&
+            KF_MAX(step->at_ms, step->last_ms) > cause->at_ms - AFTER_FAULT_MS)
             return true;
     }
     return false;
@@ -189,6 +186,6 @@ void kf_silence_end(struct kf_scan *scan)
     for (size_t i = 0; scan->exited_ms && i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
         step->is_dropped |=
-            step->note && !step->is_injected && step->at_ms > scan->exited_ms - AFTERMATH_MS;
+            step->note && !step->is_injected && step->at_ms > scan->exited_ms - AFTER_FAULT_MS;
     }
 }

@@ -5,16 +5,16 @@
 #include "replay/scan.h"
 
 struct kf_heartbeat_history {
-    int64_t spoke_ms, interval_ms; /* the second is 0 until two heartbeats have been seen */
-    int64_t answered_ms;           /* by its coordinator */
-    struct kf_step *silence;       /* that it is in now, or NULL */
+    int64_t last_request_ms, interval_ms; /* the second is 0 until two heartbeats have been seen */
+    int64_t answered_ms;                  /* by its coordinator */
+    struct kf_step *silence;              /* that it is in now, or NULL */
 };
 
 /* Added if need be. */
 struct kf_heartbeat_history *kf_heartbeat_history_of(struct kf_scan *scan,
                                                      const struct kf_member *member);
 /* Call it before the model hears an event of that time. */
-void kf_silence_listen(struct kf_scan *scan, int64_t at_ms);
+void kf_silence_check(struct kf_scan *scan, int64_t at_ms);
 void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
                         const struct kf_member *sender);
 void kf_silence_end(struct kf_scan *scan);

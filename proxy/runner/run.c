@@ -6,9 +6,8 @@
 
 #include "base/text.h"
 #include "process/instances.h"
-#include "runner/startup.h"
-#include "fault/signalling.h"
 #include "process/process_tree.h"
+#include "runner/startup.h"
 
 enum {
     /* For new owners to fetch, so that the last pauses have a length. */
@@ -25,7 +24,7 @@ struct run {
     struct kf_runtime runtime;
     struct kf_instances instances;
     int interruptions;
-    bool stopping;       /* by kafault's own choice */
+    bool stopping;     /* by kafault's own choice */
     bool tree_changed; /* since the descendants were last counted */
     bool has_descendants;
 };
@@ -61,7 +60,7 @@ static void on_signal(void *context, int number, bool from_terminal)
     if (!from_terminal)
         signal_all(run, number);
     if (run->interruptions)
-        kf_signalling_finish(&run->runtime.faults);
+        kf_faults_release_processes(&run->runtime.faults);
 }
 
 static bool start_instances(struct run *run, struct kf_error *error)
@@ -166,7 +165,7 @@ static enum kf_exit supervise(struct run *run)
         kf_runtime_wait(runtime, checks_have_decided,
                         2 * runtime->analysis.outcome.checks.all[0].settle_ms + 1);
     }
-    kf_signalling_finish(&runtime->faults);
+    kf_faults_release_processes(&runtime->faults);
     reap(run);
     end_process_tree(run);
     /* One turn accepts any connection that is still queued. */
@@ -180,10 +179,11 @@ enum kf_exit kf_run(struct kf_options *options, struct kf_error *failure)
     struct run run = {.runtime = {options, .on_signal = on_signal, .context = &run}};
     enum kf_exit status = kf_runtime_start(&run.runtime) ? supervise(&run) : KF_EXIT_ERROR;
     struct kf_verdict verdict = kf_verdict_of(&run.runtime.analysis);
-    kf_error_set(failure, "%s", verdict.exit == KF_EXIT_ERROR ? verdict.reasons.items[0].text : run.runtime.failure.message);
+    kf_error_set(failure, "%s",
+                 verdict.exit == KF_EXIT_ERROR ? verdict.reasons.items[0].text
+                                               : run.runtime.failure.message);
     kf_verdict_free(&verdict);
     kf_runtime_free(&run.runtime);
     kf_instances_free(&run.instances);
     return status;
 }
-

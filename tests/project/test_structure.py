@@ -1,6 +1,7 @@
 """The source is as docs/architecture.md says, by its includes and by its objects' symbols."""
 
 import functools
+import graphlib
 import re
 import subprocess
 
@@ -14,7 +15,7 @@ IO_BY_FOLDER = dict(re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", ARCHITECTURE, re.
 PURE = re.compile(
     r"kf_.*|KF_.*|__[au]b?san_.*|_GLOBAL_OFFSET_TABLE_|__stack_chk_fail|__assert_fail|__errno_location|__ctype_.*"
     r"|json_(?!load_file|loadf|dump_file|dumpf).*|mem.*|str.*|[cm]alloc|realloc|free|qsort|bsearch"
-    r"|v?snprintf|vasprintf|to(lower|upper)|l?labs|abort|gmtime_r|fnmatch"
+    r"|v?snprintf|vasprintf|to(lower|upper)|l?labs|abort|gmtime_r|fnmatch|EVP_(En|De)codeBlock"
 )
 
 
@@ -24,7 +25,7 @@ def symbols(source):
     path = PROGRAM.parent / source.relative_to(ROOT).with_suffix(".o")
     lines = subprocess.check_output(["nm", "-gP", path], text=True).splitlines()
     table = [line.split()[:2] for line in lines]
-    return {name for name, kind in table if kind == "T"}, {
+    return {name for name, kind in table if kind != "U"}, {
         name for name, kind in table if kind == "U"
     }
 
@@ -35,6 +36,29 @@ def test_includes_point_one_way():
     for path in ROOT.glob("proxy/*/*.[ch]"):
         for folder in re.findall(r'#include "([^/"]*)', path.read_text()):
             assert order.index(folder) <= order.index(path.parent.name), f"{path} includes {folder}"
+
+
+def test_no_files_call_each_other_in_a_cycle():
+    sources = list(ROOT.glob("proxy/*/*.c"))
+    home = {name: each for each in sources for name in symbols(each)[0]}
+    callees = {each: {home[name] for name in symbols(each)[1] if name in home} for each in sources}
+    assert len(list(graphlib.TopologicalSorter(callees).static_order())) == len(sources)
+
+
+def test_every_kafka_field_that_the_source_names_exists():
+    """A lookup by a mistyped name would read as absent."""
+    table = ROOT / "proxy/wire/table.c"
+    known = set(re.findall(r'"(\w+)"', table.read_text()))
+    readers = [each for each in ROOT.glob("proxy/*/*.[ch]") if "kf_get" in each.read_text()]
+    lookups = r'kf_get(?:_number|_text)?\((?:[^()";]|\([^()]*\))*"([^"]*)"'
+    names = {
+        (each.name, name)
+        for each in readers
+        for pattern in (lookups, r'"([A-Z][a-z]+(?:[A-Z][a-z]*)*)"')
+        for name in re.findall(pattern, each.read_text())
+    }
+    assert len(names) > 100
+    assert {each for each in names if each[1] not in known} == set()
 
 
 @pytest.mark.parametrize("folder", [name for name, io in IO_BY_FOLDER.items() if io == "no"])
@@ -63,4 +87,8 @@ def test_every_exported_function_is_used_by_another_file():
             re.M | re.S,
         )
     )
-    assert {each for each in defined - needed if each not in inline_callers} == {"main"}
+    functions = {each for each in defined - needed if each.startswith("kf_")}
+    # The decoder's entry for a caller that only watches, which its tests and its fuzzer are.
+    assert {each for each in functions if each not in inline_callers} == symbols(
+        ROOT / "proxy/decode/stream.c"
+    )[0]

@@ -1,0 +1,26 @@
+/* Adding steps to a scan. */
+#include "replay/scan.h"
+
+bool kf_step_disturbs(const struct kf_step *step)
+{
+    return step->kind == KF_STEP_FAULT || step->kind == KF_STEP_DOWN ||
+           step->kind == KF_STEP_LEAVES || step->kind == KF_STEP_STARTS;
+}
+
+struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step)
+{
+    struct kf_step *added = kf_alloc(sizeof *added);
+    *added = step;
+    added->keys = step.keys ? step.keys : json_object();
+    added->group = step.member ? step.member->group : step.group;
+    added->order = scan->steps.count;
+    added->is_dropped = !kf_scan_covers(scan, step.at_ms);
+    KF_PUSH(&scan->steps, added);
+    return added;
+}
+
+void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms)
+{
+    kf_scan_add(scan, (struct kf_step){KF_STEP_END, KF_MAX(at_ms, begun->at_ms),
+                                       .group = begun->group, .begun = begun});
+}
