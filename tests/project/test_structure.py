@@ -49,7 +49,8 @@ def test_every_kafka_field_that_the_source_names_exists():
     """A lookup by a mistyped name would read as absent."""
     table = ROOT / "proxy/wire/table.c"
     known = set(re.findall(r'"(\w+)"', table.read_text()))
-    readers = [each for each in ROOT.glob("proxy/*/*.[ch]") if "kf_get" in each.read_text()]
+    reads = re.compile(r"kf_get(_number|_text)?\(")
+    readers = [each for each in ROOT.glob("proxy/*/*.[ch]") if reads.search(each.read_text())]
     lookups = r'kf_get(?:_number|_text)?\((?:[^()";]|\([^()]*\))*"([^"]*)"'
     names = {
         (each.name, name)

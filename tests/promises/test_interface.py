@@ -98,7 +98,7 @@ def http():
 def scripting():
     for kind, names in lua_interface().items():
         yield from (f"lua {kind} {each.partition('(')[0]}" for each in names)
-    keys = re.findall(r'\{"(\w+)",\s+AT\(', (ROOT / "proxy/fault/rule.c").read_text())
+    keys = re.findall(r'\{"(\w+)",\s+AT\(', (ROOT / "proxy/fault/rule_parse.c").read_text())
     yield from (f"rule {each}" for each in keys)
 
 

@@ -42,5 +42,5 @@ def test_the_annotations_have_every_function_field_and_rule_key(interface):
     classes = ("group", "member", "fault", "task", "subscription")
     fields = {f"{each}.{name}" for each in classes for name in annotated_fields(each.title())}
     assert fields == interface["field"]
-    keys = re.findall(r'\{"(\w+)", AT\(', (ROOT / "proxy/fault/rule.c").read_text())
+    keys = re.findall(r'\{"(\w+)", AT\(', (ROOT / "proxy/fault/rule_parse.c").read_text())
     assert annotated_fields("Rule") == set(keys)
