@@ -16,6 +16,7 @@
 #include "model/registration.h"
 #include "model/settle.h"
 #include "model/snapshot.h"
+#include "model/topic_naming.h"
 
 /* Progress events come much more often while a large group rebalances. */
 enum { TICK_MS = 250 };
@@ -201,9 +202,8 @@ static void on_topic(struct kf_model *model, const struct kf_event *event)
     bool names_id = kf_cluster_on_topic(model, event);
     for (size_t i = 0; i < model->groups.count; i++) {
         struct kf_group *group = model->groups.items[i];
-        for (size_t p = 0; names_id && p < group->partitions.count; p++)
-            if (strcmp(group->partitions.items[p]->topic, event->topic.id) == 0)
-                kf_partition_rename(group, group->partitions.items[p], event->topic.name);
+        if (names_id)
+            kf_group_name_topic(group, event->topic.id, event->topic.name);
         infer_last_cause(group);
     }
 }

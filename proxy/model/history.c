@@ -95,12 +95,13 @@ static size_t bytes_of(const struct kf_group *group)
            group->tasks.count * sizeof(struct kf_task);
 }
 
-static void forget_spans(struct kf_group *group, int64_t before_ms)
+void kf_history_forget_spans(struct kf_group *group, int64_t before_ms,
+                             const struct kf_partition *partition)
 {
     size_t kept = 0;
     for (size_t i = 0; i < group->spans.count; i++) {
         struct kf_ownership_span span = group->spans.items[i];
-        if (span.to_ms != KF_UNKNOWN && span.to_ms < before_ms)
+        if (span.partition == partition || (span.to_ms != KF_UNKNOWN && span.to_ms < before_ms))
             continue;
         struct kf_ownership *ownership = kf_partition_ownership(span.partition, span.member);
         if (ownership)
@@ -125,7 +126,7 @@ void kf_history_forget(struct kf_group *group, size_t count)
     }
     group->forgotten += count;
     KF_DROP_FIRST(&group->rebalances, count);
-    forget_spans(group, group->rebalances.items[0]->start_ms);
+    kf_history_forget_spans(group, group->rebalances.items[0]->start_ms, NULL);
 }
 
 void kf_history_bound(struct kf_model *model)

@@ -147,6 +147,9 @@ static inline size_t kf_rebalance_bytes(const struct kf_rebalance *rebalance)
 void kf_rebalance_free(struct kf_rebalance *rebalance);
 /* Adds the call to the rebalance under way, or brings its step up to date. */
 void kf_history_add_call(const struct kf_member *member, const struct kf_event *event);
+/* Forgets the spans and tasks that ended before that time, and every span of `partition`. */
+void kf_history_forget_spans(struct kf_group *group, int64_t before_ms,
+                             const struct kf_partition *partition);
 /* Forgets the oldest rebalances, but never all, and the ownership spans that ended with them. */
 void kf_history_forget(struct kf_group *group, size_t count);
 /* Does that once the histories of all groups take too much memory. */

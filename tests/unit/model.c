@@ -239,6 +239,15 @@ ANALYSIS(a_commit_by_name_may_be_of_a_topic_that_is_known_only_by_its_id)
                   "{'Topics':[{'Name':'t','Partitions':[{}]}]}");
     assert_int_equal(kf_group_partition(stage_group(*state), "t", 0)->committed, 0);
     assert_int_equal(findings_of(*state, "commits-owned"), 0);
+
+    const struct kf_group *group = stage_group(*state);
+    const struct kf_partition *assigned = group->partitions.items[0];
+    size_t assigned_count = group->owned_partitions;
+    kf_bus_emit(&((struct stage *)*state)->bus,
+                &(struct kf_event){KF_EVENT_TOPIC, .topic = {"t", assigned->topic, 2}});
+    assert_ptr_equal(kf_group_partition(group, "t", 0), assigned);
+    assert_int_equal(assigned->committed, 0);
+    assert_int_equal(group->partitions.count, assigned_count);
 }
 
 int main(void)
