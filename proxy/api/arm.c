@@ -12,13 +12,15 @@ struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void
     return NULL;
 }
 
-json_t *kf_api_revive(struct kf_faults *faults, const struct kf_group *group, const char *name)
+json_t *kf_api_revive(struct kf_faults *faults, const struct kf_group *group,
+                      const struct kf_member *member, const char *name)
 {
     json_t *ids = json_array();
     for (size_t i = 0; i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         const struct kf_member *victim = fault->rule.kill && !fault->ended ? fault->member : NULL;
-        if (victim && victim->group == group && (!name || kf_member_has_name(victim, name))) {
+        if (victim && victim->group == group && (!member || victim == member) &&
+            (!name || kf_member_has_name(victim, name))) {
             kf_faults_remove(faults, fault);
             json_array_append_new(ids, json_integer(fault->id));
         }

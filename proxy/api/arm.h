@@ -8,7 +8,9 @@
 struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                             const struct kf_member *member, struct kf_fault_limits limits,
                             struct kf_error *error);
-/* Ends every kill of the members with that name, or with NULL of all. Returns the faults' ids. */
-json_t *kf_api_revive(struct kf_faults *faults, const struct kf_group *group, const char *name);
+/* Ends every kill in the group, or only those of `member`, or of `name`. Returns the faults' ids.
+ */
+json_t *kf_api_revive(struct kf_faults *faults, const struct kf_group *group,
+                      const struct kf_member *member, const char *name);
 
 #endif

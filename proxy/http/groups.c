@@ -3,15 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/arm.h"
+#include "api/await.h"
+#include "api/query.h"
 #include "base/nearest.h"
 #include "fault/selector.h"
 #include "http/rules.h"
 #include "relay/clock.h"
-#include "api/arm.h"
-#include "api/await.h"
-#include "api/query.h"
-
-
 
 static struct kf_error explain_unknown_group(const struct kf_control *control, const char *id)
 {
@@ -53,7 +51,8 @@ void kf_get_groups(struct kf_control *control, struct kf_exchange *exchange)
 {
     json_t *groups = json_array();
     for (size_t i = 0; i < control->model->groups.count; i++)
-        json_array_append_new(groups, kf_api_group(control->faults, control->model->groups.items[i]));
+        json_array_append_new(groups,
+                              kf_api_group(control->faults, control->model->groups.items[i]));
     kf_reply(exchange, KF_HTTP_OK,
              json_pack("{s:o, s:I}", "groups", groups, "cursor", (json_int_t)kf_now_ms()));
 }
@@ -84,8 +83,9 @@ void kf_await_group(struct kf_control *control, struct kf_exchange *exchange)
         !kf_input_within(exchange, KF_DEFAULT_WAIT_MS))
         return;
     const struct kf_group *group = kf_model_group(control->model, exchange->names[0]);
-    struct kf_group_status status = group ? kf_group_status_of(control->faults, group, &goal) : (struct kf_group_status){.is_unsettled = true};
- const char *missing = kf_goal_shortfall(&goal, &status);
+    struct kf_group_status status = group ? kf_group_status_of(control->faults, group, &goal)
+                                          : (struct kf_group_status){.is_unsettled = true};
+    const char *missing = kf_goal_shortfall(&goal, &status);
     if (!missing) {
         kf_reply(exchange, KF_HTTP_OK, kf_api_group(control->faults, group));
     } else if (!kf_exchange_may_wait(exchange)) {
@@ -101,9 +101,11 @@ void kf_await_group(struct kf_control *control, struct kf_exchange *exchange)
 static bool can_be_killed(struct kf_exchange *exchange, const struct kf_member *member)
 {
     if (!member->client)
-        return kf_refuse(exchange, KF_HTTP_CONFLICT, "member", "%s does not come through this proxy", member->name);
-    return !kf_member_kill(member) ||
-           kf_refuse(exchange, KF_HTTP_CONFLICT, "member", "%s is killed already, by fault %" PRId64, member->name, kf_member_kill(member));
+        return kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
+                         "%s does not come through this proxy", member->name);
+    return !kf_member_kill(member) || kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
+                                                "%s is killed already, by fault %" PRId64,
+                                                member->name, kf_member_kill(member));
 }
 
 void kf_post_kill(struct kf_control *control, struct kf_exchange *exchange)
@@ -139,8 +141,8 @@ void kf_post_revive(struct kf_control *control, struct kf_exchange *exchange)
         kf_input_text(exchange, "member", &name) ? named_group(control, exchange) : NULL;
     if (!group)
         return;
-    json_t *ids = kf_api_revive(control->faults, group, name);
-bool is_known = !name || json_array_size(ids);
+    json_t *ids = kf_api_revive(control->faults, group, NULL, name);
+    bool is_known = !name || json_array_size(ids);
     for (size_t i = 0; !is_known && i < group->members.count; i++)
         is_known = kf_member_has_name(group->members.items[i], name);
     if (is_known) {

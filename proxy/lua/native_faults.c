@@ -34,10 +34,11 @@ static int native_arm(lua_State *lua)
     const struct kf_member *member = kf_lua_member_at(lua, 2);
     if (!parse_rule_at(lua, 1, &rule, &error))
         return kf_lua_return_error(lua, &error);
-    struct kf_fault *fault = kf_api_arm(script->setup.faults, &rule, script, member, script->setup.limits, &error);
- if (!fault)
- return kf_lua_return_error(lua, &error);
-fault->callbacks = &kf_script_callbacks;
+    struct kf_fault *fault =
+        kf_api_arm(script->setup.faults, &rule, script, member, script->setup.limits, &error);
+    if (!fault)
+        return kf_lua_return_error(lua, &error);
+    fault->callbacks = &kf_script_callbacks;
     lua_pushinteger(lua, fault->id);
     return 1;
 }
@@ -63,6 +64,14 @@ static int native_remove(lua_State *lua)
     struct kf_fault *fault = fault_at(lua, 1);
     if (fault)
         kf_faults_remove(kf_lua_setup(lua)->faults, fault);
+    return 0;
+}
+
+static int native_revive(lua_State *lua)
+{
+    const struct kf_member *member = kf_lua_member_at(lua, 1);
+    if (member && kf_member_kill(member))
+        json_decref(kf_api_revive(kf_lua_setup(lua)->faults, member->group, member, NULL));
     return 0;
 }
 
@@ -112,6 +121,7 @@ const luaL_Reg kf_lua_fault_functions[] = {
     {"fault", native_fault},
     {"release", native_release},
     {"remove", native_remove},
+    {"revive", native_revive},
     {"instance_of", native_instance_of},
     {"command_is_over", native_command_is_over},
     {"instances", native_instances},

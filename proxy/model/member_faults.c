@@ -23,7 +23,8 @@ static void note_touch(struct kf_member *member, const struct kf_event *event)
 
 static void recover(const struct kf_member *member, int64_t unable_since_ms)
 {
-    kf_own_resume(member);
+    if (!kf_member_is_cut_off(member))
+        kf_own_resume(member);
     kf_observe((struct kf_observation){KF_OBSERVED_RECOVERY, member->group, member,
                                        .at_ms = unable_since_ms});
 }
@@ -59,15 +60,20 @@ void kf_members_on_process_event(const struct kf_model *model, const struct kf_e
 static void on_kill_event(struct kf_member *member, const struct kf_event *event)
 {
     struct kf_member_kill *kill = member->faults.kills.items;
-    if (event->fault.id != kf_member_kill(member) || !kill)
-        return;
-    if (event->type == KF_EVENT_HIT) {
+    size_t later = member->faults.kills.count;
+    for (; later && kill->fault != event->fault.id; later--)
+        kill++;
+    if (event->type == KF_EVENT_FAULT && !later) {
+        KF_PUSH(&member->faults.kills, (struct kf_member_kill){event->fault.id, event->at_ms});
+    } else if (event->type == KF_EVENT_HIT && later) {
         kill->has_hit = true;
         kf_own_pause(member, event->at_ms);
-        return;
+    } else if (event->type == KF_EVENT_FAULT_END && later) {
+        int64_t since_ms = kill->since_ms;
+        memmove(kill, kill + 1, (later - 1) * sizeof *kill);
+        member->faults.kills.count--;
+        recover(member, since_ms);
     }
-    member->faults.kills.count = 0;
-    recover(member, kill->since_ms);
 }
 
 /* A fault event that names a member is a kill choosing its victim. The first hit cuts it off. */
@@ -80,11 +86,9 @@ void kf_members_on_fault(const struct kf_model *model, const struct kf_event *ev
     if (!member || kf_text_equal(event->fault.action, KF_ACTION_COUNT))
         return;
     member->group->disturbed_ms = event->at_ms;
-    if (event->type == KF_EVENT_FAULT && kf_text_equal(event->fault.action, KF_ACTION_KILL)) {
-        member->faults.kills.count = 0;
-        KF_PUSH(&member->faults.kills, (struct kf_member_kill){event->fault.id, event->at_ms});
-        return;
-    }
-    note_touch(member, event);
-    on_kill_event(member, event);
+    bool is_kill = kf_text_equal(event->fault.action, KF_ACTION_KILL);
+    if (!is_kill || event->type != KF_EVENT_FAULT)
+        note_touch(member, event);
+    if (is_kill)
+        on_kill_event(member, event);
 }

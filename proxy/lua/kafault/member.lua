@@ -61,9 +61,7 @@ function Member:kill(options)
 end
 
 function Member:revive()
-    if self.killed_by then
-        native.remove(self.killed_by)
-    end
+    native.revive(self.group.id, self.name)
 end
 
 ---@param options { rack: string, duration?: string, optional?: boolean }
