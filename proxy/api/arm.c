@@ -6,7 +6,11 @@ struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void
                             const struct kf_member *member, struct kf_fault_limits limits,
                             struct kf_error *error)
 {
-    if (!member || !rule->signal || kf_signal_is_allowed(faults, member, error))
+    bool is_allowed = !member || !rule->signal || kf_signal_is_allowed(faults, member, error);
+    if (member && rule->kill && !member->client)
+        is_allowed = KF_FAIL(error, "%s does not come through this proxy, so it cannot be killed",
+                             member->name);
+    if (is_allowed)
         return kf_faults_arm_with_limits(faults, rule, owner, member, limits);
     kf_rule_free(rule);
     return NULL;

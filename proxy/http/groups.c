@@ -100,9 +100,7 @@ void kf_await_group(struct kf_control *control, struct kf_exchange *exchange)
 
 static bool can_be_killed(struct kf_exchange *exchange, const struct kf_member *member)
 {
-    if (!member->client)
-        return kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
-                         "%s does not come through this proxy", member->name);
+
     return !kf_member_kill(member) || kf_refuse(exchange, KF_HTTP_CONFLICT, "member",
                                                 "%s is killed already, by fault %" PRId64,
                                                 member->name, kf_member_kill(member));

@@ -36,3 +36,20 @@ def test_the_end_of_a_second_kill_does_not_blame_a_member_that_the_first_cuts_of
     recording.fault(c1, kill="silence").end()
     recording.wait(30_000)
     assert [each for check in recording.report()["checks"] for each in check["findings"]] == []
+
+
+def test_a_rule_cannot_kill_a_member_that_bypasses_the_proxy(fake, script):
+    members = [{"MemberId": "m"}, {"MemberId": "other"}]
+    fake.answers["JoinGroup"] = lambda _: {
+        "Leader": "m",
+        "MemberId": "m",
+        "Members": members,
+        "GenerationId": 1,
+    }
+    kill = script("""
+        local group = kf.group "g"
+        kf.rule { kill = "evict", member = kf.await(function() return group:member "other" end) }
+    """)
+    result = kafault("run", "-b", fake.address, "--dry-run", "-s", kill, "--", *MEMBER)
+    assert result.returncode == 2
+    assert "does not come through this proxy, so it cannot be killed" in result.stderr
