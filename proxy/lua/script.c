@@ -71,8 +71,19 @@ struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_
     return NULL;
 }
 
+static bool compiles(const char *path, struct kf_error *error)
+{
+    lua_State *lua = kf_must(luaL_newstate());
+    bool does =
+        luaL_loadfilex(lua, path, "t") == LUA_OK || KF_FAIL(error, "%s", lua_tostring(lua, -1));
+    lua_close(lua);
+    return does;
+}
+
 bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
 {
+    if (setup->trusted)
+        return compiles(setup->path, error);
     struct kf_event_bus bus = {setup->bus->now_ms};
     struct kf_analysis analysis = {0};
     struct kf_faults faults = {&bus, &analysis.model, setup->faults->seed};

@@ -28,7 +28,10 @@ struct kf_script_setup {
  * its mistakes are found before anything starts. NULL on such a mistake.
  */
 struct kf_script *kf_script_load(const struct kf_script_setup *setup, struct kf_error *error);
-/* Finds the mistakes that kf_script_load would, with no effect on a proxy that is serving. */
+/*
+ * Finds the mistakes that kf_script_load would, with no effect on a proxy that is serving. A
+ * trusted script could touch files and processes, so it is only compiled.
+ */
 KF_MUST_USE bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error);
 /* Starts the script's clock. From here on, script events tell of its state. */
 void kf_script_begin(struct kf_script *script);
