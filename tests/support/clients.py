@@ -56,6 +56,28 @@ def java_classes():
     return BUILT / "java"
 
 
+@functools.cache
+def java_driver():
+    """With an archive of the classes that it loads at its start, which halves that start's cost."""
+    jar, listed, archive = (BUILT / f"java-driver.{each}" for each in ("jar", "classes", "jsa"))
+    program, *options, main_class = java("Driver", jar, streams_jars())
+
+    def make_archive():
+        shutil.move(shutil.make_archive(jar, "zip", java_classes()), jar)
+        nowhere = json.dumps({"bootstrap": "127.0.0.1:1", "topic": "t", "group": "g"})
+        listing = f"-XX:DumpLoadedClassList={listed}"
+        trial = Process([program, listing, *options, main_class, "consume", nowhere])
+        trial.await_line("could not be established")
+        trial.popen.terminate()
+        trial.wait()
+        files = (f"-XX:SharedClassListFile={listed}", f"-XX:SharedArchiveFile={archive}")
+        subprocess.run([program, "-Xshare:dump", *files, *options], capture_output=True, check=True)
+
+    build_once("java-driver", DRIVERS.glob("java/*.java"), make_archive)
+    # Another release of Java does without the archive, and must not say so on standard output.
+    return [program, f"-XX:SharedArchiveFile={archive}", "-Xlog:disable", *options, main_class]
+
+
 def toolchain(library, command, **options):
     """Builds or finds what a client needs. Without it the client is skipped, but never in CI."""
     try:
@@ -94,7 +116,7 @@ def python(name):
 
 
 COMMANDS = {
-    "java": lambda: java("Driver", java_classes(), streams_jars()),
+    "java": java_driver,
     "confluent": lambda: python("confluent"),
     "kcat": kcat,
     "kafka-python": lambda: python("kafka_python"),
