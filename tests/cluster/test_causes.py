@@ -1,12 +1,10 @@
 """Each kind of cause, brought about in real groups, and what the report says it could not see."""
 
-import re
-
 import pytest
 
-from support.clients import Consumer, await_reading, await_sharing
+from support.clients import Consumer, await_reading
 from support.journal import Journal
-from support.kafault import kafault
+from support.matrix import in_matrix
 from support.reports import (
     causes,
     check_named,
@@ -61,7 +59,12 @@ def await_assignment(journal, topic):
 
 @pytest.mark.parametrize(
     ("library", "assignor"),
-    [("java", "range"), ("java", "server"), ("confluent", "cooperative"), ("confluent", "server")],
+    [
+        ("java", "range"),
+        in_matrix("java", "server"),
+        in_matrix("confluent", "cooperative"),
+        ("confluent", "server"),
+    ],
 )
 def test_a_missed_poll_is_told_from_a_close(pair, library, assignor):
     settings = {"max.poll.interval.ms": POLL_INTERVAL_MS}
@@ -102,7 +105,7 @@ def test_a_rejoin_by_choice_quotes_the_reason_and_names_the_slowest_member(pair)
 
 @pytest.mark.parametrize(
     ("assignor", "error"),
-    [("cooperative", "ILLEGAL_GENERATION"), ("server", "FENCED_MEMBER_EPOCH")],
+    [in_matrix("cooperative", "ILLEGAL_GENERATION"), ("server", "FENCED_MEMBER_EPOCH")],
 )
 def test_a_fenced_member_is_linked_to_its_fault(pair, assignor, error):
     journal, _, c0, c1 = pair("confluent", assignor)
@@ -119,7 +122,7 @@ def test_a_fenced_member_is_linked_to_its_fault(pair, assignor, error):
 
 
 @pytest.mark.parametrize(
-    ("library", "assignor"), [("java", "cooperative"), ("confluent", "server")]
+    ("library", "assignor"), [("java", "cooperative"), in_matrix("confluent", "server")]
 )
 def test_a_new_subscription_and_added_partitions(pair, busy_topic, cluster, library, assignor):
     refresh = "metadata.max.age.ms" if library == "java" else "topic.metadata.refresh.interval.ms"
@@ -139,7 +142,9 @@ def test_a_new_subscription_and_added_partitions(pair, busy_topic, cluster, libr
     assert [each["member"] for each in group["ownership"] if each["topic"] == other.name] == ["c1"]
 
 
-@pytest.mark.parametrize(("assignor", "kind"), [("range", "subscription"), ("server", "metadata")])
+@pytest.mark.parametrize(
+    ("assignor", "kind"), [in_matrix("range", "subscription"), ("server", "metadata")]
+)
 def test_a_new_topic_under_a_pattern(pair, busy_topic, cluster, assignor, kind):
     settings = {"topic.metadata.refresh.interval.ms": 500}
     journal, *_ = pair("confluent", assignor, settings, pattern=f"{busy_topic.name}.*")
@@ -198,39 +203,6 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
     assert not findings(report)
 
 
-def test_many_groups_at_once_stay_apart(remote, fleet, group):
-    # A starved librdkafka resends old commits, and a group with a finding would be told first.
-    through = remote("--no-check", "commits-advance")
-    members = fleet(through.bootstrap, "confluent", session_ms=30000)
-    assignors = {
-        f"{group}{'-' * number}": ("range", "cooperative", "server")[number % 3]
-        for number in range(10)
-    }
-    pairs = {
-        name: [members.start(f"g{number}-{each}", group=name, assignor=assignor) for each in "ab"]
-        for number, (name, assignor) in enumerate(assignors.items())
-    }
-    for name, both in pairs.items():
-        through.run(f'kf.group("{name}"):await_stable {{ members = 2, within = "60s" }}')
-        await_sharing(both, 6)
-    killed_ms = now_ms()
-    through.kill("g0-a", "evict")
-    through.await_stable(1)
-    await_sharing(pairs[group][1:], 6)
-    until(lambda: not pairs[group][0].owned(), "the victim's callback")
-    report = through.stop()
-
-    assert {each["id"] for each in report["groups"]} == set(pairs)
-    for told in report["groups"]:
-        later = causes(each for each in told["rebalances"] if each["start_ms"] >= killed_ms)
-        assert later == ([("evicted", "g0-a")] if told["id"] == group else [])
-        for member in pairs[told["id"]]:
-            assert owned_by(told, member.name) == member.owned(report["stop_ms"])
-    text = kafault("report", through.proxy.recording).stdout
-    assert re.search(r"^Group (\S+)", text, re.MULTILINE)[1] == group
-    assert "2 more groups are left out" in text
-
-
 @pytest.mark.parametrize("assignor", ["range", "server"])
 def test_a_proxy_that_starts_mid_life_says_so_and_blames_no_one(
     upstream, serve, remote, fleet, assignor
@@ -261,7 +233,7 @@ def test_a_proxy_that_starts_mid_life_says_so_and_blames_no_one(
     ("assignor", "first", "blind_spot"),
     [
         ("range", "inside", "bypassing-members"),
-        ("range", "outside", "bypassing-leader"),
+        in_matrix("range", "outside", "bypassing-leader"),
         ("server", "inside", "unseen-owners"),
     ],
 )

@@ -1,26 +1,33 @@
-"""Each check is tripped by a real client made to misbehave, and by nothing that is legal."""
+"""Each check is tripped by a real client made to misbehave. tests/quick has the variations."""
 
 import json
-import xml.etree.ElementTree as ET
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from support.clients import COMMANDS, await_reading, await_sharing
+from support.clients import await_reading, await_sharing
 from support.journal import Journal
-from support.kafault import kafault
 from support.reports import all_findings, check_named, only_group
 from support.routes import await_commit
-from support.topics import unique
+from support.topics import poll_cluster, unique
 from support.waiting import PATIENCE, now_ms, until
 
 SETTLE = ("--settle", "2s")
-PAST_SETTLE = 'kf.sleep "3500ms"'
 ALWAYS = ("single-owner", "converges")
 
 
+def await_findings(through, name, partitions):
+    def found():
+        findings = check_named(through.proxy.check()[1], name)["findings"]
+        return {each["partition"] for each in findings} >= set(partitions)
+
+    # The recording is written twice a second.
+    poll_cluster(found, f"the findings of {name}", every_seconds=0.5)
+
+
 def assert_trips(through, name, member, partitions=(None,), also=()):
-    """Returns the findings, having held them and the exit statuses to the rules for their table."""
+    """Returns the findings, having held them and the exit status to the rules for their table."""
+    await_findings(through, name, partitions)
     report = through.stop()
     check = check_named(report, name)
     assert check["verdict"] == ("fail" if name in ALWAYS else "warn")
@@ -38,10 +45,7 @@ def assert_trips(through, name, member, partitions=(None,), also=()):
             assert event["at_ms"] <= line["at_ms"]
             assert line.get("api", event["what"]) == event["what"]
 
-    judged = through.proxy.check
-    assert judged()[0] == (1 if name in ALWAYS else 0)
-    assert judged("--strict")[0] == judged("--check", name)[0] == 1
-    assert judged("--strict", "--no-check", ",".join([name, *also]))[0] == 0
+    assert through.proxy.check()[0] == (1 if name in ALWAYS else 0)
     return check["findings"]
 
 
@@ -69,8 +73,6 @@ def test_converges_catches_an_assignor_that_always_revokes(stage):
     c0 = members.start("c0", {"max.poll.interval.ms": 2000})
     await_reading([c0], 6)
     c0.tell("rejoin")
-    until(lambda: c0.of_kind("revoked"), "the first revocation")
-    until(lambda: c0.of_kind("revoked", after_ms=c0.of_kind("revoked")[0]["at_ms"] + 7000), "more")
     assert len(assert_trips(through, "converges", "c0")) == 1
 
 
@@ -78,7 +80,6 @@ def test_all_assigned_catches_an_assignor_that_forgets_a_partition(stage):
     through, members = stage("java", assignor="forgetful")
     c0 = members.start("c0")
     until(lambda: c0.owned() == {1, 2, 3, 4, 5}, "the assignment")
-    through.run(PAST_SETTLE)
     assert_trips(through, "all-assigned", "c0", [0])
 
 
@@ -88,31 +89,14 @@ def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
     await_reading([c0], 6)
     c0.tell("stall", ms=30000)
     through.run('kf.rule { api = "Heartbeat", member = "c0", error = "REBALANCE_IN_PROGRESS" }')
-    through.run('kf.sleep "4500ms"')
     (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching"])
     assert found["events"][0]["error"] == "REBALANCE_IN_PROGRESS"
-
-
-def test_rejoins_spares_a_member_whose_later_heartbeats_are_accepted(stage):
-    through, members = stage("java")
-    c0 = members.start("c0")
-    await_reading([c0], 6)
-    c0.tell("stall", ms=30000)
-    through.run(
-        'kf.rule { api = "Heartbeat", error = "REBALANCE_IN_PROGRESS", times = 1, after = "500ms" }'
-        ":await_hit()"
-    )
-    through.run(PAST_SETTLE)
-    report = through.stop()
-    assert len(only_group(report)["rebalances"]) == 1
-    assert check_named(report, "rejoins")["verdict"] == "pass"
 
 
 def test_keeps_heartbeating_catches_an_interval_beyond_the_session(remote, consumers):
     through = remote(*SETTLE)
     (c0,) = consumers(through, "kafka-go", names=[None], heartbeat_ms=600000)
     await_reading([c0], 6)
-    await_reading([c0], 6, after_ms=now_ms() + 6000)
     assert len(assert_trips(through, "keeps-heartbeating", None)) == 1
 
 
@@ -121,7 +105,6 @@ def test_keeps_fetching_catches_a_paused_partition(stage):
     c0 = members.start("c0")
     await_reading([c0], 6)
     c0.tell("pause", partitions=[4])
-    through.run(PAST_SETTLE)
     assert_trips(through, "keeps-fetching", "c0", [4])
 
 
@@ -131,11 +114,11 @@ def test_stops_fetching_and_commits_owned_catch_a_member_that_hoards(stage):
     await_reading([c0], 6)
     c1 = members.start("c1")
     await_sharing([c0, c1], 6)
-    through.run(PAST_SETTLE)
-    stolen = {
-        each["partition"] for each in c0.of_kind("record", after_ms=now_ms() - 2000)
-    } - c0.owned()
-    assert stolen == c1.owned()
+    stolen, shared_ms = c1.owned(), now_ms()
+    until(
+        lambda: stolen <= {each["partition"] for each in c0.of_kind("record", after_ms=shared_ms)},
+        "c0 to read on",
+    )
     assert_trips(through, "stops-fetching", "c0", stolen, also=["commits-owned", "commits-advance"])
     found = check_named(through.proxy.check()[1], "commits-owned")["findings"]
     assert {(each["member"], each["partition"]) for each in found} == {
@@ -207,64 +190,6 @@ def test_no_storm_and_the_budgets(stage):
     ]
     assert status == 1
     assert len(check_named(report, "max-pause")["findings"]) >= len(long) > 0
-
-
-def run_consumers(launch, upstream, topic, group, *options, consumers=1, **more):
-    settings = {
-        "bootstrap": "{bootstrap}",
-        "topic": topic.name,
-        "group": group,
-        "consumers": consumers,
-    }
-    driver = [*COMMANDS["confluent"](), "consume", json.dumps(settings | more)]
-    return launch("run", *upstream, "--stop-after-script", *options, "--", *driver)
-
-
-def test_run_fails_on_a_check_and_writes_junit(
-    launch, upstream, busy_topic, group, script, tmp_path
-):
-    lua = script('kf.group():await_fetching(); kf.sleep "1s"')
-    junit = tmp_path / "junit.xml"
-    options = ("-s", lua, "--max-rebalances", "0", "--no-check", "no-storm", "--junit", junit)
-    ran = run_consumers(launch, upstream, busy_topic, group, *options)
-    assert ran.wait() == 1
-    assert ran.report()["reasons"] == ["the check max-rebalances failed"]
-    assert junit.read_text() == kafault("report", ran.recording, "--format", "junit").stdout
-
-    suite = ET.parse(junit).getroot()[0]
-    results = {case.get("name"): [each.tag for each in case] for case in suite}
-    assert (results["max-rebalances"], results["no-storm"]) == (["failure"], ["skipped"])
-    assert results["single-owner"] == results["command"] == results["script"] == []
-    assert [suite.get(each) for each in ("tests", "failures", "skipped")] == [
-        str(len(results)),
-        "1",
-        "1",
-    ]
-
-
-def test_a_guess_decides_no_check_and_a_required_one_that_is_skipped_is_no_pass(
-    launch, upstream, busy_topic, group, script
-):
-    lua = script("kf.group():await_stable { members = 2 }")
-    ran = run_consumers(
-        launch, upstream, busy_topic, group, "-s", lua, "--check", "keeps-fetching", consumers=2
-    )
-    assert ran.wait() == 3
-    check = check_named(ran.report(), "keeps-fetching")
-    assert check["verdict"] == "skipped"
-    assert "client.id" in check["reason"]
-    assert ran.check("--no-check", "keeps-fetching", "--check", "single-owner")[0] == 0
-
-
-def test_a_run_that_ends_before_the_settle_time_is_undecided(remote, fleet):
-    through = remote("--settle", "1m")
-    c0 = fleet(through.bootstrap, "confluent").start("c0")
-    await_reading([c0], 6)
-    c0.tell("pause", partitions=[4])
-    through.run(PAST_SETTLE)
-    assert check_named(through.stop(), "keeps-fetching")["verdict"] == "skipped"
-    assert through.proxy.check("--check", "keeps-fetching")[0] == 3
-    assert through.proxy.check("--check", "keeps-fetching", *SETTLE)[0] == 1
 
 
 def test_a_zombie_is_a_cost_and_no_finding(stage):

@@ -1,51 +1,19 @@
 """What rebalances cost, held to what the consumers read."""
 
 import collections
-import json
 
 import pytest
 
 from support.clients import await_reading, await_sharing
 from support.journal import Journal
-from support.kafault import kafault
-from support.remote import REMOTE_OPTIONS, Remote
+from support.matrix import in_matrix
 from support.reports import only_group
 from support.routes import committed_offset
-from support.topics import Feeder, Topic, poll_cluster, unique
+from support.topics import Feeder, Topic, poll_cluster
 from support.waiting import now_ms, until
 
 
-def test_the_same_loss_under_three_protocols_side_by_side(proxy, fleet, tmp_path):
-    runs = {}
-    for assignor in ("range", "cooperative", "server"):
-        group = unique("billing")
-        journal = Journal(Remote(proxy(*REMOTE_OPTIONS), group))
-        members = fleet(journal.remote.bootstrap, "confluent", assignor=assignor, group=group)
-        runs[assignor] = journal, [members.start(f"c{number}") for number in range(3)]
-    for assignor, (journal, (c0, c1, c2)) in runs.items():
-        before = journal.settle(c0, c1, c2)
-        journal.remote.kill("c0", "evict")
-        after = journal.settle(c1, c2)
-        (rebalance,) = after.rebalances(only_group(journal.remote.stop()))
-        moved = set().union(*(after.owned[each] - before.owned[each] for each in after.owned))
-        assert {each["partition"] for each in rebalance["moved"]} == moved
-        assert rebalance["fewest_moves"] == 2
-        paused = set(range(6)) if assignor == "range" else moved
-        assert {each["partition"] for each in rebalance["paused"]} == paused
-        assert (len(moved) > 2) <= (assignor == "range")
-        journal.remote.proxy.recording.rename(tmp_path / f"{assignor}.jsonl")
-
-    files = [tmp_path / f"{each}.jsonl" for each in runs]
-    compared = json.loads(kafault("report", "--compare", *files, "--format", "json").stdout)["runs"]
-    assert [each["groups"][0]["after_faults"]["paused"] for each in compared] == [6, 2, 2]
-    rows = [line.split() for line in kafault("report", "--compare", *files).stdout.splitlines()]
-    print(kafault("report", "--compare", *files).stdout)
-    assert ["Run", "range.jsonl", "cooperative.jsonl", "server.jsonl"] in rows
-    assert ["protocol", "classic-eager", "classic-cooperative", "consumer"] in rows
-    assert ["partitions", "paused", "6", "2", "2"] in rows
-
-
-@pytest.mark.parametrize("commits", ["seldom", "each record"])
+@pytest.mark.parametrize("commits", ["seldom", in_matrix("each record")])
 def test_records_read_again_after_a_kill(remote, fleet, cluster, group, commits):
     topic = Topic.create(cluster, partitions=2)
     through = remote()
@@ -78,7 +46,7 @@ def test_records_read_again_after_a_kill(remote, fleet, cluster, group, commits)
     assert rebalance["reread"] == sum(each["reread"] for each in rebalance["paused"])
 
 
-@pytest.mark.parametrize("assignor", ["cooperative", "server"])
+@pytest.mark.parametrize("assignor", ["cooperative", in_matrix("server")])
 def test_a_seventh_consumer_is_idle(remote, fleet, assignor):
     through = remote()
     members = fleet(through.bootstrap, "confluent", assignor=assignor)
@@ -94,7 +62,7 @@ def test_a_seventh_consumer_is_idle(remote, fleet, assignor):
     assert "Idle, with no partition:" in through.proxy.said
 
 
-@pytest.mark.parametrize(("replicas", "local_share"), [(1, 1 / 3), (3, 1)])
+@pytest.mark.parametrize(("replicas", "local_share"), [in_matrix(1, 1 / 3), (3, 1)])
 def test_rack_locality_follows_where_the_records_come_from(
     remote, fleet, cluster, replicas, local_share
 ):

@@ -7,6 +7,7 @@ import pytest
 from confluent_kafka import Consumer, Producer
 
 from support.clients import await_reading, java
+from support.matrix import in_matrix
 from support.reports import (
     causes,
     fault_began_ms,
@@ -78,17 +79,17 @@ def kill_and_revive(through, members):
 @pytest.mark.parametrize(
     ("library", "assignor", "mode", "layout"),
     [
-        ("java", "sticky", "disconnect", "named"),
+        in_matrix("java", "sticky", "disconnect", "named"),
         ("java", "cooperative", "silence", "default ids"),
         ("java", "range", "evict", "one process"),
-        ("confluent", "cooperative", "disconnect", "default ids"),
+        in_matrix("confluent", "cooperative", "disconnect", "default ids"),
         ("confluent", "range", "silence", "named"),
         ("confluent", "cooperative", "evict", "default ids"),
         ("confluent", "range", "disconnect", "one process"),
         ("confluent", "cooperative", "silence", "one process"),
         ("confluent", "range", "evict", "one process"),
-        ("java", "server", "evict", "one process"),
-        ("confluent", "server", "silence", "named"),
+        in_matrix("java", "server", "evict", "one process"),
+        in_matrix("confluent", "server", "silence", "named"),
         ("confluent", "server", "disconnect", "one process"),
     ],
 )

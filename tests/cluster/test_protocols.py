@@ -5,6 +5,7 @@ import pytest
 from accuracy.trial import Trial
 from support.clients import await_reading
 from support.journal import Journal
+from support.matrix import in_matrix
 from support.reports import check_named, findings, member_named, only_group
 from support.routes import coordinator_address
 from support.streams import start_instance, tasks_of
@@ -138,7 +139,9 @@ def test_of_two_with_one_instance_id_kip_848_refuses_the_newer(remote, fleet):
     assert not findings(report)
 
 
-@pytest.mark.parametrize(("library", "classic"), [("java", "cooperative"), ("confluent", "range")])
+@pytest.mark.parametrize(
+    ("library", "classic"), [in_matrix("java", "cooperative"), ("confluent", "range")]
+)
 def test_a_group_migrates_to_kip_848_and_back(remote, fleet, library, classic):
     through = remote()
     journal = Journal(through)

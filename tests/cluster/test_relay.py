@@ -7,6 +7,7 @@ import pytest
 from kafka_cluster import free_ports
 from support.clients import Consumer, await_reading
 from support.kafault import FEW_FREED_BYTES_KEPT
+from support.matrix import in_matrix
 from support.reports import only_group
 from support.routes import brokers_of, node_address
 from support.topics import Topic, direct, poll_cluster, unique
@@ -139,7 +140,9 @@ def is_free(port):
     return True
 
 
-@pytest.mark.parametrize(("library", "listen"), [("java", "[::1]:0"), ("confluent", "localhost:0")])
+@pytest.mark.parametrize(
+    ("library", "listen"), [("java", "[::1]:0"), in_matrix("confluent", "localhost:0")]
+)
 @pytest.mark.disrupts
 def test_clients_follow_a_moved_leader_and_a_restarted_broker(
     proxy, client, cluster, library, listen

@@ -16,6 +16,7 @@ from support.clusters import (
     USER,
     behind_traps,
 )
+from support.matrix import in_matrix
 from support.topics import direct, poll_cluster
 from support.waiting import now_ms
 from support.wire import Wire, call, framed, read_frame
@@ -69,7 +70,7 @@ def assert_no_trace(through):
     ("library", "mechanism"),
     [
         ("confluent", "PLAIN"),
-        ("confluent", "SCRAM-SHA-256"),
+        in_matrix("confluent", "SCRAM-SHA-256"),
         ("java", "SCRAM-SHA-512"),
         ("java", "OAUTHBEARER"),
     ],

@@ -6,6 +6,7 @@ import pytest
 
 from support.clients import SESSION_MS, await_reading
 from support.kafault import ROOT
+from support.matrix import in_matrix
 from support.reports import (
     causes,
     fault_began_ms,
@@ -18,7 +19,8 @@ from support.routes import brokers_of
 from support.waiting import now_ms, until
 from support.wire import call
 
-BOTH = pytest.mark.parametrize("library", ["java", "confluent"])
+JAVA_FIRST = pytest.mark.parametrize("library", ["java", in_matrix("confluent")])
+CONFLUENT_FIRST = pytest.mark.parametrize("library", ["confluent", in_matrix("java")])
 NAMES = ["c0", "c1"]
 
 
@@ -65,7 +67,7 @@ def assert_lost_and_returned(members, report, kind):
     assert len(only_group(report)["members"]) == 2
 
 
-@BOTH
+@CONFLUENT_FIRST
 def test_heartbeats_delayed_short_of_the_session_change_nothing(play, library):
     members, report = play(
         library,
@@ -79,13 +81,13 @@ def test_heartbeats_delayed_short_of_the_session_change_nothing(play, library):
     assert report["faults"][0]["hits"] > 2
 
 
-@BOTH
+@JAVA_FIRST
 def test_heartbeats_delayed_past_the_session_expel_the_member(play, library):
     members, report = play(library, "delay-heartbeats", "c1 was expelled", "member=c1")
     assert_lost_and_returned(members, report, "session-expired")
 
 
-@BOTH
+@CONFLUENT_FIRST
 def test_dropped_polls_starve_a_member_that_stays_in_the_group(play, library):
     duration_ms = SESSION_MS + 1000
     members, report = play(
@@ -107,13 +109,13 @@ def test_dropped_polls_starve_a_member_that_stays_in_the_group(play, library):
     assert offsets == list(range(offsets[0], offsets[-1] + 1))
 
 
-@BOTH
+@CONFLUENT_FIRST
 def test_stalled_polls_expel_the_member(play, library):
     members, report = play(library, "drop-polls", "c1 was expelled", "member=c1", "mode=stall")
     assert_lost_and_returned(members, report, "session-expired")
 
 
-@BOTH
+@JAVA_FIRST
 def test_a_missed_poll_hands_the_partitions_over_and_back(play, library):
     members, report = play(
         library, "missed-poll", "c1 polls again", "member=c1", "duration=2s", session_ms=30000
@@ -124,7 +126,7 @@ def test_a_missed_poll_hands_the_partitions_over_and_back(play, library):
     ]
 
 
-@BOTH
+@JAVA_FIRST
 def test_a_rewritten_rack_rebalances_a_rack_aware_group(play, library):
     members, report = play(
         library,
@@ -149,7 +151,9 @@ def test_racks_are_rewritten_for_clients_without_a_group(proxy):
     assert [each["Rack"] for each in brokers_of(through.bootstrap)] == ["az-1", "az-2", "moon"]
 
 
-@pytest.mark.parametrize(("library", "assignor"), [("java", "cooperative"), ("confluent", "range")])
+@pytest.mark.parametrize(
+    ("library", "assignor"), [in_matrix("java", "cooperative"), ("confluent", "range")]
+)
 def test_joins_and_leaves_are_told_as_the_callbacks_saw_them(proxy, consumers, library, assignor):
     through = proxy(
         "-f",

@@ -9,6 +9,7 @@ import pytest
 from support.clients import await_reading, toolchain
 from support.control import ctl, ctl_json
 from support.kafault import kafault
+from support.matrix import in_matrix
 from support.reports import causes, findings, only_group, owned_by
 
 SKEWS = ("+0s", "+2s", "-2s")
@@ -68,7 +69,7 @@ def owners_in_turn(group):
 @pytest.mark.parametrize(
     ("library", "assignor", "mode"),
     [
-        ("confluent", "range", "disconnect"),
+        in_matrix("confluent", "range", "disconnect"),
         ("confluent", "cooperative", "evict"),
         ("franz-go", "server", "disconnect"),
     ],

@@ -5,6 +5,7 @@ import pty
 import signal
 import socket
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,31 @@ def test_a_fault_for_a_mistyped_group_names_the_group_that_came(fake, launch, sc
     ran = launch("run", "-b", fake.address, *options, "--", *member)
     assert ran.wait() == 3
     assert ran.report()["reasons"][0].endswith('no group "gg" came through; did you mean "g"?')
+
+
+def test_a_failed_check_fails_the_run_and_is_in_its_junit(fake, launch, script, tmp_path):
+    fake.coordinate_one_member()
+    junit = tmp_path / "junit.xml"
+    options = ["-s", script("kf.group():await_stable()"), "--stop-after-script", "--junit", junit]
+    member = [sys.executable, ROOT / "tests/clients/one_member.py"]
+    ran = launch("run", "-b", fake.address, *options, "--max-rebalances", "0", "--", *member)
+    assert ran.wait() == 1
+    assert ran.report()["reasons"] == ["the check max-rebalances failed"]
+    assert junit.read_text() == kafault("report", ran.recording, "--format", "junit").stdout
+    results = {
+        case.get("name"): [each.tag for each in case] for case in ET.parse(junit).getroot()[0]
+    }
+    assert [results[each] for each in ("max-rebalances", "command", "script")] == [
+        ["failure"],
+        [],
+        [],
+    ]
+
+
+def test_a_required_check_that_is_skipped_is_no_pass(run):
+    ran = run(CLIENT, "--check", "keeps-fetching")
+    assert ran.wait() == 3
+    assert "keeps-fetching" in ran.report()["reasons"][0]
 
 
 def test_each_instance_gets_the_address_and_keeps_standard_input_and_output(fake):

@@ -19,12 +19,12 @@ def unique(prefix):
     return f"{prefix}-{uuid.uuid4().hex[:8]}"
 
 
-def poll_cluster(condition, what):
-    """Kafka announces no change of metadata, so this is the one wait that must ask again."""
+def poll_cluster(condition, what, every_seconds=0.02):
+    """For what announces no change, as a cluster's metadata or a file does, and must be asked."""
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        threading.Event().wait(0.02)
+        threading.Event().wait(every_seconds)
     return result
 
 
