@@ -7,7 +7,7 @@ import ssl
 import pytest
 
 from support.clients import await_reading
-from support.clusters import HIDDEN, MUTUAL_TLS, TLS, Pki, behind_traps
+from support.clusters import HIDDEN, MUTUAL_TLS, TLS, behind_traps, kept_pki
 from support.kafault import kafault
 from support.routes import brokers_of
 from support.tls import assert_refused, client_settings, openssl, secured, serving
@@ -81,7 +81,7 @@ def test_stores_chains_and_encrypted_keys_load(serve, cluster, pki, tmp_path):
     openssl(*legacy, "-passout", f"pass:{pki.password}", "-out", tmp_path / "legacy.p12")
 
     # Only a chain that holds the intermediate certificate leads to the CA.
-    middle = Pki(tmp_path / "middle")
+    middle = kept_pki("other")
     (tmp_path / "ca.cnf").write_text(
         "basicConstraints=critical,CA:TRUE\nsubjectKeyIdentifier=hash\n"
     )

@@ -57,7 +57,7 @@ def test_a_web_page_cannot_drive_it(serve, fake):
 def test_sighup_renews_certificates_and_keeps_the_old_if_the_new_are_bad(
     serve, fake, pki, tmp_path
 ):
-    renewed = kept_pki("renewed")
+    renewed = kept_pki("other")
     certificate, key = tmp_path / "proxy.pem", tmp_path / "proxy.key"
 
     def install(source):

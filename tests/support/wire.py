@@ -37,12 +37,19 @@ def read_frame(reader):
     return reader.read(struct.unpack(">i", size)[0]) if size else None
 
 
+def crc32c_of_byte(crc):
+    for _ in range(8):
+        crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc
+
+
+CRC32C_TABLE = [crc32c_of_byte(each) for each in range(256)]
+
+
 def crc32c(data):
     crc = 0xFFFFFFFF
     for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+        crc = crc >> 8 ^ CRC32C_TABLE[crc & 0xFF ^ byte]
     return crc ^ 0xFFFFFFFF
 
 
