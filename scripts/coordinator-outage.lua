@@ -13,7 +13,7 @@ local args = scenario.group_args {
 }
 
 local group = scenario.group(args)
-local members, before = scenario.reachable_members(group), #group:rebalances()
+local members, before = scenario.reachable_members(group), group:rebalance_count()
 
 kf.log("taking the coordinator away for", args.duration)
 local outage = kf.outage { broker = "coordinator", group = group, member = args.member, duration = args.duration }
@@ -21,4 +21,4 @@ outage:await_hit { within = args.within }
 outage:await_end()
 
 scenario.await_recovery(group, members, args)
-kf.log("the group has recovered after", #group:rebalances() - before, "rebalances")
+kf.log("the group has recovered after", group:rebalance_count() - before, "rebalances")

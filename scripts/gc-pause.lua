@@ -12,7 +12,7 @@ local args = scenario.args {
 }
 
 local victim, group = scenario.victim(args)
-local before = #group:rebalances()
+local before = group:rebalance_count()
 
 local pause
 if scenario.has_own_process(victim) then
@@ -31,4 +31,4 @@ else
 end
 pause:remove()
 scenario.await_heartbeat(victim, args)
-kf.log(victim, #group:rebalances() > before and "was expelled, and has rejoined" or "kept its place")
+kf.log(victim, group:rebalance_count() > before and "was expelled, and has rejoined" or "kept its place")

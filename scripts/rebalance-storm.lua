@@ -13,13 +13,13 @@ local args = scenario.group_args {
 }
 
 local group = scenario.group(args)
-local members, before = scenario.reachable_members(group), #group:rebalances()
+local members, before = scenario.reachable_members(group), group:rebalance_count()
 
 kf.log("starting a storm of", args.times, "rounds")
 for _ = 1, args.times do
     local leader = group:leader()
     if leader and not leader.bypasses then
-        local so_far = #group:rebalances()
+        local so_far = group:rebalance_count()
         scenario.make_leader_rejoin(group, args)
         group:await_rebalance { after = so_far, within = args.within }
     else
@@ -29,4 +29,4 @@ for _ = 1, args.times do
 end
 
 scenario.await_recovery(group, members, args)
-kf.log("the storm is over after", #group:rebalances() - before, "rebalances")
+kf.log("the storm is over after", group:rebalance_count() - before, "rebalances")

@@ -16,7 +16,7 @@ local args = scenario.group_args {
 kf.await_client()
 local has_group = args.group or args.members or kf.group():await_seen { within = "5s", optional = true }
 local group = has_group and scenario.group(args)
-local rebalances = group and #group:rebalances()
+local rebalances = group and group:rebalance_count()
 
 local moves = {}
 for index, broker in ipairs(args.broker and { args.broker } or kf.brokers()) do
@@ -31,7 +31,7 @@ local leader = group and group:leader()
 if leader and leader.has_rack then
     -- librdkafka has the new racks now, but compares them with the old only at its periodic refresh,
     -- minutes away. This brings forward the rejoin that would follow.
-    if (leader.software or ""):find "rdkafka" and group:is_stable() and #group:rebalances() == rebalances then
+    if (leader.software or ""):find "rdkafka" and group:is_stable() and group:rebalance_count() == rebalances then
         kf.rule { api = "Heartbeat", member = leader, error = "REBALANCE_IN_PROGRESS", times = 1, optional = true }
     end
     local rebalanced = group:await_rebalance { after = rebalances, within = "15s", optional = true }

@@ -12,7 +12,7 @@ local args = scenario.args {
 }
 
 local victim, group = scenario.victim(args)
-local size, before = #group:members(), #group:rebalances()
+local size, before = #group:members(), group:rebalance_count()
 local kind = victim.instance_id and "static" or "dynamic"
 
 if scenario.has_own_process(victim) then
@@ -24,4 +24,4 @@ else
 end
 scenario.await_heartbeat(victim, args)
 group:await_stable { members = size, within = args.within }
-kf.log(victim, "is back after", #group:rebalances() - before, "rebalances")
+kf.log(victim, "is back after", group:rebalance_count() - before, "rebalances")

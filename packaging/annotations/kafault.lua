@@ -230,6 +230,9 @@ function group:coordinator() end
 ---@return kafault.Rebalance[] rebalances Those that have ended.
 function group:rebalances() end
 
+---@return integer count Of those that have ended, forgotten ones included.
+function group:rebalance_count() end
+
 ---@return boolean
 function group:is_stable() end
 

@@ -1,12 +1,12 @@
 /* The part of kafault.native that reads the group model. */
+#include "api/await.h"
+#include "api/query.h"
 #include "fault/outage.h"
 #include "fault/selector.h"
 #include "lua/native.h"
 #include "model/identity.h"
 #include "model/pattern.h"
 #include "report/json.h"
-#include "api/await.h"
-#include "api/query.h"
 
 static const struct kf_group *group_at(lua_State *lua, int index)
 {
@@ -48,15 +48,19 @@ static int native_group(lua_State *lua)
     if (!group)
         return 0;
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
-    return kf_lua_return_json(lua, json_pack("{s:s, s:b, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
-        "rebalancing", group->rebalance != NULL, "size", (json_int_t)group->active.count, "rebalances", (json_int_t)ended));
+    return kf_lua_return_json(
+        lua,
+        json_pack("{s:s, s:b, s:I, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
+                  "rebalancing", group->rebalance != NULL, "size", (json_int_t)group->active.count,
+                  "rebalances", (json_int_t)ended, "forgotten", (json_int_t)group->forgotten));
 }
 
 /* reaches(group, members, calm_ms): whether it is stable so, and how much calm it still lacks. */
 static int native_reaches(lua_State *lua)
 {
     const struct kf_group *group = group_at(lua, 1);
-    struct kf_stable_goal goal = {luaL_optinteger(lua, 2, KF_UNKNOWN), 0, luaL_optinteger(lua, 3, 0)};
+    struct kf_stable_goal goal = {luaL_optinteger(lua, 2, KF_UNKNOWN), 0,
+                                  luaL_optinteger(lua, 3, 0)};
     if (!group)
         return 0;
     struct kf_group_status status = kf_group_status_of(kf_lua_setup(lua)->faults, group, &goal);
@@ -107,15 +111,15 @@ static int native_member(lua_State *lua)
     if (!member)
         return 0;
     json_t *json = kf_api_member(member);
-const struct kf_client *client = member->client;
+    const struct kf_client *client = member->client;
     bool has_quit =
         client && (client->has_ended || (kf_member_has_left(member) && !client->connections));
     json_object_set_new(json, "has_quit", json_boolean(has_quit));
     json_object_update_new(
-        json,
-        json_pack("{s:s?, s:o, s:b, s:b, s:b}", "member_id", active_id(member),
-                  "session_timeout_ms", kf_known_number(member->session_timeout_ms),  "has_rack", member->rack != NULL, "shares_client",
-                  kf_member_shares_client(member), "bypasses", !member->client));
+        json, json_pack("{s:s?, s:o, s:b, s:b, s:b}", "member_id", active_id(member),
+                        "session_timeout_ms", kf_known_number(member->session_timeout_ms),
+                        "has_rack", member->rack != NULL, "shares_client",
+                        kf_member_shares_client(member), "bypasses", !member->client));
     return kf_lua_return_json(lua, json);
 }
 
@@ -153,7 +157,7 @@ const luaL_Reg kf_lua_group_functions[] = {
     {"seen", native_seen},
     {"group", native_group},
     {"reaches", native_reaches},
-{"unfetched", native_unfetched},
+    {"unfetched", native_unfetched},
     {"members", native_members},
     {"select", native_select},
     {"member", native_member},

@@ -129,28 +129,28 @@ end
 ---@param args table<string, any>
 function scenario.make_leader_rejoin(group, args)
     -- Repeated, as a coordinator would: librdkafka ignores one that meets its own rebalance callback.
-    local summons = kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS" }
-    local before = #group:rebalances()
+    local rule = kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS" }
+    local before = group:rebalance_count()
     kf.await(function()
-        return summons:hits() > 0 and (not group:is_stable() or #group:rebalances() > before)
+        return rule:hits() > 0 and (not group:is_stable() or group:rebalance_count() > before)
     end, { what = "the leader to rejoin", within = args.within })
-    summons:remove()
+    rule:remove()
 end
 
 ---Returns a function that tells, in a stable group, whether the member has lost its place since now.
 ---@param member kafault.Member
 ---@return fun(): boolean
 function scenario.watch_place(member)
-    local id, before = member.member_id, #member.group:rebalances()
+    local id, group = member.member_id, member.group
+    local seen, has_expired = group:rebalance_count(), false
     return function()
         -- Where the client makes its id, it comes back with the same one.
-        for number, rebalance in ipairs(member.group:rebalances()) do
-            local cause = rebalance.cause
-            if number > before and cause.kind == "session-expired" and cause.member == member.name then
-                return true
-            end
+        while seen < group:rebalance_count() do
+            local cause = group:await_rebalance({ after = seen }).cause
+            has_expired = has_expired or cause.kind == "session-expired" and cause.member == member.name
+            seen = seen + 1
         end
-        return member.member_id ~= id
+        return has_expired or member.member_id ~= id
     end
 end
 

@@ -101,10 +101,16 @@ end
 function Group:rebalances()
     local state = native.group(id_of(self))
     local rebalances = {}
-    for number = 1, state and state.rebalances or 0 do
+    for number = state and state.forgotten + 1 or 1, state and state.rebalances or 0 do
         rebalances[#rebalances + 1] = native.rebalance(self.id, number)
     end
     return rebalances
+end
+
+---How many rebalances have ended, those that --history has forgotten included.
+---@return integer
+function Group:rebalance_count()
+    return (native.group(id_of(self)) or { rebalances = 0 }).rebalances
 end
 
 ---@return boolean
@@ -187,7 +193,7 @@ function Group:await_rebalance(options)
     options = wait.options(options, "after")
     local before = options.after or (native.group(id_of(self)) or { rebalances = 0 }).rebalances
     return await(self, "%s to rebalance", function(state)
-        return state.rebalances > before and native.rebalance(self.id, before + 1)
+        return state.rebalances > before and native.rebalance(self.id, math.max(before, state.forgotten) + 1)
     end, options)
 end
 
