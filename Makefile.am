@@ -95,21 +95,27 @@ deb: distdir
 	rm -rf '$(distdir)'
 
 if HAVE_CMOCKA
-TESTS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model tests/unit/recording \
-	tests/unit/explore
+TESTS = tests/unit/base tests/unit/codec tests/unit/decoder tests/unit/rules tests/unit/model \
+	tests/unit/checks tests/unit/relay tests/unit/recording tests/unit/explore
 # transcode is for the tests that hold the codec to other implementations.
-check_PROGRAMS = tests/unit/base tests/unit/codec tests/unit/rules tests/unit/model \
-	tests/unit/recording tests/unit/explore tests/unit/transcode
+check_PROGRAMS = tests/unit/base tests/unit/codec tests/unit/decoder tests/unit/rules \
+	tests/unit/model tests/unit/checks tests/unit/relay tests/unit/recording tests/unit/explore \
+	tests/unit/transcode
 LDADD += $(CMOCKA_LIBS)
 tests_unit_model_SOURCES = tests/unit/model.c tests/unit/stage.c tests/unit/stage.h tests/unit/unit.h
+tests_unit_checks_SOURCES = tests/unit/checks.c tests/unit/stage.c
+tests_unit_decoder_SOURCES = tests/unit/decoder.c tests/unit/stage.c
+tests_unit_relay_SOURCES = tests/unit/relay.c tests/unit/stage.c
 tests_unit_rules_SOURCES = tests/unit/rules.c tests/unit/stage.c
 tests_unit_recording_SOURCES = tests/unit/recording.c tests/unit/stage.c
 endif
 
 if FUZZERS
-noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/frames tests/fuzz/recording tests/fuzz/rules
+noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/decoder tests/fuzz/frames tests/fuzz/recording \
+	tests/fuzz/rules
 tests_fuzz_codec_SOURCES = tests/fuzz/codec.c tests/fuzz/fuzz.h
 tests_fuzz_codec_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_decoder_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_frames_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer

@@ -7,6 +7,7 @@
 #include "recording/line.h"
 #include "recording/message_json.h"
 #include "wire/cursor.h"
+#include "wire/frame.h"
 
 int64_t stage_now_ms;
 
@@ -52,6 +53,26 @@ struct kf_message *stage_message(struct kf_arena *arena, enum kf_api_key key, in
     const struct kf_json *json = kf_json_parse(text, strchr(text, '\0'), arena, &error);
     assert_true(json && kf_message_from_json(message, json, &error));
     return message;
+}
+
+struct kf_buffer stage_request_frame(enum kf_api_key key, int version, int32_t id,
+                                     const char *fields)
+{
+    struct kf_arena arena = {0};
+    struct kf_buffer frame = {0};
+    kf_request_write(&frame, id, "c", stage_message(&arena, key, version, false, fields));
+    kf_arena_free(&arena);
+    return frame;
+}
+
+struct kf_buffer stage_response_frame(enum kf_api_key key, int version, int32_t id,
+                                      const char *fields)
+{
+    struct kf_arena arena = {0};
+    struct kf_buffer frame = {0};
+    kf_response_write(&frame, id, stage_message(&arena, key, version, true, fields));
+    kf_arena_free(&arena);
+    return frame;
 }
 
 static struct kf_message *newest(struct kf_arena *arena, enum kf_api_key key, bool is_response,

@@ -22,6 +22,11 @@ int stage_tear_down(void **state);
 /* Fields are JSON with ' for ". */
 struct kf_message *stage_message(struct kf_arena *arena, enum kf_api_key key, int version,
                                  bool is_response, const char *fields);
+/* Whole frames, from the client "c". Free them with kf_buffer_free. */
+struct kf_buffer stage_request_frame(enum kf_api_key key, int version, int32_t id,
+                                     const char *fields);
+struct kf_buffer stage_response_frame(enum kf_api_key key, int version, int32_t id,
+                                      const char *fields);
 void stage_connect(struct stage *stage, int64_t connection, const char *client_id, int64_t pid);
 void stage_close(struct stage *stage, int64_t connection);
 /* A whole call at one instant, at the API's newest version. */
