@@ -20,11 +20,25 @@ static void redirect(struct kf_rebalance *rebalance, const struct kf_partition *
 /* Of two entries for one partition, `kept` has the owners. The newer commit holds. */
 static void merge(struct kf_group *group, struct kf_partition *kept, struct kf_partition *dropped)
 {
-    if (dropped->commit.number > kept->commit.number || kept->committed == KF_UNKNOWN) {
+    int64_t first_owned_ms = INT64_MAX;
+    for (size_t i = 0; i < group->spans.count; i++)
+        if (group->spans.items[i].partition == kept)
+            first_owned_ms = KF_MIN(first_owned_ms, group->spans.items[i].from_ms);
+    for (size_t i = 0; i < group->spans.count; i++) {
+        struct kf_ownership_span *span = &group->spans.items[i];
+        if (span->partition == dropped && span->to_ms != KF_UNKNOWN &&
+            span->from_ms < first_owned_ms)
+            span->partition = kept;
+    }
+
+    /* One that all its owners have given up was of a topic that has been deleted and made again. */
+    bool is_current =
+        !dropped->was_owned || dropped->owner || dropped->commit.at_ms >= first_owned_ms;
+    if (is_current &&
+        (dropped->commit.number > kept->commit.number || kept->committed == KF_UNKNOWN)) {
         kept->committed = dropped->committed;
         kept->commit = dropped->commit;
     }
-    kept->position = KF_MAX(kept->position, dropped->position);
 
     for (size_t i = 0; i < group->members.count; i++) {
         remove_from(&group->members.items[i]->owned, dropped);
