@@ -120,6 +120,8 @@ bool kf_check_is_overdue(struct kf_check *check, const void *subject, int64_t si
     bool is_late = waited_ms > KF_MIN(PROMPT_MS, check->settle_ms / 2);
     if (is_late || (check->is_final && kind == KF_DUE_ONCE))
         kf_map_put(&check->pending, kf_address_key(&subject), check);
+    else if (check->model->now.at_ms - since_ms > check->settle_ms)
+        kf_map_put(&check->excused, kf_address_key(&subject), check);
     return waited_ms > check->settle_ms;
 }
 
@@ -136,6 +138,8 @@ void kf_check_clear_pending(struct kf_check *check, const void *subject)
 {
     if (check->pending.count)
         kf_map_remove(&check->pending, kf_address_key(&subject));
+    if (check->excused.count)
+        kf_map_remove(&check->excused, kf_address_key(&subject));
 }
 
 void kf_check_free(struct kf_check *check)
@@ -147,4 +151,5 @@ void kf_check_free(struct kf_check *check)
     kf_map_free(&check->states, free);
     kf_map_free(&check->found, NULL);
     kf_map_free(&check->pending, NULL);
+    kf_map_free(&check->excused, NULL);
 }

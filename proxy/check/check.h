@@ -59,7 +59,9 @@ struct kf_check {
     struct kf_map states; /* see kf_check_state */
     KF_VEC(struct kf_finding) findings;
     bool has_more_findings;
-    struct kf_map found, pending;
+    struct kf_map found;
+    struct kf_map pending; /* the subjects that are late, and not yet overdue */
+    struct kf_map excused; /* those that would be overdue but for their grace */
     char *skip_reason;
 };
 

@@ -147,6 +147,9 @@ const char *kf_check_skip_reason(const struct kf_check *check)
     if (!check->has_applied)
         return check->kind->protocols ? "no consumer group came through the proxy"
                                       : "nothing that it is about came through the proxy";
+    if (check->excused.count)
+        return "a member was excused until the run ended, since a fault or an outage kept it from "
+               "its brokers";
     return check->pending.count ? "the run ended before it was decided; let it go on for --settle"
                                 : NULL;
 }

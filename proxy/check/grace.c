@@ -1,5 +1,6 @@
 #include "check/grace.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -11,6 +12,11 @@ enum {
     SWEEP_MS = 60000,
 };
 
+/* Failures that follow one another closely. A client's backoff grows with their length. */
+struct failure_run {
+    int64_t first_ms, last_ms;
+};
+
 /* A call that a fault keeps from going on. */
 struct withheld {
     int64_t connection, correlation_id, since_ms;
@@ -18,17 +24,17 @@ struct withheld {
 
 struct client_grace {
     int64_t until_ms;
-    struct kf_failure_run lost_connections;
+    struct failure_run lost_connections;
     KF_VEC(struct withheld) withheld;
 };
 
 /* A backoff that doubles is about as long as the failures have lasted. */
-static int64_t backoff_end_ms(struct kf_failure_run run)
+static int64_t backoff_end_ms(struct failure_run run)
 {
     return run.last_ms + KF_MIN(run.last_ms - run.first_ms, LONGEST_BACKOFF_MS);
 }
 
-static void extend_run(struct kf_failure_run *run, int64_t at_ms)
+static void extend_run(struct failure_run *run, int64_t at_ms)
 {
     if (at_ms > backoff_end_ms(*run) + 2 * NOTICEABLE_WAIT_MS)
         run->first_ms = at_ms;
@@ -104,6 +110,52 @@ static void on_close(struct client_grace *client, const struct kf_event *event)
     }
 }
 
+/* Whether it may be this member that tries the broker, which is KF_UNKNOWN for a bootstrap port. */
+static bool may_need(const struct kf_member *member, int64_t broker)
+{
+    if (!member->connection || (broker != KF_UNKNOWN && member->client_state.coordinator == broker))
+        return true;
+    for (size_t i = 0; i < member->owned.count; i++) {
+        int64_t leader = kf_partition_ownership(member->owned.items[i], member)->broker;
+        if (leader == KF_UNKNOWN || leader == broker)
+            return true;
+    }
+    return false;
+}
+
+/* Such a connection closes before its client has said who it is, so only its address is known. */
+static void on_failure_to_connect(struct kf_grace *grace, const struct kf_model *model,
+                                  const struct kf_known_connection *connection, int64_t at_ms)
+{
+    char *key = kf_format("%s %" PRId64, connection->address, connection->broker);
+    struct failure_run *outage =
+        kf_map_get_or_add(&grace->outages, kf_text_key(key), sizeof *outage);
+    free(key);
+    extend_run(outage, at_ms);
+    for (size_t g = 0; g < model->groups.count; g++) {
+        for (size_t i = 0; i < model->groups.items[g]->tracked.count; i++) {
+            const struct kf_member *member = model->groups.items[g]->tracked.items[i];
+            if (!member->client || !kf_text_equal(member->client->address, connection->address))
+                continue;
+            /* One that was in trouble when the outage began may have been sent to that broker. */
+            struct client_grace *client = grace_of(grace, member->client);
+            if (may_need(member, connection->broker) ||
+                client->until_ms + 2 * NOTICEABLE_WAIT_MS >= outage->first_ms)
+                excuse(client, backoff_end_ms(*outage));
+        }
+    }
+}
+
+static bool keep_outage(void *now_ms, struct kf_bytes key, void *outage)
+{
+    (void)key;
+    bool is_recent =
+        ((const struct failure_run *)outage)->last_ms + SWEEP_MS > *(const int64_t *)now_ms;
+    if (!is_recent)
+        free(outage);
+    return is_recent;
+}
+
 static void free_client(void *memory)
 {
     struct client_grace *client = memory;
@@ -125,6 +177,7 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
     if (event->at_ms >= grace->swept_ms + SWEEP_MS) {
         grace->swept_ms = event->at_ms;
         kf_map_filter(&grace->clients, keep_client, (void *)model);
+        kf_map_filter(&grace->outages, keep_outage, &grace->swept_ms);
     }
     bool closes = event->type == KF_EVENT_HANGUP || event->type == KF_EVENT_CLOSE;
     const struct kf_known_connection *connection =
@@ -132,10 +185,9 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
                                                : NULL;
     if (!connection)
         return;
-    /* Such a connection closes before its client has said who it is. */
     if (closes && (kf_text_equal(event->close.reason, "broker-unreachable") ||
                    (!connection->client && kf_text_equal(event->close.reason, "fault"))))
-        extend_run(&grace->outage, event->at_ms);
+        on_failure_to_connect(grace, model, connection, event->at_ms);
     if (connection->client)
         (closes ? on_close : on_call)(grace_of(grace, connection->client), event);
 }
@@ -143,9 +195,8 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
 void kf_grace_on_observation(struct kf_grace *grace, const struct kf_observation *observation)
 {
     if (observation->kind == KF_OBSERVED_RECOVERY && observation->member->client)
-        excuse(
-            grace_of(grace, observation->member->client),
-            backoff_end_ms((struct kf_failure_run){observation->at_ms, observation->event.at_ms}));
+        excuse(grace_of(grace, observation->member->client),
+               backoff_end_ms((struct failure_run){observation->at_ms, observation->event.at_ms}));
 }
 
 int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *member)
@@ -156,11 +207,11 @@ int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *
     bool is_stopped = kf_member_kill(member) || member->faults.freeze;
     for (size_t i = 0; client && i < client->withheld.count; i++)
         is_stopped |= now_ms - client->withheld.items[i].since_ms > NOTICEABLE_WAIT_MS;
-    int64_t until_ms = KF_MAX(backoff_end_ms(grace->outage), client ? client->until_ms : 0);
-    return KF_MAX(until_ms, is_stopped ? now_ms : 0);
+    return KF_MAX(client ? client->until_ms : 0, is_stopped ? now_ms : 0);
 }
 
 void kf_grace_free(struct kf_grace *grace)
 {
     kf_map_free(&grace->clients, free_client);
+    kf_map_free(&grace->outages, free);
 }

@@ -4,15 +4,10 @@
 
 #include "model/model.h"
 
-/* Failures that follow one another closely. A client's backoff grows with their length. */
-struct kf_failure_run {
-    int64_t first_ms, last_ms;
-};
-
 /* Zeroed is empty. */
 struct kf_grace {
     struct kf_map clients; /* by the key of the model's client */
-    struct kf_failure_run outage;
+    struct kf_map outages; /* failures to connect, by source address and broker */
     int64_t swept_ms;
 };
 

@@ -12,14 +12,17 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
                               : member->group->heartbeat_interval_ms;
     int64_t since_ms =
         KF_MAX(client_state->last_request.at_ms, client_state->answered_ms) + interval_ms;
-    int64_t silent_fetching_ms =
-        client_state->last_fetch.at_ms - KF_MAX(since_ms, kf_grace_until_ms(check->grace, member));
     int64_t now_ms = check->model->now.at_ms;
-    bool still_fetches = now_ms - client_state->last_fetch.at_ms <
-                         client_state->fetch_wait_ms + check->settle_ms / 2;
-    /* Only the time up to its last fetch counts. */
-    if (!still_fetches || silent_fetching_ms <= member->session_timeout_ms / 2 - interval_ms ||
-        !kf_check_member_is_overdue(check, member, now_ms - silent_fetching_ms, KF_DUE_REPEATEDLY))
+    int64_t unfetched_ms = now_ms - client_state->last_fetch.at_ms;
+    int64_t excused_ms = kf_grace_until_ms(check->grace, member);
+    int64_t least_ms = member->session_timeout_ms / 2 - interval_ms;
+    if (unfetched_ms >= client_state->fetch_wait_ms + check->settle_ms / 2 ||
+        kf_member_kill(member) || client_state->last_fetch.at_ms - since_ms <= least_ms)
+        return;
+    /* Only the time up to its last fetch counts, and only once that is longer than `least_ms`. */
+    bool is_long = client_state->last_fetch.at_ms - excused_ms > least_ms;
+    if (!kf_check_is_overdue(check, member, since_ms + unfetched_ms,
+                             is_long ? excused_ms + unfetched_ms : now_ms, KF_DUE_REPEATEDLY))
         return;
     kf_check_find(
         check,

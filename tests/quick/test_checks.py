@@ -94,7 +94,8 @@ def test_a_zombie_that_reads_beside_the_new_owner_is_a_cost_and_no_finding(recor
     group.remove(c1)
     group.rebalance()
     recording.wait(15_000)
-    assert outcomes(recording) == {}
+    (skipped,) = outcomes(recording).items()
+    assert skipped[0] == "keeps-heartbeating" and skipped[1].startswith("a member was excused")
     assert recording.report()["groups"][0]["totals"]["longest_overlap_ms"] == 15_000
 
 

@@ -74,8 +74,7 @@ TEST(a_call_has_the_times_of_its_last_bytes)
     stage_now_ms += 25;
     assert_true(answer(*state, KF_API_FIND_COORDINATOR, 1, 7, "{'NodeId':2}"));
     assert_int_equal(times_recorded(*state, "\"api\":\"FindCoordinator\""), 1);
-    assert_int_equal(times_recorded(*state, "\"received_ms\":1000000"), 1);
-    assert_int_equal(times_recorded(*state, "\"answered_ms\":1000025"), 1);
+    assert_int_equal(times_recorded(*state, "\"received\":25,\"forwarded\":25,\"answered\":0"), 1);
 }
 
 TEST(a_client_is_identified_once)
