@@ -4,7 +4,9 @@ import struct
 
 
 def text(value):
-    return b"\xff\xff" if value is None else struct.pack(">h", len(value)) + value.encode()
+    if value is None:
+        return b"\xff\xff"
+    return struct.pack(">h", len(value.encode())) + value.encode()
 
 
 def partitions(by_topic):
