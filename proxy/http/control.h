@@ -4,6 +4,7 @@
 
 #include "check/analysis.h"
 #include "http/options.h"
+#include "recording/flight.h"
 #include "relay/proxy.h"
 
 /* All of it is borrowed, and must outlive the control port. */
@@ -11,8 +12,8 @@ struct kf_control_setup {
     const struct kf_control_options *options;
     struct kf_proxy *proxy;
     struct kf_analysis *analysis;
-    const char *scenarios;  /* their directory */
-    const char *record_dir; /* or NULL */
+    const char *scenarios;    /* their directory */
+    struct kf_flight *flight; /* without --record-dir, it has no directory */
     /* Stops the script of --script, calls kf_control_stop_scripts, and removes every fault. */
     void (*disarm)(void *context, const char *why);
     void *context;

@@ -109,6 +109,7 @@ void kf_exchange_free(struct kf_exchange *exchange)
         free(exchange->segments.items[i]);
     free(exchange->segments.items);
     json_decref(exchange->input);
+    kf_job_free(exchange->job);
     *exchange = (struct kf_exchange){0};
 }
 

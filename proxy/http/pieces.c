@@ -10,7 +10,7 @@
 
 static bool has_recorder(const struct kf_control *control, struct kf_exchange *exchange)
 {
-    return control->setup.record_dir ||
+    return control->setup.flight->directory ||
            kf_refuse(exchange, KF_HTTP_CONFLICT, NULL,
                      "this proxy has no flight recorder; start it with --record-dir");
 }
@@ -20,9 +20,10 @@ void kf_get_pieces(struct kf_control *control, struct kf_exchange *exchange)
     int64_t last_ms = KF_LATEST_MS;
     if (!kf_input_time(exchange, "last", &last_ms) || !has_recorder(control, exchange))
         return;
-    /* A progress event has the recorder write out what it holds. */
     kf_proxy_catch_up(control->setup.proxy);
-    kf_pieces pieces = kf_pieces_list(control->setup.record_dir);
+    if (control->setup.flight->path)
+        kf_writer_sync(&control->setup.flight->writer);
+    kf_pieces pieces = kf_pieces_list(control->setup.flight->directory);
     json_t *list = json_array();
     for (size_t i = 0; i < pieces.count; i++) {
         const struct kf_piece *piece = &pieces.items[i];
@@ -40,7 +41,7 @@ void kf_get_piece(struct kf_control *control, struct kf_exchange *exchange)
     const char *name = exchange->names[0];
     if (!has_recorder(control, exchange))
         return;
-    char *path = kf_format("%s/%s", control->setup.record_dir, name);
+    char *path = kf_format("%s/%s", control->setup.flight->directory, name);
     int fd =
         kf_is_piece_name(name) ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
     free(path);

@@ -6,6 +6,8 @@
 #include "http/scope_list.h"
 #include "report/excerpt.h"
 
+enum { LONGEST_MS = 10 * 60 * 1000, MOST_AT_ONCE = 2 };
+
 bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format)
 {
     const char *name = KF_FORMATS[KF_FORMAT_JSON].name;
@@ -15,31 +17,56 @@ bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format)
             kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "format", "%s", error.message));
 }
 
-static void free_text(const void *text, size_t size, void *unused)
+struct request {
+    enum kf_format format;
+    const struct kf_model *model;
+    const json_t *patterns;
+    const struct kf_outcome *outcome;
+    int64_t since_ms;
+};
+
+/* It runs in a copy of the process that then ends, and so frees nothing. */
+static int write_report(void *context, FILE *out)
 {
-    (void)size;
-    (void)unused;
-    free((void *)text);
+    const struct request *request = context;
+    struct kf_analysis excerpt;
+    kf_excerpt_take(&excerpt, request->model, request->patterns, request->outcome,
+                    request->since_ms);
+    kf_report_as(request->format, &excerpt, out, false);
+    return (int)kf_verdict_of(&excerpt).exit;
 }
 
-void kf_reply_report(const struct kf_control *control, struct kf_exchange *exchange,
+static void wake_server(void *server)
+{
+    kf_server_wake(server);
+}
+
+void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
                      enum kf_format format, const json_t *patterns,
                      const struct kf_outcome *outcome, int64_t since_ms)
 {
-    char *text = NULL;
-    size_t size = 0;
-    struct kf_analysis excerpt;
-    FILE *out = kf_must(open_memstream(&text, &size));
-    kf_excerpt_take(&excerpt, control->model, patterns, outcome, since_ms);
-    kf_report_as(format, &excerpt, out, false);
-    struct kf_verdict verdict = kf_verdict_of(&excerpt);
-    kf_exchange_add_header(exchange, KF_VERDICT_HEADER, kf_verdict_name(verdict.exit));
-    kf_verdict_free(&verdict);
-    kf_excerpt_free(&excerpt);
-    fclose(out);
-    struct evbuffer *body = kf_must(evbuffer_new());
-    evbuffer_add_reference(body, kf_must(text), size, free_text, NULL);
-    kf_reply_with(exchange, KF_FORMATS[format].media_type, body);
+    struct kf_error error;
+    struct request request = {format, control->model, patterns, outcome, since_ms};
+    exchange->media_type = KF_FORMATS[format].media_type;
+    exchange->wait_until_ms = exchange->began_ms + LONGEST_MS;
+    exchange->job = kf_job_start(control->server.base, write_report, &request, wake_server,
+                                 &control->server, &error);
+    if (!exchange->job)
+        kf_reply_error(exchange, KF_HTTP_UNAVAILABLE, NULL, "%s", error.message);
+}
+
+void kf_continue_report(struct kf_exchange *exchange)
+{
+    struct kf_job *job = exchange->job;
+    if (job->readable && kf_exchange_may_wait(exchange))
+        return;
+    if (job->result < 0) {
+        kf_reply_error(exchange, KF_HTTP_UNAVAILABLE, NULL, "the report could not be finished");
+        return;
+    }
+    kf_exchange_add_header(exchange, KF_VERDICT_HEADER, kf_verdict_name((enum kf_exit)job->result));
+    kf_reply_with(exchange, exchange->media_type, job->output);
+    job->output = NULL;
 }
 
 static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
@@ -50,6 +77,11 @@ static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
     if (!kf_input_number(exchange, "cursor", 0, KF_LATEST_MS, &cursor) ||
         !kf_input_scope(control, exchange, &scope))
         return;
+    /* Each copy of the process may come to cost as much memory as the original. */
+    if (kf_server_jobs(&control->server) >= MOST_AT_ONCE) {
+        exchange->wait_until_ms = exchange->began_ms + LONGEST_MS;
+        return;
+    }
     kf_proxy_catch_up(control->setup.proxy);
     if (scope)
         kf_reply_report(control, exchange, format, scope->patterns, &scope->outcome,

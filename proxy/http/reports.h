@@ -10,9 +10,12 @@ kf_handler kf_get_timeline;
 
 /* Reads `format`, as an index for kf_reply_report. */
 KF_MUST_USE bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format);
-/* Of the groups that the patterns hold, from `since_ms` on. */
-void kf_reply_report(const struct kf_control *control, struct kf_exchange *exchange,
+/* Of the groups that the patterns hold, from `since_ms` on, as they are now. */
+void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
                      enum kf_format format, const json_t *patterns,
                      const struct kf_outcome *outcome, int64_t since_ms);
+
+/* Takes the place of the handler from then on. */
+void kf_continue_report(struct kf_exchange *exchange);
 
 #endif

@@ -146,6 +146,8 @@ static bool admit(struct kf_control *control, struct kf_exchange *exchange)
 
 void kf_route_request(void *context, struct kf_exchange *exchange)
 {
-    if (exchange->input || admit(context, exchange))
+    if (exchange->job)
+        kf_continue_report(exchange);
+    else if (exchange->input || admit(context, exchange))
         find_route(exchange)->handle(context, exchange);
 }

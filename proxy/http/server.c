@@ -98,7 +98,7 @@ static void handle(struct kf_peer *peer)
     struct kf_exchange *exchange = &peer->exchange;
     server->handler(server->context, exchange);
     if (exchange->request && !peer->waits && server->waiting >= MOST_WAITING &&
-        !exchange->is_stream)
+        !exchange->is_stream && !exchange->job)
         kf_reply_error(exchange, KF_HTTP_TOO_MANY, NULL, "%d requests are waiting already",
                        MOST_WAITING);
     if (!exchange->request) {
@@ -271,6 +271,15 @@ void kf_server_wake(const struct kf_server *server)
     for (size_t i = 0; server->waiting > server->streams && i < server->peers.count; i++)
         if (server->peers.items[i]->waits && !server->peers.items[i]->exchange.is_stream)
             event_active(server->peers.items[i]->timer, EV_TIMEOUT, 0);
+}
+
+size_t kf_server_jobs(const struct kf_server *server)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < server->peers.count; i++)
+        count +=
+            server->peers.items[i]->exchange.job && server->peers.items[i]->exchange.job->readable;
+    return count;
 }
 
 void kf_server_broadcast(const struct kf_server *server, uint32_t types, struct kf_bytes line)

@@ -38,6 +38,8 @@ KF_MUST_USE bool kf_server_open(struct kf_server *server, const struct kf_addres
 void kf_server_serve(struct kf_server *server);
 /* Has each waiting request handled again, once the work at hand is done. */
 void kf_server_wake(const struct kf_server *server);
+/* How many requests have a job that is still running. */
+size_t kf_server_jobs(const struct kf_server *server);
 /* Writes to each stream that wants any of `types`. */
 void kf_server_broadcast(const struct kf_server *server, uint32_t types, struct kf_bytes line);
 void kf_server_free(struct kf_server *server);

@@ -1,29 +1,37 @@
 #include "process/peer_process.h"
 
+void kf_peer_search_end(struct kf_peer_search *search)
+{
+    if (search->processes)
+        closedir(search->processes);
+    if (search->descriptors)
+        closedir(search->descriptors);
+    search->processes = search->descriptors = NULL;
+}
+
 #ifndef HAVE_LINUX_SOCK_DIAG_H
 
-int64_t kf_peer_process(struct kf_peer_finder *finder, int fd)
+bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
 {
     (void)finder;
     (void)fd;
-    return -1;
+    search->pid = -1;
+    return true;
 }
 
 #else
 
-#include <dirent.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { NEARBY_DESCRIPTORS = 4 };
+enum { NEARBY_DESCRIPTORS = 4, LOOKS_PER_STEP = 128 };
 
 /* One end of the connection, in network order. IPv4 that reached an IPv6 socket is IPv4 here. */
 struct end {
@@ -140,60 +148,68 @@ static int next_number(DIR *directory)
     return -1;
 }
 
-static bool process_holds(struct kf_recent_process *process, const char *wanted)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", process->pid);
-    DIR *descriptors = opendir(path);
-    int fd = next_number(descriptors);
-    while (fd >= 0 && !descriptor_is(process->pid, fd, wanted))
-        fd = next_number(descriptors);
-    if (descriptors)
-        closedir(descriptors);
-    if (fd >= 0)
-        process->last_fd = fd;
-    return fd >= 0;
-}
-
-static int search_recent(struct kf_peer_finder *finder, const char *wanted)
+/* A process's next socket usually has the number of its last, or a little more. */
+static bool guess(struct kf_peer_search *search, struct kf_peer_finder *finder)
 {
     for (size_t i = 0; i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++) {
         struct kf_recent_process *process = &finder->recent[i];
         for (int fd = process->last_fd; fd <= process->last_fd + NEARBY_DESCRIPTORS; fd++) {
-            if (descriptor_is(process->pid, fd, wanted)) {
+            if (descriptor_is(process->pid, fd, search->wanted)) {
                 process->last_fd = fd;
-                return process->pid;
+                search->pid = process->pid;
+                return true;
             }
         }
     }
-    for (size_t i = 0; i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++)
-        if (process_holds(&finder->recent[i], wanted))
-            return finder->recent[i].pid;
-    return -1;
+    return false;
 }
 
-static int search_all(struct kf_peer_finder *finder, const char *wanted)
+static void remember(struct kf_peer_finder *finder, struct kf_recent_process process)
 {
-    DIR *processes = opendir("/proc");
-    struct kf_recent_process process = {next_number(processes), 0};
-    while (process.pid >= 0 && (process.pid == getpid() || !process_holds(&process, wanted)))
-        process.pid = next_number(processes);
-    if (processes)
-        closedir(processes);
-    if (process.pid > 0)
-        finder->recent[finder->next_slot++ % KF_RECENT_PROCESSES] = process;
-    return process.pid;
+    size_t slot = 0;
+    while (slot < KF_RECENT_PROCESSES && finder->recent[slot].pid != process.pid)
+        slot++;
+    finder->recent[slot < KF_RECENT_PROCESSES ? slot : finder->next_slot++ % KF_RECENT_PROCESSES] =
+        process;
 }
 
-int64_t kf_peer_process(struct kf_peer_finder *finder, int fd)
+/* The recent ones come first. Returns false after the last. */
+static bool open_next_process(struct kf_peer_search *search, const struct kf_peer_finder *finder)
 {
-    unsigned long inode = peer_inode(fd);
-    if (!inode)
-        return -1;
-    char wanted[32];
-    snprintf(wanted, sizeof wanted, "socket:[%lu]", inode);
-    int pid = search_recent(finder, wanted);
-    return pid > 0 ? pid : search_all(finder, wanted);
+    if (search->descriptors)
+        closedir(search->descriptors);
+    if (search->next_recent < KF_RECENT_PROCESSES && finder->recent[search->next_recent].pid) {
+        search->pid = finder->recent[search->next_recent++].pid;
+    } else {
+        search->processes = search->processes ? search->processes : opendir("/proc");
+        search->pid = next_number(search->processes);
+    }
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", search->pid);
+    search->descriptors = search->pid == getpid() ? NULL : opendir(path);
+    return search->pid >= 0;
+}
+
+bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
+{
+    if (!search->wanted[0]) {
+        unsigned long inode = peer_inode(fd);
+        search->pid = -1;
+        snprintf(search->wanted, sizeof search->wanted, "socket:[%lu]", inode);
+        if (!inode || guess(search, finder))
+            return true;
+    }
+    for (int looks = 0; looks < LOOKS_PER_STEP; looks++) {
+        int each = next_number(search->descriptors);
+        bool is_found = each >= 0 && descriptor_is(search->pid, each, search->wanted);
+        if (is_found)
+            remember(finder, (struct kf_recent_process){search->pid, each});
+        if (is_found || (each < 0 && !open_next_process(search, finder))) {
+            kf_peer_search_end(search);
+            return true;
+        }
+    }
+    return false;
 }
 
 #endif

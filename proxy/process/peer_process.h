@@ -2,6 +2,8 @@
 #ifndef KF_PROCESS_PEER_PROCESS_H
 #define KF_PROCESS_PEER_PROCESS_H
 
+#include <dirent.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,7 +17,20 @@ struct kf_peer_finder {
     size_t next_slot;
 };
 
-/* -1 if it is on another host, belongs to another user, or the system does not tell. */
-int64_t kf_peer_process(struct kf_peer_finder *finder, int fd);
+/* One search through /proc, which may be long. Zeroed is not begun. */
+struct kf_peer_search {
+    char wanted[32]; /* what the socket's link in /proc reads; empty before the first step */
+    size_t next_recent;
+    DIR *processes, *descriptors;
+    int pid; /* being looked through; at the end, the result */
+};
+
+/*
+ * Does a bounded amount of work, and returns whether the search is over. `pid` is then -1 if the
+ * peer is on another host, belongs to another user, or the system does not tell.
+ */
+bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd);
+/* Repeatable. */
+void kf_peer_search_end(struct kf_peer_search *search);
 
 #endif

@@ -111,8 +111,8 @@ static bool is_calm(const struct kf_model *model)
 /* A piece that begins between rebalances tells each of its own whole. */
 static bool is_full(const struct kf_flight *flight, const struct kf_event *event)
 {
-    int64_t size = flight->writer.whole_lines_size + (int64_t)flight->writer.pending.size -
-                   flight->opening_size;
+    int64_t size =
+        flight->writer.size + (int64_t)flight->writer.pending.size - flight->opening_size;
     int64_t age_ms = event->at_ms - flight->began_ms;
     if (size >= piece_limit(flight) || age_ms >= 2 * LONGEST_PIECE_MS)
         return true;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "recording/line.h"
-#include "recording/lines.h"
+#include "recording/spool.h"
 
 enum { FLUSH_SIZE = 64 * 1024 };
 
@@ -29,69 +29,32 @@ bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
         return KF_FAIL(error, "the recording %s exists; choose another name, or pass --force",
                        path);
     }
-    const char *extension = strrchr(path, '.');
-    if (extension && strcasecmp(extension, ".gz") == 0) {
-        writer->deflater = kf_alloc(sizeof *writer->deflater);
-        if (deflateInit2(writer->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16,
-                         MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-            kf_must(NULL);
-    }
     return true;
 }
 
-/* Pipes and devices cannot be cut, and need not be. */
-static void cut_to(const struct kf_writer *writer, off_t size)
+static void note_failure(struct kf_writer *writer, int cause)
 {
-    int ignored = ftruncate(writer->fd, size);
-    (void)ignored;
-}
-
-static void fail(struct kf_writer *writer, size_t written)
-{
+    if (!cause || writer->failed)
+        return;
     writer->failed = true;
     kf_error_set(&writer->failure, "cannot write the recording %s: %s; it stops here", writer->path,
-                 strerror(errno));
-    while (written && (writer->deflater || writer->pending.data[written - 1] != '\n'))
-        written--;
-    writer->whole_lines_size += (off_t)written;
-    cut_to(writer, writer->whole_lines_size);
+                 cause == EAGAIN ? "the disk or the pipe does not keep up" : strerror(cause));
 }
 
-/* After each flush, all that was written can be unpacked. */
-static void pack(struct kf_writer *writer, bool is_last)
+static void flush(struct kf_writer *writer)
 {
-    z_stream *deflater = writer->deflater;
-    struct kf_buffer packed = {0};
-    deflater->next_in = writer->pending.data;
-    deflater->avail_in = (uInt)writer->pending.size;
-    do {
-        deflater->next_out = kf_buffer_extend(&packed, FLUSH_SIZE);
-        deflater->avail_out = FLUSH_SIZE;
-        deflate(deflater, is_last ? Z_FINISH : Z_SYNC_FLUSH);
-        packed.size -= deflater->avail_out;
-    } while (!deflater->avail_out);
-    kf_buffer_free(&writer->pending);
-    writer->pending = packed;
-}
-
-static void flush(struct kf_writer *writer, bool is_last)
-{
-    size_t written = 0;
-    if (!writer->begun)
+    if (!writer->spool)
         return;
-    if (writer->deflater)
-        pack(writer, is_last);
-    while (written < writer->pending.size && !writer->failed) {
-        ssize_t count =
-            write(writer->fd, writer->pending.data + written, writer->pending.size - written);
-        if (count >= 0)
-            written += (size_t)count;
-        else if (errno != EINTR)
-            fail(writer, written);
-    }
-    if (!writer->failed)
-        writer->whole_lines_size += (off_t)written;
+    note_failure(writer, kf_spool_add(writer->spool, kf_buffer_bytes(&writer->pending)));
+    writer->size += (int64_t)writer->pending.size;
     writer->pending.size = 0;
+}
+
+void kf_writer_sync(struct kf_writer *writer)
+{
+    flush(writer);
+    if (writer->spool)
+        note_failure(writer, kf_spool_wait(writer->spool));
 }
 
 void kf_writer_on_event(void *context, const struct kf_event *event)
@@ -100,26 +63,30 @@ void kf_writer_on_event(void *context, const struct kf_event *event)
     if (writer->failed)
         return;
     kf_line_write(event, &writer->pending);
-    if (writer->pending.size >= FLUSH_SIZE || event->type == KF_EVENT_PROGRESS ||
-        event->type == KF_EVENT_END)
-        flush(writer, false);
+    if (writer->pending.size >= FLUSH_SIZE || event->type == KF_EVENT_PROGRESS)
+        flush(writer);
+    if (event->type == KF_EVENT_END)
+        kf_writer_sync(writer);
 }
 
 void kf_writer_begin(struct kf_writer *writer)
 {
-    writer->begun = true;
-    cut_to(writer, 0);
-    flush(writer, false);
+    const char *extension = strrchr(writer->path, '.');
+    int ignored = ftruncate(writer->fd, 0);
+    (void)ignored;
+    writer->spool = kf_spool_open(writer->fd, extension && strcasecmp(extension, ".gz") == 0);
+    flush(writer);
 }
 
 void kf_writer_close(struct kf_writer *writer)
 {
-    flush(writer, true);
-    if (writer->deflater)
-        deflateEnd(writer->deflater);
-    free(writer->deflater);
-    close(writer->fd);
-    if (writer->created && !writer->whole_lines_size)
+    struct stat status;
+    flush(writer);
+    if (writer->spool)
+        note_failure(writer, kf_spool_close(writer->spool));
+    else
+        close(writer->fd);
+    if (writer->created && stat(writer->path, &status) == 0 && !status.st_size)
         unlink(writer->path);
     kf_buffer_free(&writer->pending);
 }

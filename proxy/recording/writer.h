@@ -2,19 +2,16 @@
 #ifndef KF_RECORDING_WRITER_H
 #define KF_RECORDING_WRITER_H
 
-#include <sys/types.h>
-#include <zlib.h>
-
 #include "event/event.h"
 
 struct kf_writer {
     const char *path; /* borrowed */
     int fd;
-    bool created, begun;
-    off_t whole_lines_size;
+    bool created;
+    struct kf_spool *spool; /* NULL until it has begun */
     struct kf_buffer pending;
-    z_stream *deflater; /* NULL unless it is gzipped */
-    bool failed;        /* nothing more is written; `failure` says why */
+    int64_t size; /* of the lines that are no longer pending */
+    bool failed;  /* nothing more is written; `failure` says why */
     struct kf_error failure;
 };
 
@@ -25,6 +22,8 @@ KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool
 void kf_writer_on_event(void *context, const struct kf_event *event);
 /* Until this call events are only buffered, so that a run that cannot start spoils no file. */
 void kf_writer_begin(struct kf_writer *writer);
+/* Waits until the file has all the events so far. */
+void kf_writer_sync(struct kf_writer *writer);
 /* Removes a file that it created and never wrote to. */
 void kf_writer_close(struct kf_writer *writer);
 

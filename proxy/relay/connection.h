@@ -6,7 +6,8 @@
  *   CLOSED <--nothing left to do, from any state-- BOTH_GONE <--the other side too-----'
  *
  * The broker is dialled only after the client's TLS handshake, so a client that cannot prove itself
- * costs the broker nothing. Once the client has gone, delayed and held requests are still sent;
+ * costs the broker nothing. Its process is looked up then too.
+ * Once the client has gone, delayed and held requests are still sent;
  * once the broker has, the client still gets what was answered. In any state, a fault may block it.
  */
 #ifndef KF_RELAY_CONNECTION_H
@@ -93,6 +94,7 @@ struct kf_connection {
     char *peer_host;
     size_t bootstrap_index;
     struct kf_socket client, broker;
+    struct kf_peer_search peer_search;
     struct kf_dial *dial;
     struct event *timer;
     int64_t held; /* its share of the proxy's */

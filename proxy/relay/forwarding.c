@@ -50,6 +50,7 @@ static void close_now(struct kf_connection *connection, enum kf_close_reason rea
     if (connection->dial)
         kf_dial_cancel(connection->dial);
     connection->dial = NULL;
+    kf_peer_search_end(&connection->peer_search);
     kf_socket_cork(&connection->client, false);
     kf_socket_cork(&connection->broker, false);
     kf_socket_close(&connection->client,
@@ -182,17 +183,6 @@ static void proceed(struct kf_connection *connection, bool more_follows)
     account_for_memory(connection);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    struct kf_connection *connection = context;
-    if (connection->state == KF_CONNECTION_CLOSED)
-        kf_connection_free(connection);
-    else
-        proceed(connection, false);
-}
-
 static void on_dialled(void *context, int fd, size_t reached, const char *failure);
 
 static void on_progress(void *context)
@@ -205,6 +195,12 @@ static void on_progress(void *context)
         proceed(connection, false);
         return;
     }
+    if (!kf_peer_search_step(&connection->peer_search, &proxy->peers,
+                             connection->client.transport.fd)) {
+        kf_timer_set_us(connection->timer, 0);
+        return;
+    }
+    connection->decoder.pid = connection->peer_search.pid;
     kf_connection_advance(connection, KF_CLIENT_READY);
     if (connection->route->broker)
         connection->dial = kf_dial_start(&proxy->dialer, &connection->route->broker->address, 1, 0,
@@ -213,6 +209,17 @@ static void on_progress(void *context)
         connection->dial =
             kf_dial_start(&proxy->dialer, options->bootstrap.items, options->bootstrap.count,
                           proxy->preferred_bootstrap, on_dialled, connection);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_connection *connection = context;
+    if (connection->state == KF_CONNECTION_CLOSED)
+        kf_connection_free(connection);
+    else
+        on_progress(connection);
 }
 
 static const struct kf_address *broker_address(const struct kf_connection *connection)

@@ -122,8 +122,7 @@ bool kf_request_take(struct kf_connection *connection, struct kf_bytes frame)
     struct kf_inflight *inflight = kf_alloc(sizeof *inflight);
     struct kf_call *call = &inflight->call;
     struct kf_request header;
-    if (!connection->decoder.is_identified)
-        connection->decoder.pid = kf_peer_process(&proxy->peers, connection->client.transport.fd);
+
     inflight->arrived_us = kf_now_us();
     if (!kf_decode_request(&connection->decoder, call, frame, inflight->arrived_us / 1000,
                            &header)) {

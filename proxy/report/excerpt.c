@@ -1,7 +1,5 @@
 #include "report/excerpt.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "model/pattern.h"
 
@@ -63,22 +61,4 @@ void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
             each.changed_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         KEEP_IF(&part->checks.all[i].findings, struct kf_finding, each.at_ms >= since_ms);
-}
-
-void kf_excerpt_free(struct kf_analysis *excerpt)
-{
-    for (size_t i = 0; i < excerpt->model.groups.count; i++) {
-        struct kf_group *group = excerpt->model.groups.items[i];
-        free(group->rebalances.items);
-        free(group->spans.items);
-        free(group->tasks.items);
-        free(group);
-    }
-    free(excerpt->model.groups.items);
-    kf_map_free(&excerpt->model.groups_by_id, NULL);
-    free(excerpt->outcome.faults.items);
-    free(excerpt->outcome.marks.items);
-    free(excerpt->outcome.posted_scripts.items);
-    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-        free(excerpt->outcome.checks.all[i].findings.items);
 }

@@ -82,6 +82,7 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
         kf_control_stop_scripts(runtime->control, "the run ended");
     close_control(runtime);
     kf_proxy_free(&runtime->proxy);
+    kf_writer_sync(&runtime->writer);
     if (!failure && runtime->flight.has_failed)
         failure = runtime->flight.failure.message;
     if (!failure && runtime->writer.failed)
@@ -130,4 +131,3 @@ void kf_runtime_free(struct kf_runtime *runtime)
     free(runtime->script_path);
     free(runtime->script_library);
 }
-

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "runner/console.h"
-#include "runner/lifecycle.h"
-#include "runner/output.h"
 #include "process/paths.h"
 #include "process/spawn.h"
 #include "relay/clock.h"
 #include "relay/probe.h"
+#include "runner/console.h"
+#include "runner/lifecycle.h"
+#include "runner/output.h"
 
 static void on_signal(void *context, int number, bool from_terminal)
 {
@@ -57,7 +57,7 @@ static bool arm(struct kf_runtime *runtime, struct kf_error *error)
         return false;
     struct kf_script_setup setup = kf_runtime_script_setup(runtime);
     runtime->script = kf_script_load(&setup, error);
-    
+
     return runtime->script;
 }
 
@@ -152,7 +152,7 @@ static bool open_control(struct kf_runtime *runtime, struct kf_error *error)
         &runtime->proxy,
         &runtime->analysis,
         runtime->script_library,
-        options->record_dir,
+        &runtime->flight,
         kf_runtime_disarm,
         runtime,
     };
@@ -175,8 +175,10 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
     emit_start(runtime);
     if (runtime->interrupted || !kf_probe_cluster(&runtime->proxy, error) || runtime->interrupted)
         return false;
-    if (runtime->records)
+    if (runtime->records) {
         kf_writer_begin(&runtime->writer);
+        kf_writer_sync(&runtime->writer);
+    }
     if (options->record_dir)
         kf_flight_begin(&runtime->flight, kf_now_ms());
     /* A proxy goes on relaying without its recording; a run would only end in exit 2. */
@@ -230,4 +232,3 @@ bool kf_runtime_start(struct kf_runtime *runtime)
         kf_fail_with(&runtime->failure);
     return false;
 }
-

@@ -1,0 +1,108 @@
+#include "process/job.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "process/pipe.h"
+
+enum { OUTPUT_FD = 3, TRAILER_SIZE = 2 };
+
+/* A copy that kept a client's socket would keep that connection from closing. */
+static void close_descriptors_from(int first)
+{
+#ifdef __APPLE__
+    for (int fd = first; fd < getdtablesize(); fd++)
+        close(fd);
+#else
+    closefrom(first);
+#endif
+}
+
+/* The result travels after the output, since another part of kafault may reap the process. */
+static void run_copy(kf_job_work *work, void *input, int fd)
+{
+    dup2(fd, OUTPUT_FD);
+    close_descriptors_from(OUTPUT_FD + 1);
+    FILE *out = kf_must(fdopen(OUTPUT_FD, "w"));
+    int result = work(input, out);
+    fprintf(out, "%c%d", '\0', result);
+    /* The pipe closes only once the memory is gone, so the wait that follows its end is short. */
+    _exit(fflush(out) != 0);
+}
+
+static void end(struct kf_job *job)
+{
+    close(event_get_fd(job->readable));
+    event_free(job->readable);
+    job->readable = NULL;
+    if (waitpid(job->pid, NULL, WNOHANG) == 0 && kill(job->pid, SIGKILL) == 0)
+        waitpid(job->pid, NULL, 0);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct kf_job *job = context;
+    if (evbuffer_read(job->output, fd, -1) > 0)
+        return;
+    end(job);
+    struct evbuffer *all = job->output;
+    size_t size = evbuffer_get_length(all);
+    char trailer[TRAILER_SIZE] = {1};
+    job->output = kf_must(evbuffer_new());
+    evbuffer_remove_buffer(all, job->output, size - KF_MIN(size, TRAILER_SIZE));
+    if (evbuffer_remove(all, trailer, TRAILER_SIZE) == TRAILER_SIZE && !trailer[0])
+        job->result = trailer[1] - '0';
+    evbuffer_free(all);
+    job->on_end(job->context);
+}
+
+struct kf_job *kf_job_start(struct event_base *base, kf_job_work *work, void *input,
+                            void (*on_end)(void *context), void *context, struct kf_error *error)
+{
+    int ends[2];
+    if (!kf_pipe(ends, error))
+        return NULL;
+    /* The copy keeps signals blocked, as its handlers would write to a descriptor that it has
+     * closed. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0)
+        run_copy(work, input, ends[1]);
+    if (pid < 0)
+        kf_error_set(error, "cannot fork: %s", strerror(errno));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return NULL;
+    }
+    struct kf_job *job = kf_alloc(sizeof *job);
+    *job =
+        (struct kf_job){pid,
+                        kf_must(event_new(base, ends[0], EV_READ | EV_PERSIST, on_readable, job)),
+                        kf_must(evbuffer_new()),
+                        -1,
+                        on_end,
+                        context};
+    event_add(job->readable, NULL);
+    return job;
+}
+
+void kf_job_free(struct kf_job *job)
+{
+    if (!job)
+        return;
+    if (job->readable)
+        end(job);
+    if (job->output)
+        evbuffer_free(job->output);
+    free(job);
+}
