@@ -25,18 +25,18 @@ CLEANFILES += lua_modules.c
 EXTRA_DIST += proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 
 # The HTML report's page is compiled in. A module comes after those whose values it needs as it loads.
-web_files = body.html colours.css page.css timeline.css story.css \
-	packed.js dom.js words.js run.js spans.js group.js holdings.js theme.js view.js brush.js \
+web_files = body.html colours.css page.css timeline.css rebalance_details.css \
+	packed.js dom.js words.js run.js spans.js group.js owned_counts.js theme.js view.js brush.js \
 	raster.js pane.js event_lanes.js member_lanes.js partition_lanes.js task_lanes.js timeline.js \
-	pointer.js controls.js verdict.js summary.js rebalance_list.js story.js live.js main.js
+	pointer.js controls.js verdict.js summary.js rebalance_list.js rebalance_details.js live.js main.js
 nodist_libkafault_a_SOURCES += html_assets.c
 html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
 	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@
 CLEANFILES += html_assets.c
 EXTRA_DIST += proxy/report/web
 
-nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/act.lua \
-	scripts/kafault/replay/cast.lua scripts/kafault/replay/catch.lua \
+nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/actions.lua \
+	scripts/kafault/replay/member_map.lua scripts/kafault/replay/matcher.lua \
 	scripts/kafault/replay/patch.lua scripts/kafault/replay/sequence.lua \
 	scripts/kafault/replay/steps.lua \
 	scripts/kafault/scenario.lua scripts/chaos.lua \

@@ -36,16 +36,16 @@ names = scenario.chosen_from(names, args.faults)
 
 local group = scenario.group(args)
 local ends_ms = kf.now() + kf.ms(args.duration)
-local struck, strikes = {}, 0
+local armed, strikes = {}, 0
 
 ---@param draw number From 0 to 1.
 ---@return kafault.Member?
 local function choose_victim(draw)
     local free = {}
     for _, member in ipairs(scenario.reachable_members(group)) do
-        free[#free + 1] = not struck[member] and member or nil
+        free[#free + 1] = not armed[member] and member or nil
     end
-    return (#free > 1 or not next(struck)) and free[math.floor(draw * #free) + 1] or nil
+    return (#free > 1 or not next(armed)) and free[math.floor(draw * #free) + 1] or nil
 end
 
 ---@param victim kafault.Member
@@ -62,7 +62,7 @@ local function wreak()
         local name, length, draw = kf.pick(names), kf.random(1, kf.ms(args.longest)) .. "ms", kf.random()
         local victim = choose_victim(draw)
         if victim then
-            struck[victim], strikes = true, strikes + 1
+            armed[victim], strikes = true, strikes + 1
             kf.log(name, "for", length, "on", victim)
             local rule = { member = victim, optional = true }
             for key, value in pairs(FAULTS[name]) do
@@ -72,7 +72,7 @@ local function wreak()
             kf.sleep(length)
             fault:remove()
             await_return_or_end(victim)
-            struck[victim] = nil
+            armed[victim] = nil
         end
         kf.sleep(victim and args.rest or "1s")
     end

@@ -5,11 +5,11 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "replay/plan.h"
+#include "replay/script_text.h"
 #include "runner/console.h"
 #include "runner/input.h"
 #include "runner/output.h"
-#include "replay/plan.h"
-#include "replay/script_text.h"
 
 static bool scan_recordings(const struct kf_options *options, struct kf_scan *scan,
                             struct kf_error *error)
@@ -84,7 +84,7 @@ static void announce(const struct kf_scan *scan, const struct kf_plan *plan, con
         const json_t *number = json_object_get(step, "member");
         if (json_object_get(step, "note"))
             kf_say("step %zu%s%s: %s", i + 1, number ? ", for " : "",
-                   number ? plan->cast.items[json_integer_value(number) - 1]->name : "",
+                   number ? plan->members.items[json_integer_value(number) - 1]->name : "",
                    json_string_value(json_object_get(step, "note")));
     }
 }

@@ -8,7 +8,7 @@
 enum { KF_COMMAND_FAILS = 1U << KF_CHECK_COUNT };
 _Static_assert(KF_CHECK_COUNT < 31, "the bits of `failures` have run out");
 
-/* Zeroed is empty. It must not move once it has heard an event. */
+/* Zeroed is empty. It must not move once it has had an event. */
 struct kf_profile {
     struct kf_analysis analysis;
     bool sends[KF_API_COUNT];

@@ -20,7 +20,7 @@ struct kf_schedule {
 struct kf_setting_for_runs {
     const char *group; /* or NULL */
     size_t members;
-    int64_t linger_ms, patience_ms;
+    int64_t linger_ms, timeout_ms;
 };
 
 /* As kf_script_text takes it. An empty schedule only waits for the group. */

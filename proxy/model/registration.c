@@ -1,7 +1,7 @@
 /*
  *   PENDING --let in--> JOINED <--a new generation or assignment--> ASSIGNED
  *                         |  ^                                       |  ^
- *                         |  '------- heard from again -------.      |  |
+ *                         |  '------- it heartbeats ----------.      |  |
  *                         +-- the whole group falls silent --> PRESUMED_EXPIRED
  *                         v                                          v
  *                      REMOVED <--- it leaves, expires, is fenced or is replaced

@@ -22,7 +22,7 @@ struct kf_flight {
 
 /* Makes the directory if need be. */
 KF_MUST_USE bool kf_flight_open(struct kf_flight *flight, struct kf_error *error);
-/* A kf_event_handler whose context is the recorder. It must hear each event before the model does.
+/* A kf_event_handler whose context is the recorder. It must get each event before the model does.
  */
 void kf_flight_on_event(void *context, const struct kf_event *event);
 /* Opens the first piece. Until then, a proxy that cannot start leaves and deletes nothing. */

@@ -5,8 +5,9 @@
 #include "recording/reader.h"
 
 /*
- * Reads each file twice, and fails before any event is heard if they are not of one run. Otherwise
- * as kf_read_recording. Connections, faults and scripts get numbers that are unique in the whole.
+ * Reads each file twice, and fails before any event is passed on if they are not of one run.
+ * Otherwise as kf_read_recording. Connections, faults and scripts get numbers that are unique in
+ * the whole.
  */
 enum kf_reading kf_merge_recordings(char *const *paths, size_t count, kf_event_handler *handler,
                                     void *context, struct kf_error *error);

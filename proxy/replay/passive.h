@@ -4,9 +4,9 @@
 
 #include "replay/scan.h"
 
-/* Takes every event, before the model has heard it. */
+/* Takes every event, before the model has it. */
 void kf_passive_on_event(struct kf_scan *scan, const struct kf_event *event);
-/* Takes a call after the model has heard it. `sender` may be NULL. */
+/* Takes a call after the model has it. `sender` may be NULL. */
 void kf_passive_on_call(struct kf_scan *scan, const struct kf_event *event,
                         const struct kf_member *sender);
 void kf_passive_end(struct kf_scan *scan);

@@ -34,11 +34,11 @@ struct writer {
 
 static json_int_t number_of(struct kf_plan *plan, const struct kf_member *member)
 {
-    for (size_t i = 0; i < plan->cast.count; i++)
-        if (plan->cast.items[i] == member)
+    for (size_t i = 0; i < plan->members.count; i++)
+        if (plan->members.items[i] == member)
             return (json_int_t)i + 1;
-    KF_PUSH(&plan->cast, member);
-    return (json_int_t)plan->cast.count;
+    KF_PUSH(&plan->members, member);
+    return (json_int_t)plan->members.count;
 }
 
 static void set_time(json_t *entry, const char *key, int64_t ms)
@@ -46,7 +46,7 @@ static void set_time(json_t *entry, const char *key, int64_t ms)
     json_object_set_new(entry, key, kf_time_json(ms < 1000 ? ms / 10 * 10 : ms / 100 * 100));
 }
 
-/* As `divides` in scripts/kafault/replay/catch.lua. */
+/* As `divides` in scripts/kafault/replay/matcher.lua. */
 static bool begins_phase(const struct kf_step *step, const struct kf_member *member)
 {
     if (step->kind == KF_STEP_JOINS)
@@ -191,15 +191,15 @@ static const char *own_name(const struct kf_member *member)
 }
 
 /* NULL if no name tells members apart. */
-static json_t *list_names(const kf_members *cast)
+static json_t *list_names(const kf_members *members)
 {
     json_t *names = json_array();
     bool helps = false;
-    for (size_t i = 0; i < cast->count; i++) {
-        const char *name = own_name(cast->items[i]);
-        for (size_t j = 0; j < cast->count; j++)
-            name = j != i && kf_text_equal(own_name(cast->items[j]), name) ? "" : name;
-        helps |= *name && cast->count > 1;
+    for (size_t i = 0; i < members->count; i++) {
+        const char *name = own_name(members->items[i]);
+        for (size_t j = 0; j < members->count; j++)
+            name = j != i && kf_text_equal(own_name(members->items[j]), name) ? "" : name;
+        helps |= *name && members->count > 1;
         json_array_append_new(names, json_string(name));
     }
     if (!helps)
@@ -245,10 +245,10 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
     struct writer writer = {plan, scan, json_array()};
     write_steps(&writer);
     free(writer.departed.items);
-    plan->most_members = plan->most_members ? plan->most_members : plan->cast.count;
+    plan->most_members = plan->most_members ? plan->most_members : plan->members.count;
     plan->script = json_pack("{s:s*, s:o*, s:o}", "group",
                              scan->analysis.model.groups.count > 1 ? plan->group->id : NULL,
-                             "members", list_names(&plan->cast), "steps", writer.entries);
+                             "members", list_names(&plan->members), "steps", writer.entries);
     set_time(plan->script, "linger", linger_ms(scan, writer.before_ms));
     size_t count = json_array_size(writer.entries);
     return count <= MOST_STEPS ||
@@ -259,5 +259,5 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
 void kf_plan_free(struct kf_plan *plan)
 {
     json_decref(plan->script);
-    free(plan->cast.items);
+    free(plan->members.items);
 }

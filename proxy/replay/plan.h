@@ -7,7 +7,7 @@
 /* Zeroed is empty. */
 struct kf_plan {
     const struct kf_group *group;
-    kf_members cast; /* by number, from 1 */
+    kf_members members; /* by number, from 1 */
     size_t most_members;
     json_t *script; /* as kf_script_text takes it */
 };

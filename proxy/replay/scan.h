@@ -41,7 +41,7 @@ struct kf_step {
     bool is_injected;
     bool is_prologue;      /* it only sets the scene */
     bool matters;          /* a commit that was refused, or that a finding is about */
-    bool may_race;         /* its sender had not heard of the rebalance */
+    bool may_race;         /* its sender did not know of the rebalance */
     struct kf_step *begun; /* what an end ends */
     int64_t id;            /* that ties it to its end in the script, or 0 */
     int64_t last_ms;       /* of the errors or failures that it stands for */
@@ -54,7 +54,7 @@ struct kf_step {
 
 typedef KF_VEC(struct kf_step *) kf_steps;
 
-/* Set the window, and zero the rest. It must not move once it has heard an event. */
+/* Set the window, and zero the rest. It must not move once it has had an event. */
 struct kf_scan {
     /* Times since the recording's start, or Unix times. KF_UNKNOWN leaves that side open. */
     int64_t from_ms, to_ms;

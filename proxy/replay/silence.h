@@ -13,7 +13,7 @@ struct kf_heartbeat_history {
 /* Added if need be. */
 struct kf_heartbeat_history *kf_heartbeat_history_of(struct kf_scan *scan,
                                                      const struct kf_member *member);
-/* Call it before the model hears an event of that time. */
+/* Call it before the model gets an event of that time. */
 void kf_silence_check(struct kf_scan *scan, int64_t at_ms);
 void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
                         const struct kf_member *sender);

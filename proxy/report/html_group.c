@@ -117,9 +117,9 @@ static json_t *rebalance_json(const struct writer *writer, size_t index)
         (json_int_t)rebalance->slowest_ms, "protocol", kf_protocol_name(rebalance->protocol),
         "generation", kf_known_number(rebalance->generation), "members",
         (json_int_t)rebalance->members, "costs", kf_costs_json(&costs), "first_assigned",
-        (json_int_t)costs.first_assigned, "handovers", (json_int_t)rebalance->reassignments.count,
-        "steps", (json_int_t)rebalance->calls.count, "steps_left_out",
-        (json_int_t)rebalance->calls_left_out);
+        (json_int_t)costs.first_assigned, "reassignments",
+        (json_int_t)rebalance->reassignments.count, "steps", (json_int_t)rebalance->calls.count,
+        "steps_left_out", (json_int_t)rebalance->calls_left_out);
 }
 
 static void write_rebalances(const struct writer *writer)
@@ -134,7 +134,7 @@ static void write_rebalances(const struct writer *writer)
 static void write_spans(const struct writer *writer)
 {
     struct kf_html_table table =
-        kf_html_table_begin(writer->out, "tenures", "partition member from_ms to_ms");
+        kf_html_table_begin(writer->out, "ownershipSpans", "partition member from_ms to_ms");
     for (size_t i = 0; i < writer->group->spans.count; i++) {
         const struct kf_ownership_span *span = &writer->group->spans.items[i];
         kf_html_table_add(&table,
@@ -146,8 +146,9 @@ static void write_spans(const struct writer *writer)
 
 static void write_reassignments(const struct writer *writer)
 {
-    struct kf_html_table table = kf_html_table_begin(
-        writer->out, "handovers", "partition from to pause_ms resumed_ms reread overlap_ms flags");
+    struct kf_html_table table =
+        kf_html_table_begin(writer->out, "reassignments",
+                            "partition from to pause_ms resumed_ms reread overlap_ms flags");
     for (size_t r = 0; r < writer->group->rebalances.count; r++) {
         const struct kf_rebalance *rebalance = writer->group->rebalances.items[r];
         for (size_t i = 0; rebalance->confirmed && i < rebalance->reassignments.count; i++) {

@@ -141,9 +141,9 @@ static void plan_search(struct exploration *exploration, int64_t linger_ms)
     int64_t took_ms = first->analysis.outcome.last_ms - first->analysis.outcome.start_ms;
     exploration->setting.members = first->members;
     exploration->setting.linger_ms = first->runs_on ? linger_ms : linger_ms + 2 * took_ms;
-    exploration->setting.patience_ms = (first->forming_ms * 2 * options->explore.jobs +
-                                        KF_MAX(first->session_ms, 0) + SPARE_TIMEOUT_MS) /
-                                       1000 * 1000;
+    exploration->setting.timeout_ms = (first->forming_ms * 2 * options->explore.jobs +
+                                       KF_MAX(first->session_ms, 0) + SPARE_TIMEOUT_MS) /
+                                      1000 * 1000;
     kf_say(
         "with no fault: %zu member%s in a %s group, and %zu schedules of one or two faults to try",
         first->members, kf_plural((int64_t)first->members),

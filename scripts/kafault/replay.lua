@@ -2,13 +2,13 @@
 -- docs/replay.md explains them.
 
 local kf = require "kafault"
-local cast = require "kafault.replay.cast"
-local catch = require "kafault.replay.catch"
+local member_map = require "kafault.replay.member_map"
+local matcher = require "kafault.replay.matcher"
 local read_steps = require "kafault.replay.steps"
 local sequence = require "kafault.replay.sequence"
 
 local LOOK_AGAIN_MS = 250
--- Longer than a default heartbeat interval, within which members hear of a rebalance.
+-- Longer than a default heartbeat interval, within which members learn of a rebalance.
 local OPTIONAL_PATIENCE_MS = 5000
 
 ---@param step kafault.Step
@@ -22,7 +22,7 @@ end
 ---@param step kafault.Step
 local function miss(step)
     if step.is_required then
-        kf.skip(("%s did not recur; %s"):format(step.title, cast.describe()))
+        kf.skip(("%s did not recur; %s"):format(step.title, member_map.describe()))
     elseif step.keys.api ~= "OffsetCommit" then
         kf.log("passing over", step.title)
     end
@@ -36,9 +36,9 @@ return function(plan)
         patience = { default = plan.patience or "60s", type = "time", help = "for a step that must recur" },
     }
     local steps = read_steps(plan)
-    cast.begin(args.group, plan.members or {})
+    member_map.begin(args.group, plan.members or {})
     sequence.begin(steps)
-    catch.arm(steps)
+    matcher.arm(steps)
 
     kf.sleep "1ms"
     local had_command = #kf.instances() > 0

@@ -193,7 +193,7 @@ function scenario.accepted_heartbeat(member, options)
     }
 end
 
----Waits until its coordinator accepts it: an expulsion shows only when a member is next heard.
+---Waits until its coordinator accepts it: a removal shows only at the member's next request.
 ---@param member kafault.Member
 ---@param args table<string, any>
 function scenario.await_heartbeat(member, args)

@@ -109,13 +109,13 @@ def test_a_real_run_is_told_in_the_text_reports_words(show, name):
     assert text.startswith(report.text("h1"))
     assert "not processing" in report.text("footer")
     assert report.text("#checks summary").replace("Checks", "Checks:") in text
-    assert "was evicted, after fault" in report.text("#story-heading")
+    assert "was evicted, after fault" in report.text("#details-heading")
     entries = report.page.get_by_role("list", name="Rebalances").get_by_role("button").all()
     for entry, rebalance in zip(entries, group["rebalances"], strict=True):
         entry.click()
-        assert report.text("#story-heading") in text
-        assert report.figures("#story")["Moved"].split()[0] == str(len(rebalance["moved"]))
-        for partition, change, owners, pause, _ in report.rows("handovers"):
+        assert report.text("#details-heading") in text
+        assert report.figures("#details")["Moved"].split()[0] == str(len(rebalance["moved"]))
+        for partition, change, owners, pause, _ in report.rows("reassignments"):
             # The text puts long names on a line of their own.
             orders = itertools.permutations([owners.replace("→", "->"), pause])
             told = (" ".join([change, partition, *each]) for each in orders)
@@ -149,11 +149,11 @@ def test_the_mouse_selects_zooms_and_pans(show, record):
     report = show(record(a_minute()))
     mouse, keyboard = report.page.mouse, report.page.keyboard
     mouse.click(*report.point("partitions", 40_020, 5, 12))
-    assert report.text("#story-heading") == "Rebalance 3 at 40.0s, took 25ms: c0 left"
+    assert report.text("#details-heading") == "Rebalance 3 at 40.0s, took 25ms: c0 left"
     mouse.click(*report.point("rebalances", 20_010))
-    assert report.text("#story-heading") == "Rebalance 2 at 20.0s, took 25ms: c3 joined"
-    assert report.text("#story q") == "scaling up"
-    assert report.figures("#story")["Moved"] == "6 where 3 would do"
+    assert report.text("#details-heading") == "Rebalance 2 at 20.0s, took 25ms: c3 joined"
+    assert report.text("#details q") == "scaling up"
+    assert report.figures("#details")["Moved"] == "6 where 3 would do"
     assert report.tip("members", 10_000, 0, 4)[0] == "c0: 4 partitions"
     assert report.tip("members", 30_000, 0, 4)[0] == "c0: 3 partitions"
     assert report.tip("members", 50_000, 0, 4)[0] == "c0: not seen in the group"
@@ -194,7 +194,7 @@ def test_the_keyboard_alone_reaches_everything(show, record):
             break
     for key, number in [("n", 3), ("n", 3), ("p", 2), ("p", 1), ("p", 1), ("n", 2)]:
         press(key)
-        assert report.text("#story-heading").startswith(f"Rebalance {number} ")
+        assert report.text("#details-heading").startswith(f"Rebalance {number} ")
     for key, view in [
         ("+", (10_000, 40_000)),
         ("ArrowRight", (16_000, 46_000)),
@@ -220,7 +220,7 @@ def test_the_keyboard_alone_reaches_everything(show, record):
     press("ArrowDown")
     assert focused.text_content().startswith("3 c0 left")
     assert focused.get_attribute("aria-current") == "true"
-    assert report.text("#story-heading").endswith("c0 left")
+    assert report.text("#details-heading").endswith("c0 left")
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(show, record):
@@ -298,11 +298,11 @@ def test_names_stay_text(show, record):
     recording = record(troubled(HOSTILE, HOSTILE, HEBREW, HOSTILE))
     report = show(recording)
     assert report.text("#group-name").startswith(f"Group {HOSTILE_SHOWN} ")
-    assert report.text("#story q") == HOSTILE_SHOWN
+    assert report.text("#details q") == HOSTILE_SHOWN
     assert HOSTILE_SHOWN in report.text("#reasons")
     assert "</script><!--" in report.text("#faults")
     assert "</script><!--" in report.tip("members", 10_000, 1, 2)[0]
-    assert report.rows("handovers")[0][0] == f"\u2068{HEBREW}\u2069/3"
+    assert report.rows("reassignments")[0][0] == f"\u2068{HEBREW}\u2069/3"
     assert not re.search("[\x1b\u2028\u202e]", report.text("main"))
     assert report.page.locator("img").count() == 0
     assert report.page.locator("script").count() == 4
@@ -396,8 +396,8 @@ def test_a_big_group_is_all_there(show, record):
         assert sum(each - 1 not in columns for each in columns) == 24
 
     entries.last.click()
-    assert report.text("#story-heading").endswith("joined")
-    assert report.figures("#story")["Paused"] == "2,000 of 2,000 partitions"
+    assert report.text("#details-heading").endswith("joined")
+    assert report.figures("#details")["Paused"] == "2,000 of 2,000 partitions"
     report.page.get_by_role("button", name="Fit all lanes").click()
     report.page.locator("#partitions-pane .scroller").evaluate("each => each.scrollTo(0, 1e6)")
     labels = report.page.locator("#partitions-pane .labels > div")
@@ -411,6 +411,6 @@ def test_a_big_group_is_all_there(show, record):
 def test_a_storm_is_listed_a_page_at_a_time(show, record):
     report = show(record(synthetic.churn(members=2, partitions=2, rebalances=1100, calm_ms=2000)))
     report.page.locator("#rebalances [aria-current]").press("End")
-    assert report.text("#story-heading").startswith("Rebalance 1100 ")
+    assert report.text("#details-heading").startswith("Rebalance 1100 ")
     report.page.get_by_role("button", name="1,000 earlier").click()
     assert report.text("#rebalances [aria-current]").startswith("1000 ")

@@ -107,7 +107,7 @@ interface Rebalance {
   costs: Costs;
   first_assigned: number;
   /** How many rows of the group's two tables are its own. They follow those of the one before. */
-  handovers: number;
+  reassignments: number;
   steps: number;
   steps_left_out: number;
 }
@@ -126,8 +126,8 @@ interface GroupData {
   members: Member[];
   partitions: [topic: string, index: number, paused_since_ms: number | null][];
   rebalances: Rebalance[];
-  tenures: PackedTable;
-  handovers: PackedTable;
+  ownershipSpans: PackedTable;
+  reassignments: PackedTable;
   steps: PackedTable;
   tasks: PackedTable;
   subtopologies: string[];

@@ -4,7 +4,7 @@ import { allFindings, firedFaults, readData, run } from "./run.js";
 import { Spans } from "./spans.js";
 import { shown } from "./words.js";
 
-export const HANDOVER = { isFirst: 1, paused: 2, awaitsFetch: 4, inferred: 8 };
+export const REASSIGNMENT = { isFirst: 1, paused: 2, awaitsFetch: 4, inferred: 8 };
 export const ROLES = ["active", "standby", "warm-up"];
 
 /** A time from a table, where what has not ended is negative. @param {number} at_ms */
@@ -21,15 +21,15 @@ export class Group {
     this.partitions = data.partitions;
     this.subtopologies = data.subtopologies;
     this.names = data.names;
-    this.tenures = unpack(data.tenures);
-    this.handovers = unpack(data.handovers);
+    this.ownershipSpans = unpack(data.ownershipSpans);
+    this.reassignments = unpack(data.reassignments);
     this.steps = unpack(data.steps);
     this.tasks = unpack(data.tasks);
-    let handovers = 0;
+    let reassignments = 0;
     let steps = 0;
     this.rebalances = data.rebalances.map((each) => ({
       ...each,
-      firstHandover: (handovers += each.handovers) - each.handovers,
+      firstReassignment: (reassignments += each.reassignments) - each.reassignments,
       firstStep: (steps += each.steps) - each.steps,
     }));
     this.memberLanes = new Map(this.members.map(({ name }, lane) => [name, lane]));
@@ -42,7 +42,7 @@ export class Group {
   }
 
   findOwners() {
-    const { partition, from_ms, to_ms } = this.tenures;
+    const { partition, from_ms, to_ms } = this.ownershipSpans;
     const owners = new Spans(
       this.partitions.length,
       partition.length,
@@ -53,9 +53,9 @@ export class Group {
     return this.summary.protocol === "share" ? owners.stack() : owners;
   }
 
-  /** The rows after the handovers' own stand for the pauses that never ended. */
+  /** The rows after the reassignments' own stand for the pauses that never ended. */
   findPauses() {
-    const { partition, pause_ms, resumed_ms } = this.handovers;
+    const { partition, pause_ms, resumed_ms } = this.reassignments;
     const ended = partition.length;
     /** @param {number} row */
     const openSince = (row) => this.partitions[row - ended][2] ?? -1;
@@ -101,11 +101,11 @@ export class Group {
 
   /** From the first of its pauses, which may precede it, to the last. @param {number} index */
   extentOf(index) {
-    const { start_ms, end_ms, firstHandover, handovers } = this.rebalances[index];
-    const { pause_ms, resumed_ms } = this.handovers;
+    const { start_ms, end_ms, firstReassignment, reassignments } = this.rebalances[index];
+    const { pause_ms, resumed_ms } = this.reassignments;
     let from = start_ms;
     let to = end_ms ?? run.end_ms;
-    for (let row = firstHandover; row < firstHandover + handovers; row++) {
+    for (let row = firstReassignment; row < firstReassignment + reassignments; row++) {
       if (!pause_ms[row]) continue;
       from = Math.min(from, resumed_ms[row] - pause_ms[row]);
       to = Math.max(to, resumed_ms[row]);
@@ -113,9 +113,9 @@ export class Group {
     return { from, to };
   }
 
-  /** The rebalance that a row of the handovers belongs to, or -1. @param {number} row */
+  /** The rebalance that a row of the reassignments belongs to, or -1. @param {number} row */
   rebalanceOf(row) {
-    return this.rebalances.findIndex((each) => row < each.firstHandover + each.handovers);
+    return this.rebalances.findIndex((each) => row < each.firstReassignment + each.reassignments);
   }
 
   /** The one to show first: after a fault if any was, and doing the most harm. -1 if none. */

@@ -6,7 +6,7 @@ import { followedGroup, startFollowing } from "./live.js";
 import { startPointer } from "./pointer.js";
 import { RebalanceList } from "./rebalance_list.js";
 import { allFindings, run } from "./run.js";
-import { showStory } from "./story.js";
+import { showDetails } from "./rebalance_details.js";
 import { showGroupChoice, showSummary } from "./summary.js";
 import { startTheme } from "./theme.js";
 import { Timeline } from "./timeline.js";
@@ -28,7 +28,7 @@ function selectRebalance(index) {
   timeline.moment = null;
   timeline.view.reveal(chosen.group.rebalances[index].start_ms);
   timeline.redraw();
-  showStory(chosen.group, index);
+  showDetails(chosen.group, index);
   chosen.list.mark(index);
 }
 
@@ -47,7 +47,7 @@ function chooseGroup(index) {
   timeline.pointAt(undefined, -1);
   showSummary(group);
   if (group.rebalances.length) selectRebalance(group.mostTelling());
-  else showStory(group, -1);
+  else showDetails(group, -1);
   return group;
 }
 
@@ -86,7 +86,7 @@ function jumpToFault(fault) {
 
 startTheme(() => {
   timeline.redraw();
-  if (chosen) showStory(chosen.group, timeline.selected);
+  if (chosen) showDetails(chosen.group, timeline.selected);
 });
 showVerdict(jumpToFinding, jumpToFault);
 byId("no-group").hidden = run.groups.length > 0;

@@ -2,7 +2,7 @@
 import { element } from "./dom.js";
 import { faultLine, findingLine } from "./event_lanes.js";
 import { ROLES } from "./group.js";
-import { PARTITIONS_HELD, findHoldings, findStays } from "./holdings.js";
+import { PARTITIONS_HELD, findOwnedCounts, findStays } from "./owned_counts.js";
 import { Spans } from "./spans.js";
 import { HUES, hues, ink, memberFill, swatch } from "./theme.js";
 import { counted, joined, shown } from "./words.js";
@@ -34,9 +34,9 @@ function memberDetails({ bypasses, instance_id, application_server, rack, pid, s
 /** @param {Group} group @returns {Lanes} */
 export function memberLanes(group) {
   const { members } = group;
-  const holdings = findHoldings(group);
+  const ownedCounts = findOwnedCounts(group);
   const stayList = findStays(group);
-  const held = Spans.of(members.length, holdings);
+  const held = Spans.of(members.length, ownedCounts);
   const stays = Spans.of(members.length, stayList);
   const holdsNothing = group.summary.protocol === "other";
   return {
@@ -70,13 +70,13 @@ export function memberLanes(group) {
         const box = brush.box(held.from[span], held.to[span], y + inset, height - 2 * inset);
         const isWide = box.width > 6;
         brush.fill({ ...box, width: box.width - Number(isWide) }, isWide ? paint : ground);
-        brush.label(box, () => holdingWords(holdings[held.row[span]].counts), ink.text, ground);
+        brush.label(box, () => holdingWords(ownedCounts[held.row[span]].counts), ink.text, ground);
       }
     },
 
     paintSqueezed(raster, { spotlit }) {
       if (holdsNothing) raster.owners(stays, (row) => stayList[row].lane, spotlit);
-      else raster.owners(held, (row) => holdings[row].lane, spotlit);
+      else raster.owners(held, (row) => ownedCounts[row].lane, spotlit);
     },
 
     annotate(brush, middleOf, laneHeight) {
@@ -100,7 +100,7 @@ export function memberLanes(group) {
       const [span] = held.within(lane, at, at);
       const empty = holdsNothing ? "in the group" : "in the group, with no partition";
       const absent = stays.within(lane, at, at).length ? empty : "not seen in the group";
-      const state = span === undefined ? absent : holdingWords(holdings[held.row[span]].counts)[0];
+      const state = span === undefined ? absent : holdingWords(ownedCounts[held.row[span]].counts)[0];
       const faults = group.faults.filter(
         ({ victims, from, to }) => victims.includes(lane) && from <= at + slack && to >= at - slack,
       );

@@ -1,7 +1,7 @@
 // A lane for each partition, coloured by its owners, with its pauses on top.
 import { element } from "./dom.js";
 import { findingLine } from "./event_lanes.js";
-import { HANDOVER } from "./group.js";
+import { REASSIGNMENT } from "./group.js";
 import { run } from "./run.js";
 import { HUES, hues, ink, memberFill } from "./theme.js";
 import { counted, duration, inferredMark, preciseTime, shown } from "./words.js";
@@ -57,7 +57,7 @@ export function paintOwner(brush, { spotlit }, box, member, texts) {
 
 /** @param {Group} group @returns {Lanes} */
 export function partitionLanes(group) {
-  const { partitions, owners, pauses, tenures, handovers, rebalances } = group;
+  const { partitions, owners, pauses, ownershipSpans, reassignments, rebalances } = group;
   const findings = group.findings.map((finding) => ({
     finding,
     lane: partitions.findIndex(
@@ -66,10 +66,10 @@ export function partitionLanes(group) {
   }));
   /** @param {number} span */
   const pauseWords = (span) => {
-    const flags = handovers.flags[pauses.row[span]];
+    const flags = reassignments.flags[pauses.row[span]];
     const time = duration(pauses.to[span] - pauses.from[span]);
     if (flags === undefined) return ["paused, and not fetched since", "paused"];
-    return [`paused ${time}${inferredMark(flags & HANDOVER.inferred)}`, time];
+    return [`paused ${time}${inferredMark(flags & REASSIGNMENT.inferred)}`, time];
   };
   // A few pauses among thousands of lanes are drawn thicker, but never so that they look like all.
   const mostPaused = rebalances.reduce((most, { costs }) => Math.max(most, costs.paused), 0);
@@ -88,7 +88,7 @@ export function partitionLanes(group) {
 
     paint(brush, scene, lane, y, height) {
       paintTiers(brush, owners, lane, y, height, (box, row) => {
-        const member = tenures.member[row];
+        const member = ownershipSpans.member[row];
         paintOwner(brush, scene, box, member, () => [group.memberName(member)]);
       });
       let painted = NaN;
@@ -105,7 +105,7 @@ export function partitionLanes(group) {
     },
 
     paintSqueezed(raster, { spotlit, pauseWidth }) {
-      raster.owners(owners, (row) => tenures.member[row], spotlit);
+      raster.owners(owners, (row) => ownershipSpans.member[row], spotlit);
       raster.pauses(pauses, pauseWidth, squeezedPauseHeight);
     },
 
@@ -120,7 +120,7 @@ export function partitionLanes(group) {
         ...pauses.within(lane, at, at),
         ...pauses.within(lane, at - slack, at + slack),
       ];
-      const memberOf = (/** @type {number} */ span) => tenures.member[owners.row[span]];
+      const memberOf = (/** @type {number} */ span) => ownershipSpans.member[owners.row[span]];
       const lines = [
         group.partitionName(lane),
         ...holders.map(

@@ -1,8 +1,8 @@
 -- Takes the steps one after another. A call that comes early is held until its turn.
 
 local kf = require "kafault"
-local act = require "kafault.replay.act"
-local cast = require "kafault.replay.cast"
+local actions = require "kafault.replay.actions"
+local member_map = require "kafault.replay.member_map"
 
 -- For a broker to take one member's request before the next member's.
 local GAP_MS = 30
@@ -68,7 +68,7 @@ local function open(step)
     end
 end
 
----A call that crossed this one must be in hand first, or its sender would hear of this one and not send it.
+---A call that crossed this one must be in hand first, or its sender would learn of this one and not send it.
 ---@param step kafault.Step
 ---@return boolean
 local function awaits_racer(step)
@@ -82,13 +82,13 @@ end
 ---@param step kafault.Step
 ---@return boolean
 local function is_stable(step)
-    local group, keys = cast.group, step.keys
+    local group, keys = member_map.group, step.keys
     if not group or not (keys.fetching and group.is_fetching or group.is_stable)(group) then
         return false
     elseif keys.members and #group:members() ~= keys.members then
         return false
     elseif keys.leader then
-        cast.lead(keys.leader)
+        member_map.lead(keys.leader)
     end
     return true
 end
@@ -100,7 +100,7 @@ local function is_done(step, may_act)
     if step.kind == "stable" then
         return is_stable(step)
     end
-    return step.caught_ms ~= nil or may_act and act(step)
+    return step.caught_ms ~= nil or may_act and actions(step)
 end
 
 ---Passes every step that can pass now.
@@ -146,7 +146,7 @@ function sequence.let_go_of_overdue()
     local did = false
     for number = position, #steps do
         local step = steps[number]
-        local member = step.held_ms and step.kind ~= "joins" and cast.member(step.member)
+        local member = step.held_ms and step.kind ~= "joins" and member_map.member(step.member)
         if member and kf.now() - step.held_ms > (member.session_timeout_ms or SHORTEST_SESSION_MS) * 2 / 3 then
             kf.log(step.title, "goes out of turn, since its member's session would expire")
             open(step)

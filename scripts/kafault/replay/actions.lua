@@ -1,7 +1,7 @@
 -- The steps that the script itself takes, where the others wait for a client's call.
 
 local kf = require "kafault"
-local cast = require "kafault.replay.cast"
+local member_map = require "kafault.replay.member_map"
 
 local WORK = "Fetch,ShareFetch,Produce,ListOffsets,JoinGroup,SyncGroup,LeaveGroup,OffsetCommit,OffsetFetch"
 
@@ -19,7 +19,7 @@ function ACTS.fault(step, member)
     for key, value in pairs(step.keys) do
         keys[key] = value
     end
-    keys.group = keys.outage == "coordinator" and cast.group or nil
+    keys.group = keys.outage == "coordinator" and member_map.group or nil
     step.faults[1] = kf.rule(keys)
     return true
 end
@@ -37,7 +37,7 @@ end
 
 ---A coordinator that is really down runs no session timers. This one is up, so heartbeats must reach it.
 function ACTS.down(step)
-    local coordinator = cast.group and cast.group:coordinator()
+    local coordinator = member_map.group and member_map.group:coordinator()
     local wanted, duration = step.keys.broker, step.keys.duration
     local broker = wanted == "coordinator" and coordinator or other_than_coordinator(wanted, coordinator)
     if broker == "coordinator" then
@@ -47,14 +47,14 @@ function ACTS.down(step)
         return true
     end
     local work = kf.rule { api = WORK, broker = broker, drop = "close", optional = true }
-    local beats = kf.rule {
+    local heartbeats = kf.rule {
         api = "heartbeat", on = "response", broker = broker, drop = "close", optional = not step.is_required,
     }
     kf.spawn(function()
-        beats:await_hit { within = "10s", optional = true }
+        heartbeats:await_hit { within = "10s", optional = true }
         kf.sleep(duration)
         work:remove()
-        beats:remove()
+        heartbeats:remove()
     end)
     return true
 end
@@ -78,8 +78,8 @@ end
 
 ---The process of a member that was made to leave runs on, and can stand in for its successor.
 function ACTS.joins(step)
-    local predecessor = step.keys.replaces and cast.member(step.keys.replaces)
-    if predecessor and predecessor.killed_by and cast.recast(step.keys.replaces, step.member) then
+    local predecessor = step.keys.replaces and member_map.member(step.keys.replaces)
+    if predecessor and predecessor.killed_by and member_map.recast(step.keys.replaces, step.member) then
         predecessor:revive()
         return true
     end
@@ -97,5 +97,5 @@ end
 ---@return boolean done
 return function(step)
     local act = ACTS[step.kind]
-    return act and act(step, step.member and cast.member(step.member)) and true or false
+    return act and act(step, step.member and member_map.member(step.member)) and true or false
 end

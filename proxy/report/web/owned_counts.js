@@ -10,7 +10,7 @@ export const PARTITIONS_HELD = ROLES.length;
 const DEPARTURES = ["left", "evicted", "session-expired", "poll-interval", "fenced", "unknown"];
 
 /** @param {Group} group */
-export function findHoldings({ members, tenures, tasks }) {
+export function findOwnedCounts({ members, ownershipSpans, tasks }) {
   /** @type {Map<number, number[]>[]} By member and time, how each count changes. */
   const changes = members.map(() => new Map());
   /** @param {Table} table @param {number} row @param {number} kind @param {number} count */
@@ -28,7 +28,7 @@ export function findHoldings({ members, tenures, tasks }) {
     }
   };
   // One assignment is a run of rows that differ only in the partition.
-  const { member, from_ms, to_ms } = tenures;
+  const { member, from_ms, to_ms } = ownershipSpans;
   for (let row = 0, end = 0; row < member.length; row = end) {
     while (
       member[end] === member[row] &&
@@ -36,21 +36,21 @@ export function findHoldings({ members, tenures, tasks }) {
       to_ms[end] === to_ms[row]
     )
       end++;
-    hold(tenures, row, PARTITIONS_HELD, end - row);
+    hold(ownershipSpans, row, PARTITIONS_HELD, end - row);
   }
   tasks.role.forEach((role, row) => hold(tasks, row, role, 1));
 
   /** @type {Holding[]} */
-  const holdings = [];
+  const ownedCounts = [];
   changes.forEach((byTime, lane) => {
     const moments = [...byTime].filter(([, by]) => by.some(Boolean)).sort((a, b) => a[0] - b[0]);
     let counts = [0, 0, 0, 0];
     moments.forEach(([from, by], index) => {
       counts = counts.map((count, kind) => count + by[kind]);
-      if (counts.some(Boolean)) holdings.push({ lane, from, to: moments[index + 1][0], counts });
+      if (counts.some(Boolean)) ownedCounts.push({ lane, from, to: moments[index + 1][0], counts });
     });
   });
-  return holdings;
+  return ownedCounts;
 }
 
 /** From a call that gave it a generation to the cause that tells of its going. @param {Group} group */

@@ -1,17 +1,17 @@
 -- The rules that tie live calls to steps. They are armed in the order that they must be asked in.
 
 local kf = require "kafault"
-local cast = require "kafault.replay.cast"
+local member_map = require "kafault.replay.member_map"
 local patch = require "kafault.replay.patch"
 local sequence = require "kafault.replay.sequence"
 
 local ORDERED = "FindCoordinator,JoinGroup,SyncGroup,LeaveGroup,OffsetFetch,ListOffsets,OffsetCommit,"
     .. "ConsumerGroupHeartbeat,ShareGroupHeartbeat,StreamsGroupHeartbeat"
 
-local catch = {}
+local matcher = {}
 
 ---@type kafault.Step? The fault that has caught the request being judged.
-local struck
+local matched
 
 ---Whether a member's call that comes before `earlier` has passed belongs to an earlier phase.
 ---@param earlier kafault.Step
@@ -62,8 +62,8 @@ local function arm_fault(step)
     keys.skip, keys.races, keys.patch = nil, nil, nil
     keys.edit = step.keys.patch and patch(step.keys.patch)
     keys.when = function(_, call)
-        local number = cast.number_of(call)
-        if step.member and number ~= step.member or not cast.may_own(call) then
+        local number = member_map.number_of(call)
+        if step.member and number ~= step.member or not member_map.may_own(call) then
             return false
         elseif step.caught_ms then
             return true
@@ -74,7 +74,7 @@ local function arm_fault(step)
         end
         seen = seen + 1
         if seen > (step.keys.skip or 0) then
-            struck = keys.on ~= "response" and step or struck
+            matched = keys.on ~= "response" and step or matched
             take(step)
         end
         return step.caught_ms ~= nil
@@ -88,7 +88,7 @@ end
 ---@return boolean
 local function counts_as_join(request, call)
     return call.api ~= "JoinGroup" or call.version < 4 or request.MemberId ~= ""
-        or cast.instance_id(request, call) ~= nil
+        or member_map.instance_id(request, call) ~= nil
 end
 
 ---The step that the request is, if any.
@@ -98,7 +98,7 @@ end
 ---@return kafault.Step?
 local function step_of(own, request, call)
     for _, step in ipairs(own) do
-        if step.kind == "joins" and not step.passed and cast.is_joining(request, call) then
+        if step.kind == "joins" and not step.passed and member_map.is_joining(request, call) then
             if not step.caught_ms and counts_as_join(request, call) then
                 take(step)
             end
@@ -119,14 +119,14 @@ end
 ---@param own kafault.Step[]
 local function arm_gate(number, own)
     sequence.gates[number] = kf.rule { api = ORDERED, hold = true, optional = true, when = function(request, call)
-        if cast.number_of(call) ~= number then
+        if member_map.number_of(call) ~= number then
             return false
         end
         sequence.advance()
         local step = step_of(own, request, call)
         local current = sequence.current()
-        if struck and struck.member == number then
-            step = struck
+        if matched and matched.member == number then
+            step = matched
         elseif step and step.kind == "joins" and current and current.kind == "fault" and current.member == number then
             -- That fault is for one of the requests that the member joins with.
             return false
@@ -139,10 +139,10 @@ local function arm_gate(number, own)
 end
 
 ---@param steps kafault.Step[]
-function catch.arm(steps)
+function matcher.arm(steps)
     kf.rule { api = ORDERED .. ",Heartbeat", optional = true, when = function(_, call)
-        struck = nil
-        cast.number_of(call)
+        matched = nil
+        member_map.number_of(call)
     end }
     local by_member, numbers = {}, {}
     for _, step in ipairs(steps) do
@@ -159,4 +159,4 @@ function catch.arm(steps)
     end
 end
 
-return catch
+return matcher

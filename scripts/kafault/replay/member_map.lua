@@ -2,7 +2,7 @@
 
 local kf = require "kafault"
 
-local cast = {
+local member_map = {
     ---@type kafault.Group?
     group = nil,
 }
@@ -21,21 +21,21 @@ local players = {}
 
 ---@param group_id string?
 ---@param recorded_names string[]
-function cast.begin(group_id, recorded_names)
-    cast.group, names = group_id and kf.group(group_id), recorded_names
+function member_map.begin(group_id, recorded_names)
+    member_map.group, names = group_id and kf.group(group_id), recorded_names
 end
 
 ---@param request any
 ---@param call kafault.Call
 ---@return boolean
-function cast.is_joining(request, call)
+function member_map.is_joining(request, call)
     return call.api == "JoinGroup" or call.api:find ".Heartbeat$" ~= nil and request.MemberEpoch == 0
 end
 
 ---@param request any
 ---@param call kafault.Call
 ---@return string?
-function cast.instance_id(request, call)
+function member_map.instance_id(request, call)
     if call.api == "JoinGroup" then
         return request.GroupInstanceId
     end
@@ -70,10 +70,10 @@ end
 ---The sender's number. One that is joining is given the next.
 ---@param call kafault.Call
 ---@return integer?
-function cast.number_of(call)
-    local is_joining = cast.is_joining(call.request, call)
-    cast.group = cast.group or is_joining and call.group or nil
-    if not cast.group or call.group ~= cast.group then
+function member_map.number_of(call)
+    local is_joining = member_map.is_joining(call.request, call)
+    member_map.group = member_map.group or is_joining and call.group or nil
+    if not member_map.group or call.group ~= member_map.group then
         return nil
     end
     local number = find(function(player)
@@ -86,7 +86,7 @@ function cast.number_of(call)
     if number then
         players[number].member = players[number].member or call.member
     elseif is_joining then
-        local name = cast.instance_id(call.request, call) or call.client_id
+        local name = member_map.instance_id(call.request, call) or call.client_id
         number = free_number(name)
         players[number] = {
             member = call.member, connection = call.connection, client_id = call.client_id,
@@ -98,8 +98,8 @@ end
 
 ---Lets the live leader play the recorded one, unless names say who is who.
 ---@param number integer
-function cast.lead(number)
-    local leader = cast.group and cast.group:leader()
+function member_map.lead(number)
+    local leader = member_map.group and member_map.group:leader()
     local own = leader and find(function(player)
         return player.member == leader
     end)
@@ -111,13 +111,13 @@ end
 ---Whether the call may be the group's: one that names no group and has no known sender may.
 ---@param call kafault.Call
 ---@return boolean
-function cast.may_own(call)
-    return not cast.group or not call.group or call.group == cast.group
+function member_map.may_own(call)
+    return not member_map.group or not call.group or call.group == member_map.group
 end
 
 ---@param number integer
 ---@return kafault.Member?
-function cast.member(number)
+function member_map.member(number)
     return players[number] and players[number].member
 end
 
@@ -125,8 +125,8 @@ end
 ---@param old integer
 ---@param new integer
 ---@return kafault.Member?
-function cast.recast(old, new)
-    if players[new] or not cast.member(old) then
+function member_map.recast(old, new)
+    if players[new] or not member_map.member(old) then
         return nil
     end
     players[new], players[old] = players[old], {}
@@ -134,8 +134,8 @@ function cast.recast(old, new)
 end
 
 ---@return string
-function cast.describe()
-    return (cast.group or kf.group()):describe()
+function member_map.describe()
+    return (member_map.group or kf.group()):describe()
 end
 
-return cast
+return member_map

@@ -1,6 +1,6 @@
 // One rebalance: its cause and costs, what it did to each partition, and its requests.
 import { byId, element, fill, fillGradually, gauge } from "./dom.js";
-import { HANDOVER } from "./group.js";
+import { REASSIGNMENT } from "./group.js";
 import { run, timeOf } from "./run.js";
 import { costFigures, figure } from "./summary.js";
 import { swatch } from "./theme.js";
@@ -28,7 +28,7 @@ const rowsFrom = (first, count) => Array.from({ length: count }, (_, at) => firs
  * @param {string} id @param {string} title @param {string[]} headings @param {number[]} rows
  * @param {(row: number) => Child[]} cellsOf
  */
-function storyTable(id, title, headings, rows, cellsOf) {
+function detailsTable(id, title, headings, rows, cellsOf) {
   const body = element("tbody");
   const more = fillGradually(body, rows, rows.length > 30 ? 16 : 30, (row) =>
     element("tr", ...cellsOf(row).map((cell) => element("td", cell))),
@@ -51,35 +51,35 @@ function memberChip(group, lane) {
 }
 
 /** @param {Group} group @param {number} row */
-function handoverPauseWords({ handovers, members }, row) {
-  const flags = handovers.flags[row];
-  const overlap = handovers.overlap_ms[row];
-  let words = `paused ${duration(handovers.pause_ms[row])}${inferredMark(flags & HANDOVER.inferred)}`;
-  if (!(flags & HANDOVER.paused)) words = "no pause";
-  else if (members[handovers.to[row]]?.bypasses) words = "paused for a time not seen here";
-  else if (flags & HANDOVER.awaitsFetch) words = "paused, and not fetched since";
+function reassignmentPauseWords({ reassignments, members }, row) {
+  const flags = reassignments.flags[row];
+  const overlap = reassignments.overlap_ms[row];
+  let words = `paused ${duration(reassignments.pause_ms[row])}${inferredMark(flags & REASSIGNMENT.inferred)}`;
+  if (!(flags & REASSIGNMENT.paused)) words = "no pause";
+  else if (members[reassignments.to[row]]?.bypasses) words = "paused for a time not seen here";
+  else if (flags & REASSIGNMENT.awaitsFetch) words = "paused, and not fetched since";
   return joined([words, overlap && `two readers for ${duration(overlap)}`]);
 }
 
 /** Moves come first, and of many, the longest pauses. @param {Group} group @param {PlacedRebalance} rebalance */
-function handoverTable(group, { firstHandover, handovers, costs }) {
-  const { partition, from, to, pause_ms, reread, flags } = group.handovers;
+function reassignmentTable(group, { firstReassignment, reassignments, costs }) {
+  const { partition, from, to, pause_ms, reread, flags } = group.reassignments;
   /** @param {number} row */
   const moves = (row) => from[row] >= 0 && from[row] !== to[row];
-  const rows = rowsFrom(firstHandover, handovers).sort(
+  const rows = rowsFrom(firstReassignment, reassignments).sort(
     (a, b) =>
       Number(moves(b)) - Number(moves(a)) ||
-      (handovers > 30 ? pause_ms[b] - pause_ms[a] : 0) ||
+      (reassignments > 30 ? pause_ms[b] - pause_ms[a] : 0) ||
       partition[a] - partition[b],
   );
   const headings = ["Partition", "Change", "Owner", "Pause", "Read again", "Length of pause"];
-  return storyTable("handovers", "Partitions", headings, rows, (row) => [
+  return detailsTable("reassignments", "Partitions", headings, rows, (row) => [
     group.partitionName(partition[row]),
     moves(row)
       ? "moved"
       : from[row] >= 0
         ? "kept"
-        : flags[row] & HANDOVER.isFirst
+        : flags[row] & REASSIGNMENT.isFirst
           ? "first assigned"
           : "assigned",
     element(
@@ -88,7 +88,7 @@ function handoverTable(group, { firstHandover, handovers, costs }) {
       moves(row) && " \u2192 ",
       memberChip(group, to[row]),
     ),
-    handoverPauseWords(group, row),
+    reassignmentPauseWords(group, row),
     reread[row] >= 0 && digits(reread[row]),
     pause_ms[row] > 0 && gauge(0, pause_ms[row] / costs.longest_pause_ms),
   ]);
@@ -130,7 +130,7 @@ function requestTable(group, { firstStep, steps, steps_left_out, start_ms, end_m
     "Waited",
     `Over ${duration(last - first)}`,
   ];
-  return storyTable("requests", title, headings, rows, (row) => [
+  return detailsTable("requests", title, headings, rows, (row) => [
     `${asked_ms[row] < start_ms ? "-" : "+"}${duration(Math.abs(asked_ms[row] - start_ms))}`,
     memberChip(group, member[row]),
     group.names.apis[api[row]] ?? `API ${api[row]}`,
@@ -181,23 +181,23 @@ function rebalanceFigures({ partitions }, rebalance) {
 }
 
 /** @param {Group} group @param {number} index of the rebalance, or -1 if the group had none */
-export function showStory(group, index) {
+export function showDetails(group, index) {
   const rebalance = group.rebalances[index];
   if (!rebalance) {
-    byId("story-heading").textContent = "No rebalance was seen.";
-    fill(byId("story-body"), []);
+    byId("details-heading").textContent = "No rebalance was seen.";
+    fill(byId("details-body"), []);
     return;
   }
   const { number, start_ms, cause, protocol } = rebalance;
-  fill(byId("story-heading"), [
+  fill(byId("details-heading"), [
     element("small", `Rebalance ${number} at ${timeOf(start_ms)}, ${tookWords(rebalance)}: `),
     causeWords(cause),
   ]);
-  fill(byId("story-body"), [
+  fill(byId("details-body"), [
     protocol !== group.summary.protocol && element("p", `The group was ${protocol} then.`),
     ...causeNotes(rebalance),
     element("dl.figures", ...rebalanceFigures(group, rebalance)),
-    handoverTable(group, rebalance),
+    reassignmentTable(group, rebalance),
     requestTable(group, rebalance),
   ]);
 }
