@@ -44,7 +44,18 @@ def first_command(shared):
     return said
 
 
-def use(prefix, shared):
+def demo(_):
+    return "kafault demo", "its session expired"
+
+
+def scenario(prefix):
+    application = f"python3 -B {prefix}/share/kafault/launcher/demo_application.py"
+    options = "--local-cluster -s missed-poll -a members=3 --stop-after-script"
+    return f"kafault run {options} -- {application}", "did not poll in time"
+
+
+def use(prefix, shared, *ways):
+    """Each way starts a cluster, so only the build that differs most is used in both."""
     assert [each for each in EXTRAS if not any(prefix.glob(each))] == []
     home = Path(tempfile.mkdtemp(dir=shared))
     home.chmod(0o777)
@@ -52,12 +63,9 @@ def use(prefix, shared):
     variables = {"HOME": home, "TMPDIR": home, "PATH": f"{prefix}/bin:/usr/bin:/bin"}
     variables |= {"KAFKA_HOME": shared / "kafka", "JAVA_HOME": java_home}
     assert shell("kafault --version", home, NOBODY, **variables).startswith("kafault 0.")
-    assert "its session expired" in shell("kafault demo", home, NOBODY, **variables)
-
-    application = f"python3 -B {prefix}/share/kafault/launcher/demo_application.py"
-    options = "--local-cluster -s missed-poll -a members=3 --stop-after-script"
-    scenario = f"kafault run {options} -- {application}"
-    assert "did not poll in time" in shell(scenario, home, NOBODY, **variables)
+    for way in ways:
+        command, expected = way(prefix)
+        assert expected in shell(command, home, NOBODY, **variables)
     # Each of the consumers is a grandchild, and names this directory.
     assert str(home) not in shell("ps -A -ww -o args=", home)
 
@@ -68,14 +76,14 @@ def test_the_readmes_first_command_explains_a_rebalance_and_distcheck_passes(fir
 
 
 def test_from_a_clone(shared):
-    use(shared / "from-clone/.local", shared)
+    use(shared / "from-clone/.local", shared, scenario)
 
 
 def test_from_the_tarball_with_clang_and_no_autotools_or_linux_calls(shared):
     prefix = shared / "from-tarball/.local"
     calls = shell("nm -D bin/kafault", prefix)
     assert "splice" not in calls and "prctl" not in calls
-    use(prefix, shared)
+    use(prefix, shared, demo, scenario)
 
 
 def test_from_the_debian_package(shared):
@@ -83,4 +91,4 @@ def test_from_the_debian_package(shared):
     program("dh")
     assert "Inst kafault" in shell("apt-get install --simulate --reinstall ./kafault_*.deb", shared)
     shell("dpkg-deb --extract kafault_*.deb from-package", shared)
-    use(shared / "from-package/usr", shared)
+    use(shared / "from-package/usr", shared, demo)
