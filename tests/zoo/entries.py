@@ -30,6 +30,10 @@ class Entry:
         return self.folder.parent.name
 
     @property
+    def check(self):
+        return None if self.caught_by == "script" else self.caught_by
+
+    @property
     def name(self):
         return f"{self.client}/{self.folder.name}"
 

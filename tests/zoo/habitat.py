@@ -5,6 +5,7 @@ import os
 import sys
 
 from support.kafault import Kafault
+from support.reports import check_named
 from support.topics import Feeder, Topic, unique
 from support.waiting import now_ms
 from zoo import symptoms
@@ -50,8 +51,11 @@ def shows_bug(entry, output):
     return getattr(symptoms, entry.symptom)(output)
 
 
-def shows_failure(entry, report):
-    if not entry.caught_by:
-        return "the command exited with status 1" in report["reasons"]
-    verdicts = {each["name"]: each["verdict"] for each in report["checks"]}
-    return verdicts[entry.caught_by] == "fail"
+def failure(entry, report):
+    """The report's words for the failure that the entry expects, or None."""
+    if entry.check:
+        check = check_named(report, entry.check)
+        is_failed = check["verdict"] == "fail"
+        return f"{entry.check}: {check['findings'][0]['message']}" if is_failed else None
+    start = "the script failed" if entry.caught_by else "the command exited with status 1"
+    return next((each for each in report["reasons"] if each.startswith(start)), None)

@@ -19,10 +19,10 @@ from zoo.habitat import (
     SETTLE,
     Run,
     application,
+    failure,
     habitat,
     lone_consumer,
     shows_bug,
-    shows_failure,
 )
 from zoo.scale_out import SECOND
 
@@ -62,7 +62,7 @@ def replay(cluster, entry, options):
         with habitat(cluster, entry) as environment:
             arguments = ["replay", recording, *upstream, *files, "--", *command]
             status, _ = run_logged(folder, name, arguments, environment)
-        return status, status == 1 and shows_failure(entry, json.loads(files[1].read_text()))
+        return status, status == 1 and bool(failure(entry, json.loads(files[1].read_text())))
 
     recurred = sum(once(f"replay-{number}", affected)[1] for number in range(options.replays))
     fixed = f"exit {once('fixed', application(entry, entry.fixed))[0]}" if entry.fixed else "open"

@@ -68,6 +68,16 @@ def overtakes_a_commit(output):
     return any(older < newer for older in abandoned for newer in answered)
 
 
+def commits_an_older_offset(output):
+    newest = {}
+    for line in output.of_first("committed"):
+        partition, offset = map(int, line.words)
+        if offset < newest.get(partition, 0):
+            return True
+        newest[partition] = offset
+    return False
+
+
 def commits_what_another_reads(output):
     read_by_second = set()
     for line in output.lines:

@@ -7,7 +7,7 @@ import pytest
 from support.kafault import kafault
 from support.waiting import PATIENCE
 from zoo.entries import ENTRIES
-from zoo.habitat import OPTIONS, SETTLE, Run, application, habitat, shows_bug, shows_failure
+from zoo.habitat import OPTIONS, SETTLE, Run, application, failure, habitat, shows_bug
 
 ENTRY = {each.name: each for each in ENTRIES}
 
@@ -32,14 +32,15 @@ def test_a_replay_fails_until_the_bug_is_fixed(run, name):
     again = run("replay", entry, entry.affected[0], original.recording)
     assert shows_bug(entry, again.consumer_output())
     assert again.wait() == 1
-    assert shows_failure(entry, again.report())
+    assert failure(entry, again.report())
 
     fixed = run("replay", entry, entry.fixed, original.recording)
     assert not shows_bug(entry, fixed.consumer_output())
     assert fixed.wait() == 0
 
 
-def explore(cluster, upstream, entry, command, *options):
+def explore(cluster, upstream, entry, release, *options):
+    command = application(entry, release)
     with habitat(cluster, entry) as environment:
         arguments = [*upstream, *SETTLE, "--seed", "1", *options, "--", *command]
         return kafault("explore", *arguments, env=environment, timeout=10 * PATIENCE)
@@ -48,19 +49,18 @@ def explore(cluster, upstream, entry, command, *options):
 def test_explore_finds_a_bug_unaided_and_writes_a_script_that_shows_it(
     cluster, upstream, run, tmp_path
 ):
-    entry, out = ENTRY["kafkajs/gone-after-illegal-generation"], tmp_path / "found"
-    options = ("--out", out, "--failures", "1", "--jobs", "3", "--check", entry.caught_by)
-    # Two other failures may come first: it can throw at its start, and forget its member id.
-    options += ("--no-check", "keeps-membership")
-    command = ["sh", "-c", '"$@" || true', "sh", *application(entry, entry.affected[0])]
-    result = explore(cluster, upstream, entry, command, *options)
+    entry, out = ENTRY["franz-go/idle-after-stale-epoch"], tmp_path / "found"
+    options = ("--out", out, "--failures", "1", "--jobs", "3")
+    result = explore(cluster, upstream, entry, entry.affected[0], *options)
     assert result.returncode == 1, result.stderr
-    assert re.search(r"FOUND in run \d+: rejoins failed with 1 fault", result.stderr)
+    said = "keeps-fetching failed with 1 fault: OffsetFetch gets STALE_MEMBER_EPOCH at the start"
+    assert re.findall(r"FOUND in run \d+: (.*); see", result.stderr) == [said]
 
-    (found,) = out.glob("rejoins-*")
+    (found,) = out.glob("keeps-fetching-*")
     assert kafault("check", found / "recording.jsonl").returncode == 1
     script = (*OPTIONS, "-s", found / "script.lua")
-    assert run("run", entry, entry.affected[0], *script).wait() == 1
+    again = run("run", entry, entry.affected[0], *script)
+    assert (again.wait(), shows_bug(entry, again.consumer_output())) == (1, True)
     assert run("run", entry, entry.fixed, *script).wait() == 0
 
 
@@ -69,7 +69,7 @@ def test_explore_sets_aside_what_fails_with_no_fault_and_keeps_to_its_limit(
 ):
     entry = ENTRY["kafkajs/gone-after-illegal-generation"]
     options = ("--out", tmp_path, "--runs", "2", "--jobs", "2", "--max-rebalances", "0")
-    result = explore(cluster, upstream, entry, application(entry, entry.fixed), *options)
+    result = explore(cluster, upstream, entry, entry.fixed, *options)
     assert result.returncode == 0, result.stderr
     assert "set aside, since it fails with no fault: max-rebalances" in result.stderr
     assert "0 failures, and 0 unconfirmed, in 2 schedules" in result.stderr

@@ -3,9 +3,11 @@
 import pytest
 
 from support.kafault import ROOT
+from support.reports import check_named
+from support.waiting import PATIENCE
 from zoo import symptoms
 from zoo.entries import ENTRIES, ZOO
-from zoo.habitat import OPTIONS, Run, application, habitat, lone_consumer, shows_bug
+from zoo.habitat import OPTIONS, Run, application, failure, habitat, lone_consumer, shows_bug
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def run(cluster, upstream, processes, tmp_path):
         arguments = [*upstream, *OPTIONS, *entry.options, "--script", script, "--", *command]
         with habitat(cluster, entry) as environment:
             processes.append(Run(tmp_path / "run", arguments, env=environment))
-            processes[-1].wait()
+            processes[-1].wait(3 * PATIENCE)
         lines = (f"{at_ms} {text}\n" for at_ms, text in processes[-1].timed_lines)
         (tmp_path / "run" / "consumer.log").write_text("".join(lines))
         return processes[-1]
@@ -29,11 +31,6 @@ def case(entry, release):
     return pytest.param(entry, release, id=f"{entry.name}-{release}", marks=marks)
 
 
-def named_check(entry, report):
-    (check,) = (each for each in report["checks"] if each["name"] == entry.caught_by)
-    return check
-
-
 @pytest.mark.parametrize(
     ("entry", "release"), [case(entry, each) for entry in ENTRIES for each in entry.affected]
 )
@@ -42,13 +39,8 @@ def test_affected_release_fails(entry, release, run, record_property):
     assert shows_bug(entry, finished.consumer_output()), "the bug did not happen"
     report = finished.report()
     assert finished.wait() == 1
-    if entry.caught_by:
-        check = named_check(entry, report)
-        assert check["verdict"] == "fail"
-        reason = f"{entry.caught_by}: {check['findings'][0]['message']}"
-    else:
-        reason = "the command exited with status 1"
-        assert reason in report["reasons"]
+    reason = failure(entry, report)
+    assert reason, report["reasons"]
     record_property("zoo", f"{entry.name} {release} fails: {reason}")
 
 
@@ -59,7 +51,7 @@ def assert_healthy(entry, finished):
     report = finished.report()
     assert (finished.wait(), report["reasons"]) == (0, [])
     # A check that was left undecided would exit 0 as well.
-    assert not entry.caught_by or named_check(entry, report)["verdict"] == "pass"
+    assert not entry.check or check_named(report, entry.check)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -86,7 +78,7 @@ def table_row(entry):
         entry.fixed or "open",
         entry.trigger,
         entry.bug,
-        f"`{entry.caught_by}`" if entry.caught_by else "Its exit status",
+        {None: "Its exit status", "script": "The script"}.get(entry.caught_by, f"`{entry.check}`"),
     )
     return f"| {' | '.join(cells)} |"
 

@@ -12,6 +12,12 @@ def tell(event):
     return lambda _, partitions: print(event, *(each.partition for each in partitions))
 
 
+def tell_commit(error, partitions):
+    for each in partitions:
+        if not error and each.offset >= 0:
+            print("committed", each.partition, each.offset)
+
+
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
@@ -20,6 +26,7 @@ settings = {
     "group.id": os.environ["GROUP"],
     "heartbeat.interval.ms": 500,
     "auto.offset.reset": "earliest",
+    "on_commit": tell_commit,
     **dict(each.split("=", 1) for each in sys.argv[1:]),
 }
 consumer = Consumer(settings)
