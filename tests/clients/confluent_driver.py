@@ -102,8 +102,6 @@ def consume(index, own, commands):
             "enable.auto.commit": "output" not in own,
             "fetch.wait.max.ms": 100,
             "reconnect.backoff.max.ms": 500,
-            # Rarely, a cut-off consumer that keeps bootstrapping again stops dialling altogether.
-            "metadata.recovery.strategy": "none",
             "error_cb": lambda error: emit("error", text=str(error), consumer=index),
             **group_settings(own),
             **own.get("settings", {}),
