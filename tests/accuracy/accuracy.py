@@ -71,7 +71,8 @@ def main():
     print(*all_flaws, sep="\n")
     is_true = total["ownership equal"] == total["steps"] and not total["cause wrong"]
     is_telling = total["cause right"] >= LEAST_RIGHT * total["rebalances"]
-    return 0 if is_true and is_telling and not total["failed checks"] else 1
+    is_quiet = not total["failed checks"] and not total["warnings"]
+    return 0 if is_true and is_telling and is_quiet else 1
 
 
 if __name__ == "__main__":

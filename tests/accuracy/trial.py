@@ -5,7 +5,7 @@ import itertools
 import random
 
 from support.journal import Journal
-from support.reports import all_findings, only_group
+from support.reports import findings, only_group
 
 FEWEST_MEMBERS, MOST_MEMBERS = 2, 4
 EXPELLING_DELAY = "12s"
@@ -104,7 +104,7 @@ class Trial:
                 if not is_right:
                     flaws.append(f"from {step.from_ms}: {cause} for {truth}")
         counts["failed checks"] = sum(each["verdict"] == "fail" for each in report["checks"])
-        for name, messages in all_findings(report).items():
+        for name, messages in findings(report, self.remote.proxy.recording).items():
             # The trial is itself a storm of rebalances.
             if name != "no-storm":
                 counts["warnings"] += len(messages)

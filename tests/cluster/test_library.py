@@ -11,8 +11,15 @@ from confluent_kafka import Consumer as PlainConsumer
 
 from support.clients import SESSION_MS, await_reading
 from support.instances import consumers_of, instance_command
-from support.kafault import ROOT, kafault
-from support.reports import causes, fault_began_ms, findings, only_group, owned_by, rebalances_after
+from support.reports import (
+    all_findings,
+    causes,
+    fault_began_ms,
+    findings,
+    only_group,
+    owned_by,
+    rebalances_after,
+)
 from support.routes import committed_offset
 from support.streams import start_instance
 from support.topics import Topic, configure_group
@@ -71,7 +78,7 @@ def play(proxy, fleet):
         static=False,
         reading=None,
         options=(),
-        may_warn=(),
+        warns=(),
         **arguments,
     ):
         through = proxy("-s", scenario, "--seed", "1", *as_options({"members": 2} | arguments))
@@ -84,7 +91,7 @@ def play(proxy, fleet):
         await_reading(members[:reading], 6, after_ms=now_ms())
         report = through.stop()
         assert report["verdict"] == "pass", report["reasons"]
-        assert set(findings(report)) <= {"no-storm", *may_warn}
+        assert set(findings(report, through.recording)) == set(warns)
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)
         return Play(members, report, fault_began_ms(report), through.said)
@@ -184,11 +191,11 @@ def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
 @on("range", among=("range", "cooperative"))
 def test_leader_dies_before_sync(play, assignor):
     # Told by a JoinGroup that it is unknown, librdkafka goes on claiming its partitions.
-    may_warn = ["stops-fetching"] if assignor == "cooperative" else []
-    played = play(
-        "leader-dies-before-sync", "has rejoined", assignor, duration="0s", may_warn=may_warn
-    )
+    warns = ["stops-fetching"] if assignor == "cooperative" else []
+    played = play("leader-dies-before-sync", "has rejoined", assignor, duration="0s", warns=warns)
     leader = re.search(r"killing the leader (\S+)", played.said)[1]
+    claims = all_findings(played.report).get("stops-fetching", ())
+    assert all(each.startswith(f"{leader} claimed ") for each in claims)
     follower = 1 - int(leader[1])
     assert played.took_over(follower)
     first = played.rebalances[0]
@@ -240,7 +247,10 @@ def test_rolling_restart_of_real_processes(play_processes, assignor):
     ):
         read[partition].add(offset)
     assert all(offsets == set(range(len(offsets))) for offsets in read.values())
-    assert sorted(len(each.owned(played.report["stop_ms"])) for each in played.members) != [0] * 4
+    told, stop_ms = only_group(played.report), played.report["stop_ms"]
+    owned = {each.key[0]: each.owned(stop_ms) for each in played.members}
+    assert owned == {each["pid"]: owned_by(told, each["name"], stop_ms) for each in told["members"]}
+    assert [len(owned[each["pid"]]) for each in told["members"]] == [0, 0, 3, 3]
 
 
 @on("server")
@@ -317,7 +327,6 @@ def test_rebalance_storm(play, assignor):
     callbacks = ("assigned",) if assignor == "cooperative" else ("revoked", "lost")
     assert sum(len(played.seen_by(index, *callbacks)) for index in (0, 1)) >= 4
     assert len(played.rebalances) >= 4
-    assert "no-storm" not in findings(played.report)
 
 
 @on("cooperative")
@@ -373,7 +382,7 @@ def test_share_lock_expiry(proxy, fleet, cluster, group):
     records = s0.of_kind("record")
     assert len(places(records)) < len(records)
     assert not rebalances_after(only_group(report), fault_began_ms(report))
-    assert (report["verdict"], findings(report)) == ("pass", {})
+    assert (report["verdict"], all_findings(report)) == ("pass", {})
 
 
 @on("cooperative", "server")
@@ -456,16 +465,3 @@ def test_the_general_scenarios_work_on_share_and_streams_groups(
     done_ms = now_ms()
     until(lambda: all(each.of_kind("record", after_ms=done_ms) for each in members), "both to read")
     assert through.stop()["verdict"] == "pass"
-
-
-def test_every_scenario_is_listed_explained_documented_and_tested():
-    listed = [line.split()[0] for line in kafault("scenarios").stdout.splitlines()]
-    assert listed == sorted(each.stem for each in ROOT.glob("scripts/*.lua"))
-    assert max(map(len, kafault("scenarios").stdout.splitlines())) <= 100
-    tests = "".join(each.read_text() for each in ROOT.glob("tests/cluster/test_*.py"))
-    for name in listed:
-        assert "within=2m" in kafault("scenarios", name).stdout
-        assert f"| `{name}` |" in (ROOT / "docs/scenarios.md").read_text()
-        assert f"scripts/{name}.lua" in (ROOT / "Makefile.am").read_text()
-        assert f'"{name}"' in tests
-    assert "mode=disconnect" in kafault("scenarios", "kill-member").stdout

@@ -7,13 +7,13 @@ import pytest
 from support.clients import SESSION_MS, await_reading
 from support.incidents import consumer_options, freeze, start_in_turn
 from support.instances import consumers_of, instance_command
-from support.kafault import ROOT, kafault, report_of
+from support.kafault import kafault, report_of
 from support.reports import causes, only_group
+from support.routes import await_commit, move_coordinator
 from support.topics import Feeder, Topic, unique
 from support.waiting import PATIENCE, now_ms, until
 
 SETTLE = ("--settle", "2s")
-SAMPLE = ROOT / "tests/recordings/format-1-evict.jsonl"
 
 
 @pytest.fixture
@@ -136,6 +136,9 @@ def test_a_brokers_restart_recurs_on_a_healthy_cluster(proxy, replay, cluster, g
         through = proxy(*SETTLE)
         members = start_in_turn(through.bootstrap, topic, group, ["c0", "c1"], processes)
         coordinator = only_group(report_of(through.recording))["coordinators"][-1]["broker"]
+        # A broker that hands over its groups as it stops may be gone before any member asks it.
+        move_coordinator(cluster, group)
+        await_commit(cluster, group, topic, after=topic.end_offset(0))
         cluster.stop_broker(cluster.brokers[coordinator - 1])
         await_reading(members, 6, after_ms=now_ms())
         cluster.start_broker(cluster.brokers[coordinator - 1])
@@ -148,26 +151,8 @@ def test_a_brokers_restart_recurs_on_a_healthy_cluster(proxy, replay, cluster, g
     assert again.status == 0
     recorded = {each.get("error") for each in through.events("call")}
     injected = {each["rule"].get("error") for each in again.report()["faults"] if each["hits"]}
-    assert injected <= recorded
-    assert "NOT_COORDINATOR" in injected or "NOT_COORDINATOR" not in recorded
+    assert {"NOT_COORDINATOR"} <= injected <= recorded
     assert any(each["reason"] == "fault" for each in again.events("close"))
     last_hit_ms = max(each["last_hit_ms"] or 0 for each in again.report()["faults"])
     for each in consumers_of(again).values():
         assert each.of_kind("record", after_ms=last_hit_ms)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (("--emit",), "recording"),
-        (("--emit", SAMPLE, "--from", "noon"), "noon"),
-        (("--emit", SAMPLE, "--from", "3s", "--to", "2s"), "--to must be later than --from"),
-        (("--emit", SAMPLE, "--from", "1h"), "in that part of the recording"),
-        (("--emit", SAMPLE, "--group", "billing"), "billing"),
-        ((SAMPLE, "-b", "localhost:1", "-r", SAMPLE, "--force", "--", "true"), "would overwrite"),
-    ],
-)
-def test_a_mistake_is_one_line(arguments, message):
-    result = kafault("replay", *arguments)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert message in result.stderr

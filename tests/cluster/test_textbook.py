@@ -8,8 +8,9 @@ from support.clients import await_reading
 from support.journal import Journal
 from support.reports import member_named, only_group
 from support.streams import start_instance
-from support.topics import Feeder, Topic, configure_group, unique
+from support.topics import Feeder, Topic, configure_group, direct, unique
 from support.waiting import now_ms, until
+from support.wire import call
 
 RACKS = {"c0": "az-1", "c1": "az-2", "c2": "az-3"}
 
@@ -63,7 +64,7 @@ def test_rack_locality_with_three_racks(remote, fleet, racks, local):
     )
     print(racks, step.owned, locality)
     assert locality["partitions"] == pytest.approx(in_own_rack / 6, abs=0.001)
-    assert in_own_rack == local or (racks == "one falsified" and 2 < in_own_rack < 6)
+    assert in_own_rack == local
 
 
 def test_a_rewritten_rack_steers_fetches_to_a_follower(remote, fleet, cluster):
@@ -86,24 +87,37 @@ def test_a_rewritten_rack_steers_fetches_to_a_follower(remote, fleet, cluster):
 
 
 @pytest.mark.disrupts
-def test_replicas_that_really_move_rebalance_a_rack_aware_kip_848_group(remote, fleet, busy_topic):
+def test_replicas_that_really_move_rebalance_a_rack_aware_kip_848_group(
+    remote, fleet, cluster, busy_topic
+):
     journal = Journal(remote())
     started = fleet(journal.remote.bootstrap, "confluent", assignor="server")
+    settings = {"group.remote.assignor": "rack", "topic.metadata.refresh.interval.ms": 500}
     members = [
-        started.start(name, {"client.rack": rack, "group.remote.assignor": "rack"})
-        for name, rack in RACKS.items()
+        started.start(name, settings | {"client.rack": rack}) for name, rack in RACKS.items()
     ]
     before = journal.settle(*members)
     assert before.owned == {"c0": {0, 3}, "c1": {1, 4}, "c2": {2, 5}}
-    busy_topic.move_leader(0, 2)
+    # A move adds a replica and then removes one, and each is a rebalance. Taken at once, the two
+    # changes can pass through the proxy as one, which explains only the first rebalance.
+    for replicas in ([1, 2], [2]):
+        journal.remote.run("so_far = #group:rebalances()")
+        moved = {
+            "Name": busy_topic.name,
+            "Partitions": [{"PartitionIndex": 0, "Replicas": replicas}],
+        }
+        call(direct(cluster.brokers[0]), "AlterPartitionReassignments", 0, Topics=[moved])
+        journal.remote.run("""
+            group:await_rebalance { after = so_far, within = "60s" }
+            local function has_cause() return group:rebalances()[so_far + 1].cause.inferred end
+            kf.await(has_cause, { what = "its cause", within = "60s" })
+        """)
     until(lambda: 0 in members[1].owned(), "the partition to follow its replica")
     after = journal.settle(*members)
     told = only_group(journal.remote.stop())
 
     journal.assert_ownership_matches(told)
-    # A move is two changes, and clients may be told only of the second.
-    assert after.causes(told)[0] == ("metadata", None)
-    assert {kind for kind, _ in after.causes(told)} <= {"metadata", "unknown"}
+    assert after.causes(told) == [("metadata", None)] * 2
     moved = [each for one in after.rebalances(told) for each in one["moved"]]
     assert [(each["partition"], each["from"], each["to"]) for each in moved] == [(0, "c0", "c1")]
     assert told["rack_locality"]["partitions"] == 1

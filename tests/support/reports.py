@@ -1,5 +1,7 @@
 """Reading the JSON report."""
 
+import json
+
 
 def only_group(report):
     (group,) = report["groups"]
@@ -54,21 +56,70 @@ def all_findings(report):
     return {check["name"]: [each["message"] for each in check["findings"]] for check in checks}
 
 
-def findings(report):
-    """Without what librdkafka really does by chance: retry a failed commit after newer ones."""
-    librdkafka = {
-        (group["id"], member["name"])
-        for group in report["groups"]
-        for member in group["members"]
-        if "rdkafka" in (member["software"] or "")
-    }
+def findings(report, recording=None):
+    """All but those of the zoo's confluent-kafka/commits-out-of-order, which any cut-off can bring.
+
+    Give the recording, since the report alone shows only whether that bug was possible.
+    """
     found = all_findings(report)
-    backward = (
-        check_named(report, "commits-advance")["findings"] if "commits-advance" in found else ()
+    if "commits-advance" in found:
+        lines = recording and list(map(json.loads, recording.read_text().splitlines()))
+        found["commits-advance"] = [
+            each["message"]
+            for each in check_named(report, "commits-advance")["findings"]
+            if not is_librdkafka_retry(each, report, lines)
+        ]
+    return {name: messages for name, messages in found.items() if messages}
+
+
+def is_librdkafka_retry(finding, report, lines):
+    (group,) = (each for each in report["groups"] if each["id"] == finding["group"])
+    member = member_named(group, finding["member"])
+    if "rdkafka" not in (member["software"] or ""):
+        return False
+    if lines:
+        return goes_back(finding, member, lines) and was_held_back(finding, member, lines)
+    return bool(
+        any(each["hits"] and each["first_hit_ms"] < finding["at_ms"] for each in report["faults"])
+        or len(group["coordinators"]) > 1
+        or any(each["kind"] == "started-mid-life" for each in group["unseen"])
+        or member["protocol"] == "consumer"  # any rebalance can bring a STALE_MEMBER_EPOCH
     )
-    if all((each["group"], each["member"]) in librdkafka for each in backward):
-        found.pop("commits-advance", None)
-    return found
+
+
+def goes_back(finding, member, lines):
+    """Both commits are the member's and were accepted, and the later has the lower offset."""
+    calls = [lines[each["line"] - 1] for each in finding["events"]]
+    first, second = (
+        partition["CommittedOffset"]
+        for call in calls
+        for topic in call["request"]["Topics"]
+        for partition in topic["Partitions"]
+        if partition["PartitionIndex"] == finding["partition"]
+    )
+    return (
+        second < first
+        and finding["events"][0]["line"] < finding["events"][1]["line"]
+        and all("response" in each and "error" not in each for each in calls)
+        and all(each["request"]["MemberId"] in member["member_ids"] for each in calls)
+    )
+
+
+def was_held_back(finding, member, lines):
+    """The same offsets were refused before, or the member has lost its coordinator's connection.
+
+    Commits that queue in the client while it reconnects have never been on the wire.
+    """
+    *earlier, stale = (
+        each
+        for each in lines[: finding["events"][1]["line"]]
+        if each.get("request", {}).get("MemberId") in member["member_ids"]
+    )
+    return any(
+        each["connection"] != stale["connection"]
+        or ("error" in each and each["request"].get("Topics") == stale["request"]["Topics"])
+        for each in earlier
+    )
 
 
 def rebalances_between(group, from_ms, to_ms):
