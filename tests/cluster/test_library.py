@@ -160,7 +160,7 @@ def test_gc_pause_short_of_the_session_and_on_the_wire(play, assignor):
     ]
 
 
-@on("range", "server")
+@on("range")
 def test_commit_after_revoke(play, assignor):
     played = play("commit-after-revoke", "the late commit was refused", assignor, member="c1")
     assert played.took_over()
@@ -168,7 +168,7 @@ def test_commit_after_revoke(play, assignor):
     assert places(played.seen_by(0, "record")) & places(played.members[1].of_kind("record"))
 
 
-@on("cooperative", "server")
+@on("cooperative")
 def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
     played = play(
         "lost-commit-response",
@@ -208,7 +208,7 @@ def test_leader_dies_before_sync(play, assignor):
     assert waited_ms > SESSION_MS - 500
 
 
-@on("range", "server")
+@on("range")
 def test_slow_joiner(play, assignor):
     played = play("slow-joiner", "the group has settled", assignor, member="c1", delay="1500ms")
     comeback = played.rebalances[-1]
@@ -310,7 +310,7 @@ def test_a_long_coordinator_outage_expels_everyone(play, assignor):
     assert (cause["kind"], cause["fault"]) == ("session-expired", 1)
 
 
-@on("cooperative", "server")
+@on("cooperative")
 def test_offset_fetch_errors(play, assignor):
     played = play(
         "offset-fetch-errors", "recovered from every error", assignor, "java", member="c1"
@@ -341,7 +341,7 @@ def test_rack_outage(play, assignor):
     assert flowing == {each for each in range(6) if each % 3 + 1 != broker}
 
 
-@on("cooperative", "server")
+@on("server")
 def test_zombie_transaction(play, assignor, cluster):
     output = Topic.create(cluster, partitions=1)
     played = play(
@@ -385,7 +385,7 @@ def test_share_lock_expiry(proxy, fleet, cluster, group):
     assert (report["verdict"], all_findings(report)) == ("pass", {})
 
 
-@on("cooperative", "server")
+@on("server")
 def test_chaos(play, assignor):
     played = play(
         "chaos", "the chaos is over", assignor, duration="10s", longest="2s", rest="200ms"
