@@ -31,14 +31,7 @@ def fault_began_ms(report):
 
 
 def rebalances_after(group, at_ms):
-    def is_after(rebalance):
-        # An eviction dates from the arrival of the heartbeat that became a leave, before its hit.
-        evicts = rebalance["cause"]["kind"] in ("evicted", "poll-interval")
-        return rebalance["start_ms"] >= at_ms or (
-            evicts and (rebalance["end_ms"] or at_ms) >= at_ms
-        )
-
-    return list(filter(is_after, group["rebalances"]))
+    return [each for each in group["rebalances"] if each["start_ms"] >= at_ms]
 
 
 def causes(rebalances):
