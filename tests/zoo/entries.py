@@ -22,6 +22,7 @@ class Entry:
     options: Sequence[str] = ()
     partitions: int = 4
     replicas: int = 1
+    attempts: int = 1
     second_member: bool = False
     quick: bool = False
 

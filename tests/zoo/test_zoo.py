@@ -16,11 +16,12 @@ def run(cluster, upstream, processes, tmp_path):
         command = (application if triggered else lone_consumer)(entry, release)
         script = entry.folder / "trigger.lua" if triggered else ZOO / "no-trigger.lua"
         arguments = [*upstream, *OPTIONS, *entry.options, "--script", script, "--", *command]
+        folder = tmp_path / f"run-{len(processes)}"
         with habitat(cluster, entry) as environment:
-            processes.append(Run(tmp_path / "run", arguments, env=environment))
-            processes[-1].wait(3 * PATIENCE)
+            processes.append(Run(folder, arguments, env=environment))
+            processes[-1].wait(2 * PATIENCE)
         lines = (f"{at_ms} {text}\n" for at_ms, text in processes[-1].timed_lines)
-        (tmp_path / "run" / "consumer.log").write_text("".join(lines))
+        (folder / "consumer.log").write_text("".join(lines))
         return processes[-1]
 
     return to_the_end
@@ -35,8 +36,9 @@ def case(entry, release):
     ("entry", "release"), [case(entry, each) for entry in ENTRIES for each in entry.affected]
 )
 def test_affected_release_fails(entry, release, run, record_property):
-    finished = run(entry, release)
-    assert shows_bug(entry, finished.consumer_output()), "the bug did not happen"
+    runs = (run(entry, release) for _ in range(entry.attempts))
+    finished = next((each for each in runs if shows_bug(entry, each.consumer_output())), None)
+    assert finished, "the bug did not happen"
     report = finished.report()
     assert finished.wait() == 1
     reason = failure(entry, report)
