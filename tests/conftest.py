@@ -67,6 +67,9 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("disrupts"):
             item.add_marker(pytest.mark.xdist_group("disrupts"))
+        # These share the symbols of every object, which each worker would otherwise read again.
+        if item.nodeid.startswith("tests/project/"):
+            item.add_marker(pytest.mark.xdist_group("project"))
 
 
 @pytest.fixture(scope="session")

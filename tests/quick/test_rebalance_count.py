@@ -3,7 +3,7 @@
 import itertools
 
 from support.control import CONTROL, control_of
-from support.waiting import until
+from support.topics import poll_cluster
 from support.wire import Wire
 
 COUNT = """
@@ -22,6 +22,10 @@ def test_the_count_includes_forgotten_rebalances(serve, fake):
         for generation in range(1, 21):
             wire.call("JoinGroup", 0, GroupId="g", MemberId="m", SessionTimeoutMs=600_000)
             wire.call("SyncGroup", 0, GroupId="g", MemberId="m", GenerationId=generation)
-        until(lambda: len(control.get("/v1/report")["groups"][0]["rebalances"]) < 20, "forgetting")
+        poll_cluster(
+            lambda: len(control.get("/v1/report")["groups"][0]["rebalances"]) < 20,
+            "forgetting",
+            every_seconds=0.25,
+        )
     (said,) = control.post("/v1/scripts", source=COUNT)["log"]
     assert said.split() == ["true", "20"]
