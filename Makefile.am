@@ -73,7 +73,7 @@ dist_bash_DATA = packaging/completion/kafault
 zshdir = $(datadir)/zsh/site-functions
 dist_zsh_DATA = packaging/completion/_kafault
 
-dist_doc_DATA = LICENSE README.md
+dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
 	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/html-report.md \
@@ -126,8 +126,7 @@ FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
 matrix:
-	$(srcdir)/tools/test --matrix --numprocesses=2 tests/cluster/test_clients.py \
-		tests/cluster/test_library.py
+	$(srcdir)/tools/test --matrix --numprocesses=2 tests/cluster
 accuracy: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/accuracy
 installs:

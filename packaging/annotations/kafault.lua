@@ -168,6 +168,9 @@ function kf.await_exit(number, options) end
 ---@return integer number
 function kf.start_instance(number) end
 
+---@return boolean
+function kf.must_name_group() end
+
 ---@param rack? string
 ---@return integer[] ids
 function kf.brokers(rack) end

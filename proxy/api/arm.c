@@ -1,6 +1,12 @@
 #include "api/arm.h"
 
+#include "fault/selector.h"
 #include "fault/signalling.h"
+
+bool kf_api_needs_group(const struct kf_faults *faults, const struct kf_fault_limits *limits)
+{
+    return faults->is_shared_cluster && !faults->only_groups && !limits->groups;
+}
 
 struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                             const struct kf_member *member, struct kf_fault_limits limits,
@@ -10,8 +16,14 @@ struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void
     if (member && rule->kill && !member->client)
         is_allowed = KF_FAIL(error, "%s does not come through this proxy, so it cannot be killed",
                              member->name);
+    if (!member && !rule->group && rule->member && kf_selector_is_role(rule->member) &&
+        kf_api_needs_group(faults, &limits))
+        is_allowed = KF_FAIL_KEY(error, "group",
+                                 "member=%s could be in any group of this cluster; name one with "
+                                 "group=ID, or give --only-group",
+                                 rule->member);
     if (is_allowed)
-        return kf_faults_arm_with_limits(faults, rule, owner, member, limits);
+        return kf_faults_arm(faults, rule, owner, member, limits);
     kf_rule_free(rule);
     return NULL;
 }

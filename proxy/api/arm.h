@@ -4,6 +4,8 @@
 
 #include "fault/faults.h"
 
+/* Whether a script or a rule must name its group, since the first one seen could be anyone's. */
+bool kf_api_needs_group(const struct kf_faults *faults, const struct kf_fault_limits *limits);
 /* Takes the rule, even if it refuses. `member`, unless NULL, is whom the rule names. */
 struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
                             const struct kf_member *member, struct kf_fault_limits limits,

@@ -28,6 +28,8 @@ void kf_analysis_on_event(void *context, const struct kf_event *event)
     }
     connect_parts(analysis);
     kf_grace_on_event(&analysis->grace, &analysis->model, event);
+    if (!analysis->outcome.stop_ms)
+        kf_impact_on_event(&analysis->outcome.impact, &analysis->model, event);
     kf_model_on_event(&analysis->model, event);
     kf_outcome_on_event(&analysis->outcome, event);
     kf_checks_on_event(&analysis->outcome.checks, event);

@@ -122,6 +122,10 @@ bool kf_check_is_overdue(struct kf_check *check, const void *subject, int64_t si
         kf_map_put(&check->pending, kf_address_key(&subject), check);
     else if (check->model->now.at_ms - since_ms > check->settle_ms)
         kf_map_put(&check->excused, kf_address_key(&subject), check);
+    /* Whatever is excused up to this very moment may be so for ever. */
+    check->is_waiting |=
+        excused_ms != check->model->now.at_ms && waited_ms <= check->settle_ms &&
+        (is_late || kind == KF_DUE_ONCE || check->model->now.at_ms - since_ms > check->settle_ms);
     return waited_ms > check->settle_ms;
 }
 

@@ -55,6 +55,7 @@ struct kf_check {
     int64_t since_ms; /* what began earlier is not counted against a budget */
     bool is_final;    /* the run is ending */
     bool has_applied;
+    bool is_waiting; /* its last inspection found something that more time would decide */
 
     struct kf_map states; /* see kf_check_state */
     KF_VEC(struct kf_finding) findings;

@@ -2,6 +2,9 @@
 
 #include "model/pattern.h"
 
+/* Trouble that never ends keeps a check open for ever, so the wait for it has a limit. */
+enum { LONGEST_BACKOFF_MS = 30000, LONGEST_REBALANCE_MS = 360000 };
+
 static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_ms)
 {
     struct kf_check_options *options = &checks->options;
@@ -64,6 +67,8 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_final)
 {
     const struct kf_group *first = NULL;
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        checks->all[i].is_waiting = false;
     for (size_t g = 0; g < checks->model->groups.count; g++) {
         const struct kf_group *group = checks->model->groups.items[g];
         if (!kf_patterns_match(checks->groups, group->id))
@@ -78,14 +83,16 @@ static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_fina
     return first;
 }
 
-bool kf_checks_are_pending(const struct kf_checks *checks)
+bool kf_checks_are_pending(const struct kf_checks *checks, int64_t since_ms, int64_t now_ms)
 {
-    bool pending = false;
+    int64_t limit_ms = 2 * kf_check_settle_ms(&checks->options) + LONGEST_BACKOFF_MS;
+    bool is_pending = checks->inspected_ms <= since_ms && now_ms - since_ms < limit_ms;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
-        const struct kf_check *check = &checks->all[i];
-        pending |= check->fails && check->pending.count && !check->findings.count;
+        int64_t more_ms = i == KF_CHECK_converges ? LONGEST_REBALANCE_MS : 0;
+        is_pending |= checks->all[i].is_waiting && !checks->all[i].findings.count &&
+                      now_ms - since_ms < limit_ms + more_ms;
     }
-    return pending;
+    return is_pending && !checks->have_ended;
 }
 
 void kf_checks_end(struct kf_checks *checks)

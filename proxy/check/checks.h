@@ -20,8 +20,8 @@ struct kf_checks {
 /* Call it after the model has the event. */
 void kf_checks_on_event(struct kf_checks *checks, const struct kf_event *event);
 void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observation *observation);
-/* Whether a check that would fail the run is waiting to see what a member does. */
-bool kf_checks_are_pending(const struct kf_checks *checks);
+/* Whether a run that could have ended at `since_ms` should go on, so that a check can decide. */
+bool kf_checks_are_pending(const struct kf_checks *checks, int64_t since_ms, int64_t now_ms);
 /* Nothing from here on is judged. Repeatable. */
 void kf_checks_end(struct kf_checks *checks);
 void kf_checks_free(struct kf_checks *checks);

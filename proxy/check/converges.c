@@ -49,8 +49,9 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         kf_check_clear_pending(check, group);
     if (!rebalance || !has_living_member)
         return;
-    kf_check_is_overdue(check, group, since_ms, 0, KF_DUE_ONCE);
-    if (!kf_check_is_overdue(check, group, since_ms + rebalance_ms + session_ms, 0, KF_DUE_ONCE))
+    kf_check_is_overdue(check, group, since_ms, since_ms, KF_DUE_ONCE);
+    if (!kf_check_is_overdue(check, group, since_ms + rebalance_ms + session_ms, since_ms,
+                             KF_DUE_ONCE))
         return;
     const struct kf_member *member = awaited_member(group);
     for (size_t i = 0; i < check->findings.count; i++)

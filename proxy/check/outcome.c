@@ -84,12 +84,15 @@ void kf_outcome_on_event(void *context, const struct kf_event *event)
         break;
     case KF_EVENT_STOP:
         outcome->stop_ms = event->at_ms;
+        outcome->interruption = event->stop.signal;
         break;
     case KF_EVENT_ABORT:
         keep_text(&outcome->abort, event->note.text);
         outcome->abort_ms = event->at_ms;
         break;
     case KF_EVENT_SCRIPT:
+        outcome->script_armed_nothing |=
+            kf_text_equal(event->script.state, KF_SCRIPT_DONE) && !event->script.faults;
         if (event->script.id) {
             on_posted_script(outcome, event);
             break;
@@ -178,6 +181,8 @@ void kf_outcome_free(struct kf_outcome *outcome)
     free(outcome->faults.items);
     free(outcome->commands.items);
     free(outcome->failure);
+    free(outcome->damage);
+    kf_impact_free(&outcome->impact);
     free(outcome->script_name);
     free(outcome->script_state);
     free(outcome->script_message);

@@ -3,6 +3,7 @@
 #define KF_CHECK_OUTCOME_H
 
 #include "check/checks.h"
+#include "check/impact.h"
 
 struct kf_fault_summary {
     int64_t id, hits;
@@ -30,20 +31,24 @@ struct kf_posted_script {
 /* Zeroed is empty. */
 struct kf_outcome {
     int64_t start_ms, last_ms;
-    int64_t stop_ms; /* when kafault began to end the command, or 0 */
+    int64_t stop_ms;      /* when kafault began to end the command, or 0 */
+    int64_t interruption; /* the signal that ended the run, or 0 */
     json_t *options;
     bool ended;
     char *failure;
+    char *damage; /* why its recording is not all there, or NULL */
     size_t clients;
     int64_t undecodable; /* messages that did not fit the table */
     KF_VEC(struct kf_fault_summary) faults;
     KF_VEC(struct kf_command_end) commands;
     KF_VEC(struct kf_mark) marks;
     char *script_name, *script_state, *script_message;
+    bool script_armed_nothing; /* some script finished before any fault was armed */
     KF_VEC(struct kf_posted_script) posted_scripts;
     char *abort; /* why --abort-if-paused last undid every fault, or NULL */
     int64_t abort_ms;
     bool is_live; /* it is being asked about while the proxy serves */
+    struct kf_impact impact;
     struct kf_checks checks;
 };
 

@@ -33,20 +33,43 @@ static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *ve
     }
 }
 
+/* A job may have been about to finish anyway, and a test suite arms its own faults over HTTP. */
+static bool has_quit_at_fault(const struct kf_outcome *outcome)
+{
+    bool must_run_on = json_is_true(json_object_get(outcome->options, "stop_after_script"));
+    return outcome->impact.quit_fault &&
+           !json_is_true(json_object_get(outcome->options, "control")) &&
+           (must_run_on ||
+            outcome->impact.quit_after_ms <= kf_check_settle_ms(&outcome->checks.options));
+}
+
 static void judge_commands(const struct kf_outcome *outcome, struct kf_verdict *verdict)
 {
     for (size_t i = 0; i < outcome->commands.count; i++) {
         const struct kf_command_end *end = &outcome->commands.items[i];
-        if (end->stopped || end->status == 0)
+        bool quit = end->status == 0 && has_quit_at_fault(outcome);
+        if (end->stopped || (end->status == 0 && !quit))
             continue;
         char *who = outcome->commands.count > 1
                         ? kf_format("instance %" PRId64 " of the command", end->instance)
                         : kf_strdup("the command");
-        add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_COMMAND,
-                   end->signal > 0 ? kf_format("%s was ended by signal %" PRId64, who, end->signal)
-                                   : kf_format("%s exited with status %" PRId64, who, end->status));
+        add_reason(
+            verdict, KF_EXIT_FAILED, KF_ABOUT_COMMAND,
+            quit ? kf_format("%s quit %s after fault %" PRId64 ", without having recovered from it",
+                             who, kf_duration_show(outcome->impact.quit_after_ms).text,
+                             outcome->impact.quit_fault)
+            : end->signal > 0 ? kf_format("%s was ended by signal %" PRId64, who, end->signal)
+                              : kf_format("%s exited with status %" PRId64, who, end->status));
         free(who);
     }
+}
+
+bool kf_command_has_failed(const struct kf_outcome *outcome)
+{
+    struct kf_verdict verdict = {0};
+    judge_commands(outcome, &verdict);
+    kf_verdict_free(&verdict);
+    return verdict.exit == KF_EXIT_FAILED;
 }
 
 static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *verdict)
@@ -77,6 +100,44 @@ static char *explain_idle_fault(const struct kf_model *model, const struct kf_fa
                      fault->id, nearest.typed, nearest.best);
 }
 
+static bool has_finished_script(const struct kf_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->posted_scripts.count; i++)
+        if (kf_text_equal(outcome->posted_scripts.items[i].state, KF_SCRIPT_DONE))
+            return true;
+    return kf_text_equal(outcome->script_state, KF_SCRIPT_DONE);
+}
+
+static bool has_required_fault(const struct kf_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->faults.count; i++)
+        if (!json_is_true(json_object_get(outcome->faults.items[i].rule, "optional")))
+            return true;
+    return false;
+}
+
+/* NULL if the faults did test something, or there were none. */
+static char *why_untested(const struct kf_outcome *outcome)
+{
+    const struct kf_impact *impact = &outcome->impact;
+    bool is_idle = !impact->hits && !impact->launches && has_finished_script(outcome);
+    if (is_idle && outcome->faults.count)
+        return kf_strdup("none of the script's faults fired; let it run longer, or aim them at "
+                         "calls that the application makes");
+    if (is_idle && outcome->script_armed_nothing)
+        return kf_strdup(
+            "the script armed no fault; give it one, or leave out --script to run without faults");
+    if (impact->hits && !kf_impact_met_client(impact) &&
+        (!impact->saw_client || has_required_fault(outcome)))
+        return kf_strdup("the faults met no consumer and no producer; run one through the proxy, "
+                         "or aim the faults at its calls");
+    if (impact->first_kill && !impact->had_survivor)
+        return kf_format("fault %" PRId64 " killed %s, and no other member was there to take over; "
+                         "run two or more, as with --instances 2",
+                         impact->first_kill, impact->first_victim);
+    return NULL;
+}
+
 struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
@@ -89,6 +150,16 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
         add_reason(&verdict, KF_EXIT_FAILED, KF_ABOUT_FAULTS, kf_strdup(outcome->abort));
     judge_commands(outcome, &verdict);
     judge_checks(outcome, &verdict);
+    if (outcome->damage)
+        add_reason(
+            &verdict, KF_EXIT_UNTESTED, KF_ABOUT_KAFAULT,
+            kf_format("%s; only a whole recording can pass, so use the file as kafault wrote it",
+                      outcome->damage));
+    if (outcome->interruption)
+        add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
+                   kf_format("the run was ended by signal %" PRId64
+                             "; let the command finish, or end it with --stop-after-script",
+                             outcome->interruption));
     judge_script(outcome, &verdict, KF_SCRIPT_SKIPPED, KF_EXIT_UNTESTED, "tested nothing");
     if (!outcome->clients)
         add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
@@ -102,6 +173,9 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
             add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS,
                        explain_idle_fault(&analysis->model, fault));
     }
+    char *why = verdict.reasons.count ? NULL : why_untested(outcome);
+    if (why)
+        add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_FAULTS, why);
     return verdict;
 }
 

@@ -32,6 +32,8 @@ struct kf_verdict {
 };
 
 struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis);
+/* Whether an instance of the command failed by itself. */
+bool kf_command_has_failed(const struct kf_outcome *outcome);
 const char *kf_verdict_name(enum kf_exit exit);
 void kf_verdict_free(struct kf_verdict *verdict);
 

@@ -4,11 +4,15 @@
 #include <unistd.h>
 
 #include "base/nearest.h"
+#include "base/secrets.h"
 #include "cli/commands.h"
-#include "runner/console.h"
+#include "ctl/command.h"
 #include "ctl/verbs.h"
 #include "process/paths.h"
-#include "ctl/command.h"
+#include "runner/console.h"
+#include "runner/output.h"
+
+extern char **environ; /* NOLINT(readability-redundant-declaration) */
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -57,7 +61,15 @@ static enum kf_exit dispatch(const struct command *command, char **argv)
             kf_verbs_describe(stdout);
         kf_options_describe(command->bit, stdout);
     } else {
+        /* Should kafault be killed, nothing of an earlier run must pass for this one's. */
+        const char *outputs[] = {options.report, options.html, options.junit, options.ready_file};
+        for (size_t i = 0; i < KF_COUNT(outputs); i++)
+            kf_remove_output(outputs[i]);
         status = command->run(&options);
+    }
+    if (status == KF_EXIT_ERROR && kf_console_failure()) {
+        kf_remove_output(options.ready_file);
+        kf_write_failure(&options, kf_console_failure());
     }
     kf_options_free(&options);
     return status;
@@ -75,8 +87,13 @@ int main(int argc, char **argv)
 {
     static char help_option[] = "--help";
     fill_standard_descriptors();
- kf_paths_set_program(argv[0]);
- if (argc < 2) {
+    kf_paths_set_program(argv[0]);
+    for (int i = 1; i < argc; i++)
+        kf_secrets_learn(argv[i]);
+    for (char **variable = environ; *variable; variable++)
+        if (strncmp(*variable, "KAFAULT_", strlen("KAFAULT_")) == 0)
+            kf_secrets_learn(*variable);
+    if (argc < 2) {
         describe_commands(stderr);
         return KF_EXIT_ERROR;
     }

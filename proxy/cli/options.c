@@ -207,13 +207,15 @@ static bool read_arguments(struct kf_options *options, char **arguments, bool *i
                            struct kf_error *error)
 {
     bool takes_options = true;
+    bool is_valid = true;
+    struct kf_error later;
     while (*arguments) {
         if (takes_options && strcmp(*arguments, "--") == 0) {
             takes_options = false;
             arguments++;
         } else if (takes_options && (*arguments)[0] == '-' && (*arguments)[1]) {
-            if (!read_option(options, &arguments, is_given, error))
-                return false;
+            /* It goes on after an error, to learn which reports must tell of that. */
+            is_valid &= read_option(options, &arguments, is_given, is_valid ? error : &later);
         } else if (takes_options && options->command == KF_COMMAND_REPLAY) {
             KF_PUSH(&options->replay.recordings, *arguments++);
         } else {
@@ -223,7 +225,7 @@ static bool read_arguments(struct kf_options *options, char **arguments, bool *i
     }
     KF_PUSH(&options->operands, NULL);
     options->operands.count--;
-    return true;
+    return is_valid;
 }
 
 bool kf_options_parse(struct kf_options *options, char **arguments, struct kf_error *error)
@@ -250,4 +252,3 @@ void kf_options_describe(enum kf_command command, FILE *out)
         fprintf(out, "%*s %s\n", KF_MAX(HELP_COLUMN - width, 1), "", option->help);
     }
 }
-

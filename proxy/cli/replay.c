@@ -99,6 +99,7 @@ static enum kf_exit run_script(struct kf_options *options, const char *text)
     char *path = kf_format("%s/replay.lua", directory);
     options->script = path;
     options->stop_after_script = true;
+    options->fresh_groups |= !options->no_fresh_groups;
     enum kf_exit status = has_directory && kf_write_atomically(path, text, &error)
                               ? kf_command_run(options)
                               : kf_fail_with(&error);

@@ -55,6 +55,16 @@ bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *
 {
     bool has_tls = strncasecmp(url, "https://", strlen("https://")) == 0;
     const char *start = strstr(url, "://") ? strstr(url, "://") + strlen("://") : url;
+    const char *at = strrchr(start, '@');
+    if (at) {
+        const char *colon = memchr(start, ':', (size_t)(at - start));
+        const char *token = colon ? colon + 1 : start;
+        char *encoded = kf_format("%.*s", (int)(at - token), token);
+        free(client->token);
+        client->token = kf_must(evhttp_uridecode(encoded, false, NULL));
+        free(encoded);
+        start = at + 1;
+    }
     char *authority = kf_format("%.*s", (int)strcspn(start, "/"), start);
     struct kf_address address;
     bool is_read = kf_address_parse(authority, &address, error);
@@ -184,7 +194,9 @@ static void begin(struct asking *asking)
     }
     asking->connection = kf_must(evhttp_connection_base_bufferevent_new(
         base, NULL, socket, target->address.host, (uint16_t)target->address.port));
-    int seconds = strstr(request->path, "/await") ? WAIT_SECONDS : ANSWER_SECONDS;
+    int seconds = strstr(request->path, "/await") || strstr(request->path, "/v1/scopes/")
+                      ? WAIT_SECONDS
+                      : ANSWER_SECONDS;
     evhttp_connection_set_timeout(asking->connection, request->on_line ? STREAM_SECONDS : seconds);
     if (evhttp_make_request(asking->connection, compose(asking), method_of(request->method),
                             request->path) != 0)

@@ -8,13 +8,13 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "runner/console.h"
 #include "ctl/dump.h"
-#include "runner/output.h"
 #include "ctl/sidecars.h"
 #include "ctl/verbs.h"
 #include "http/exchange.h"
 #include "relay/clock.h"
+#include "runner/console.h"
+#include "runner/output.h"
 
 enum { WATCH_MS = 500 };
 
@@ -32,7 +32,7 @@ static bool has_several(const struct kf_ctl_client *client)
 static void print_json(json_t *json, const struct kf_target *from, FILE *out)
 {
     json_object_set_new(json, "proxy", json_string(from->url));
-    json_dumpf(json, out, JSON_REAL_PRECISION(15));
+    json_dumpf(json, out, JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII);
     fputc('\n', out);
 }
 
@@ -44,6 +44,22 @@ static void print_event(const struct kf_target *from, const char *line)
     json_decref(event);
     if (fflush(stdout) != 0)
         exit(KF_EXIT_PASSED);
+}
+
+/* A report has made its names harmless already. Anything else may steer a terminal. */
+static void print_body(const struct ctl *ctl, char *body, FILE *out)
+{
+    if (ctl->call.verb->kind == KF_REPORTS || ctl->call.verb->kind == KF_CLOSES_SCOPE) {
+        fputs(body, out);
+        return;
+    }
+    struct kf_buffer text = {0};
+    for (char *line; (line = strsep(&body, "\n"));) {
+        kf_text_add_printable(&text, line);
+        kf_buffer_puts(&text, body ? "\n" : "");
+    }
+    fputs(kf_buffer_text(&text), out);
+    kf_buffer_free(&text);
 }
 
 static void print_answers(const struct ctl *ctl, const kf_answers *answers, FILE *out)
@@ -62,7 +78,7 @@ static void print_answers(const struct ctl *ctl, const kf_answers *answers, FILE
         }
         if (has_several(&ctl->client))
             fprintf(out, "# %s\n", each->from->url);
-        fputs(kf_buffer_text(&each->body), out);
+        print_body(ctl, kf_buffer_text(&each->body), out);
     }
 }
 

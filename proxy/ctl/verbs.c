@@ -105,13 +105,20 @@ static void set_operand(struct kf_ctl_call *call, const char *name, const char *
     free(key);
 }
 
+/* A group's id may end in "=", as base64 does. */
+static bool is_field(const char *word)
+{
+    const char *equals = strchr(word, '=');
+    return equals && equals[strspn(equals, "=")];
+}
+
 /* Returns how many words it took, or -1. */
 static int read_operands(struct kf_ctl_call *call, char *const *words, size_t count)
 {
     size_t taken = 0;
     for (const char *name = call->verb->operands; *(name += strspn(name, " "));) {
         bool is_optional = *name == '[' || (taken && strstr(name, "..."));
-        if (taken == count || (is_optional && strchr(words[taken], '=')))
+        if (taken == count || (is_optional && !strstr(name, "[GROUP]") && is_field(words[taken])))
             return is_optional ? (int)taken : -1;
         if (!taken)
             call->subject = words[0];
@@ -124,7 +131,7 @@ static int read_operands(struct kf_ctl_call *call, char *const *words, size_t co
 }
 
 bool kf_ctl_call_read(struct kf_ctl_call *call, char *const *words, size_t count,
-                    struct kf_error *error)
+                      struct kf_error *error)
 {
     *call = (struct kf_ctl_call){.fields = json_object()};
     if (!count)
@@ -139,8 +146,7 @@ bool kf_ctl_call_read(struct kf_ctl_call *call, char *const *words, size_t count
     if (taken < 0)
         return KF_FAIL(error, "write: kafault ctl %s %s", verb->name, verb->operands);
     const char *slot = strstr(verb->path, "/*");
-    kf_buffer_add(&call->path, verb->path,
-                  slot ? (size_t)(slot - verb->path) : strlen(verb->path));
+    kf_buffer_add(&call->path, verb->path, slot ? (size_t)(slot - verb->path) : strlen(verb->path));
     if (slot && call->subject)
         kf_path_add(&call->path, call->subject);
     kf_buffer_puts(&call->path, slot ? slot + strlen("/*") : "");

@@ -119,9 +119,10 @@ bool kf_summary_heartbeat(struct kf_activity_summaries *summaries,
 }
 
 void kf_summary_other_call(struct kf_activity_summaries *summaries,
-                           struct kf_activity_summary *summary)
+                           struct kf_activity_summary *summary, bool is_produce)
 {
     summary->activity.other_calls++;
+    summary->activity.produces += is_produce;
     make_pending(summaries, summary);
 }
 

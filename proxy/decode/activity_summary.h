@@ -48,7 +48,7 @@ bool kf_summary_heartbeat(struct kf_activity_summaries *summaries,
                           struct kf_activity_summary *summary, uint64_t fingerprint,
                           int64_t forwarded_ms);
 void kf_summary_other_call(struct kf_activity_summaries *summaries,
-                           struct kf_activity_summary *summary);
+                           struct kf_activity_summary *summary, bool is_produce);
 /* Emits what is still unsaid about the connection, and frees its summary's memory. */
 void kf_summary_close(struct kf_activity_summaries *summaries, struct kf_activity_summary *summary);
 

@@ -123,6 +123,7 @@ void kf_decoder_forward(struct kf_decoder *decoder, struct kf_call *call, int64_
     call->state = KF_CALL_SENT;
     call->stage_ms[KF_FORWARDED] = at_ms;
     if (call->reply == KF_REPLY_NONE) {
+        decoder->unacknowledged++;
         kf_decoder_finish(decoder, call, 0);
         return;
     }
@@ -139,6 +140,18 @@ static bool answers(const struct kf_call *call, bool has_id, int32_t id)
     /* The last token of some SASL mechanisms gets no reply. */
     const struct kf_call *next = call->next_sent;
     return !(has_id && next && next->reply != KF_REPLY_TOKEN && next->correlation_id == id);
+}
+
+bool kf_decoder_is_unwanted(struct kf_decoder *decoder, struct kf_bytes frame)
+{
+    int32_t id;
+    if (!decoder->unacknowledged || !kf_response_correlation_id(frame, &id))
+        return false;
+    for (const struct kf_call *call = decoder->first_sent; call; call = call->next_sent)
+        if (call->correlation_id == id)
+            return false;
+    decoder->unacknowledged--;
+    return true;
 }
 
 struct kf_call *kf_decoder_match(struct kf_decoder *decoder, struct kf_bytes frame)
@@ -209,7 +222,7 @@ void kf_decoder_finish(struct kf_decoder *decoder, struct kf_call *call, int64_t
         kf_summary_fetch_response(decoder->shared, &decoder->summary,
                                   kf_record_bytes(call->messages[KF_DELIVERED]));
     else if (!is_event && !kf_api_is(call->api, KF_FETCHES))
-        kf_summary_other_call(decoder->shared, &decoder->summary);
+        kf_summary_other_call(decoder->shared, &decoder->summary, call->key == KF_API_PRODUCE);
     if (is_event)
         kf_decoder_emit(decoder, call);
     if (is_event && assigns(call->messages[KF_DELIVERED]))

@@ -30,6 +30,7 @@ struct kf_decoder {
     bool expects_tokens;
     uint64_t last_heartbeat_hash;
     struct kf_call *first_sent, *last_sent;
+    int64_t unacknowledged; /* Produce requests with acks=0 that have had no response */
     struct kf_activity_summary summary;
 };
 
@@ -44,6 +45,8 @@ void kf_decoder_note_fetcher(struct kf_decoder *decoder, const struct kf_call *c
 /* The broker has been sent the request. One that gets no response is DONE after this. */
 void kf_decoder_forward(struct kf_decoder *decoder, struct kf_call *call, int64_t at_ms);
 
+/* Whether the frame answers a Produce with acks=0, as some brokers do. No one waits for that. */
+bool kf_decoder_is_unwanted(struct kf_decoder *decoder, struct kf_bytes frame);
 /* The call that a response frame belongs to, or NULL. Those that it passes over are DONE. */
 struct kf_call *kf_decoder_match(struct kf_decoder *decoder, struct kf_bytes frame);
 /* Returns the frame's header. */

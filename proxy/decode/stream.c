@@ -21,6 +21,8 @@ static bool take_request(struct kf_stream *stream, struct kf_bytes frame, int64_
 static bool take_response(struct kf_stream *stream, struct kf_bytes frame, int64_t at_ms,
                           struct kf_error *error)
 {
+    if (kf_decoder_is_unwanted(&stream->decoder, frame))
+        return true;
     struct kf_call *call = kf_decoder_match(&stream->decoder, frame);
     if (!call)
         return KF_FAIL(error, "the broker sent a response with a correlation id that was not next");

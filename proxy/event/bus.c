@@ -2,16 +2,44 @@
 
 #include <stdlib.h>
 
+#include "base/secrets.h"
+
 void kf_bus_subscribe(struct kf_event_bus *bus, kf_event_handler *handler, void *context)
 {
     KF_PUSH(&bus->subscribers, (struct kf_subscriber){handler, context});
 }
 
+/* Scripts write these, and could repeat a secret argument in them. */
+static const char **free_text_of(struct kf_event *event)
+{
+    switch (event->type) {
+    case KF_EVENT_NOTE:
+    case KF_EVENT_MARK:
+        return &event->note.text;
+    case KF_EVENT_SCRIPT:
+        return &event->script.message;
+    case KF_EVENT_END:
+        return &event->end.failure;
+    default:
+        return NULL;
+    }
+}
+
 void kf_bus_emit(const struct kf_event_bus *bus, struct kf_event *event)
 {
     event->at_ms = bus->now_ms();
+    const char **text = free_text_of(event);
+    const char *given = text ? *text : NULL;
+    char *clean = given ? kf_strdup(given) : NULL;
+    if (clean) {
+        kf_secrets_hide(clean);
+        *text = clean;
+    }
     for (size_t i = 0; i < bus->subscribers.count; i++)
         bus->subscribers.items[i].handler(bus->subscribers.items[i].context, event);
+    if (clean)
+        *text = given;
+    free(clean);
 }
 
 void kf_bus_note(const struct kf_event_bus *bus, const char *format, ...)

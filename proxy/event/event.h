@@ -74,6 +74,7 @@ struct kf_activity {
     int64_t heartbeats,
         heartbeat_ms; /* repeats of its last heartbeat; when the last was forwarded */
     int64_t fetches, fetch_ms, fetched_bytes; /* fetch_ms is when the last was received */
+    int64_t produces; /* that went well; they are among the other calls too */
     int64_t other_calls;
     struct kf_list positions; /* of kf_position; those that changed */
 };
@@ -146,7 +147,8 @@ struct kf_event {
         } note;
         struct {
             const char *name, *state, *message;
-            int64_t id; /* 0 for the one of --script */
+            int64_t id;     /* 0 for the one of --script */
+            int64_t faults; /* how many the run had armed by then */
         } script;
         /* Also for a launch, which has only the instance. */
         struct {
@@ -154,7 +156,11 @@ struct kf_event {
             int64_t stopped; /* 1 if kafault ended it */
         } exit;
         struct {
+            int64_t signal; /* that interrupted the run, or 0 */
+        } stop;
+        struct {
             const char *failure; /* why kafault could not do its job, if so */
+            int64_t events;      /* how many came before it, or 0 if that is not known */
         } end;
     };
 };

@@ -1,6 +1,7 @@
 #include "explore/profile.h"
 
 #include "base/text.h"
+#include "check/verdict.h"
 
 void kf_profile_on_event(void *context, const struct kf_event *event)
 {
@@ -43,11 +44,9 @@ void kf_profile_end(struct kf_profile *profile, const char *group_id)
     if (group)
         measure_group(profile, group);
     profile->runs_on = true;
-    for (size_t i = 0; i < outcome->commands.count; i++) {
-        const struct kf_command_end *end = &outcome->commands.items[i];
-        profile->runs_on &= end->stopped;
-        profile->failures |= !end->stopped && end->status ? KF_COMMAND_FAILS : 0;
-    }
+    for (size_t i = 0; i < outcome->commands.count; i++)
+        profile->runs_on &= outcome->commands.items[i].stopped;
+    profile->failures |= kf_command_has_failed(outcome) ? KF_COMMAND_FAILS : 0;
     for (unsigned i = 0; i < KF_CHECK_COUNT; i++)
         if (kf_check_verdict(&outcome->checks.all[i]) == KF_CHECK_FAILS)
             profile->failures |= 1U << i;

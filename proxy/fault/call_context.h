@@ -13,7 +13,7 @@ struct kf_call_context {
     int64_t connection;
     int32_t broker;
     const char *client_id;
-    bool produces; /* the connection has, at some time */
+    bool consumes, produces; /* the connection has, at some time */
     const struct kf_fetch_session *session;
     const struct kf_topic_table *topic_table;
 };

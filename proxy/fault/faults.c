@@ -161,14 +161,7 @@ static void start(struct kf_faults *faults, struct kf_fault *fault)
 }
 
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
-                               const struct kf_member *member)
-{
-    return kf_faults_arm_with_limits(faults, rule, owner, member, (struct kf_fault_limits){0});
-}
-
-struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_rule *rule,
-                                           void *owner, const struct kf_member *member,
-                                           struct kf_fault_limits limits)
+                               const struct kf_member *member, struct kf_fault_limits limits)
 {
     struct kf_fault *fault = kf_alloc(sizeof *fault);
     fault->limits = limits;

@@ -62,6 +62,7 @@ struct kf_faults {
     const json_t *only_groups;      /* patterns that bound every fault, or NULL */
     bool dry_run;                   /* faults are counted, and do nothing */
 
+    bool is_shared_cluster; /* groups may come through that the user never had in mind */
     bool begun, command_is_over;
     int64_t last_id;
     KF_VEC(struct kf_fault *) all;  /* in the order of their ids */
@@ -73,10 +74,7 @@ struct kf_faults {
 
 /* Takes the rule. `member`, unless NULL, is whom `rule.member` means. */
 struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, void *owner,
-                               const struct kf_member *member);
-struct kf_fault *kf_faults_arm_with_limits(struct kf_faults *faults, struct kf_rule *rule,
-                                           void *owner, const struct kf_member *member,
-                                           struct kf_fault_limits limits);
+                               const struct kf_member *member, struct kf_fault_limits limits);
 /* Gives a toxic other attributes. Takes the rule. */
 void kf_faults_amend(struct kf_faults *faults, struct kf_fault *fault, struct kf_rule *rule);
 /* Starts the clocks of the faults armed so far, and tells the stream of them. */

@@ -14,13 +14,18 @@ bool kf_group_filter_allows_call(const struct kf_faults *faults, const struct kf
 {
     if (kf_group_filter_allows_group(faults, fault, NULL))
         return true;
+    /* A producer may share a consumer's process and client id, and opens its connections alike. */
+    bool is_consumers = call_context->consumes && !call_context->produces;
+    if (!is_consumers && fault && (fault->rule.outage || fault->rule.toxic))
+        return false;
     size_t named = 0;
     for (const char *id;
          call_context->request && (id = kf_request_group(call_context->request, named)); named++)
         if (!kf_group_filter_allows_group(faults, fault, id))
             return false;
     const struct kf_group *group = kf_context_group(call_context, faults->model);
-    return named || (group && kf_group_filter_allows_group(faults, fault, group->id));
+    return named ||
+           (is_consumers && group && kf_group_filter_allows_group(faults, fault, group->id));
 }
 
 bool kf_group_filter_allows_process(const struct kf_faults *faults, const struct kf_fault *fault,

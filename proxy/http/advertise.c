@@ -120,5 +120,21 @@ void kf_put_advertisement(struct kf_control *control, struct kf_exchange *exchan
     kf_replace(&advertisement->host, kf_nonempty(address.host));
     json_decref(advertisement->ports);
     advertisement->ports = ports;
+    kf_bus_note(broker_map->bus,
+                "clients are told another host or other ports from now on, until a reset");
     reply(broker_map, exchange, frontend);
+}
+
+void kf_advertisements_reset(struct kf_control *control)
+{
+    struct kf_broker_map *broker_map = &control->setup.proxy->broker_map;
+    for (size_t i = 0; i < broker_map->options->frontends.count; i++) {
+        struct kf_advertisement *advertisement = &broker_map->advertisements[i];
+        if (advertisement->ports)
+            kf_bus_note(broker_map->bus,
+                        "clients are told the host and the ports of --listen again");
+        free(advertisement->host);
+        json_decref(advertisement->ports);
+        *advertisement = (struct kf_advertisement){0};
+    }
 }

@@ -7,4 +7,6 @@
 kf_handler kf_get_advertisement;
 kf_handler kf_put_advertisement;
 
+void kf_advertisements_reset(struct kf_control *control);
+
 #endif

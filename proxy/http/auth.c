@@ -2,13 +2,16 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <event2/bufferevent.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
+#include "process/peer_process.h"
 #include "relay/subnet.h"
 
 enum { LONGEST_TOKEN = 1024 };
@@ -21,6 +24,7 @@ static bool take_token(const char *text, const char *source, char **token, struc
     for (const char *at = trimmed; *at; at++)
         is_sound &= *at > ' ' && *at <= '~';
     *token = is_sound ? kf_strdup(trimmed) : NULL;
+    kf_secrets_add(trimmed);
     free(copy);
     return is_sound ||
            KF_FAIL(error, "%s must hold a token of 1 to %d printable ASCII characters, no spaces",
@@ -144,4 +148,28 @@ bool kf_auth_allows_bearer(const char *token, struct kf_exchange *exchange)
     return kf_refuse(exchange, KF_HTTP_UNAUTHORIZED, "Authorization",
                      header ? "that is not the control port's token"
                             : "the control port demands its token: Authorization: Bearer TOKEN");
+}
+
+static int socket_of(const struct kf_exchange *exchange)
+{
+    return bufferevent_getfd(
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(exchange->request)));
+}
+
+bool kf_auth_allows_address(const kf_subnets *allowed, struct kf_exchange *exchange)
+{
+    struct sockaddr_storage peer = {.ss_family = AF_INET};
+    getpeername(socket_of(exchange), (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    struct kf_address address = kf_address_from_socket(&peer);
+    return kf_subnets_allow(allowed, address.host) ||
+           kf_refuse(exchange, KF_HTTP_FORBIDDEN, NULL, "%s is outside --allow-from", address.host);
+}
+
+bool kf_auth_allows_user(const struct kf_control_options *options, const char *token,
+                         struct kf_exchange *exchange)
+{
+    return token || options->no_auth || !kf_peer_is_other_user(socket_of(exchange)) ||
+           kf_refuse(exchange, KF_HTTP_FORBIDDEN, NULL,
+                     "without a token, the control port serves only kafault's own user and root; "
+                     "give it one with --control-token-file");
 }

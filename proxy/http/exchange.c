@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 enum { LARGEST_BODY = 256 * 1024 };
@@ -175,6 +176,9 @@ void kf_reply_error(struct kf_exchange *exchange, enum kf_status status, const c
     char *text = kf_vformat(format, arguments);
     va_end(arguments);
     char *clean = kf_text_clean_copy(text);
+    /* A guess at the token must not show by being hidden. */
+    if (status == KF_HTTP_BAD_REQUEST && exchange->input)
+        kf_secrets_hide(clean);
     kf_reply(exchange, status,
              json_pack("{s:s, s:s?, s:i}", "error", clean, "field", field, "status", status));
     free(clean);

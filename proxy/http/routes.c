@@ -128,13 +128,15 @@ static void refuse_route(struct kf_exchange *exchange)
 
 static bool admit(struct kf_control *control, struct kf_exchange *exchange)
 {
-    if (!kf_exchange_read_path(exchange))
+    if (!kf_auth_allows_address(&control->setup.proxy->options->allowed, exchange) ||
+        !kf_exchange_read_path(exchange))
         return false;
     const struct route *route = find_route(exchange);
     /* A probe has neither the token nor the port's name, and learns nothing. */
     bool is_probe = route && route->handle == get_health;
     if (!is_probe && !(kf_auth_allows_source(control->setup.options, exchange) &&
-                       kf_auth_allows_bearer(control->token, exchange)))
+                       kf_auth_allows_bearer(control->token, exchange) &&
+                       kf_auth_allows_user(control->setup.options, control->token, exchange)))
         return false;
     if (!route) {
         refuse_route(exchange);

@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "fault/group_filter.h"
+#include "http/advertise.h"
 #include "http/scope_list.h"
 #include "model/pattern.h"
 #include "relay/clock.h"
@@ -89,7 +90,8 @@ struct kf_fault *kf_arm_for(struct kf_control *control, struct kf_exchange *exch
     struct kf_error error;
     if (parse(exchange, keys, &rule) && kf_input_limits(control, exchange, rule.group, &limits) &&
         !(fault = kf_api_arm(control->faults, &rule, control, member, limits, &error)))
-        kf_reply_error(exchange, KF_HTTP_CONFLICT, "member", "%s", error.message);
+        kf_reply_error(exchange, error.key ? KF_HTTP_BAD_REQUEST : KF_HTTP_CONFLICT,
+                       error.key ? error.key : "member", "%s", error.message);
     kf_rule_free(&rule);
     json_decref(keys);
     return fault;
@@ -235,5 +237,6 @@ void kf_post_reset(struct kf_control *control, struct kf_exchange *exchange)
         if (!control->faults->live.items[i]->ended)
             json_array_append_new(ids, json_integer(control->faults->live.items[i]->id));
     control->setup.disarm(control->setup.context, "the proxy was reset");
+    kf_advertisements_reset(control);
     kf_reply_undone(exchange, ids);
 }

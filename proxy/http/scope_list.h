@@ -5,6 +5,7 @@
 #include "http/state.h"
 
 struct kf_scope {
+    struct kf_map groups; /* that it has seen, which are kept for its report */
     int64_t id, expires_ms;
     char *name;
     json_t *patterns;

@@ -11,7 +11,7 @@
 #include "model/pattern.h"
 #include "relay/clock.h"
 
-enum { MOST_SCOPES = 256, DEFAULT_TTL_MS = 60 * 60 * 1000 };
+enum { MOST_SCOPES = 256, RECHECK_MS = 1000, DEFAULT_TTL_MS = 60 * 60 * 1000 };
 
 /* Members of an earlier test that used the same group are none of this one's clients. */
 static void count_clients(const struct kf_model *model, struct kf_scope *scope)
@@ -41,8 +41,11 @@ void kf_scopes_on_event(const struct kf_control *control, const struct kf_event 
 {
     for (size_t i = 0; i < control->scopes.count; i++) {
         struct kf_scope *scope = control->scopes.items[i];
-        if (is_about(control, scope, event))
+        bool is_own = is_about(control, scope, event);
+        if (is_own)
             kf_outcome_on_event(&scope->outcome, event);
+        if (is_own || event->type == KF_EVENT_CALL)
+            kf_impact_on_event(&scope->outcome.impact, control->model, event);
         kf_checks_on_event(&scope->outcome.checks, event);
     }
 }
@@ -55,6 +58,11 @@ void kf_scopes_on_observation(const struct kf_control *control,
         if (observation->kind == KF_OBSERVED_ADMISSION && !scope->outcome.clients)
             scope->outcome.clients = kf_patterns_match(scope->patterns, observation->group->id);
         kf_checks_on_observation(&scope->outcome.checks, observation);
+        const struct kf_group *group = observation->group;
+        if (observation->kind != KF_OBSERVED_MEMBER_FORGOTTEN &&
+            !kf_map_get(&scope->groups, kf_text_key(group->id)) &&
+            kf_patterns_match(scope->patterns, group->id))
+            kf_map_put(&scope->groups, kf_text_key(group->id), (void *)kf_group_ref(group));
     }
 }
 
@@ -126,8 +134,14 @@ static bool has_room_for(const struct kf_control *control, struct kf_exchange *e
            kf_refuse(exchange, KF_HTTP_TOO_MANY, NULL, "%d scopes are open already", MOST_SCOPES);
 }
 
+static void release_group(void *group)
+{
+    kf_group_unref(group);
+}
+
 static void free_scope(struct kf_scope *scope)
 {
+    kf_map_free(&scope->groups, release_group);
     kf_outcome_free(&scope->outcome);
     json_decref(scope->patterns);
 
@@ -192,6 +206,9 @@ void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
         kf_reply_error(exchange, KF_HTTP_NOT_FOUND, "id", "scope %s is not open",
                        exchange->names[0]);
     } else if (kf_input_format(exchange, &format)) {
+        exchange->wait_until_ms = kf_now_ms() + RECHECK_MS;
+        if (kf_checks_are_pending(&scope->outcome.checks, exchange->began_ms, kf_now_ms()))
+            return;
         close_scope(control, scope);
         kf_reply_report(control, exchange, format, scope->patterns, &scope->outcome,
                         scope->outcome.start_ms - 1);

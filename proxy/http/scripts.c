@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "http/rules.h"
 #include "lua/script.h"
@@ -149,6 +150,8 @@ static bool read_arguments(struct kf_exchange *exchange, json_t *arguments)
                          ? kf_strdup(json_string_value(value))
                          : kf_must(json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
         json_object_set_new(arguments, key, json_string(text));
+        if (kf_name_is_secret(key))
+            kf_secrets_add(text);
         free(text);
     }
     return true;

@@ -246,6 +246,9 @@ static bool read_attributes(struct kf_exchange *exchange, json_t *attributes, js
     if (given && !json_is_object(given))
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "attributes",
                          "bad request body: attributes must be an object");
+    /* The Go client's way to say that it is not given. */
+    if (json_number_value(toxicity) == -1)
+        toxicity = NULL;
     if (toxicity && !is_within(toxicity, 1))
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "toxicity",
                          "bad request body: toxicity must be a number from 0 to 1");
@@ -256,12 +259,13 @@ static bool read_attributes(struct kf_exchange *exchange, json_t *attributes, js
         if (strcmp(each->type, type) != 0)
             continue;
         const json_t *value = json_object_get(given, each->name);
-        if (value && !is_within(value, INT32_MAX))
+        value = json_is_null(value) ? NULL : value;
+        if (value && !is_within(value, (double)INT64_MAX))
             return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, each->name,
-                             "bad request body: %s must be a number from 0 to %d", each->name,
-                             INT32_MAX);
-        int64_t number =
-            (int64_t)json_number_value(value ? value : json_object_get(attributes, each->name));
+                             "bad request body: %s must be a number of 0 or more", each->name);
+        /* Tests pass the largest number that they have for "never" or "no limit". */
+        int64_t number = (int64_t)KF_MIN(
+            json_number_value(value ? value : json_object_get(attributes, each->name)), INT32_MAX);
         json_object_set_new(attributes, each->name, json_integer(number));
         json_object_set_new(keys, each->key,
                             each->is_ms ? json_sprintf("%" PRId64 "ms", number)
@@ -274,10 +278,10 @@ static bool read_attributes(struct kf_exchange *exchange, json_t *attributes, js
 static json_t *read_kind(struct kf_exchange *exchange)
 {
     const char *type = json_string_value(json_object_get(exchange->input, "type"));
-    const char *bus = kf_nonempty(json_string_value(json_object_get(exchange->input, "stream")));
-    bool is_upstream = bus && strcasecmp(bus, "upstream") == 0;
+    const char *stream = kf_nonempty(json_string_value(json_object_get(exchange->input, "stream")));
+    bool is_upstream = stream && strcasecmp(stream, "upstream") == 0;
     struct kf_error error;
-    if (bus && !is_upstream && strcasecmp(bus, "downstream") != 0)
+    if (stream && !is_upstream && strcasecmp(stream, "downstream") != 0)
         kf_reply_error(exchange, KF_HTTP_BAD_REQUEST, "stream",
                        "stream was invalid: it is upstream or downstream");
     else if (kf_choose(type ? type : "", TYPES, KF_COUNT(TYPES), "type", &error) < 0)

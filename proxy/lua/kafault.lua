@@ -58,6 +58,11 @@ function kf.rack_of(broker)
     return nil
 end
 
+---@return boolean
+function kf.must_name_group()
+    return native.needs_group()
+end
+
 ---@param rack? string
 ---@return integer[]
 function kf.brokers(rack)

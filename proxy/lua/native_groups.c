@@ -1,4 +1,5 @@
 /* The part of kafault.native that reads the group model. */
+#include "api/arm.h"
 #include "api/await.h"
 #include "api/query.h"
 #include "fault/outage.h"
@@ -40,6 +41,12 @@ static int native_seen(lua_State *lua)
     return kf_lua_return_json(lua,
                               json_pack("{s:o, s:o, s:I}", "groups", groups, "brokers", brokers,
                                         "clients", (json_int_t)analysis->outcome.clients));
+}
+
+static int native_needs_group(lua_State *lua)
+{
+    lua_pushboolean(lua, kf_api_needs_group(kf_lua_setup(lua)->faults, &kf_lua_setup(lua)->limits));
+    return 1;
 }
 
 static int native_group(lua_State *lua)
@@ -155,6 +162,7 @@ static int native_group_events(lua_State *lua)
 
 const luaL_Reg kf_lua_group_functions[] = {
     {"seen", native_seen},
+    {"needs_group", native_needs_group},
     {"group", native_group},
     {"reaches", native_reaches},
     {"unfetched", native_unfetched},

@@ -87,6 +87,8 @@ bool kf_script_vet(const struct kf_script_setup *setup, struct kf_error *error)
     struct kf_event_bus bus = {setup->bus->now_ms};
     struct kf_analysis analysis = {0};
     struct kf_faults faults = {&bus, &analysis.model, setup->faults->seed};
+    faults.is_shared_cluster = setup->faults->is_shared_cluster;
+    faults.only_groups = setup->faults->only_groups;
     struct kf_script_setup dry_setup = *setup;
     dry_setup.bus = &bus;
     dry_setup.faults = &faults;

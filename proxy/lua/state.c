@@ -18,8 +18,9 @@ bool kf_script_is_alive(const struct kf_script *script)
 
 void kf_script_emit_state(const struct kf_script *script)
 {
-    struct kf_event event = {KF_EVENT_SCRIPT, .script = {script->setup.name, script->state,
-                                                         script->message, script->setup.id}};
+    struct kf_event event = {KF_EVENT_SCRIPT,
+                             .script = {script->setup.name, script->state, script->message,
+                                        script->setup.id, script->setup.faults->last_id}};
     if (script->begun_ms)
         kf_bus_emit(script->setup.bus, &event);
 }

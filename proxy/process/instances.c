@@ -119,27 +119,34 @@ bool kf_instances_start(struct kf_instances *instances, char *const *command, in
 static bool was_ended_by_fault(const struct kf_instance *instance, int status)
 {
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SHELL_SIGNAL_BASE;
-    return instance->was_signalled ||
-           (instance->signal_to_descendant && (status == 0 || number == instance->signal_to_descendant));
+    return instance->was_signalled || (instance->signal_to_descendant &&
+                                       (status == 0 || number == instance->signal_to_descendant));
+}
+
+struct kf_instance *kf_instance_with_pid(const struct kf_instances *instances, pid_t pid)
+{
+    for (size_t i = 0; i < instances->all.count; i++)
+        if (instances->all.items[i].pid == pid)
+            return &instances->all.items[i];
+    return NULL;
 }
 
 void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping)
 {
-    for (size_t i = 0; i < instances->all.count; i++) {
-        struct kf_instance *instance = &instances->all.items[i];
-        if (instance->pid != pid)
-            continue;
-        instance->pid = 0;
-        instances->running--;
-        instances->fault_ended_last = was_ended_by_fault(instance, status);
-        struct kf_event event = {
-            KF_EVENT_EXIT,
-            .exit = {(int64_t)i, WIFEXITED(status) ? WEXITSTATUS(status) : KF_UNKNOWN,
-                     WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN,
-                     stopping || instances->fault_ended_last},
-        };
-        kf_bus_emit(instances->bus, &event);
-    }
+    struct kf_instance *instance = kf_instance_with_pid(instances, pid);
+    if (!instance)
+        return;
+    instance->pid = 0;
+    instances->running--;
+    instances->fault_ended_last = was_ended_by_fault(instance, status);
+    struct kf_event event = {
+        KF_EVENT_EXIT,
+        .exit = {instance - instances->all.items,
+                 WIFEXITED(status) ? WEXITSTATUS(status) : KF_UNKNOWN,
+                 WIFSIGNALED(status) ? WTERMSIG(status) : KF_UNKNOWN,
+                 stopping || instances->fault_ended_last},
+    };
+    kf_bus_emit(instances->bus, &event);
 }
 
 void kf_instances_free(struct kf_instances *instances)

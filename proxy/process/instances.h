@@ -4,13 +4,13 @@
 
 #include <sys/types.h>
 
-#include "process/paths.h"
 #include "event/bus.h"
 #include "fault/processes.h"
+#include "process/paths.h"
 
 struct kf_instance {
-    pid_t pid;          /* 0 once ended */
-    bool was_signalled;   /* by a fault */
+    pid_t pid;                /* 0 once ended */
+    bool was_signalled;       /* by a fault */
     int signal_to_descendant; /* that a fault sent to end one of its descendants, or 0 */
 };
 
@@ -28,6 +28,8 @@ struct kf_instances {
 KF_MUST_USE bool kf_instances_start(struct kf_instances *instances, char *const *command,
                                     int64_t count, const char *bootstrap,
                                     const struct kf_event_bus *bus, struct kf_error *error);
+/* NULL for any other process. */
+struct kf_instance *kf_instance_with_pid(const struct kf_instances *instances, pid_t pid);
 /* Takes any child that was waited for. `stopping` tells that kafault is ending them all. */
 void kf_instances_note_end(struct kf_instances *instances, pid_t pid, int status, bool stopping);
 void kf_instances_free(struct kf_instances *instances);

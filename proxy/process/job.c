@@ -1,33 +1,21 @@
 #include "process/job.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "process/pipe.h"
+#include "process/process_tree.h"
+#include "process/spawn.h"
 
-enum { OUTPUT_FD = 3, TRAILER_SIZE = 2 };
-
-/* A copy that kept a client's socket would keep that connection from closing. */
-static void close_descriptors_from(int first)
-{
-#ifdef __APPLE__
-    for (int fd = first; fd < getdtablesize(); fd++)
-        close(fd);
-#else
-    closefrom(first);
-#endif
-}
+enum { TRAILER_SIZE = 2 };
 
 /* The result travels after the output, since another part of kafault may reap the process. */
 static void run_copy(kf_job_work *work, void *input, int fd)
 {
-    dup2(fd, OUTPUT_FD);
-    close_descriptors_from(OUTPUT_FD + 1);
-    FILE *out = kf_must(fdopen(OUTPUT_FD, "w"));
+    kf_keep_only_descriptor(fd);
+    FILE *out = kf_must(fdopen(0, "w"));
     int result = work(input, out);
     fprintf(out, "%c%d", '\0', result);
     /* The pipe closes only once the memory is gone, so the wait that follows its end is short. */
@@ -41,6 +29,7 @@ static void end(struct kf_job *job)
     job->readable = NULL;
     if (waitpid(job->pid, NULL, WNOHANG) == 0 && kill(job->pid, SIGKILL) == 0)
         waitpid(job->pid, NULL, 0);
+    kf_process_set_helper(job->pid, false);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -67,18 +56,9 @@ struct kf_job *kf_job_start(struct event_base *base, kf_job_work *work, void *in
     int ends[2];
     if (!kf_pipe(ends, error))
         return NULL;
-    /* The copy keeps signals blocked, as its handlers would write to a descriptor that it has
-     * closed. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
-    pid_t pid = fork();
+    pid_t pid = kf_fork_helper(error);
     if (pid == 0)
         run_copy(work, input, ends[1]);
-    if (pid < 0)
-        kf_error_set(error, "cannot fork: %s", strerror(errno));
-    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);

@@ -7,11 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "process/paths.h"
-#include "process/spawn.h"
 #include "process/pipe.h"
-#include "base/buffer.h"
+#include "process/process_tree.h"
+#include "process/spawn.h"
 
 struct announcement {
     struct kf_buffer text;
@@ -40,18 +41,21 @@ static char *await_addresses(struct event_base *base, int fd)
     return announcement.text.size ? kf_buffer_text(&announcement.text) : NULL;
 }
 
-char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base, int64_t brokers, struct kf_error *error)
+char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base *base,
+                             int64_t brokers, struct kf_error *error)
 {
     int input[2];
     int output[2];
     if (!kf_pipe(input, error) || !kf_pipe(output, error))
- return NULL;
+        return NULL;
     char *launcher = kf_data_path("launcher/launch.py");
     char *size = kf_format("%" PRId64, brokers);
     char *arguments[] = {"python3", "-B", launcher, size, NULL};
     pid_t pid =
         kf_spawn(&(struct kf_spawn){arguments, input[0], output[1], .detached = true}, error);
     *cluster = (struct kf_local_cluster){KF_MAX(pid, 0), input[1]};
+    if (pid > 0)
+        kf_process_set_helper(pid, true);
     free(launcher);
     free(size);
     close(input[0]);

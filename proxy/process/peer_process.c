@@ -11,6 +11,12 @@ void kf_peer_search_end(struct kf_peer_search *search)
 
 #ifndef HAVE_LINUX_SOCK_DIAG_H
 
+bool kf_peer_is_other_user(int fd)
+{
+    (void)fd;
+    return false;
+}
+
 bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
 {
     (void)finder;
@@ -32,6 +38,12 @@ bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *f
 #include <unistd.h>
 
 enum { NEARBY_DESCRIPTORS = 4, LOOKS_PER_STEP = 128 };
+
+/* `inode` is 0 if there is none, or no process has it open any more. */
+struct peer_socket {
+    unsigned long inode;
+    uid_t user;
+};
 
 /* One end of the connection, in network order. IPv4 that reached an IPv6 socket is IPv4 here. */
 struct end {
@@ -55,8 +67,8 @@ static struct end end_of(const struct sockaddr_storage *storage)
     return end;
 }
 
-/* Returns false if the kernel has no such service. `inode` stays 0 if it has no such socket. */
-static bool ask_kernel(const struct end *peer, const struct end *own, unsigned long *inode)
+/* Returns false if the kernel has no such service.  */
+static bool ask_kernel(const struct end *peer, const struct end *own, struct peer_socket *found)
 {
     struct {
         struct nlmsghdr header;
@@ -83,52 +95,61 @@ static bool ask_kernel(const struct end *peer, const struct end *own, unsigned l
                     recv(fd, &reply, sizeof reply, MSG_DONTWAIT) > 0;
     close(fd);
     /* A listening socket on the peer's port matches too, and has no port at its other end. */
-    if (answered && reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.body.id.idiag_dport &&
-        (geteuid() == 0 || reply.body.idiag_uid == geteuid()))
-        *inode = reply.body.idiag_inode;
+    if (answered && reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.body.id.idiag_dport)
+        *found = (struct peer_socket){reply.body.idiag_inode, reply.body.idiag_uid};
     return answered && (reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY ||
                         memcmp(peer->address, own->address, sizeof own->address) != 0);
 }
 
 /* Much slower, for kernels and sandboxes without socket diagnostics. */
-static unsigned long search_table(const char *path, const struct end *peer, const struct end *own)
+static bool search_table(const char *path, const struct end *peer, const struct end *own,
+                         struct peer_socket *found)
 {
-    enum { INODE_COLUMN = 9 };
+    enum { USER_COLUMN = 7, INODE_COLUMN = 9 };
     FILE *table = fopen(path, "re");
     int last = peer->family == AF_INET ? 0 : 3;
     char from[16];
     char to[16];
     char line[256];
-    unsigned long inode = 0;
+    bool has_sockets = false;
     snprintf(from, sizeof from, "%08X:%04X", peer->address[last], ntohs(peer->port));
     snprintf(to, sizeof to, "%08X:%04X", own->address[last], ntohs(own->port));
-    while (table && !inode && fgets(line, sizeof line, table)) {
+    while (table && !found->inode && fgets(line, sizeof line, table)) {
         char *columns[INODE_COLUMN + 1] = {0};
         char *rest = NULL;
         for (int i = 0; i <= INODE_COLUMN; i++)
             columns[i] = strtok_r(i ? NULL : line, " ", &rest);
+        has_sockets |= columns[INODE_COLUMN] && strchr(columns[1], ':');
         if (columns[INODE_COLUMN] && strstr(columns[1], from) && strstr(columns[2], to))
-            inode = strtoul(columns[INODE_COLUMN], NULL, 10);
+            *found = (struct peer_socket){strtoul(columns[INODE_COLUMN], NULL, 10),
+                                          (uid_t)strtoul(columns[USER_COLUMN], NULL, 10)};
     }
     if (table)
         fclose(table);
-    return inode;
+    return has_sockets;
 }
 
-static unsigned long peer_inode(int fd)
+/* Returns whether the system can tell. */
+static bool find_peer_socket(int fd, struct peer_socket *found)
 {
     struct sockaddr_storage peer_name = {0};
     struct sockaddr_storage own_name = {0};
     if (getpeername(fd, (struct sockaddr *)&peer_name, &(socklen_t){sizeof peer_name}) ||
         getsockname(fd, (struct sockaddr *)&own_name, &(socklen_t){sizeof own_name}))
-        return 0;
+        return true;
     struct end peer = end_of(&peer_name);
     struct end own = end_of(&own_name);
-    unsigned long inode = 0;
-    if (ask_kernel(&peer, &own, &inode))
-        return inode;
-    inode = search_table("/proc/net/tcp", &peer, &own);
-    return inode ? inode : search_table("/proc/net/tcp6", &peer, &own);
+    if (ask_kernel(&peer, &own, found))
+        return true;
+    bool can_tell = search_table("/proc/net/tcp", &peer, &own, found);
+    return search_table("/proc/net/tcp6", &peer, &own, found) || can_tell;
+}
+
+bool kf_peer_is_other_user(int fd)
+{
+    struct peer_socket peer = {0};
+    return find_peer_socket(fd, &peer) &&
+           (!peer.inode || (peer.user != 0 && peer.user != geteuid()));
 }
 
 static bool descriptor_is(int pid, int fd, const char *wanted)
@@ -193,7 +214,9 @@ static bool open_next_process(struct kf_peer_search *search, const struct kf_pee
 bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
 {
     if (!search->wanted[0]) {
-        unsigned long inode = peer_inode(fd);
+        struct peer_socket peer = {0};
+        find_peer_socket(fd, &peer);
+        unsigned long inode = geteuid() == 0 || peer.user == geteuid() ? peer.inode : 0;
         search->pid = -1;
         snprintf(search->wanted, sizeof search->wanted, "socket:[%lu]", inode);
         if (!inode || guess(search, finder))

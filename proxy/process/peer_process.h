@@ -33,4 +33,10 @@ bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *f
 /* Repeatable. */
 void kf_peer_search_end(struct kf_peer_search *search);
 
+/*
+ * For a peer on this host: whether it is neither our user nor root. One that has closed its socket
+ * counts as that. False where the system does not tell.
+ */
+bool kf_peer_is_other_user(int fd);
+
 #endif

@@ -44,10 +44,10 @@ bool kf_signals_catch(struct event_base *base, kf_signal_handler *handler, void 
                       struct kf_error *error)
 {
     if (!kf_pipe(catcher.pipe, error))
- return false;
- evutil_make_socket_nonblocking(catcher.pipe[0]);
- evutil_make_socket_nonblocking(catcher.pipe[1]);
-catcher.handler = handler;
+        return false;
+    evutil_make_socket_nonblocking(catcher.pipe[0]);
+    evutil_make_socket_nonblocking(catcher.pipe[1]);
+    catcher.handler = handler;
     catcher.context = context;
     catcher.readable =
         kf_must(event_new(base, catcher.pipe[0], EV_READ | EV_PERSIST, on_readable, NULL));
@@ -55,6 +55,8 @@ catcher.handler = handler;
 
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
+    /* Otherwise a SIGCHLD would overtake the signal that ended the child. */
+    sigfillset(&action.sa_mask);
     for (size_t i = 0; i < KF_COUNT(CAUGHT); i++) {
         sigaction(CAUGHT[i], NULL, &catcher.before[i]);
         bool under_nohup = CAUGHT[i] == SIGHUP && catcher.before[i].sa_handler == SIG_IGN;

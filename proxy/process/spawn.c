@@ -10,8 +10,9 @@
 #include <sys/prctl.h>
 #endif
 
-#include "process/signals.h"
 #include "process/pipe.h"
+#include "process/process_tree.h"
+#include "process/signals.h"
 
 static struct rlimit original_file_limit;
 
@@ -36,17 +37,35 @@ void kf_process_end_with_parent(void)
 #endif
 }
 
+extern char **environ; /* NOLINT(readability-redundant-declaration) */
+
+/* The control port's token stays: a command that drives kafault needs it. */
+static void forget_passwords(void)
+{
+    char **kept = environ;
+    for (char **each = environ; *each; each++) {
+        const char *word = strstr(*each, "_PASSWORD");
+        bool is_password = strncmp(*each, "KAFAULT_", strlen("KAFAULT_")) == 0 && word &&
+                           word < strchr(*each, '=');
+        if (!is_password)
+            *kept++ = *each;
+    }
+    *kept = NULL;
+}
+
 /* Returns only if the exec fails. */
 static void exec_child(const struct kf_spawn *spawn, const sigset_t *mask)
 {
     kf_signals_restore();
     sigprocmask(SIG_SETMASK, mask, NULL);
-    kf_process_end_with_parent();
-    if (spawn->detached)
+    if (spawn->detached) {
+        kf_process_end_with_parent();
         setsid();
+    }
     if ((spawn->input && dup2(spawn->input, STDIN_FILENO) < 0) ||
         (spawn->output && dup2(spawn->output, STDOUT_FILENO) < 0))
         return;
+    forget_passwords();
     if (original_file_limit.rlim_cur)
         setrlimit(RLIMIT_NOFILE, &original_file_limit);
     execvp(spawn->arguments[0], spawn->arguments);
@@ -57,9 +76,9 @@ pid_t kf_spawn(const struct kf_spawn *spawn, struct kf_error *error)
     /* A successful exec closes this pipe; a failed one writes the cause to it. */
     int report[2];
     if (!kf_pipe(report, error))
- return -1;
+        return -1;
 
-sigset_t all;
+    sigset_t all;
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
@@ -79,5 +98,21 @@ sigset_t all;
     close(report[0]);
     if (pid < 0)
         kf_error_set(error, "cannot run %s: %s", spawn->arguments[0], strerror(cause));
+    return pid;
+}
+
+pid_t kf_fork_helper(struct kf_error *error)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid < 0)
+        kf_error_set(error, "cannot fork: %s", strerror(errno));
+    if (pid > 0)
+        kf_process_set_helper(pid, true);
+    if (pid)
+        sigprocmask(SIG_SETMASK, &before, NULL);
     return pid;
 }

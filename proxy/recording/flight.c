@@ -94,7 +94,7 @@ static void open_piece(struct kf_flight *flight, int64_t now_ms)
         return;
     }
     flight->path = path;
-    flock(flight->writer.fd, LOCK_EX | LOCK_NB);
+
     flight->writer.pending = opening;
     kf_writer_begin(&flight->writer);
     flight->has_failed &= flight->writer.failed;

@@ -35,6 +35,7 @@ static const struct column ACTIVITY_COLUMNS[] = {
     {"fetches", COUNT, ACTIVITY(fetches)},
     {"fetch_ms", COUNT, ACTIVITY(fetch_ms)},
     {"fetched_bytes", COUNT, ACTIVITY(fetched_bytes)},
+    {"produces", COUNT, ACTIVITY(produces)},
     {"other_calls", COUNT, ACTIVITY(other_calls)},
     {"positions", LIST, ACTIVITY(positions), POSITION_COLUMNS, sizeof(struct kf_position)},
     {0},
@@ -111,14 +112,15 @@ static const struct {
     [KF_EVENT_MARK] = {"mark", {{"text", TEXT, AT(note.text)}}},
     [KF_EVENT_SCRIPT] = {"script", {
         {"name", TEXT, AT(script.name)}, {"state", TEXT, AT(script.state)},
-        {"message", TEXT, AT(script.message)}, {"id", COUNT, AT(script.id)}}},
+        {"message", TEXT, AT(script.message)}, {"id", COUNT, AT(script.id)},
+        {"faults", NUMBER, AT(script.faults)}}},
     [KF_EVENT_ABORT] = {"abort", {{"text", TEXT, AT(note.text)}}},
-    [KF_EVENT_STOP] = {"stop", {{0}}},
+    [KF_EVENT_STOP] = {"stop", {{"signal", COUNT, AT(stop.signal)}}},
     [KF_EVENT_LAUNCH] = {"launch", {{"instance", NUMBER, AT(exit.instance)}}},
     [KF_EVENT_EXIT] = {"exit", {
         {"instance", NUMBER, AT(exit.instance)}, {"status", NUMBER, AT(exit.status)},
         {"signal", NUMBER, AT(exit.signal)}, {"stopped", COUNT, AT(exit.stopped)}}},
-    [KF_EVENT_END] = {"end", {{"failure", TEXT, AT(end.failure)}}},
+    [KF_EVENT_END] = {"end", {{"failure", TEXT, AT(end.failure)}, {"events", COUNT, AT(end.events)}}},
 };
 /* clang-format on */
 

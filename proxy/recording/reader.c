@@ -47,11 +47,12 @@ static bool read_event(struct kf_reader *reader, const struct kf_json *json, str
                        struct kf_error *error)
 {
     bool read = kf_line_read(&reader->line, json, event, error);
-    if (read && event->type == KF_EVENT_START && reader->started)
+    if (read && event->type == KF_EVENT_START && reader->integrity.events)
         read = KF_FAIL(error, "a second recording starts here; keep each in a file of its own");
-    if (read && !reader->started && event->type != KF_EVENT_START)
+    if (read && !reader->integrity.events && event->type != KF_EVENT_START)
         read = KF_FAIL(error, "this is not how a kafault recording starts");
-    reader->started = true;
+    if (read)
+        kf_integrity_on_event(&reader->integrity, event, reader->number);
     return read;
 }
 
@@ -62,13 +63,13 @@ static enum kf_reading read_line(struct kf_reader *reader, struct kf_bytes line,
     bool is_ended = text[line.size - 1] == '\n';
     const struct kf_json *json =
         kf_json_parse(text, text + line.size - is_ended, &reader->line.arena, error);
-    if (!reader->started && !check_header(line, json, error))
+    if (!reader->integrity.events && !check_header(line, json, error))
         return KF_READ_FAILED;
     if (json)
         return read_event(reader, json, event, error) ? KF_READ_WHOLE : KF_READ_FAILED;
     if (!is_ended) {
         kf_error_set(error, "the last line stops short, and was left out");
-        return KF_READ_CUT;
+        return reader->integrity.is_piece ? KF_READ_CUT : KF_READ_DAMAGED;
     }
     kf_error_set(error, "the line is damaged: %s", error->message);
     return KF_READ_FAILED;
@@ -77,18 +78,25 @@ static enum kf_reading read_line(struct kf_reader *reader, struct kf_bytes line,
 static enum kf_reading judge_end(const struct kf_reader *reader, struct kf_error *error)
 {
     const struct kf_lines *lines = &reader->lines;
-    if (!reader->started) {
+    if (!reader->integrity.events) {
         kf_error_set(error, "cannot read the recording %s: %s", reader->name,
                      lines->failure  ? lines->failure
                      : lines->is_cut ? "the gzipped data stops short"
                                      : "it is empty");
         return KF_READ_FAILED;
     }
-    if (!lines->failure && !lines->is_cut)
+    const struct kf_integrity *integrity = &reader->integrity;
+    if (lines->failure || lines->is_cut)
+        kf_error_set(error, "%s, line %zu: %s", reader->name, reader->number + 1,
+                     lines->failure ? lines->failure : "the gzipped data stops short");
+    else if (integrity->damage)
+        kf_error_set(error, "%s, line %zu: %s", reader->name, integrity->damaged_line,
+                     integrity->damage);
+    else if (!integrity->has_ended && !integrity->is_piece)
+        kf_error_set(error, "%s stops before the end of its run", reader->name);
+    else
         return KF_READ_WHOLE;
-    kf_error_set(error, "%s, line %zu: %s", reader->name, reader->number + 1,
-                 lines->failure ? lines->failure : "the gzipped data stops short");
-    return lines->failure ? KF_READ_FAILED : KF_READ_CUT;
+    return lines->failure ? KF_READ_FAILED : KF_READ_DAMAGED;
 }
 
 bool kf_reader_next(struct kf_reader *reader, struct kf_event *event, struct kf_error *error)
@@ -112,6 +120,7 @@ void kf_reader_free(struct kf_reader *reader)
 {
     kf_line_free(&reader->line);
     kf_lines_free(&reader->lines);
+    kf_integrity_free(&reader->integrity);
 }
 
 enum kf_reading kf_read_recording(gzFile file, const char *name, kf_event_handler *handler,

@@ -5,12 +5,14 @@
 #include <stdio.h>
 
 #include "event/bus.h"
+#include "recording/integrity.h"
 #include "recording/line.h"
 #include "recording/lines.h"
 
 enum kf_reading {
     KF_READ_WHOLE,
-    KF_READ_CUT, /* all but a last line that stops short; the error is worded as a warning */
+    KF_READ_CUT,     /* a piece that is still being written; the error is worded as a warning */
+    KF_READ_DAMAGED, /* it was cut, trimmed, filtered or sorted; likewise */
     KF_READ_FAILED,
 };
 
@@ -19,7 +21,7 @@ struct kf_reader {
     struct kf_lines lines;
     const char *name;
     size_t number; /* of the last line */
-    bool started;
+    struct kf_integrity integrity;
     enum kf_reading result;
     struct kf_line line;
 };

@@ -86,7 +86,7 @@ static bool read_on(struct kf_recorder_files *recorder, struct kf_event *event)
     struct kf_error error;
     if (recorder->reader.lines.file && kf_reader_next(&recorder->reader, event, &error))
         return true;
-    if (recorder->reader.result != KF_READ_WHOLE) {
+    if (recorder->reader.result > recorder->result) {
         recorder->result = recorder->reader.result;
         recorder->trouble = error;
     }

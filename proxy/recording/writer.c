@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,7 +25,13 @@ bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
     struct stat status;
     if (writer->fd < 0 || fstat(writer->fd, &status) != 0)
         return KF_FAIL(error, "cannot write the recording %s: %s", path, strerror(errno));
-    if (S_ISREG(status.st_mode) && status.st_size > 0 && !overwrite) {
+    /* It stays empty until the cluster answers, so only a lock shows that it is taken. */
+    if (S_ISREG(status.st_mode) && flock(writer->fd, LOCK_EX | LOCK_NB) != 0 &&
+        errno == EWOULDBLOCK) {
+        close(writer->fd);
+        return KF_FAIL(error, "another run is writing the recording %s; choose another name", path);
+    }
+    if (S_ISREG(status.st_mode) && lseek(writer->fd, 0, SEEK_END) > 0 && !overwrite) {
         close(writer->fd);
         return KF_FAIL(error, "the recording %s exists; choose another name, or pass --force",
                        path);
@@ -72,6 +79,7 @@ void kf_writer_on_event(void *context, const struct kf_event *event)
 void kf_writer_begin(struct kf_writer *writer)
 {
     const char *extension = strrchr(writer->path, '.');
+    lseek(writer->fd, 0, SEEK_SET);
     int ignored = ftruncate(writer->fd, 0);
     (void)ignored;
     writer->spool = kf_spool_open(writer->fd, extension && strcasecmp(extension, ".gz") == 0);

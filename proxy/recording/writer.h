@@ -15,12 +15,13 @@ struct kf_writer {
     struct kf_error failure;
 };
 
-/* Refuses a file that holds anything, unless `overwrite`. A name that ends in .gz is gzipped. */
+/* Locks the file, and refuses one that holds anything unless `overwrite`.
+ * A name that ends in .gz is gzipped. */
 KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool overwrite,
                                 struct kf_error *error);
 /* A kf_event_handler whose context is the writer. */
 void kf_writer_on_event(void *context, const struct kf_event *event);
-/* Until this call events are only buffered, so that a run that cannot start spoils no file. */
+/* Until this call events are only buffered, so that a run that cannot start changes no file. */
 void kf_writer_begin(struct kf_writer *writer);
 /* Waits until the file has all the events so far. */
 void kf_writer_sync(struct kf_writer *writer);

@@ -168,16 +168,31 @@ const char *kf_frontend_host(const struct kf_frontend *frontend)
     return kf_host_is_wildcard(frontend->listen.host) ? NULL : frontend->listen.host;
 }
 
+static void close_route(struct kf_route *route)
+{
+    kf_listener_close(route->listener);
+    route->listener = NULL;
+}
+
+void kf_broker_map_close_ports(struct kf_broker_map *broker_map)
+{
+    for (size_t frontend = 0;
+         broker_map->bootstrap_routes && frontend < broker_map->options->frontends.count;
+         frontend++) {
+        close_route(&broker_map->bootstrap_routes[frontend]);
+        for (size_t i = 0; i < broker_map->brokers.count; i++)
+            close_route(&broker_map->brokers.items[i]->routes[frontend]);
+    }
+}
+
 void kf_broker_map_free(struct kf_broker_map *broker_map)
 {
     for (size_t frontend = 0;
          broker_map->bootstrap_routes && frontend < broker_map->options->frontends.count;
          frontend++) {
-        kf_listener_close(broker_map->bootstrap_routes[frontend].listener);
+
         free(broker_map->advertisements[frontend].host);
         json_decref(broker_map->advertisements[frontend].ports);
-        for (size_t i = 0; i < broker_map->brokers.count; i++)
-            kf_listener_close(broker_map->brokers.items[i]->routes[frontend].listener);
     }
     for (size_t i = 0; i < broker_map->brokers.count; i++) {
         free(broker_map->brokers.items[i]->rack);

@@ -67,6 +67,8 @@ int64_t kf_broker_map_broker_at(const struct kf_broker_map *broker_map,
                                 const struct kf_address *address);
 /* The host that clients of a frontend are told, or NULL where it depends on the connection. */
 const char *kf_frontend_host(const struct kf_frontend *frontend);
+/* Repeatable. It must come before the map is freed. */
+void kf_broker_map_close_ports(struct kf_broker_map *broker_map);
 void kf_broker_map_free(struct kf_broker_map *broker_map);
 
 #endif

@@ -1,4 +1,4 @@
-/* Certificates and keys from PEM files or PKCS#12 stores. */
+/* Certificates and keys from PEM or DER files, or PKCS#12 stores. */
 #ifndef KF_RELAY_CREDENTIALS_H
 #define KF_RELAY_CREDENTIALS_H
 

@@ -97,7 +97,10 @@ static bool has_nothing_left_to_do(const struct kf_connection *connection)
     if (kf_broker_is_gone(connection))
         return !connection->client.open || !calls->head ||
                calls->head->call.state != KF_CALL_ANSWERED;
-    return kf_client_is_gone(connection) && !calls->head && !kf_socket_unsent(&connection->broker);
+    /* A close with an answer unread resets the connection, and the broker loses what it has yet to
+     * read. */
+    return kf_client_is_gone(connection) && !calls->head &&
+           !kf_socket_unsent(&connection->broker) && !connection->decoder.unacknowledged;
 }
 
 /* Returns when to give up on a broker that neither answers nor closes. */

@@ -53,14 +53,6 @@ static void on_event(void *context, const struct kf_event *event)
         schedule_review(context);
 }
 
-static bool is_allowed(const struct kf_net_options *options, const char *host)
-{
-    for (size_t i = 0; i < options->allowed.count; i++)
-        if (kf_subnet_contains(&options->allowed.items[i], host))
-            return true;
-    return !options->allowed.count;
-}
-
 static void on_client(void *context, const struct kf_route *route, int fd,
                       const struct sockaddr_storage *peer)
 {
@@ -69,7 +61,7 @@ static void on_client(void *context, const struct kf_route *route, int fd,
     const char *refusal = NULL;
     if (fd < 0)
         refusal = "out of file descriptors; raise ulimit -n";
-    else if (!is_allowed(proxy->options, from.host))
+    else if (!kf_subnets_allow(&proxy->options->allowed, from.host))
         refusal = "it is outside --allow-from";
     else if (proxy->open_connections >= proxy->options->most_connections)
         refusal = "too many connections are open; see --max-connections";
@@ -81,36 +73,52 @@ static void on_client(void *context, const struct kf_route *route, int fd,
         kf_transport_close(&(struct kf_transport){fd}, true);
 }
 
-/* Whoever can connect would act with the identity of the proxy's own client certificate. */
 static bool check_no_open_listener(const struct kf_net_options *options, struct kf_error *error)
 {
-    if (!options->tls.upstream.certificate || options->tls.clients.authorities ||
-        options->allowed.count)
-        return true;
-    for (size_t i = 0; i < options->frontends.count; i++) {
+    const struct kf_tls_options *tls = &options->tls;
+    bool brokers_use_tls = tls->upstream_tls || tls->upstream_insecure ||
+                           tls->upstream.authorities || tls->upstream.certificate;
+    for (size_t i = 0; brokers_use_tls && !options->allowed.count && i < options->frontends.count;
+         i++) {
         const struct kf_address *listen = &options->frontends.items[i].listen;
-        if (!kf_host_is_loopback(listen->host))
+        if (kf_host_is_loopback(listen->host))
+            continue;
+        if (tls->upstream.certificate && !tls->clients.authorities)
             return KF_FAIL(
                 error,
                 "listening on %s would lend --upstream-cert to anyone who connects; listen on "
                 "loopback, demand client certificates with --tls-client-ca, or give --allow-from "
                 "CIDR",
                 kf_address_show(listen).text);
+        if (!tls->clients.certificate)
+            return KF_FAIL(error,
+                           "listening on %s in plaintext would expose the passwords and records "
+                           "that TLS protects "
+                           "on the way to the brokers; listen on loopback, add --tls-cert, or give "
+                           "--allow-from CIDR",
+                           kf_address_show(listen).text);
     }
     return true;
 }
 
-static void warn_of_misnamed_certificate(struct kf_proxy *proxy)
+bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error)
 {
-    for (size_t i = 0; i < proxy->options->frontends.count; i++) {
+    struct kf_tls fresh = {0};
+    bool is_sound = kf_tls_open(&fresh, &proxy->options->tls, error);
+    for (size_t i = 0; is_sound && i < proxy->options->frontends.count; i++) {
         const char *host = kf_frontend_host(&proxy->options->frontends.items[i]);
-        if (host && !kf_tls_covers(&proxy->tls, host))
-            kf_warn(
-                &proxy->warnings,
-                "--tls-cert does not name %s, the host that clients are told, so they will refuse "
-                "it; add that name, or advertise another with --listen HOST:PORT=NAME",
-                host);
+        is_sound =
+            !host || kf_tls_covers(&fresh, host) ||
+            KF_FAIL(error,
+                    "%s does not name %s, the host that clients are told, so they would refuse "
+                    "it; add that name, or advertise another with --listen HOST:PORT=NAME",
+                    proxy->options->tls.clients.certificate, host);
     }
+    /* A connection keeps the context that it was opened with for as long as it needs it. */
+    kf_tls_free(is_sound ? &proxy->tls : &fresh);
+    if (is_sound)
+        proxy->tls = fresh;
+    return is_sound;
 }
 
 bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
@@ -130,8 +138,7 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
         .tick = kf_must(evtimer_new(base, on_tick, proxy)),
         .review = kf_must(evtimer_new(base, on_review, proxy)),
     };
-    return check_no_open_listener(options, error) &&
-           kf_tls_open(&proxy->tls, &options->tls, error) &&
+    return check_no_open_listener(options, error) && kf_proxy_load_tls(proxy, error) &&
            kf_broker_map_open(&proxy->broker_map, error);
 }
 
@@ -141,7 +148,7 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     proxy->faults->on_change = schedule_review;
     proxy->faults->context = proxy;
     kf_bus_subscribe(proxy->bus, on_event, proxy);
-    warn_of_misnamed_certificate(proxy);
+
     kf_broker_map_serve(&proxy->broker_map);
     kf_timer_set(proxy->tick, TICK_MS);
 }
@@ -172,17 +179,26 @@ struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy)
     return kf_address_of(host, kf_listener_port(proxy->broker_map.bootstrap_routes[0].listener));
 }
 
-void kf_proxy_free(struct kf_proxy *proxy)
+void kf_proxy_stop(struct kf_proxy *proxy)
 {
-    if (!proxy->base)
-        return;
     proxy->faults->on_change = NULL;
     if (proxy->serving) {
         kf_bus_unsubscribe(proxy->bus, proxy);
         kf_proxy_catch_up(proxy);
     }
+    proxy->serving = false;
     while (proxy->connections)
         kf_connection_free(proxy->connections);
+    event_del(proxy->tick);
+    event_del(proxy->review);
+    kf_broker_map_close_ports(&proxy->broker_map);
+}
+
+void kf_proxy_free(struct kf_proxy *proxy)
+{
+    if (!proxy->base)
+        return;
+    kf_proxy_stop(proxy);
     event_free(proxy->tick);
     event_free(proxy->review);
     kf_broker_map_free(&proxy->broker_map);

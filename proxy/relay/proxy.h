@@ -37,6 +37,8 @@ struct kf_proxy {
 KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
                                const struct kf_net_options *options, struct kf_event_bus *bus,
                                struct kf_faults *faults, struct kf_error *error);
+/* Reads the certificates again, and changes nothing if any is bad. */
+KF_MUST_USE bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error);
 void kf_proxy_serve(struct kf_proxy *proxy);
 /* Emits now what would wait for the next progress event. */
 void kf_proxy_catch_up(struct kf_proxy *proxy);
@@ -44,7 +46,8 @@ void kf_proxy_catch_up(struct kf_proxy *proxy);
 bool kf_proxy_is_busy(const struct kf_proxy *proxy);
 /* Where a client on this host bootstraps. */
 struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy);
-/* Closes every connection, and emits what was still unsaid. */
+/* Closes every port and connection, and emits what is left to emit. Repeatable. */
+void kf_proxy_stop(struct kf_proxy *proxy);
 void kf_proxy_free(struct kf_proxy *proxy);
 
 #endif

@@ -24,7 +24,7 @@ static void warn_of_mechanism(struct kf_connection *connection, const struct kf_
 static const struct kf_message *as_broker_sees(const struct kf_connection *connection,
                                                const struct kf_message *request)
 {
-    const char *suffix = connection->proxy->options->group_suffix;
+    const struct kf_group_suffix *suffix = connection->proxy->options->group_suffix;
     return suffix && request ? kf_with_group_suffix(request, suffix) : request;
 }
 

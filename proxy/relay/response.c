@@ -103,7 +103,7 @@ static bool take_message(struct kf_connection *connection, struct kf_inflight *i
 {
     struct kf_call *call = &inflight->call;
     struct kf_faults *faults = connection->proxy->faults;
-    const char *suffix = connection->proxy->options->group_suffix;
+    const struct kf_group_suffix *suffix = connection->proxy->options->group_suffix;
     bool was_renamed =
         suffix && call->messages[KF_FORWARDED] && call->messages[KF_ANSWERED] &&
         kf_strip_group_suffix(call->messages[KF_ANSWERED], call->messages[KF_FORWARDED], suffix);
@@ -130,6 +130,8 @@ static bool take_message(struct kf_connection *connection, struct kf_inflight *i
 bool kf_response_take(struct kf_connection *connection, struct kf_bytes frame,
                       struct kf_error *error)
 {
+    if (kf_decoder_is_unwanted(&connection->decoder, frame))
+        return true;
     struct kf_inflight *inflight =
         (struct kf_inflight *)kf_decoder_match(&connection->decoder, frame);
     if (!inflight)

@@ -33,7 +33,7 @@ bool kf_subnet_parse(const char *text, struct kf_subnet *subnet, struct kf_error
     return valid || KF_FAIL(error, "\"%s\" is not a range of addresses like 10.0.0.0/8", text);
 }
 
-bool kf_subnet_contains(const struct kf_subnet *subnet, const char *host)
+static bool contains(const struct kf_subnet *subnet, const char *host)
 {
     struct in6_addr address;
     if (parse_address(host, &address) < 0)
@@ -58,4 +58,12 @@ bool kf_host_is_loopback(const char *host)
     }
     freeaddrinfo(list);
     return loopback;
+}
+
+bool kf_subnets_allow(const kf_subnets *allowed, const char *host)
+{
+    for (size_t i = 0; i < allowed->count; i++)
+        if (contains(&allowed->items[i], host))
+            return true;
+    return !allowed->count;
 }

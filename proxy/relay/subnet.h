@@ -12,11 +12,13 @@ struct kf_subnet {
     int bits;
 };
 
+typedef KF_VEC(struct kf_subnet) kf_subnets;
+
 /* ADDRESS/BITS, or one address. */
 KF_MUST_USE bool kf_subnet_parse(const char *text, struct kf_subnet *subnet,
                                  struct kf_error *error);
-/* `host` is numeric. */
-bool kf_subnet_contains(const struct kf_subnet *subnet, const char *host);
+/* `host` is numeric. An empty list allows every host. */
+bool kf_subnets_allow(const kf_subnets *allowed, const char *host);
 /* Whether every address of the host, which may be a name, is a loopback one. */
 bool kf_host_is_loopback(const char *host);
 

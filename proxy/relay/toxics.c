@@ -79,7 +79,10 @@ static void add_effect(struct kf_flow *flow, struct kf_fault *fault, struct kf_i
         inflight->latency_us += KF_MAX(drawn_us, 0);
         effect->not_before_us =
             KF_MAX(effect->not_before_us, inflight->arrived_us + inflight->latency_us);
-    } else if (rule->toxic == KF_TOXIC_BANDWIDTH && rule->rate > 0) {
+    } else if (rule->toxic == KF_TOXIC_BANDWIDTH && !rule->rate) {
+        effect->not_before_us = INT64_MAX;
+        allow_only(effect, 0, fault);
+    } else if (rule->toxic == KF_TOXIC_BANDWIDTH) {
         effect->rate = effect->rate ? KF_MIN(effect->rate, rule->rate) : rule->rate;
         allow_only(effect, rule->rate * BANDWIDTH_STEP_MS, NULL);
     } else if (rule->toxic == KF_TOXIC_SLICER && rule->bytes > 0) {
@@ -134,6 +137,10 @@ bool kf_toxics_let_pass(struct kf_connection *connection, struct kf_inflight *in
     int64_t now_us = kf_now_us();
     if (effect.rate || effect.pause_us)
         effect.not_before_us = KF_MAX(effect.not_before_us, flow->free_at_us);
+    /* What a cut connection holds is lost with it once either side goes. */
+    if (effect.not_before_us == INT64_MAX &&
+        (kf_client_is_gone(connection) || kf_broker_is_gone(connection)))
+        hang_up(connection, effect.closer);
     if (now_us < effect.not_before_us) {
         *wake_us = KF_MIN(*wake_us, effect.not_before_us);
         return false;

@@ -1,31 +1,53 @@
 #include "runner/console.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/duration.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "runner/output.h"
 #include "relay/clock.h"
+#include "runner/output.h"
 
 static bool uses_json;
+static struct kf_error unreported;
 
 void kf_console_use_json(void)
 {
     uses_json = true;
 }
 
+/* The command shares standard error, and may have made it non-blocking. */
+static void write_line(const char *line)
+{
+    for (size_t left = strlen(line); left;) {
+        ssize_t count = write(STDERR_FILENO, line, left);
+        if (count < 0 && errno != EAGAIN && errno != EINTR)
+            return;
+        if (count < 0)
+            poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, -1);
+        line += KF_MAX(count, 0);
+        left -= (size_t)KF_MAX(count, 0);
+    }
+}
+
 /* Takes `more`, which may be NULL. */
 static void say_in_json(const char *level, const char *text, json_t *more)
 {
     char *clean = kf_text_clean_copy(text);
+    kf_secrets_hide(clean);
     json_t *json = json_pack("{s:s, s:s, s:s}", "time", kf_instant_show(kf_now_ms()).text, "level",
                              level, "message", clean);
     if (more)
         json_object_update_new(json, more);
     char *line = kf_must(json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII));
-    fprintf(stderr, "%s\n", line);
+    char *ended = kf_format("%s\n", line);
+    write_line(ended);
+    free(ended);
     free(line);
     json_decref(json);
     free(clean);
@@ -37,6 +59,7 @@ void kf_say(const char *format, ...)
     va_start(arguments, format);
     char *text = kf_vformat(format, arguments);
     va_end(arguments);
+    kf_secrets_hide(text);
     if (uses_json) {
         say_in_json("info", text, NULL);
         free(text);
@@ -46,7 +69,7 @@ void kf_say(const char *format, ...)
     kf_buffer_puts(&line, "kafault: ");
     kf_text_add_printable(&line, text);
     kf_buffer_puts(&line, "\n");
-    fwrite(line.data, 1, line.size, stderr);
+    write_line(kf_buffer_text(&line));
     kf_buffer_free(&line);
     free(text);
 }
@@ -67,7 +90,7 @@ void kf_say_report(const struct kf_analysis *analysis)
 {
     if (!uses_json) {
         struct kf_error error;
-        fputc('\n', stderr);
+        write_line("\n");
         /* The verdict stands even if no one reads standard error. */
         bool printed = kf_write_report(analysis, KF_FORMAT_TEXT, NULL, stderr, &error);
         (void)printed;
@@ -89,7 +112,19 @@ enum kf_exit kf_fail_with(const struct kf_error *error)
         say_in_json("error", error->message, NULL);
     else
         kf_say("%s", error->message);
+    kf_console_keep_failure(error);
     return KF_EXIT_ERROR;
+}
+
+void kf_console_keep_failure(const struct kf_error *error)
+{
+    unreported = *error;
+    kf_secrets_hide(unreported.message);
+}
+
+const char *kf_console_failure(void)
+{
+    return kf_nonempty(unreported.message);
 }
 
 void kf_console_on_event(void *unused, const struct kf_event *event)

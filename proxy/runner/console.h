@@ -14,6 +14,9 @@ void kf_say_lines(const char *text);
 void kf_say_report(const struct kf_analysis *analysis);
 /* Says the error, and returns KF_EXIT_ERROR. */
 enum kf_exit kf_fail_with(const struct kf_error *error);
+/* The error that ended the command before it had a report, or NULL. kf_fail_with keeps it too. */
+const char *kf_console_failure(void);
+void kf_console_keep_failure(const struct kf_error *error);
 /* A kf_event_handler that prints notes. It has no context. */
 void kf_console_on_event(void *unused, const struct kf_event *event);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "process/paths.h"
 #include "recording/merge.h"
 #include "recording/pieces.h"
@@ -24,19 +25,19 @@ bool kf_check_inputs(const struct kf_options *options, struct kf_error *error)
            (!options->junit || kf_check_writable(options->junit, error));
 }
 
-static bool read_file(const char *path, kf_event_handler *handler, void *context,
-                      struct kf_error *error)
+static enum kf_reading read_file(const char *path, kf_event_handler *handler, void *context,
+                                 struct kf_error *error)
 {
     bool is_input = strcmp(path, "-") == 0;
     gzFile file = is_input ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
-    if (!file)
-        return KF_FAIL(error, "cannot read the recording %s: %s", path, strerror(errno));
+    if (!file) {
+        kf_error_set(error, "cannot read the recording %s: %s", path, strerror(errno));
+        return KF_READ_FAILED;
+    }
     enum kf_reading reading =
         kf_read_recording(file, is_input ? "standard input" : path, handler, context, error);
     gzclose(file);
-    if (reading == KF_READ_CUT)
-        kf_say("warning: %s", error->message);
-    return reading != KF_READ_FAILED;
+    return reading;
 }
 
 static bool add_files(kf_names *files, const char *path, struct kf_error *error)
@@ -57,41 +58,50 @@ static bool add_files(kf_names *files, const char *path, struct kf_error *error)
                             path);
 }
 
-static bool merge(const kf_names *files, kf_event_handler *handler, void *context,
-                  struct kf_error *error)
+static enum kf_reading merge(const kf_names *files, kf_event_handler *handler, void *context,
+                             struct kf_error *error)
 {
     for (size_t i = 0; i < files->count; i++) {
         struct stat status;
         if (strcmp(files->items[i], "-") == 0 ||
-            (stat(files->items[i], &status) == 0 && !S_ISREG(status.st_mode)))
-            return KF_FAIL(error, "recordings that are merged are read twice, so %s must be a file",
-                           files->items[i]);
+            (stat(files->items[i], &status) == 0 && !S_ISREG(status.st_mode))) {
+            kf_error_set(error, "recordings that are merged are read twice, so %s must be a file",
+                         files->items[i]);
+            return KF_READ_FAILED;
+        }
     }
-    enum kf_reading reading =
-        kf_merge_recordings(files->items, files->count, handler, context, error);
-    if (reading == KF_READ_CUT)
+    return kf_merge_recordings(files->items, files->count, handler, context, error);
+}
+
+static enum kf_reading read_all(char *const *paths, size_t count, kf_event_handler *handler,
+                                void *context, struct kf_error *error)
+{
+    kf_names files = {0};
+    enum kf_reading reading = KF_READ_WHOLE;
+    for (size_t i = 0; !reading && i < count; i++)
+        reading = add_files(&files, paths[i], error) ? KF_READ_WHOLE : KF_READ_FAILED;
+    if (!reading)
+        reading = files.count == 1 ? read_file(files.items[0], handler, context, error)
+                                   : merge(&files, handler, context, error);
+    kf_names_free(&files);
+    if (reading == KF_READ_CUT || reading == KF_READ_DAMAGED)
         kf_say("warning: %s", error->message);
-    return reading != KF_READ_FAILED;
+    return reading;
 }
 
 bool kf_read_events(char *const *paths, size_t count, kf_event_handler *handler, void *context,
                     struct kf_error *error)
 {
-    kf_names files = {0};
-    bool is_read = true;
-    for (size_t i = 0; is_read && i < count; i++)
-        is_read = add_files(&files, paths[i], error);
-    is_read = is_read && (files.count == 1 ? read_file(files.items[0], handler, context, error)
-                                           : merge(&files, handler, context, error));
-    kf_names_free(&files);
-    return is_read;
+    return read_all(paths, count, handler, context, error) != KF_READ_FAILED;
 }
 
 bool kf_read_analysis(const struct kf_options *options, char *const *paths, size_t count,
                       struct kf_analysis *analysis, struct kf_error *error)
 {
     analysis->outcome.checks.options = options->checks;
-    bool is_read = kf_read_events(paths, count, kf_analysis_on_event, analysis, error);
+    enum kf_reading reading = read_all(paths, count, kf_analysis_on_event, analysis, error);
+    if (reading == KF_READ_DAMAGED)
+        analysis->outcome.damage = kf_text_clean_copy(error->message);
     kf_analysis_end(analysis);
-    return is_read;
+    return reading != KF_READ_FAILED;
 }

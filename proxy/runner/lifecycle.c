@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "runner/console.h"
 #include "fault/retention.h"
 #include "model/retention.h"
 #include "relay/clock.h"
+#include "runner/console.h"
 
 enum {
     WATCH_MS = 250,
@@ -56,17 +56,6 @@ void kf_runtime_watch(struct kf_runtime *runtime)
     kf_timer_set(runtime->watch, WATCH_MS);
 }
 
-/* A connection keeps the context that it was opened with for as long as it needs it. */
-static bool reload_certificates(struct kf_runtime *runtime, struct kf_error *error)
-{
-    struct kf_tls fresh = {0};
-    bool is_sound = kf_tls_open(&fresh, &runtime->options->net.tls, error);
-    kf_tls_free(is_sound ? &runtime->proxy.tls : &fresh);
-    if (is_sound)
-        runtime->proxy.tls = fresh;
-    return is_sound;
-}
-
 static bool reload_script(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_script_setup setup = kf_runtime_script_setup(runtime);
@@ -86,7 +75,7 @@ static bool reload_script(struct kf_runtime *runtime, struct kf_error *error)
 }
 
 static bool log_if_kept(const struct kf_runtime *runtime, bool is_reloaded, const char *what,
-                         const struct kf_error *error)
+                        const struct kf_error *error)
 {
     if (!is_reloaded)
         kf_bus_note(&runtime->bus, "kept the old %s: %s", what, error->message);
@@ -97,10 +86,10 @@ void kf_runtime_reload(struct kf_runtime *runtime)
 {
     struct kf_error error;
     bool is_whole =
-        log_if_kept(runtime, reload_certificates(runtime, &error), "certificates", &error);
+        log_if_kept(runtime, kf_proxy_load_tls(&runtime->proxy, &error), "certificates", &error);
     if (runtime->control)
         is_whole &= log_if_kept(runtime, kf_control_reload(runtime->control, &error),
-                                 "token and certificate of the control port", &error);
+                                "token and certificate of the control port", &error);
     if (runtime->script_path)
         is_whole &= log_if_kept(runtime, reload_script(runtime, &error), "script", &error);
     kf_bus_note(&runtime->bus, is_whole ? "reloaded" : "reloaded the rest");

@@ -4,6 +4,7 @@
 
 #include <event2/util.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 enum { KAFKA_PORT = 9092 };
@@ -34,14 +35,28 @@ void kf_options_draw_seed(struct kf_options *options)
         options->seed = bits % 1000000;
 }
 
+static json_t *without_secrets(json_t *arguments)
+{
+    json_t *copy = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach (arguments, key, value) {
+        char *text = kf_strdup(kf_name_is_secret(key) ? KF_HIDDEN : json_string_value(value));
+        kf_secrets_hide(text);
+        json_object_set_new(copy, key, json_string(text));
+        free(text);
+    }
+    return copy;
+}
+
 json_t *kf_options_json(const struct kf_options *options)
 {
-    return kf_must(json_pack("{s:s, s:I, s:I, s:I, s:b, s:O, s:o}", "command",
-                             options->command_name, "seed", (json_int_t)options->seed,
-                             "session_timeout_ms", (json_int_t)options->net.session_timeout_ms,
-                             "instances", (json_int_t)options->instances, "stop_after_script",
-                             options->stop_after_script, "arguments", options->arguments, "checks",
-                             kf_check_options_json(&options->checks)));
+    return kf_must(json_pack(
+        "{s:s, s:I, s:I, s:I, s:b, s:o, s:o}", "command", options->command_name, "seed",
+        (json_int_t)options->seed, "session_timeout_ms",
+        (json_int_t)options->net.session_timeout_ms, "instances", (json_int_t)options->instances,
+        "stop_after_script", options->stop_after_script, "arguments",
+        without_secrets(options->arguments), "checks", kf_check_options_json(&options->checks)));
 }
 
 void kf_options_free(struct kf_options *options)
@@ -66,7 +81,8 @@ void kf_options_free(struct kf_options *options)
     json_decref(options->arguments);
 }
 
-bool kf_options_start_cluster(struct kf_options *options, struct kf_local_cluster *cluster, struct event_base *base, struct kf_error *error)
+bool kf_options_start_cluster(struct kf_options *options, struct kf_local_cluster *cluster,
+                              struct event_base *base, struct kf_error *error)
 {
     if (!options->local_brokers)
         return true;

@@ -2,13 +2,12 @@
 #ifndef KF_RUNNER_OPTIONS_H
 #define KF_RUNNER_OPTIONS_H
 
-
 #include "check/kinds.h"
 #include "fault/rule.h"
 #include "http/options.h"
+#include "process/local_cluster.h"
 #include "relay/options.h"
 #include "report/format.h"
-#include "process/local_cluster.h"
 
 /* Bits, so that an option can list the commands that take it. */
 enum kf_command {
@@ -42,8 +41,10 @@ struct kf_explore_options {
 struct kf_options {
     const char *command_name;
     enum kf_command command;
-    bool help, force, dry_run, json, trust_script, stop_after_script, fresh_groups;
+    bool help, force, dry_run, json, trust_script, stop_after_script;
+    bool fresh_groups, no_fresh_groups;
 
+    bool is_trial; /* one run of several, in a process of its own */
     struct kf_net_options net;
     int64_t local_brokers;
     const char *ready_file, *record, *record_dir;
@@ -81,9 +82,12 @@ struct kf_options {
 };
 
 /* Adds HOST:PORT[,…] to the bootstrap addresses. */
-KF_MUST_USE bool kf_options_add_bootstrap(struct kf_options *options, const char *list, struct kf_error *error);
+KF_MUST_USE bool kf_options_add_bootstrap(struct kf_options *options, const char *list,
+                                          struct kf_error *error);
 /* Starts the cluster of --local-cluster, if any, and leaves the options naming it as a real one. */
-KF_MUST_USE bool kf_options_start_cluster(struct kf_options *options, struct kf_local_cluster *cluster, struct event_base *base, struct kf_error *error);
+KF_MUST_USE bool kf_options_start_cluster(struct kf_options *options,
+                                          struct kf_local_cluster *cluster, struct event_base *base,
+                                          struct kf_error *error);
 /* Unless one was given. */
 void kf_options_draw_seed(struct kf_options *options);
 /* As a recording keeps them. The command's own arguments stay out: they may hold passwords. */

@@ -1,6 +1,7 @@
 #include "runner/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "relay/clock.h"
 #include "report/comparison.h"
 
 static bool cannot_write(const char *path, struct kf_error *error)
@@ -55,7 +57,12 @@ bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format, 
     FILE *file = open_output(path, stream, error);
     if (!file)
         return false;
+    /* A command may have left a pipe that it shares with us non-blocking. */
+    int flags = fcntl(fileno(file), F_GETFL);
+    fcntl(fileno(file), F_SETFL, flags & ~O_NONBLOCK);
     kf_report_as(format, analysis, file, wants_colour(file));
+    fflush(file);
+    fcntl(fileno(file), F_SETFL, flags);
     return close_output(path, file, error);
 }
 
@@ -100,12 +107,59 @@ bool kf_write_atomically(const char *path, const char *text, struct kf_error *er
     return written;
 }
 
+/* Whether kafault could have written it: a report in any format, a comparison or a ready file. */
+static bool is_replaceable(const char *path)
+{
+    static const char *const starts[] = {"{\n  \"verdict\": ",
+                                         "{\"verdict\": ",
+                                         "{\n  \"runs\": ",
+                                         "{\"bootstrap\": ",
+                                         "PASS ",
+                                         "FAIL ",
+                                         "ERROR ",
+                                         "UNTESTED ",
+                                         "Run  ",
+                                         "<testsuite"};
+    char head[2048] = "";
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(head, 1, sizeof head - 1, file) : 0;
+    if (file)
+        fclose(file);
+    bool is = file && !size;
+    for (size_t i = 0; i < KF_COUNT(starts); i++)
+        is |= strncmp(head, starts[i], strlen(starts[i])) == 0;
+    return is || (head[0] == '<' &&
+                  (strstr(head, "<title>kafault report</title>") || strstr(head, "<testsuite")));
+}
+
+/* /dev/stdout is a link, and may lead to a log that has other things in it. */
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+    return strncmp(path, "/dev/", strlen("/dev/")) != 0 && stat(path, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
+void kf_remove_output(const char *path)
+{
+    struct stat status;
+    if (!path || !is_plain_file(path) || !is_replaceable(path))
+        return;
+    /* A link, or a file that is mounted into a container, can only be emptied. */
+    if (lstat(path, &status) != 0 || S_ISLNK(status.st_mode) || unlink(path) != 0)
+        write_file(path, "");
+}
+
 bool kf_check_writable(const char *path, struct kf_error *error)
 {
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
         return KF_FAIL(error, "cannot write %s: it is a directory", path);
+    if (is_plain_file(path) && access(path, W_OK) == 0 && !is_replaceable(path))
+        return KF_FAIL(error,
+                       "%s exists and is not a report, so it is not replaced; choose another name",
+                       path);
     char *copy = kf_strdup(path);
     bool writable = access(exists ? path : dirname(copy), W_OK) == 0 || cannot_write(path, error);
     free(copy);
@@ -118,4 +172,30 @@ bool kf_same_file(const char *a, const char *b)
     struct stat second;
     return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+void kf_write_failure(const struct kf_options *options, const char *message)
+{
+    const struct {
+        const char *path;
+        enum kf_format format;
+    } outputs[] = {
+        {options->report, KF_FORMAT_JSON},
+        {options->html, KF_FORMAT_HTML},
+        {options->junit, KF_FORMAT_JUNIT},
+        {options->command == KF_COMMAND_CTL ? NULL : options->output, kf_chosen_format(options)}};
+    struct kf_analysis analysis = {0};
+    struct kf_error unused;
+    kf_analysis_on_event(&analysis, &(struct kf_event){KF_EVENT_START, kf_now_ms()});
+    kf_analysis_on_event(&analysis,
+                         &(struct kf_event){KF_EVENT_END, kf_now_ms(), .end = {message}});
+    for (size_t i = 0; i < KF_COUNT(outputs); i++) {
+        const char *path = outputs[i].path;
+        bool is_written = path && !kf_same_file(path, options->record) &&
+                          !kf_text_equal(path, options->record) &&
+                          kf_check_writable(path, &unused) &&
+                          kf_write_report(&analysis, outputs[i].format, path, NULL, &unused);
+        (void)is_written;
+    }
+    kf_analysis_free(&analysis);
 }

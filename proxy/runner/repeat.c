@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "runner/console.h"
+#include "runner/output.h"
 #include "runner/trials.h"
 
 /* run.jsonl becomes run-3.jsonl. NULL stays NULL. */
@@ -15,6 +17,17 @@ static char *numbered(const char *path, int64_t number)
     const char *dot = *name ? strchr(name + 1, '.') : NULL;
     int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
     return kf_format("%.*s-%" PRId64 "%s", stem, path, number, dot ? dot : "");
+}
+
+/* Earlier runs may have been more. */
+static void remove_numbered(const char *path)
+{
+    for (int64_t number = 1; path; number++) {
+        char *own = numbered(path, number);
+        path = access(own, F_OK) == 0 ? path : NULL;
+        kf_remove_output(own);
+        free(own);
+    }
 }
 
 static enum kf_exit run_once(struct kf_trials *trials, struct kf_options options, int64_t number)
@@ -41,9 +54,12 @@ enum kf_exit kf_repeat(struct kf_options *options)
     struct kf_error error = {""};
     int64_t counts[KF_EXIT_UNTESTED + 1] = {0};
     int64_t done = 0;
+    remove_numbered(options->report);
+    remove_numbered(options->html);
+    remove_numbered(options->junit);
     counts[KF_EXIT_ERROR] = !kf_trials_open(&trials, options, &error);
-    if (error.message[0])
-        kf_say("%s", error.message);
+    if (counts[KF_EXIT_ERROR])
+        kf_fail_with(&error);
     while (done < options->repeat && !counts[KF_EXIT_ERROR] && !trials.interrupted) {
         enum kf_exit status = run_once(&trials, *options, done + 1);
         counts[status] += !trials.interrupted;

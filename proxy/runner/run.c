@@ -3,17 +3,21 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "process/instances.h"
 #include "process/process_tree.h"
+#include "process/supervisor.h"
+#include "relay/clock.h"
+#include "runner/console.h"
 #include "runner/startup.h"
 
 enum {
     /* For new owners to fetch, so that the last pauses have a length. */
     FIRST_FETCH_MS = 5000,
-    /* For processes to end once told to. */
-    GRACE_MS = 10000,
+    /* One signal often comes twice: to kafault, and to its process group or its parent. */
+    ECHO_MS = 250,
     /* For what the command sent just before it ended to reach the brokers. */
     DRAIN_MS = 3000,
     KILL_ROUND_MS = 100,
@@ -23,19 +27,36 @@ enum {
 struct run {
     struct kf_runtime runtime;
     struct kf_instances instances;
+    struct kf_supervisor supervisor;
     int interruptions;
+    int last_signal;
+    int64_t last_signal_ms, script_done_ms;
     bool stopping;     /* by kafault's own choice */
     bool tree_changed; /* since the descendants were last counted */
     bool has_descendants;
 };
 
-static void signal_all(const struct run *run, int number)
+static void signal_some(const struct run *run, int number, struct kf_process_filter filter)
 {
-    if (kf_signal_descendants(number, run->runtime.cluster.launcher) >= 0)
+    if (kf_signal_descendants(number, filter) >= 0 || filter.not_in_group || filter.ignoring)
         return;
     for (size_t i = 0; i < run->instances.all.count; i++)
         if (run->instances.all.items[i].pid)
             kill(run->instances.all.items[i].pid, number);
+}
+
+static void signal_all(const struct run *run, int number)
+{
+    signal_some(run, number, (struct kf_process_filter){0});
+}
+
+static void interrupt(struct run *run, int number)
+{
+    run->stopping = true;
+    if (run->interruptions++ == 0)
+        run->runtime.interruption = number;
+    kf_runtime_stop(&run->runtime);
+    kf_faults_release_processes(&run->runtime.faults);
 }
 
 static void reap(struct run *run)
@@ -43,6 +64,14 @@ static void reap(struct run *run)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         run->tree_changed = true;
+        /* The HUP or QUIT that was passed on was no request to reload or to dump threads after all.
+         */
+        bool came_of_signal = WIFSIGNALED(status)
+                                  ? WTERMSIG(status) == run->last_signal
+                                  : run->last_signal == SIGHUP &&
+                                        kf_now_ms() - run->last_signal_ms < KF_SHUTDOWN_GRACE_MS;
+        if (!run->stopping && came_of_signal && kf_instance_with_pid(&run->instances, pid))
+            interrupt(run, run->last_signal);
         if (pid == run->runtime.cluster.launcher)
             run->runtime.cluster.launcher = 0;
         kf_instances_note_end(&run->instances, pid, status, run->stopping);
@@ -56,11 +85,18 @@ static void on_signal(void *context, int number, bool from_terminal)
         reap(run);
         return;
     }
-    run->interruptions += number == SIGINT || number == SIGTERM;
-    if (!from_terminal)
-        signal_all(run, number);
-    if (run->interruptions)
-        kf_faults_release_processes(&run->runtime.faults);
+    bool is_echo =
+        !from_terminal && number == run->last_signal && kf_now_ms() - run->last_signal_ms < ECHO_MS;
+    bool went_to_group = kf_signal_went_to_group(&run->supervisor, number);
+    if (is_echo)
+        return;
+    run->last_signal = number;
+    signal_some(run, number, (struct kf_process_filter){went_to_group ? getpgrp() : 0});
+    bool is_hangup =
+        number == SIGHUP && (from_terminal || went_to_group || run->runtime.options->is_trial);
+    if (number == SIGINT || number == SIGTERM || is_hangup)
+        interrupt(run, number);
+    run->last_signal_ms = kf_now_ms();
 }
 
 static bool start_instances(struct run *run, struct kf_error *error)
@@ -70,7 +106,8 @@ static bool start_instances(struct run *run, struct kf_error *error)
     if (run->runtime.control_url)
         setenv("KAFAULT_CONTROL_URL", run->runtime.control_url, true);
     run->runtime.faults.processes = &run->instances.processes;
-    return kf_instances_start(&run->instances, options->operands.items, options->instances,
+    return kf_supervisor_start(&run->supervisor, error) &&
+           kf_instances_start(&run->instances, options->operands.items, options->instances,
                               kf_address_show(&address).text, &run->runtime.bus, error);
 }
 
@@ -104,7 +141,8 @@ static bool checks_have_decided(void *context)
 {
     const struct run *run = context;
     return !run->instances.running || run->interruptions ||
-           !kf_checks_are_pending(&run->runtime.analysis.outcome.checks);
+           !kf_checks_are_pending(&run->runtime.analysis.outcome.checks, run->script_done_ms,
+                                  kf_now_ms());
 }
 
 static bool instances_are_gone(void *context)
@@ -117,7 +155,7 @@ static bool tree_is_gone(void *context)
 {
     struct run *run = context;
     if (run->tree_changed)
-        run->has_descendants = kf_signal_descendants(0, run->runtime.cluster.launcher) > 0;
+        run->has_descendants = kf_signal_descendants(0, (struct kf_process_filter){0}) > 0;
     run->tree_changed = false;
     return !run->instances.running && !run->has_descendants;
 }
@@ -137,14 +175,20 @@ static void end_process_tree(struct run *run)
     struct kf_runtime *runtime = &run->runtime;
     if (run->instances.running)
         kf_runtime_stop(runtime);
-    /* An interrupted command has had its signal, and gets the grace period first. */
-    bool had_grace = run->interruptions && !kf_runtime_wait(runtime, instances_are_gone, GRACE_MS);
-    run->stopping = !run->interruptions;
-    run->tree_changed = true;
-    if (!had_grace && !grace_is_over(run)) {
+    run->stopping = run->tree_changed = true;
+    if (run->interruptions) {
+        /* The command has had its signal. A shell's background jobs ignore that, and need another.
+         */
+        if (kf_runtime_wait(runtime, instances_are_gone, KF_SHUTDOWN_GRACE_MS) &&
+            runtime->interruption != SIGTERM)
+            signal_some(run, SIGTERM,
+                        (struct kf_process_filter){.ignoring = runtime->interruption});
+    } else if (!grace_is_over(run)) {
         signal_all(run, SIGTERM);
+    }
+    if (!grace_is_over(run) && !(run->interruptions && run->instances.running)) {
         signal_all(run, SIGCONT);
-        kf_runtime_wait(runtime, grace_is_over, GRACE_MS);
+        kf_runtime_wait(runtime, grace_is_over, KF_SHUTDOWN_GRACE_MS);
     }
     for (int round = 0; round < KILL_ROUNDS && !tree_is_gone(run); round++) {
         signal_all(run, SIGKILL);
@@ -162,8 +206,11 @@ static enum kf_exit supervise(struct run *run)
         kf_runtime_wait(runtime, has_ended_or_must, 0);
     if (started && script_is(run, KF_SCRIPT_DONE)) {
         kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
-        kf_runtime_wait(runtime, checks_have_decided,
-                        2 * runtime->analysis.outcome.checks.all[0].settle_ms + 1);
+        run->script_done_ms = kf_now_ms();
+        if (!kf_runtime_wait(runtime, checks_have_decided, FIRST_FETCH_MS)) {
+            kf_say("the script is done; waiting until every check is decided");
+            kf_runtime_wait(runtime, checks_have_decided, 0);
+        }
     }
     kf_faults_release_processes(&runtime->faults);
     reap(run);
@@ -183,6 +230,7 @@ enum kf_exit kf_run(struct kf_options *options, struct kf_error *failure)
                  verdict.exit == KF_EXIT_ERROR ? verdict.reasons.items[0].text
                                                : run.runtime.failure.message);
     kf_verdict_free(&verdict);
+    kf_supervisor_stop(&run.supervisor);
     kf_runtime_free(&run.runtime);
     kf_instances_free(&run.instances);
     return status;

@@ -4,6 +4,7 @@
 
 #include "relay/clock.h"
 #include "runner/console.h"
+#include "runner/fresh_groups.h"
 #include "runner/output.h"
 
 struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
@@ -59,7 +60,7 @@ void kf_runtime_stop(struct kf_runtime *runtime)
     if (runtime->analysis.outcome.stop_ms)
         return;
     kf_proxy_catch_up(&runtime->proxy);
-    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_STOP});
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_STOP, .stop = {runtime->interruption}});
 }
 
 static void close_control(struct kf_runtime *runtime)
@@ -81,13 +82,17 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
     if (runtime->control)
         kf_control_stop_scripts(runtime->control, "the run ended");
     close_control(runtime);
-    kf_proxy_free(&runtime->proxy);
+    kf_proxy_stop(&runtime->proxy);
+    if (!runtime->cluster.launcher)
+        kf_fresh_groups_delete(&runtime->proxy);
     kf_writer_sync(&runtime->writer);
     if (!failure && runtime->flight.has_failed)
         failure = runtime->flight.failure.message;
     if (!failure && runtime->writer.failed)
         failure = runtime->writer.failure.message;
-    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_END, .end = {failure}});
+    kf_bus_emit(
+        &runtime->bus,
+        &(struct kf_event){KF_EVENT_END, .end = {failure, runtime->analysis.model.now.number}});
 
     struct kf_error error;
     const char *paths[] = {[KF_FORMAT_JSON] = runtime->options->report,
@@ -99,7 +104,7 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
         if (!paths[format] ||
             kf_write_report(&runtime->analysis, format, paths[format], NULL, &error))
             continue;
-        kf_say("%s", error.message);
+        kf_fail_with(&error);
         is_written = false;
     }
     if (!is_written)
@@ -114,6 +119,8 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
 
 void kf_runtime_free(struct kf_runtime *runtime)
 {
+    if (runtime->serving)
+        kf_remove_output(runtime->options->ready_file);
     close_control(runtime);
     kf_proxy_free(&runtime->proxy);
     kf_script_free(runtime->script);

@@ -26,12 +26,14 @@ struct kf_runtime {
     struct kf_script *script;
     char *script_path, *script_library;
     char group_suffix[32];
+    struct kf_group_suffix renaming;
     struct kf_control *control; /* NULL without --control, as is its URL */
     char *control_url;
     struct kf_watchdog watchdog;
     struct event *watch, *tidy;
 
-    bool serving, interrupted;
+    bool serving;
+    int interruption;             /* the signal that ends a run early, or 0 */
     struct kf_error failure;      /* why it could not start */
     kf_signal_handler *on_signal; /* called only while serving */
     void *context;

@@ -170,8 +170,9 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     } else {
         char *kept = kf_run_folder_keep(attempt.folder, options->explore.directory, "no-fault");
         char *words = kf_failures_words(first, first->failures);
-        if (first->group)
-            kf_say("set aside, since it fails with no fault: %s; see %s", words, kept);
+        if (first->failures)
+            kf_say("FAILED with no fault: %s; see %s%s", words, kept,
+                   first->group ? ". The search goes on for other failures" : "");
         else
             kf_say("no consumer group became stable through the proxy; see %s/" KF_RUN_OUTPUT,
                    kept);
@@ -180,7 +181,9 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     }
     if (first->group)
         plan_search(exploration, linger_ms);
-    return first->group ? KF_EXIT_PASSED : KF_EXIT_UNTESTED;
+    if (first->group)
+        return KF_EXIT_PASSED;
+    return first->failures ? KF_EXIT_FAILED : KF_EXIT_UNTESTED;
 }
 
 static bool is_open(const struct suspect *suspect)
@@ -297,6 +300,9 @@ static bool search(struct exploration *exploration)
         struct kf_profile profile = {0};
         enum kf_exit status;
         bool has_ended = await_end(exploration, &attempt, &profile, &status);
+        /* A service that ran on with no fault has no other cause to end. */
+        if (exploration->first.runs_on && !profile.runs_on)
+            profile.failures |= KF_COMMAND_FAILS;
         unsigned failures = profile.failures & ~exploration->first.failures;
         bool is_reached = kf_profile_is_tested(&profile);
         kf_analysis_free(&profile.analysis);
@@ -325,9 +331,13 @@ static enum kf_exit sum_up(struct exploration *exploration)
            exploration->proven, kf_plural(exploration->proven), exploration->unconfirmed,
            exploration->ended, exploration->unreached, exploration->extra_runs,
            kf_duration_show(kf_now_ms() - exploration->began_ms).text);
-    if (exploration->proven)
+    if (exploration->proven || exploration->first.failures)
         return KF_EXIT_FAILED;
-    return exploration->ended > exploration->unreached ? KF_EXIT_PASSED : KF_EXIT_UNTESTED;
+    if (exploration->unconfirmed)
+        kf_say("a failure that does not repeat is no pass; look at its folder, or try more --runs");
+    bool is_whole = !exploration->unconfirmed && !exploration->trials.interrupted;
+    return is_whole && exploration->ended > exploration->unreached ? KF_EXIT_PASSED
+                                                                   : KF_EXIT_UNTESTED;
 }
 
 static bool prepare(struct kf_options *options, struct kf_error *error)

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/arm.h"
 #include "base/text.h"
+#include "fault/group_filter.h"
 #include "process/paths.h"
 #include "process/spawn.h"
 #include "relay/clock.h"
@@ -21,7 +23,7 @@ static void on_signal(void *context, int number, bool from_terminal)
     if (runtime->serving) {
         runtime->on_signal(runtime->context, number, from_terminal);
     } else if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2) {
-        runtime->interrupted = true;
+        runtime->interruption = number;
         event_base_loopbreak(runtime->base);
     }
 }
@@ -48,7 +50,9 @@ static bool arm(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
     for (size_t i = 0; i < options->rules.count; i++)
-        kf_faults_arm(&runtime->faults, &options->rules.items[i], NULL, NULL);
+        if (!kf_api_arm(&runtime->faults, &options->rules.items[i], NULL, NULL,
+                        (struct kf_fault_limits){0}, error))
+            return KF_FAIL(error, "--fault: %s", error->message);
     runtime->script_library = kf_data_path("scripts");
     if (!options->script)
         return true;
@@ -65,9 +69,16 @@ static bool open_files(struct kf_runtime *runtime, struct kf_error *error)
 {
     const struct kf_options *options = runtime->options;
     const char *outputs[] = {options->report, options->html, options->junit, options->ready_file};
-    for (size_t i = 0; i < KF_COUNT(outputs); i++)
+    for (size_t i = 0; i < KF_COUNT(outputs); i++) {
         if (outputs[i] && !kf_check_writable(outputs[i], error))
             return false;
+        for (size_t j = 0; outputs[i] && j < i; j++)
+            if (kf_text_equal(outputs[i], outputs[j]) &&
+                strncmp(outputs[i], "/dev/", strlen("/dev/")) != 0)
+                return KF_FAIL(error, "%s cannot be two outputs at once", outputs[i]);
+    }
+    if (kf_same_file(options->record, runtime->script_path))
+        return KF_FAIL(error, "%s cannot be the script and the recording too", options->record);
     if (options->record_dir && !kf_flight_open(&runtime->flight, error))
         return false;
     if (!options->record)
@@ -103,6 +114,8 @@ static void emit_start(const struct kf_runtime *runtime)
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
     if (options->fresh_groups)
         json_object_set_new(recorded, "group_suffix", json_string(runtime->group_suffix));
+    if (runtime->control)
+        json_object_set_new(recorded, "control", json_true());
     if (options->dry_run)
         json_object_set_new(recorded, "dry_run", json_true());
     if (options->only_groups)
@@ -173,7 +186,7 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
     if (!kf_options_start_cluster(options, &runtime->cluster, runtime->base, error))
         return false;
     emit_start(runtime);
-    if (runtime->interrupted || !kf_probe_cluster(&runtime->proxy, error) || runtime->interrupted)
+    if (runtime->interruption || !kf_probe_cluster(&runtime->proxy, error) || runtime->interruption)
         return false;
     if (runtime->records) {
         kf_writer_begin(&runtime->writer);
@@ -196,16 +209,24 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
     return announce(runtime, error);
 }
 
+static bool is_in_bounds(const void *faults, const char *group)
+{
+    return kf_group_filter_allows_group(faults, NULL, group);
+}
+
 bool kf_runtime_start(struct kf_runtime *runtime)
 {
     struct kf_options *options = runtime->options;
     kf_options_draw_seed(options);
+    options->fresh_groups &= !options->dry_run;
     if (options->fresh_groups) {
         uint32_t bits[2];
         evutil_secure_rng_get_bytes(bits, sizeof bits);
         snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%08x%04x", bits[0],
                  bits[1] & 0xffff);
-        options->net.group_suffix = runtime->group_suffix;
+        runtime->renaming =
+            (struct kf_group_suffix){runtime->group_suffix, is_in_bounds, &runtime->faults};
+        options->net.group_suffix = &runtime->renaming;
     }
     kf_process_prepare();
     runtime->base = kf_precise_base();
@@ -214,6 +235,8 @@ bool kf_runtime_start(struct kf_runtime *runtime)
         (struct kf_faults){&runtime->bus, &runtime->analysis.model, (uint64_t)options->seed};
     runtime->faults.only_groups = options->only_groups;
     runtime->faults.dry_run = options->dry_run;
+    runtime->faults.is_shared_cluster =
+        options->command == KF_COMMAND_PROXY && !options->local_brokers;
     runtime->flight =
         (struct kf_flight){options->record_dir, options->record_limit, &runtime->analysis.model};
     if (options->record_dir)
@@ -224,8 +247,9 @@ bool kf_runtime_start(struct kf_runtime *runtime)
 
     if (start(runtime, &runtime->failure))
         return true;
-    if (runtime->interrupted)
+    if (runtime->interruption)
         kf_error_set(&runtime->failure, "interrupted before the proxy was serving");
+    kf_console_keep_failure(&runtime->failure);
     if (runtime->script_path && !runtime->script)
         kf_say_lines(runtime->failure.message);
     else

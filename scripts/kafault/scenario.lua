@@ -27,6 +27,9 @@ end
 ---@param args table<string, any>
 ---@return kafault.Group
 function scenario.group(args)
+    if not args.group and kf.must_name_group() then
+        error("kafault proxy does not guess a group to harm; name one with -a group=ID, or give --only-group", 0)
+    end
     local group = kf.group(args.group)
     repeat
         group:await_stable { members = args.members, calm = not args.members and args.calm or nil }

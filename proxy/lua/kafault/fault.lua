@@ -10,6 +10,8 @@ local Fault = {}
 local metatable = class("fault", Fault)
 
 local fault = {
+    ---@type table<string, boolean> The ids given to kf.group, and "" once it was given none.
+    named_groups = {},
     ---@type table<integer, { when?: function, edit?: function }> By the id of their rule.
     functions = {},
 }
@@ -93,6 +95,12 @@ function fault.arm(keys)
     local member = type(keys.member) == "table" and keys.member or nil
     if member then
         spelled.group = spelled.group or member.group.id
+    end
+    if spelled.group and fault.named_groups[""] and not fault.named_groups[spelled.group] and native.needs_group() then
+        problem.mistake(
+            "kafault proxy does not guess a group to harm on a cluster that it did not start; "
+                .. 'name one, as in kf.group "ID", or give --only-group'
+        )
     end
     local id, message = native.arm(spelled, member and member.group.id, member and member.name)
     if not id then

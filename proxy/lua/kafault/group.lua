@@ -1,6 +1,7 @@
 -- A consumer group, which need not have been seen yet.
 
 local class = require "kafault.class"
+local fault = require "kafault.fault"
 local member_named = require "kafault.member"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
@@ -216,5 +217,6 @@ return function(id)
     if id ~= nil and type(id) ~= "string" then
         problem.mistake("a group id is a string, not a " .. type(id))
     end
+    fault.named_groups[id or ""] = true
     return setmetatable({ id = id }, metatable)
 end

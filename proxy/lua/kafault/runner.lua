@@ -25,7 +25,7 @@ end
 
 local main, syntax_error
 if setup.source then
-    main, syntax_error = load(setup.source, "@" .. setup.path, "t")
+    main, syntax_error = load(setup.source:gsub("^\u{FEFF}", ""):gsub("^#[^\n]*", ""), "@" .. setup.path, "t")
 else
     main, syntax_error = loadfile(setup.path, "t")
 end
