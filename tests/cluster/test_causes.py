@@ -2,6 +2,7 @@
 
 import pytest
 
+from kafka_cluster import free_ports
 from support.clients import Consumer, await_reading
 from support.journal import Journal
 from support.matrix import in_matrix
@@ -200,20 +201,22 @@ def test_a_coordinator_move_rebalances_only_clients_that_start_over(
         assert told["coordinators"][-1]["broker"] == broker != told["coordinators"][0]["broker"]
         assert owned_by(told, told["members"][-1]["name"]) == set(range(6))
     assert len(report["groups"]) == 3
-    assert not findings(report)
+    assert not findings(report, through.recording)
 
 
 @pytest.mark.parametrize("assignor", ["range", "server"])
 def test_a_proxy_that_starts_mid_life_says_so_and_blames_no_one(
     upstream, serve, remote, fleet, assignor
 ):
-    first = serve(*upstream)
+    # librdkafka 2.15 never learns of a new port for its coordinator.
+    (low,) = free_ports(1)
+    ports = ("--ports", f"{low}-{low + 20}")
+    first = serve(*upstream, *ports)
     members = fleet(first.bootstrap, "confluent", assignor=assignor, session_ms=30000)
-    settings = {"metadata.recovery.strategy": "rebootstrap"}
-    c0, c1 = members.start("c0", settings), members.start("c1", settings)
+    c0, c1 = members.start("c0"), members.start("c1")
     await_reading([c0, c1], 6)
     first.kill()
-    journal = Journal(remote("-l", first.bootstrap))
+    journal = Journal(remote("-l", first.bootstrap, *ports))
     journal.settle(c0, c1)
     c1.stop()
     leave = journal.settle(c0)
@@ -252,7 +255,7 @@ def test_members_that_bypass_the_proxy_are_owned_up_to(
     group = only_group(report)
     assert [each["kind"] for each in group["unseen"]] == [blind_spot]
     assert owned_by(group, "inside") == members["inside"].owned(report["stop_ms"])
-    assert not findings(report)
+    assert not findings(report, through.proxy.recording)
     if blind_spot == "bypassing-members":
         assert member_named(group, "outside")["bypasses"]
         assert owned_by(group, "outside") == members["outside"].owned(report["stop_ms"])

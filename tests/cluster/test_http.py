@@ -54,7 +54,7 @@ def test_kill_the_owner_and_wait_for_the_group(controlled, fleet, topic, group, 
     assert revival["undone"] == [kill["id"]]
     control.get(f"{path}/await", members=3, cursor=revival["cursor"])
     await_reading(consumers.values(), 6)
-    assert not findings(through.stop())
+    assert not findings(through.stop(), through.recording)
 
 
 def test_a_cursor_keeps_the_calm_before_a_fault_from_answering(controlled, fleet, group):

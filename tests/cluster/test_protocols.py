@@ -118,7 +118,7 @@ def test_of_two_with_one_instance_id_classic_fences_the_older(remote, fleet):
     assert takeover.rebalances(group)[0]["moved"] == []
     assert member_named(group, "s0")["pid"] == newer.client.pid
     assert check_named(report, "single-owner")["verdict"] == "pass"
-    assert not findings(report)
+    assert not findings(report, through.proxy.recording)
 
 
 def test_of_two_with_one_instance_id_kip_848_refuses_the_newer(remote, fleet):
@@ -136,7 +136,7 @@ def test_of_two_with_one_instance_id_kip_848_refuses_the_newer(remote, fleet):
     assert refusal.causes(group) == []
     assert len(group["ownership"]) == 6
     assert member_named(group, "s0")["pid"] == older.client.pid
-    assert not findings(report)
+    assert not findings(report, through.proxy.recording)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_a_group_migrates_to_kip_848_and_back(remote, fleet, library, classic):
     old = {"range": "classic-eager", "cooperative": "classic-cooperative"}[classic]
     assert [each["protocol"] for each in group["rebalances"]] == [old, *["consumer"] * 3, old]
     assert [each["protocol"] for each in group["members"]] == [old, "consumer", old]
-    assert not findings(report)
+    assert not findings(report, through.proxy.recording)
 
 
 class ShareJournal(Journal):

@@ -95,7 +95,7 @@ def test_sigterm_undoes_faults_and_lets_last_commits_and_leaves_through(controll
     assert through.wait() == 0
     report = through.report()
     assert report["complete"]
-    assert not findings(report)
+    assert not findings(report, through.recording)
     delivered = {
         each["api"]
         for each in through.events("call")

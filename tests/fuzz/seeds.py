@@ -32,9 +32,14 @@ def seeds():
         for side, body in enumerate(bodies):
             yield "codec", bytes([codec.api_key(api), version, side]) + body
         header = struct.pack(">i", number).ljust(wire.response_header_size(api, version), b"\0")
-        frames = wire.request_frame(api, version, request[1], number), wire.framed(header + bodies[1])
+        frames = (
+            wire.request_frame(api, version, request[1], number),
+            wire.framed(header + bodies[1]),
+        )
         yield "frames", b"".join(frames)
-        pieces = (struct.pack(">H", len(each) * 2 + side) + each for side, each in enumerate(frames))
+        pieces = (
+            struct.pack(">H", len(each) * 2 + side) + each for side, each in enumerate(frames)
+        )
         if max(map(len, frames)) < 1 << 15:
             yield "decoder", b"".join(pieces)
     for source in (ROOT / "tests/unit/rules.c", *ROOT.glob("tests/*/test_*.py")):

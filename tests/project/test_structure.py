@@ -20,14 +20,22 @@ PURE = re.compile(
 
 
 @functools.cache
+def symbol_tables():
+    sources = {
+        str(PROGRAM.parent / each.relative_to(ROOT).with_suffix(".o")): each
+        for each in ROOT.glob("proxy/*/*.c")
+    }
+    tables = {each: (set(), set()) for each in sources.values()}
+    for line in subprocess.check_output(["nm", "-gPA", *sources], text=True).splitlines():
+        path, _, rest = line.rpartition(": ")
+        name, kind = rest.split()[:2]
+        tables[sources[path]][kind == "U"].add(name)
+    return tables
+
+
 def symbols(source):
     """What its object defines for others, and what it needs of them."""
-    path = PROGRAM.parent / source.relative_to(ROOT).with_suffix(".o")
-    lines = subprocess.check_output(["nm", "-gP", path], text=True).splitlines()
-    table = [line.split()[:2] for line in lines]
-    return {name for name, kind in table if kind != "U"}, {
-        name for name, kind in table if kind == "U"
-    }
+    return symbol_tables()[source]
 
 
 def test_includes_point_one_way():

@@ -34,7 +34,8 @@ def test_rules_racks_addresses_and_scripts(controlled, script):
     for answer, status in (("yes", 0), ("no", 1)):
         (started,) = ctl_json(url, "start", path, "-a", f"ok={answer}")
         assert ctl(url, "await-script", started["id"]).returncode == status
-    (waiting,) = ctl_json(url, "start", "kill-member")
+    assert "does not guess a group" in ctl(url, "start", "kill-member").stderr
+    (waiting,) = ctl_json(url, "start", "kill-member", "-a", "group=billing")
     assert "stopped" in ctl(url, "stop", waiting["id"]).stdout
     assert "told no" in ctl(url, "scripts").stdout
     assert ctl(url, "scopes").stdout == "no scope is open\n"

@@ -186,16 +186,8 @@ def test_waits_are_bounded_in_number_and_end_with_their_client(controlled):
 
 def test_run_tells_its_command_where_the_port_is(launch, fake, tmp_path):
     ready = tmp_path / "ready.json"
-    run = launch(
-        "run",
-        "-b",
-        fake.address,
-        *CONTROL,
-        "--ready-file",
-        ready,
-        "--",
-        "printenv",
-        "KAFAULT_CONTROL_URL",
-    )
+    shell = ("sh", "-c", f"printenv KAFAULT_CONTROL_URL; cat {ready}")
+    run = launch("run", "-b", fake.address, *CONTROL, "--ready-file", ready, "--", *shell)
     run.wait()
-    assert run.output == [json.loads(ready.read_text())["control"]]
+    url, content = run.output
+    assert [url] == [json.loads(content)["control"]]

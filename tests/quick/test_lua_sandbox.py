@@ -137,4 +137,4 @@ def test_memory_that_runs_out_inside_kafaults_own_functions_leaks_none(serve, fa
     through = serve("-b", fake.address, "-s", path)
     call(through.bootstrap, "Heartbeat", 0)
     through.await_line("refused true")
-    assert through.stop()["verdict"] == "pass"
+    assert "armed no fault" in through.stop()["reasons"][0]

@@ -11,7 +11,9 @@ from support.waiting import Process
 from support.wire import Wire
 
 
-def test_a_recording_that_no_one_reads_holds_up_neither_traffic_nor_the_end(fake, processes, tmp_path):
+def test_a_recording_that_no_one_reads_holds_up_neither_traffic_nor_the_end(
+    fake, processes, tmp_path
+):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     options = ("-b", fake.address, "-l", "127.0.0.1:0", "-r", tmp_path / "pipe")

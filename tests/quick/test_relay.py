@@ -9,8 +9,10 @@ from support.wire import FakeBroker, Wire, call, framed, read_frame
 
 def test_the_ready_file_names_the_bootstrap_address(proxy, tmp_path):
     through = proxy("--ready-file", tmp_path / "ready.json")
-    through.stop()
+    call(through.bootstrap, "ApiVersions", 0)
     ready = json.loads((tmp_path / "ready.json").read_text())
+    through.stop()
+    assert not (tmp_path / "ready.json").exists()
     assert ready == {"bootstrap": through.bootstrap, "control": None}
 
 

@@ -32,7 +32,9 @@ def run(fake, launch):
     ("shell", "options", "lua", "status", "reason"),
     [
         (CLIENT, [], None, 0, None),
-        (CLIENT, ["-f", "api=ApiVersions delay=1ms"], "kf.await_client()", 0, None),
+        (CLIENT, ["-f", "api=ApiVersions delay=1ms"], "kf.await_client()", 3, "met no consumer"),
+        (CLIENT, [], "-- nothing", 3, "the script armed no fault"),
+        (CLIENT, [], "kf.rule { api = 'Fetch', optional = true }", 3, "none of the script's"),
         (CLIENT, ["-f", "api=Fetch delay=1s optional=true"], None, 0, None),
         (CLIENT, ["-f", "api=Fetch delay=1s"], None, 3, "fault 1 never fired"),
         ("true", [], None, 3, "no client came through"),
@@ -132,7 +134,9 @@ def test_stop_after_script_ends_even_a_stubborn_command_and_is_no_failure(run, s
         script("kf.await_client()"),
         "--stop-after-script",
     )
-    assert ran.wait() == 0, ran.said
+    assert ran.wait() == 3, ran.said
+    (reason,) = ran.report()["reasons"]
+    assert "armed no fault" in reason
     assert [is_alive(pid) for pid in descendants(ran)] == [False, False]
 
 
@@ -142,7 +146,7 @@ def test_signals_are_forwarded_while_the_proxy_still_serves(run, name):
     ran = run(f"{trap}; {FAMILY}; while :; do sleep 600 & wait; done")
     children = descendants(ran)
     ran.popen.send_signal(signal.Signals[f"SIG{name}"])
-    assert ran.wait() == 0, ran.said
+    assert ran.wait() == (0 if name == "USR1" else 3), ran.said
     assert f"got {name}" in ran.output
     assert not any(map(is_alive, children))
 

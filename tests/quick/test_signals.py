@@ -128,7 +128,7 @@ def test_a_process_that_is_gone_is_no_error_of_the_script(run, lua, status, reas
         ran.await_line("ready")
         ran.popen.terminate()
     assert ran.wait() == status, ran.said
-    assert reason in ran.report()["reasons"][0]
+    assert reason in ran.report()["reasons"][-1]
 
 
 def test_the_run_outlasts_its_only_instance_while_a_script_restarts_it(run):

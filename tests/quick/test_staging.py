@@ -117,7 +117,8 @@ def test_sighup_replaces_the_script_and_drops_no_connection(serve, fake, script)
         through.popen.send_signal(signal.SIGHUP)
         until(lambda: "kafault: reloaded" in through.errors, "the reload")
         assert rack() == "second"
-    assert through.stop()["verdict"] == "pass"
+    (reason,) = through.stop()["reasons"]
+    assert "met no consumer" in reason
 
 
 def test_a_drain_ends_at_its_limit(serve, fake):

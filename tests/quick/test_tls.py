@@ -35,7 +35,7 @@ def test_a_file_that_will_not_do_is_one_line(pki, tmp_path):
         (("--tls-cert", pki / "proxy.pem", "--tls-key", pki / "client.key"), "does not belong"),
         (("--tls-cert", too_old, "--tls-key", key), "has expired"),
         (("--upstream-ca", tmp_path / "old.jks"), "JKS", "keytool"),
-        (("--upstream-ca", tmp_path / "wrong"), "neither PEM nor PKCS#12"),
+        (("--upstream-ca", tmp_path / "wrong"), "neither PEM, DER nor PKCS#12"),
         (("--upstream-ca", pki / "ca.key"), "no certificate"),
         (("--upstream-ca", tmp_path / "absent"), "No such file"),
         (("--tls-client-ca", pki / "ca.pem"), "needs --tls-cert"),

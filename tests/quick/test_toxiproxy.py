@@ -1,5 +1,7 @@
 """Toxiproxy's API, and toxics on single calls to a fake broker."""
 
+import select
+
 import pytest
 
 from support.waiting import now_ms
@@ -88,3 +90,10 @@ def test_mistakes_get_toxiproxys_statuses(controlled):
     control.delete("/proxies/kafka")
     assert control.get("/proxies") == {}
     assert control.post("/proxies", name="kafka")["toxics"] == []
+
+
+def test_a_bandwidth_of_zero_passes_nothing_until_it_is_removed(poisoned):
+    wire, control = poisoned("bandwidth", rate=0)
+    assert select.select([wire.socket], [], [], 0.3)[0] == []
+    control.delete(f"{TOXICS}/it")
+    assert b"x" * 20_000 in wire.receive_bytes()

@@ -18,6 +18,7 @@ static int record_a_group(void **state)
     stage_now_ms += 20;
     stage_joined(*state, 1, "a", 1, "a");
     stage_sync(*state, 1, "a", 1, "012");
+    kf_bus_emit(&((struct stage *)*state)->bus, &(struct kf_event){KF_EVENT_END});
     return 0;
 }
 

@@ -96,7 +96,7 @@ static struct kf_fault *arm(struct relay *relay, const char *text)
     json_t *keys = kf_rule_split(text, &error);
     assert_true(kf_rule_parse(keys, &rule, &error));
     json_decref(keys);
-    return kf_faults_arm(&relay->faults, &rule, NULL, NULL);
+    return kf_faults_arm(&relay->faults, &rule, NULL, NULL, (struct kf_fault_limits){0});
 }
 
 static void pass(struct relay *relay, int64_t ms)

@@ -19,7 +19,7 @@ static struct kf_fault *arm(struct kf_faults *faults, const char *text)
     struct kf_error error;
     if (!parse(text, &rule, &error))
         fail_msg("%s", error.message);
-    return kf_faults_arm(faults, &rule, NULL, NULL);
+    return kf_faults_arm(faults, &rule, NULL, NULL, (struct kf_fault_limits){0});
 }
 
 static struct kf_faults faults_on(struct stage *stage, uint64_t seed)
