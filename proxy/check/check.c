@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "check/kinds.h"
+#include "model/pattern.h"
+
 enum { MOST_FINDINGS = 1000, PROMPT_MS = 2000 };
 
 void *kf_check_state(struct kf_check *check, const void *subject, size_t size)
@@ -12,8 +15,7 @@ void *kf_check_state(struct kf_check *check, const void *subject, size_t size)
 
 void kf_check_forget(struct kf_check *check, const void *subject)
 {
-    if (!check->states.count)
-        return;
+    kf_map_remove(&check->undoubted, kf_address_key(&subject));
     free(kf_map_get(&check->states, kf_address_key(&subject)));
     kf_map_remove(&check->states, kf_address_key(&subject));
 }
@@ -46,8 +48,44 @@ void kf_check_retract(struct kf_check *check, size_t index)
     memmove(finding, finding + 1, (--check->findings.count - index) * sizeof *finding);
 }
 
+bool kf_check_ignores(const struct kf_check *check, const char *group, const char *topic)
+{
+    const json_t *const *ignored = (const json_t *const *)check->options->ignored;
+    return !kf_patterns_match(check->groups, group) ||
+           (ignored[KF_IGNORED_GROUPS] && kf_patterns_match(ignored[KF_IGNORED_GROUPS], group)) ||
+           (ignored[KF_IGNORED_TOPICS] && kf_patterns_match(ignored[KF_IGNORED_TOPICS], topic));
+}
+
+static void add_doubt(struct kf_finding *finding, const char *doubt)
+{
+    char *message = kf_format("%s; %s", finding->message, doubt);
+    free((char *)finding->message);
+    finding->message = message;
+    finding->doubt = doubt;
+}
+
+void kf_check_doubt(struct kf_check *check, const void *subject, const char *doubt)
+{
+    if (!check->undoubted.count || !kf_map_get(&check->undoubted, kf_address_key(&subject)))
+        return;
+    kf_map_remove(&check->undoubted, kf_address_key(&subject));
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (check->findings.items[i].subject == subject && !check->findings.items[i].doubt)
+            add_doubt(&check->findings.items[i], doubt);
+}
+
+bool kf_check_has_failed(const struct kf_check *check)
+{
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (check->is_strict || !check->findings.items[i].doubt)
+            return true;
+    return false;
+}
+
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...)
 {
+    if (kf_check_ignores(check, finding.group, finding.topic))
+        return;
     struct kf_buffer key = key_of(&finding);
     bool is_new = !kf_map_get(&check->found, kf_buffer_bytes(&key));
     bool has_room = check->findings.count < MOST_FINDINGS;
@@ -65,6 +103,10 @@ void kf_check_find(struct kf_check *check, struct kf_finding finding, const char
     va_start(arguments, format);
     finding.message = kf_vformat(format, arguments);
     va_end(arguments);
+    if (finding.doubt)
+        add_doubt(&finding, finding.doubt);
+    else if (finding.subject)
+        kf_map_put(&check->undoubted, kf_address_key(&finding.subject), check);
     if (!finding.at_ms)
         finding.at_ms = check->model->now.at_ms;
     KF_PUSH(&check->findings, finding);
@@ -154,6 +196,7 @@ void kf_check_free(struct kf_check *check)
     free(check->skip_reason);
     kf_map_free(&check->states, free);
     kf_map_free(&check->found, NULL);
+    kf_map_free(&check->undoubted, NULL);
     kf_map_free(&check->pending, NULL);
     kf_map_free(&check->excused, NULL);
 }

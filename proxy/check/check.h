@@ -5,12 +5,6 @@
 #include "base/duration.h"
 #include "check/grace.h"
 
-enum kf_severity {
-    KF_ALWAYS, /* no correct client trips it, so it fails the run */
-    KF_STRICT, /* a correct application can, so it warns unless asked for */
-    KF_BUDGET, /* it has a limit, and is there only if that is given */
-};
-
 #define KF_IN(protocol) (1U << KF_PROTOCOL_##protocol)
 enum {
     KF_IN_EXCLUSIVE_GROUPS = KF_IN(EAGER) | KF_IN(COOPERATIVE) | KF_IN(CONSUMER) | KF_IN(STREAMS),
@@ -19,19 +13,23 @@ enum {
 };
 
 struct kf_check;
+struct kf_check_options;
 
 /* Any of the functions may be NULL. Those that inspect are called a few times a second. */
 struct kf_check_kind {
     const char *name;
-    enum kf_severity severity;
+
     unsigned protocols; /* of the groups that it is about; 0 if it is about something else */
     bool reads_fetches; /* so members that share a client are not inspected */
     void (*on_observation)(struct kf_check *check, const struct kf_observation *observation);
     void (*inspect_group)(struct kf_check *check, const struct kf_group *group);
     void (*inspect_member)(struct kf_check *check, const struct kf_member *member);
-    /* For a check about topics, producers or clients. It sets `has_applied` once it meets one. */
+    /* These are for a check about topics, producers or clients. It sets `has_applied` once it meets
+     * one. */
+    void (*inspect_run)(struct kf_check *check);
     void (*on_event)(struct kf_check *check, const struct kf_event *event);
-    const char *limit_key; /* of a budget, in a recording's options */
+    const char
+        *limit_key; /* of a budget, in a recording's options; it is there only if that is given */
 };
 
 enum { KF_MOST_EVIDENCE = 5 };
@@ -44,6 +42,11 @@ struct kf_finding {
     int64_t at_ms;                                /* 0 stands for now */
     struct kf_event_ref events[KF_MOST_EVIDENCE]; /* those with a number count */
     const char *message;
+    /* How a correct application could have done the same, which makes it a warning; or NULL.
+     * Static. */
+    const char *doubt;
+    const void *subject;           /* for kf_check_doubt; only ever compared */
+    int64_t skipped, skipped_from; /* records that were passed over, or 0 */
 };
 
 struct kf_check {
@@ -51,7 +54,9 @@ struct kf_check {
     const struct kf_model *model;
     const struct kf_grace *grace;
     int64_t settle_ms, limit;
-    bool is_on, fails, is_required;
+    const struct kf_check_options *options;
+    const json_t *groups; /* patterns of those to judge, or NULL for all */
+    bool is_on, is_strict, is_required;
     int64_t since_ms; /* what began earlier is not counted against a budget */
     bool is_final;    /* the run is ending */
     bool has_applied;
@@ -61,8 +66,9 @@ struct kf_check {
     KF_VEC(struct kf_finding) findings;
     bool has_more_findings;
     struct kf_map found;
-    struct kf_map pending; /* the subjects that are late, and not yet overdue */
-    struct kf_map excused; /* those that would be overdue but for their grace */
+    struct kf_map undoubted; /* the subjects of findings that have no doubt */
+    struct kf_map pending;   /* the subjects that are late, and not yet overdue */
+    struct kf_map excused;   /* those that would be overdue but for their grace */
     char *skip_reason;
 };
 
@@ -73,6 +79,13 @@ void kf_check_forget(struct kf_check *check, const void *subject);
 /* Copies the names. Findings about the same things and the same first event are one. */
 KF_PRINTF(3)
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...);
+/* Makes the findings about the subject warnings, as when it has recovered. */
+void kf_check_doubt(struct kf_check *check, const void *subject, const char *doubt);
+/* Whether it is beyond the scope, or exempt by --ignore-group or --ignore-topic. Either may be
+ * NULL. */
+bool kf_check_ignores(const struct kf_check *check, const char *group, const char *topic);
+/* Whether any finding fails the run. */
+bool kf_check_has_failed(const struct kf_check *check);
 void kf_check_retract(struct kf_check *check, size_t index);
 /* `member` and `partition` may be NULL. So may the events be zeroed. */
 struct kf_finding kf_finding_about(const struct kf_group *group, const struct kf_member *member,

@@ -19,8 +19,10 @@ static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_m
             checks->grace,
             kf_check_settle_ms(options),
             options->limits[i].is_given ? options->limits[i].value : KF_UNKNOWN,
+            options,
+            checks->groups,
             .is_on = options->choices[i] != KF_CHECK_OFF,
-            .fails = kf_check_kinds[i]->severity != KF_STRICT || options->strict || is_required,
+            .is_strict = options->strict || is_required,
             .is_required = is_required,
             .since_ms = checks->groups ? at_ms : 0,
         };
@@ -30,7 +32,8 @@ static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_m
 static bool applies(const struct kf_check *check, const struct kf_group *group)
 {
     return check->is_on && (check->kind->protocols & 1U << group->protocol) &&
-           (check->kind->severity != KF_BUDGET || check->limit != KF_UNKNOWN);
+           (!check->kind->limit_key || check->limit != KF_UNKNOWN) &&
+           !kf_check_ignores(check, group->id, NULL);
 }
 
 void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observation *observation)
@@ -67,18 +70,20 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_final)
 {
     const struct kf_group *first = NULL;
-    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-        checks->all[i].is_waiting = false;
+    for (struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT; check++) {
+        check->is_waiting = false;
+        check->is_final = is_final;
+        if (check->kind->inspect_run && check->is_on)
+            check->kind->inspect_run(check);
+    }
     for (size_t g = 0; g < checks->model->groups.count; g++) {
         const struct kf_group *group = checks->model->groups.items[g];
-        if (!kf_patterns_match(checks->groups, group->id))
+        if (kf_check_ignores(checks->all, group->id, NULL))
             continue;
         first = first ? first : group;
-        for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
-            checks->all[i].is_final = is_final;
+        for (size_t i = 0; i < KF_CHECK_COUNT; i++)
             if (applies(&checks->all[i], group))
                 inspect(&checks->all[i], group);
-        }
     }
     return first;
 }
@@ -88,8 +93,9 @@ bool kf_checks_are_pending(const struct kf_checks *checks, int64_t since_ms, int
     int64_t limit_ms = 2 * kf_check_settle_ms(&checks->options) + LONGEST_BACKOFF_MS;
     bool is_pending = checks->inspected_ms <= since_ms && now_ms - since_ms < limit_ms;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
-        int64_t more_ms = i == KF_CHECK_converges ? LONGEST_REBALANCE_MS : 0;
-        is_pending |= checks->all[i].is_waiting && !checks->all[i].findings.count &&
+        int64_t more_ms =
+            i == KF_CHECK_converges || i == KF_CHECK_rejoins ? LONGEST_REBALANCE_MS : 0;
+        is_pending |= checks->all[i].is_waiting && !kf_check_has_failed(&checks->all[i]) &&
                       now_ms - since_ms < limit_ms + more_ms;
     }
     return is_pending && !checks->have_ended;
@@ -106,7 +112,7 @@ void kf_checks_end(struct kf_checks *checks)
     for (struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT; check++) {
         if (!group || check->has_applied || !check->kind->protocols)
             continue;
-        if (check->kind->severity == KF_BUDGET && check->limit == KF_UNKNOWN)
+        if (check->kind->limit_key && check->limit == KF_UNKNOWN)
             kf_check_skip(check, "it has no limit; give one with --%s", check->kind->name);
         else
             kf_check_skip(check, "it does not apply to the protocol \"%s\"",
@@ -135,12 +141,13 @@ void kf_checks_free(struct kf_checks *checks)
 {
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         kf_check_free(&checks->all[i]);
+    kf_check_options_free(&checks->options);
 }
 
 bool kf_check_is_listed(const struct kf_check *check)
 {
     return check->kind &&
-           (check->kind->severity != KF_BUDGET || check->limit != KF_UNKNOWN || check->is_required);
+           (!check->kind->limit_key || check->limit != KF_UNKNOWN || check->is_required);
 }
 
 const char *kf_check_skip_reason(const struct kf_check *check)
@@ -155,7 +162,8 @@ const char *kf_check_skip_reason(const struct kf_check *check)
         return check->kind->protocols ? "no consumer group came through the proxy"
                                       : "nothing that it is about came through the proxy";
     if (check->excused.count)
-        return "a member was excused until the run ended, since a fault or an outage kept it from "
+        return "a member was excused until the run ended, since a fault, an outage or a quota kept "
+               "it from "
                "its brokers";
     return check->pending.count ? "the run ended before it was decided; let it go on for --settle"
                                 : NULL;
@@ -164,7 +172,7 @@ const char *kf_check_skip_reason(const struct kf_check *check)
 enum kf_check_verdict kf_check_verdict(const struct kf_check *check)
 {
     if (check->findings.count)
-        return check->fails ? KF_CHECK_FAILS : KF_CHECK_WARNS;
+        return kf_check_has_failed(check) ? KF_CHECK_FAILS : KF_CHECK_WARNS;
     return kf_check_skip_reason(check) ? KF_CHECK_IS_SKIPPED : KF_CHECK_PASSES;
 }
 

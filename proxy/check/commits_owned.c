@@ -6,11 +6,15 @@
 static bool may_commit(const struct kf_observation *observation,
                        const struct kf_ownership *ownership)
 {
+    /* The broker cannot fence a commit that names no member, so not knowing is no excuse for one.
+     */
+    bool is_unaware = ownership && !ownership->is_aware &&
+                      !(observation->is_inferred && observation->partition->owner);
     /* An eager member's last commit may pass its JoinGroup, while no one else has the partition. */
-    return ownership && (ownership->owned || !ownership->is_aware ||
-                         ownership->since.at_ms >= observation->received_ms ||
-                         (!observation->partition->owner &&
-                          observation->partition->last_owner == observation->member));
+    return ownership &&
+           (ownership->owned || is_unaware || ownership->since.at_ms >= observation->received_ms ||
+            (!observation->partition->owner &&
+             observation->partition->last_owner == observation->member));
 }
 
 /* KIP-848 assigns by topic id, and a client that is older than the proxy knows the name already. */
@@ -26,7 +30,8 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
 {
     const struct kf_member *member = observation->member;
     const struct kf_partition *partition = observation->partition;
-    if (observation->kind != KF_OBSERVED_COMMIT || !member)
+    if (observation->kind != KF_OBSERVED_COMMIT || !member ||
+        observation->offset == partition->committed || kf_partition_is_changelog(partition))
         return;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     if (may_commit(observation, ownership))
@@ -42,10 +47,13 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                                   : ownership ? ownership->since
                                               : observation->group->leader_sync;
     kf_check_find(check, kf_finding_of(observation, partition, earlier),
-                  "the broker accepted offset %" PRId64 " of %s/%d from %s, while %s owned it",
+                  "the broker accepted offset %" PRId64 " of %s/%d from %s, while %s owned it%s",
                   observation->offset, partition->topic, partition->index, member->name,
-                  owner ? owner->name : "no one");
+                  owner ? owner->name : "no one",
+                  observation->is_inferred
+                      ? "; the transaction named no member, so it is inferred to be that process's"
+                      : "");
 }
 
-const struct kf_check_kind kf_check_commits_owned = {
-    "commits-owned", KF_STRICT, KF_IN_EXCLUSIVE_GROUPS, .on_observation = on_observation};
+const struct kf_check_kind kf_check_commits_owned = {"commits-owned", KF_IN_EXCLUSIVE_GROUPS,
+                                                     .on_observation = on_observation};

@@ -40,10 +40,7 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         session_ms = KF_MAX(session_ms, known_or(kf_member_session_ms(member), USUAL_SESSION_MS));
     }
     /* The coordinator also waits for members that bypass the proxy, whose timeouts are not seen. */
-    bool has_unseen = group->leader_bypasses || group->has_unseen_owners;
-    for (size_t i = 0; i < group->active.count; i++)
-        has_unseen |= !group->active.items[i]->member->client;
-    if (has_unseen)
+    if (kf_group_has_unseen_members(group))
         rebalance_ms = KF_MAX(rebalance_ms, USUAL_REBALANCE_TIMEOUT_MS);
     if (!rebalance)
         kf_check_clear_pending(check, group);
@@ -68,5 +65,5 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         member ? member->name : "");
 }
 
-const struct kf_check_kind kf_check_converges = {"converges", KF_ALWAYS, KF_IN_ALL_GROUPS,
+const struct kf_check_kind kf_check_converges = {"converges", KF_IN_ALL_GROUPS,
                                                  .inspect_group = inspect};

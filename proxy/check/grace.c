@@ -146,6 +146,20 @@ static void on_failure_to_connect(struct kf_grace *grace, const struct kf_model 
     }
 }
 
+/* A client waits out its throttle time, and the broker reads nothing from it meanwhile. */
+static void on_progress(struct kf_grace *grace, const struct kf_model *model,
+                        const struct kf_event *event)
+{
+    const struct kf_activity *activities = event->progress.connections.items;
+    for (size_t i = 0; i < event->progress.connections.count; i++) {
+        const struct kf_client *client = activities[i].throttled_ms > 0
+                                             ? kf_model_client(model, activities[i].connection)
+                                             : NULL;
+        if (client)
+            excuse(grace_of(grace, client), event->at_ms + activities[i].throttled_ms);
+    }
+}
+
 static bool keep_outage(void *now_ms, struct kf_bytes key, void *outage)
 {
     (void)key;
@@ -179,6 +193,8 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
         kf_map_filter(&grace->clients, keep_client, (void *)model);
         kf_map_filter(&grace->outages, keep_outage, &grace->swept_ms);
     }
+    if (event->type == KF_EVENT_PROGRESS)
+        on_progress(grace, model, event);
     bool closes = event->type == KF_EVENT_HANGUP || event->type == KF_EVENT_CLOSE;
     const struct kf_known_connection *connection =
         closes || event->type == KF_EVENT_CALL ? kf_model_connection(model, event->connection)
@@ -207,7 +223,8 @@ int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *
     bool is_stopped = kf_member_kill(member) || member->faults.freeze;
     for (size_t i = 0; client && i < client->withheld.count; i++)
         is_stopped |= now_ms - client->withheld.items[i].since_ms > NOTICEABLE_WAIT_MS;
-    return KF_MAX(client ? client->until_ms : 0, is_stopped ? now_ms : 0);
+    int64_t until_ms = KF_MAX(client ? client->until_ms : 0, member->group->model->late_until_ms);
+    return KF_MAX(until_ms, is_stopped ? now_ms : 0);
 }
 
 void kf_grace_free(struct kf_grace *grace)

@@ -74,8 +74,8 @@ static void on_call(struct kf_impact *impact, const struct kf_client *client,
 static void on_progress(struct kf_impact *impact, const struct kf_model *model,
                         const struct kf_event *event)
 {
-    const struct kf_activity *activities = event->progress.items;
-    for (size_t i = 0; i < event->progress.count; i++) {
+    const struct kf_activity *activities = event->progress.connections.items;
+    for (size_t i = 0; i < event->progress.connections.count; i++) {
         const struct kf_activity *activity = &activities[i];
         if (activity->fetches <= 0 && activity->produces <= 0)
             continue;

@@ -4,6 +4,9 @@
 static void inspect(struct kf_check *check, const struct kf_member *member)
 {
     const struct kf_client_state *client_state = &member->client_state;
+    if (check->model->now.at_ms - client_state->last_request.at_ms < check->settle_ms / 2 &&
+        !kf_member_has_left(member))
+        kf_check_doubt(check, member, "it spoke again later, so a long poll may explain it");
     if (kf_member_has_left(member) || member->awaiting_calls || !client_state->last_request.number)
         return;
     /* A classic member's interval is not on the wire, but is shorter than its session. */
@@ -24,13 +27,14 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
     if (!kf_check_is_overdue(check, member, since_ms + unfetched_ms,
                              is_long ? excused_ms + unfetched_ms : now_ms, KF_DUE_REPEATEDLY))
         return;
+    struct kf_finding finding = kf_finding_about(
+        member->group, member, NULL, client_state->last_request, client_state->last_fetch);
+    finding.subject = member;
     kf_check_find(
-        check,
-        kf_finding_about(member->group, member, NULL, client_state->last_request,
-                         client_state->last_fetch),
-        "%s was still fetching %s after it last spoke to its coordinator", member->name,
+        check, finding, "%s was still fetching %s after it last spoke to its coordinator",
+        member->name,
         kf_duration_show(client_state->last_fetch.at_ms - client_state->last_request.at_ms).text);
 }
 
 const struct kf_check_kind kf_check_keeps_heartbeating = {
-    "keeps-heartbeating", KF_STRICT, KF_IN_READING_GROUPS, true, .inspect_member = inspect};
+    "keeps-heartbeating", KF_IN_READING_GROUPS, true, .inspect_member = inspect};

@@ -58,5 +58,5 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
         judge_partitions(check, observation);
 }
 
-const struct kf_check_kind kf_check_keeps_membership = {
-    "keeps-membership", KF_STRICT, KF_IN_ALL_GROUPS, .on_observation = on_observation};
+const struct kf_check_kind kf_check_keeps_membership = {"keeps-membership", KF_IN_ALL_GROUPS,
+                                                        .on_observation = on_observation};

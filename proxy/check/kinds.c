@@ -8,6 +8,9 @@ const struct kf_check_kind *const kf_check_kinds[KF_CHECK_COUNT] = {KF_CHECKS(AD
 
 static const char *const LISTS[] = {[KF_CHECK_REQUIRED] = "check", [KF_CHECK_OFF] = "no_check"};
 
+static const char *const IGNORED[] = {
+    [KF_IGNORED_GROUPS] = "ignore_group", [KF_IGNORED_TOPICS] = "ignore_topic"};
+
 bool kf_check_choose(struct kf_check_options *options, const char *name,
                      enum kf_check_choice choice, struct kf_error *error)
 {
@@ -26,6 +29,9 @@ bool kf_check_choose(struct kf_check_options *options, const char *name,
 void kf_check_options_inherit(struct kf_check_options *options, const struct kf_check_options *base)
 {
     options->strict |= base->strict;
+    for (size_t i = 0; i < KF_IGNORED_KINDS; i++)
+        if (!options->ignored[i])
+            options->ignored[i] = json_incref(base->ignored[i]);
     if (!options->settle_ms.is_given)
         options->settle_ms = base->settle_ms;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
@@ -47,6 +53,8 @@ struct kf_check_options kf_check_options_from_json(const json_t *json)
 {
     struct kf_check_options options = {json_is_true(json_object_get(json, "strict")),
                                        number_in(json, "settle_ms")};
+    for (size_t i = 0; i < KF_IGNORED_KINDS; i++)
+        options.ignored[i] = json_object_get(json, IGNORED[i]);
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         options.limits[i] = number_in(json, kf_check_kinds[i]->limit_key);
         for (enum kf_check_choice choice = KF_CHECK_REQUIRED; choice <= KF_CHECK_OFF; choice++) {
@@ -65,6 +73,9 @@ json_t *kf_check_options_json(const struct kf_check_options *options)
     json_t *json = json_object();
     if (options->strict)
         json_object_set_new(json, "strict", json_true());
+    for (size_t i = 0; i < KF_IGNORED_KINDS; i++)
+        if (options->ignored[i])
+            json_object_set(json, IGNORED[i], options->ignored[i]);
     if (options->settle_ms.is_given)
         json_object_set_new(json, "settle_ms", json_integer(options->settle_ms.value));
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
@@ -79,4 +90,10 @@ json_t *kf_check_options_json(const struct kf_check_options *options)
                                   json_string(kf_check_kinds[i]->name));
     }
     return json;
+}
+
+void kf_check_options_free(struct kf_check_options *options)
+{
+    for (size_t i = 0; i < KF_IGNORED_KINDS; i++)
+        json_decref(options->ignored[i]);
 }

@@ -20,6 +20,8 @@
     X(commits_advance)    \
     X(keeps_membership)   \
     X(no_storm)           \
+    X(makes_progress)     \
+    X(gets_in)            \
     X(max_rebalances)     \
     X(max_pause)
 
@@ -39,11 +41,14 @@ struct kf_given_number {
     int64_t value;
 };
 
+enum { KF_IGNORED_GROUPS, KF_IGNORED_TOPICS, KF_IGNORED_KINDS };
+
 /* Zeroed is the defaults. */
 struct kf_check_options {
     bool strict;
     struct kf_given_number settle_ms, limits[KF_CHECK_COUNT];
     enum kf_check_choice choices[KF_CHECK_COUNT];
+    json_t *ignored[KF_IGNORED_KINDS]; /* patterns, or NULL */
 };
 
 /* Fails on an unknown name, and on one that has the opposite choice already. */
@@ -52,9 +57,10 @@ KF_MUST_USE bool kf_check_choose(struct kf_check_options *options, const char *n
 /* Fills in from `base` what `options` leaves open. */
 void kf_check_options_inherit(struct kf_check_options *options,
                               const struct kf_check_options *base);
-/* As a recording has them. */
+/* As a recording has them. The first borrows from `json`, and is only for inheriting from. */
 struct kf_check_options kf_check_options_from_json(const json_t *json);
 json_t *kf_check_options_json(const struct kf_check_options *options);
+void kf_check_options_free(struct kf_check_options *options);
 
 static inline int64_t kf_check_settle_ms(const struct kf_check_options *options)
 {

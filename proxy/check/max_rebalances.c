@@ -35,6 +35,5 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
 }
 
 const struct kf_check_kind kf_check_max_rebalances = {
-    "max-rebalances",         KF_BUDGET,
-    KF_IN_ALL_GROUPS,         .on_observation = on_observation,
-    .inspect_group = inspect, .limit_key = "max_rebalances"};
+    "max-rebalances", KF_IN_ALL_GROUPS, .on_observation = on_observation, .inspect_group = inspect,
+    .limit_key = "max_rebalances"};

@@ -1,25 +1,31 @@
-/* A new owner's first fetch is not before the committed offset. */
+/* No reader goes back before the committed offset. Going back to it is a cost, and not this. */
 #include <inttypes.h>
 
+#include "check/jump.h"
 #include "check/kinds.h"
+#include "model/partition.h"
 
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
-    if (observation->kind != KF_OBSERVED_FIRST_FETCH ||
-        !kf_check_can_read_fetches(check, observation->member))
+    if (!kf_is_jump(check, observation))
         return;
     const struct kf_partition *partition = observation->partition;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, observation->member);
+    bool begins = observation->kind == KF_OBSERVED_FIRST_FETCH;
     /* A late commit by the last owner may have moved the offset since the member asked. */
-    int64_t committed = KF_MIN(ownership->known_commit, partition->committed);
-    if (!ownership->takes_over || observation->offset < 0 || observation->offset >= committed)
+    int64_t committed = KF_MIN(begins ? ownership->known_commit
+                                      : KF_MAX(ownership->known_commit, ownership->highest_commit),
+                               partition->committed);
+    if (observation->offset >= committed || (!begins && observation->offset > observation->from))
         return;
-    kf_check_find(check, kf_finding_of(observation, partition, partition->commit),
-                  "%s began %s/%d at offset %" PRId64 ", which is %" PRId64
-                  " before the committed offset %" PRId64,
-                  observation->member->name, partition->topic, partition->index,
-                  observation->offset, committed - observation->offset, committed);
+    kf_check_find(check, kf_finding_of_jump(check, observation),
+                  "%s %s %s/%d %s offset %" PRId64 ", which is %" PRId64
+                  " before the committed offset %" PRId64 "%s",
+                  observation->member->name, begins ? "began" : "went back in", partition->topic,
+                  partition->index, begins ? "at" : "to", observation->offset,
+                  committed - observation->offset, committed,
+                  kf_jump_follows_refusal(observation) ? ", after its OffsetFetch had failed" : "");
 }
 
-const struct kf_check_kind kf_check_no_rewinds = {"no-rewinds", KF_STRICT, KF_IN_EXCLUSIVE_GROUPS,
+const struct kf_check_kind kf_check_no_rewinds = {"no-rewinds", KF_IN_EXCLUSIVE_GROUPS,
                                                   .on_observation = on_observation};

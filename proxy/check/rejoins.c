@@ -1,5 +1,6 @@
 /* A member that is told to rejoin, or is fenced, rejoins while its application runs on. */
 #include "check/kinds.h"
+#include "model/pause.h"
 
 static const char *request_words(struct kf_event_ref rejoin_request)
 {
@@ -10,6 +11,8 @@ static const char *request_words(struct kf_event_ref rejoin_request)
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
     const struct kf_member *member = observation->member;
+    if (observation->kind == KF_OBSERVED_JOIN)
+        kf_check_doubt(check, member, "it rejoined later, so a long poll may explain it");
     if (observation->kind != KF_OBSERVED_REBALANCE_TIMEOUT || !kf_member_runs(member))
         return;
     struct kf_event_ref request = member->client_state.rejoin_request;
@@ -32,18 +35,27 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
     /* A static member closes without a LeaveGroup. */
     if (member->instance_id && !member->connection && !was_fenced)
         return;
-    if (!kf_check_member_is_overdue(check, member, rejoin_request.at_ms, KF_DUE_ONCE))
+    if (kf_member_has_left(member) && !kf_member_has_quit(member)) {
+        kf_check_clear_pending(check, member);
+        kf_check_doubt(check, member, "its process started another consumer later");
+        return;
+    }
+    /* While the coordinator waits for it, it may use its whole rebalance timeout. */
+    int64_t allowed_ms =
+        was_fenced || !kf_member_is_in_group(member) ? 0 : KF_MAX(member->rebalance_timeout_ms, 0);
+    if (!kf_check_member_is_overdue(check, member, rejoin_request.at_ms + allowed_ms, KF_DUE_ONCE))
         return;
     struct kf_event_ref later = client_state->last_request.number > rejoin_request.number
                                     ? client_state->last_request
                                     : (struct kf_event_ref){0};
-    kf_check_find(check, kf_finding_about(member->group, member, NULL, rejoin_request, later),
-                  "%s got %s, and %s had not rejoined %s later, while its application ran on",
-                  member->name, request_words(rejoin_request),
-                  kf_member_has_left(member) ? "left; it" : "it",
-                  kf_time_since(check, rejoin_request.at_ms).text);
+    struct kf_finding finding =
+        kf_finding_about(member->group, member, NULL, rejoin_request, later);
+    finding.subject = member;
+    kf_check_find(
+        check, finding, "%s got %s, and %s had not rejoined %s later, while its application ran on",
+        member->name, request_words(rejoin_request), kf_member_has_left(member) ? "quit; it" : "it",
+        kf_time_since(check, rejoin_request.at_ms).text);
 }
 
-const struct kf_check_kind kf_check_rejoins = {"rejoins", KF_STRICT, KF_IN_ALL_GROUPS,
-                                               .on_observation = on_observation,
-                                               .inspect_member = inspect};
+const struct kf_check_kind kf_check_rejoins = {
+    "rejoins", KF_IN_ALL_GROUPS, .on_observation = on_observation, .inspect_member = inspect};

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "check/kinds.h"
+#include "model/consumer_protocol.h"
+#include "model/partition.h"
 
 /* A partition that the broker gave away while a member had it, and under which of its ids. */
 struct displacement {
@@ -16,11 +18,16 @@ static void judge_generation(struct kf_check *check, const struct kf_observation
     for (size_t i = 0; i < assignment->partitions->count; i++) {
         const struct kf_partition *partition = assignment->partitions->items[i];
         const struct kf_member *other = partition->assigned_to;
-        if (other && other != assignment->member && partition->assigned_round == group->round)
-            kf_check_find(check, kf_finding_of(assignment, partition, partition->assigned),
-                          "generation %" PRId64 " gave %s/%d to both %s and %s", group->generation,
-                          partition->topic, partition->index, other->name,
-                          assignment->member->name);
+        if (!other || other == assignment->member || !kf_member_is_in_group(other) ||
+            partition->assigned_round != group->round || kf_partition_is_changelog(partition))
+            continue;
+        struct kf_finding finding = kf_finding_of(assignment, partition, partition->assigned);
+        if (group->assignor && !kf_assignor_is_standard(group->assignor))
+            finding.doubt =
+                "its assignor may share partitions on purpose; --ignore-topic exempts them";
+        kf_check_find(check, finding, "generation %" PRId64 " gave %s/%d to both %s and %s",
+                      group->generation, partition->topic, partition->index, other->name,
+                      assignment->member->name);
     }
 }
 
@@ -64,5 +71,5 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
         displacement->registration = NULL;
 }
 
-const struct kf_check_kind kf_check_single_owner = {
-    "single-owner", KF_ALWAYS, KF_IN_EXCLUSIVE_GROUPS, .on_observation = on_observation};
+const struct kf_check_kind kf_check_single_owner = {"single-owner", KF_IN_EXCLUSIVE_GROUPS,
+                                                    .on_observation = on_observation};

@@ -10,10 +10,11 @@ static void find(struct kf_check *check, const struct kf_observation *observatio
                  const struct kf_partition *partition, struct kf_event_ref release,
                  const char *verb)
 {
-    kf_check_find(check, kf_finding_of(observation, partition, release),
-                  "%s %s %s/%d %s after giving it up", observation->member->name, verb,
-                  partition->topic, partition->index,
-                  kf_duration_show(KF_MAX(observation->event.at_ms - release.at_ms, 0)).text);
+    if (!kf_partition_is_changelog(partition))
+        kf_check_find(check, kf_finding_of(observation, partition, release),
+                      "%s %s %s/%d %s after giving it up", observation->member->name, verb,
+                      partition->topic, partition->index,
+                      kf_duration_show(KF_MAX(observation->event.at_ms - release.at_ms, 0)).text);
 }
 
 static void judge_claim(struct kf_check *check, const struct kf_observation *claim)
@@ -55,6 +56,5 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
         kf_check_member_is_overdue(check, member, now_ms - last->after_ms, KF_DUE_REPEATEDLY);
 }
 
-const struct kf_check_kind kf_check_stops_fetching = {
-    "stops-fetching",         KF_STRICT, KF_IN_READING_GROUPS, true, on_observation,
-    .inspect_member = inspect};
+const struct kf_check_kind kf_check_stops_fetching = {"stops-fetching", KF_IN_READING_GROUPS, true,
+                                                      on_observation, .inspect_member = inspect};

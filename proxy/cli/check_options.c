@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cli/option_values.h"
 
 static bool read_names(struct kf_options *options, enum kf_check_choice choice, const char *value,
                        struct kf_error *error)
@@ -42,4 +43,14 @@ bool kf_read_settle(struct kf_options *options, const char *value, struct kf_err
 {
     struct kf_given_number *settle_ms = &options->checks.settle_ms;
     return settle_ms->is_given = kf_duration_parse(value, &settle_ms->value, error);
+}
+
+bool kf_read_ignore_group(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return kf_add_text(&options->checks.ignored[KF_IGNORED_GROUPS], value, error);
+}
+
+bool kf_read_ignore_topic(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    return kf_add_text(&options->checks.ignored[KF_IGNORED_TOPICS], value, error);
 }

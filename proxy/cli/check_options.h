@@ -10,4 +10,7 @@ bool kf_read_max_rebalances(struct kf_options *options, const char *value, struc
 bool kf_read_max_pause(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_settle(struct kf_options *options, const char *value, struct kf_error *error);
 
+bool kf_read_ignore_group(struct kf_options *options, const char *value, struct kf_error *error);
+bool kf_read_ignore_topic(struct kf_options *options, const char *value, struct kf_error *error);
+
 #endif

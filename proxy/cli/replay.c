@@ -17,7 +17,7 @@ static bool scan_recordings(const struct kf_options *options, struct kf_scan *sc
     const char *outputs[] = {options->record, options->report, options->html, options->junit};
     scan->from_ms = options->replay.from_ms;
     scan->to_ms = options->replay.to_ms;
-    scan->analysis.outcome.checks.options = options->checks;
+    kf_check_options_inherit(&scan->analysis.outcome.checks.options, &options->checks);
     for (size_t i = 0; i < options->replay.recordings.count; i++) {
         const char *path = options->replay.recordings.items[i];
         for (size_t j = 0; j < KF_COUNT(outputs); j++)

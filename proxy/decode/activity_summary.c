@@ -4,6 +4,7 @@
 
 /* Some clients work out each fetch's wait from a deadline, so that no two are equal. */
 enum { WAIT_TOLERANCE_MS = 500 };
+enum { NOTICEABLY_LATE_MS = 1000 };
 
 static void make_pending(struct kf_activity_summaries *summaries,
                          struct kf_activity_summary *summary)
@@ -29,17 +30,27 @@ void kf_summary_assigned(struct kf_activity_summaries *summaries,
 
 static struct kf_position position_of(const struct kf_fetched *entry)
 {
-    return (struct kf_position){entry->topic->name, entry->partition, entry->offset,
-                                !entry->active};
+    return (struct kf_position){entry->topic->name,
+                                entry->partition,
+                                entry->offset,
+                                !entry->active,
+                                entry->end,
+                                entry->is_exact && entry->reached > entry->offset ? entry->reached
+                                                                                  : KF_UNKNOWN};
 }
 
 static void announce(struct kf_activity_summaries *summaries, struct kf_activity_summary *summary)
 {
     KF_VEC(struct kf_position) news = {0};
+    /* How far the last readers had come must be told before where this one starts. */
+    if (summaries->pending.count)
+        kf_summaries_flush(summaries);
     for (size_t i = 0; i < summary->session.entries.count; i++) {
         struct kf_fetched *entry = &summary->session.entries.items[i];
         if (entry->active && !entry->announced) {
-            KF_PUSH(&news, position_of(entry));
+            KF_PUSH(&news, (struct kf_position){entry->topic->name, entry->partition, entry->offset,
+                                                0, KF_UNKNOWN, entry->jumped_from});
+            entry->jumped_from = KF_UNKNOWN;
             entry->announced = entry->summarised_active = true;
             entry->changed = false;
         }
@@ -58,7 +69,7 @@ void kf_summary_fetch_request(struct kf_activity_summaries *summaries,
 {
     struct kf_fetch_session *session = &summary->session;
     if (summary->assignments_seen != summaries->assignments[summary->client_slot]) {
-        /* How far the last owners had read must be told before where the next one starts. */
+        /* The session still has the positions from before the assignment. */
         if (summaries->pending.count)
             kf_summaries_flush(summaries);
         summary->assignments_seen = summaries->assignments[summary->client_slot];
@@ -91,6 +102,19 @@ void kf_summary_fetcher(struct kf_activity_summaries *summaries,
         KF_EVENT_FETCHER, .connection = summary->activity.connection,
         .fetcher = {broker, wait_ms, kf_bytes_of(rack).size ? kf_text(rack) : NULL}};
     kf_bus_emit(summaries->bus, &event);
+}
+
+void kf_summary_answer(struct kf_activity_summaries *summaries, struct kf_activity_summary *summary,
+                       const struct kf_message *request, const struct kf_message *response,
+                       bool has_records)
+{
+    int64_t throttled_ms = KF_MAX(kf_get_number(&response->root, "ThrottleTimeMs"), 0);
+    summary->activity.throttled_ms += throttled_ms;
+    if ((request->api->key == KF_API_FETCH &&
+         kf_fetch_session_learn(&summary->session, &summaries->topic_table, request, response,
+                                has_records)) ||
+        throttled_ms)
+        make_pending(summaries, summary);
 }
 
 void kf_summary_fetch_response(struct kf_activity_summaries *summaries,
@@ -134,6 +158,8 @@ static struct kf_activity take_activity(struct kf_activity_summary *summary, str
     activity.positions.items = positions;
     for (size_t i = 0; i < summary->session.entries.count; i++) {
         struct kf_fetched *entry = &summary->session.entries.items[i];
+        if (entry->active && !entry->announced)
+            continue;
         if (entry->changed || entry->active != entry->summarised_active)
             positions[activity.positions.count++] = position_of(entry);
         entry->changed = false;
@@ -152,7 +178,12 @@ void kf_summaries_flush(struct kf_activity_summaries *summaries)
     for (size_t i = 0; i < count; i++)
         activities[i] = take_activity(summaries->pending.items[i], &arena);
     summaries->pending.count = 0;
-    struct kf_event event = {KF_EVENT_PROGRESS, .progress = {activities, count}};
+    struct kf_event event = {KF_EVENT_PROGRESS, .progress = {{activities, count}}};
+    int64_t late_ms = summaries->due_ms ? summaries->bus->now_ms() - summaries->due_ms : 0;
+    if (late_ms > NOTICEABLY_LATE_MS) {
+        event.progress.late_ms = late_ms;
+        summaries->due_ms = 0;
+    }
     kf_bus_emit(summaries->bus, &event);
     kf_arena_free(&arena);
 }

@@ -20,6 +20,7 @@ struct kf_activity_summary {
 
 struct kf_activity_summaries {
     const struct kf_event_bus *bus;
+    int64_t due_ms; /* of the next flush, if the caller flushes by a timer; else 0 */
     struct kf_topic_table topic_table;
     KF_VEC(struct kf_activity_summary *) pending;
     /* Counted by a hash of the client: a collision costs only one needless fetch event. */
@@ -38,6 +39,11 @@ void kf_summary_fetch_request(struct kf_activity_summaries *summaries,
 void kf_summary_fetcher(struct kf_activity_summaries *summaries,
                         struct kf_activity_summary *summary, const struct kf_message *request,
                         const struct kf_message *forwarded, int64_t broker);
+/* For the broker's answer to a fetch or a Produce. `has_records` is false if they are not in
+ * memory. */
+void kf_summary_answer(struct kf_activity_summaries *summaries, struct kf_activity_summary *summary,
+                       const struct kf_message *request, const struct kf_message *response,
+                       bool has_records);
 void kf_summary_fetch_response(struct kf_activity_summaries *summaries,
                                struct kf_activity_summary *summary, int64_t bytes);
 /*

@@ -191,11 +191,17 @@ struct kf_bytes kf_decode_response(struct kf_call *call, struct kf_bytes frame, 
     return response.header;
 }
 
-void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *call)
+void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *call,
+                              bool has_records)
 {
-    if (call->key == KF_API_METADATA && call->messages[KF_RECEIVED] && call->messages[KF_ANSWERED])
-        kf_topic_table_learn(&decoder->shared->topic_table, call->messages[KF_ANSWERED],
-                             decoder->shared->bus);
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const struct kf_message *response = call->messages[KF_ANSWERED];
+    if (!request || !response || request->api != response->api)
+        return;
+    if (call->key == KF_API_METADATA)
+        kf_topic_table_learn(&decoder->shared->topic_table, response, decoder->shared->bus);
+    else if (kf_api_is(call->api, KF_FETCHES) || call->key == KF_API_PRODUCE)
+        kf_summary_answer(decoder->shared, &decoder->summary, request, response, has_records);
 }
 
 static bool assigns(const struct kf_message *response)

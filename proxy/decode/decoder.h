@@ -51,8 +51,10 @@ bool kf_decoder_is_unwanted(struct kf_decoder *decoder, struct kf_bytes frame);
 struct kf_call *kf_decoder_match(struct kf_decoder *decoder, struct kf_bytes frame);
 /* Returns the frame's header. */
 struct kf_bytes kf_decode_response(struct kf_call *call, struct kf_bytes frame, int64_t at_ms);
-/* Learns the topics of a Metadata response. */
-void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *call);
+/* Learns topics, end offsets and throttling. `has_records` is false if the frame has holes for
+ * them. */
+void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *call,
+                              bool has_records);
 /* Emits or counts the call. `delivered_ms` is 0 if the client got no response. */
 void kf_decoder_finish(struct kf_decoder *decoder, struct kf_call *call, int64_t delivered_ms);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decode/batches.h"
+
 static int compare_entries(const void *left, const void *right)
 {
     const struct kf_fetched *a = left;
@@ -15,7 +17,9 @@ static int compare_entries(const void *left, const void *right)
 static struct kf_fetched *entry_for(struct kf_fetch_session *session, size_t sorted,
                                     const struct kf_topic *topic, int64_t partition)
 {
-    struct kf_fetched wanted = {topic, (int32_t)partition, .offset = KF_UNKNOWN};
+    struct kf_fetched wanted = {topic,      (int32_t)partition, .offset = KF_UNKNOWN,
+                                KF_UNKNOWN, KF_UNKNOWN,         KF_UNKNOWN,
+                                KF_UNKNOWN};
     struct kf_fetched *found =
         sorted ? bsearch(&wanted, session->entries.items, sorted, sizeof wanted, compare_entries)
                : NULL;
@@ -49,7 +53,11 @@ static void add_listed(struct kf_fetch_session *session, struct kf_topic_table *
                 entry_for(session, sorted, topic,
                           kf_number(kf_get_role(partition, KF_ROLE_PARTITION), KF_UNKNOWN));
             int64_t offset = kf_get_number(partition, "FetchOffset");
-            entry->announced &= offset >= entry->offset;
+            if (offset < entry->offset || (entry->reached >= 0 && offset > entry->reached)) {
+                entry->announced = false;
+                entry->jumped_from = KF_MAX(entry->reached, entry->offset);
+                entry->reached = KF_UNKNOWN;
+            }
             entry->changed |= offset != entry->offset || !entry->summarised_active;
             entry->offset = offset;
             entry->active = true;
@@ -85,6 +93,53 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_t
     if (!shares || epoch >= 0)
         add_listed(session, topic_table, fetch);
     drop_forgotten(session, topic_table, fetch);
+}
+
+static void learn_extent(struct kf_fetched *entry, const struct kf_value *partition,
+                         int64_t log_end, bool has_records)
+{
+    bool is_empty = !kf_bytes_of(kf_get(partition, "Records")).size;
+    struct kf_batch_extent extent =
+        has_records && !is_empty ? kf_batch_extent_of(partition) : (struct kf_batch_extent){-1, -1};
+    entry->is_exact = is_empty || extent.reached >= 0;
+    entry->reached = KF_MAX(entry->is_exact ? extent.reached : log_end, entry->offset);
+    if (extent.reached >= log_end)
+        entry->end = extent.records_end >= 0 ? extent.records_end
+                     : entry->end >= 0       ? KF_MIN(entry->end, entry->offset)
+                                             : entry->offset;
+    else if (log_end != entry->log_end)
+        entry->end = log_end;
+    entry->log_end = log_end;
+}
+
+bool kf_fetch_session_learn(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                            const struct kf_message *request, const struct kf_message *response,
+                            bool has_records)
+{
+    bool has_changed = false;
+    bool reads_committed = kf_get_number(&request->root, "IsolationLevel") == 1;
+    const struct kf_value *topics = kf_get(&response->root, "Responses");
+    KF_EACH (each, topics) {
+        struct kf_fetched wanted = {kf_topic_table_topic(topic_table, each)};
+        const struct kf_value *partitions = kf_get(each, "Partitions");
+        KF_EACH (partition, partitions) {
+            wanted.partition = (int32_t)kf_get_number(partition, "PartitionIndex");
+            int64_t log_end =
+                kf_get_number(partition, reads_committed ? "LastStableOffset" : "HighWatermark");
+            struct kf_fetched *entry =
+                session->entries.count && log_end >= 0 && !kf_get_number(partition, "ErrorCode")
+                    ? bsearch(&wanted, session->entries.items, session->entries.count,
+                              sizeof wanted, compare_entries)
+                    : NULL;
+            if (!entry)
+                continue;
+            struct kf_fetched before = *entry;
+            learn_extent(entry, partition, log_end, has_records);
+            entry->changed |= entry->end != before.end || entry->reached != before.reached;
+            has_changed |= entry->changed;
+        }
+    }
+    return has_changed;
 }
 
 void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,

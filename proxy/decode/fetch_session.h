@@ -12,10 +12,13 @@ struct kf_fetched {
     const struct kf_topic *topic;
     int32_t partition;
     bool active;    /* in the session now */
-    bool announced; /* a fetch event has told of it, and it has not gone back since */
+    bool announced; /* a fetch event has told of it, and it has not jumped since */
     bool changed;   /* since the last progress event */
     bool summarised_active;
+    bool is_exact; /* `reached` is, and is not only the most that it can be */
     int64_t offset;
+    int64_t reached, jumped_from; /* see kf_position. Each is KF_UNKNOWN at first */
+    int64_t log_end, end;         /* the second leaves out markers and aborted records at the end */
 };
 
 /* Sorted by topic and partition. Zeroed is empty. */
@@ -26,6 +29,10 @@ struct kf_fetch_session {
 
 void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
                              const struct kf_message *fetch);
+/* For a Fetch response. Returns whether any entry has changed. */
+bool kf_fetch_session_learn(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                            const struct kf_message *request, const struct kf_message *response,
+                            bool has_records);
 void kf_fetch_session_visit(const struct kf_fetch_session *session, kf_place_visitor *visit,
                             void *context);
 

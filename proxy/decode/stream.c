@@ -27,7 +27,7 @@ static bool take_response(struct kf_stream *stream, struct kf_bytes frame, int64
     if (!call)
         return KF_FAIL(error, "the broker sent a response with a correlation id that was not next");
     kf_decode_response(call, frame, at_ms);
-    kf_decoder_note_response(&stream->decoder, call);
+    kf_decoder_note_response(&stream->decoder, call, true);
     kf_decoder_finish(&stream->decoder, call, at_ms);
     return true;
 }

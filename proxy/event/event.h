@@ -66,6 +66,12 @@ struct kf_position {
     int64_t partition;
     int64_t offset;  /* KF_UNKNOWN in a share group */
     int64_t dropped; /* 1 if the connection's last fetch left the partition out */
+    int64_t end;     /* after the last record that the client may read, or KF_UNKNOWN */
+    /*
+     * After the last batch that it was sent, or KF_UNKNOWN. A summary has it only where it is past
+     * the offset. In a fetch event it is where the connection stood before.
+     */
+    int64_t reached;
 };
 
 /* One connection's steady traffic since the last progress event. */
@@ -76,6 +82,7 @@ struct kf_activity {
     int64_t fetches, fetch_ms, fetched_bytes; /* fetch_ms is when the last was received */
     int64_t produces; /* that went well; they are among the other calls too */
     int64_t other_calls;
+    int64_t throttled_ms;     /* for which a quota made its fetches and produces wait */
     struct kf_list positions; /* of kf_position; those that changed */
 };
 
@@ -124,8 +131,11 @@ struct kf_event {
             const char *rack;
         } fetcher;
         /* Partitions that a connection starts to fetch, or fetches again after an assignment. */
-        struct kf_list fetch;    /* of kf_position */
-        struct kf_list progress; /* of kf_activity */
+        struct kf_list fetch; /* of kf_position */
+        struct {
+            struct kf_list connections; /* of kf_activity */
+            int64_t late_ms;            /* for which kafault itself stood still just before */
+        } progress;
         struct {
             const char *group, *name, *id, *instance_id, *protocol, *assignor, *rack;
             const char *address, *client_id;

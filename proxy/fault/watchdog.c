@@ -22,6 +22,9 @@ static bool is_at_work(const struct kf_faults *faults, int64_t lately_ms)
 
 static bool is_wanted(const struct kf_group *group, const struct kf_partition *partition)
 {
+    /* A member behind another proxy may have taken it over. */
+    if (!partition->owner && kf_group_has_unseen_members(group))
+        return false;
     for (size_t i = 0; i < group->tracked.count; i++) {
         const struct kf_member *member = group->tracked.items[i];
         bool is_there = member->client && (kf_member_kill(member) || kf_member_runs(member)) &&

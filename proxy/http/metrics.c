@@ -44,7 +44,7 @@ void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *fau
 void kf_metrics_on_observation(struct kf_metrics *metrics, const struct kf_observation *observation)
 {
     if (observation->kind != KF_OBSERVED_REBALANCE_END &&
-        observation->kind != KF_OBSERVED_FIRST_FETCH)
+        observation->kind != KF_OBSERVED_PAUSE_END)
         return;
     struct kf_group_counts *counts = counts_of(metrics, observation->group->id);
     if (observation->kind == KF_OBSERVED_REBALANCE_END) {
@@ -53,14 +53,12 @@ void kf_metrics_on_observation(struct kf_metrics *metrics, const struct kf_obser
         counts->rebalancing_ms += rebalance->end_ms - rebalance->start_ms;
         return;
     }
-    const struct kf_reassignment *reassignment = kf_partition_reassignment(observation->partition);
-    if (!reassignment || !reassignment->paused || reassignment->to != observation->member)
-        return;
+    int64_t pause_ms = KF_MAX(observation->event.at_ms - observation->at_ms, 0);
     size_t bucket = 0;
-    while (bucket < KF_PAUSE_BUCKETS && reassignment->pause_ms > BUCKET_MS[bucket])
+    while (bucket < KF_PAUSE_BUCKETS && pause_ms > BUCKET_MS[bucket])
         bucket++;
     counts->pauses[bucket]++;
-    counts->pause_ms += reassignment->pause_ms;
+    counts->pause_ms += pause_ms;
 }
 
 static void declare(struct evbuffer *out, const char *name, const char *type, const char *help)

@@ -56,7 +56,8 @@ static const struct route {
     {"GET", "/v1/scripts/*/await", kf_await_script, "within"},
     {"GET", "/v1/scopes", kf_get_scopes, ""},
     {"POST", "/v1/scopes", kf_post_scope,
-     "groups name ttl strict check no_check max_rebalances max_pause settle"},
+     "groups name ttl strict check no_check ignore_group ignore_topic max_rebalances max_pause "
+     "settle"},
     {"DELETE", "/v1/scopes/*", kf_delete_scope, "format"},
     {"GET", "/v1/advertise", kf_get_advertisement, "listener"},
     {"PUT", "/v1/advertise", kf_put_advertisement, "host ports listener"},

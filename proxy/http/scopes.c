@@ -104,6 +104,8 @@ static bool read_check_options(struct kf_exchange *exchange, struct kf_check_opt
     pause_ms->is_given = json_object_get(exchange->input, "max_pause");
     options->settle_ms.is_given = json_object_get(exchange->input, "settle");
     return kf_input_flag(exchange, "strict", &options->strict) &&
+           kf_input_texts(exchange, "ignore_group", &options->ignored[KF_IGNORED_GROUPS]) &&
+           kf_input_texts(exchange, "ignore_topic", &options->ignored[KF_IGNORED_TOPICS]) &&
            kf_input_number(exchange, "max_rebalances", 0, INT32_MAX, &rebalances->value) &&
            kf_input_time(exchange, "max_pause", &pause_ms->value) &&
            kf_input_time(exchange, "settle", &options->settle_ms.value) &&

@@ -6,6 +6,8 @@ enum {
     /* How far apart a change in the cluster and a rebalance may be seen, and still be linked. */
     COINCIDENCE_MS = 15000,
     RECENT_REBALANCES = 8,
+    /* Losses that are further apart have nothing to do with one another. */
+    LOSSES_APART_MS = 30 * 60 * 1000,
 };
 
 int64_t kf_fault_since(const struct kf_member *member, int64_t since_ms)
@@ -56,6 +58,24 @@ int64_t kf_member_stall_ms(const struct kf_member *member, int64_t at_ms)
     return timeout_ms > 0 && stalled_ms >= timeout_ms * 3 / 4 ? stalled_ms : 0;
 }
 
+void kf_member_note_loss(struct kf_member *member, const struct kf_cause *cause)
+{
+    struct kf_member_losses *losses = &member->losses;
+    bool is_loss = cause->kind == KF_CAUSE_SESSION_EXPIRED || cause->kind == KF_CAUSE_POLL_INTERVAL;
+    int64_t late_ms = member->group->model->late_until_ms;
+    if (!is_loss || cause->fault != KF_UNKNOWN || cause->in_outage || !member->client ||
+        late_ms > member->client_state.assigned_ms ||
+        member->client->fault_ms > member->client_state.assigned_ms ||
+        losses->last.at_ms > member->client_state.assigned_ms)
+        return;
+    if (cause->at_ms - losses->last.at_ms > LOSSES_APART_MS)
+        *losses = (struct kf_member_losses){.first_ms = cause->at_ms};
+    losses->count++;
+    losses->kind = cause->kind;
+    losses->last = kf_event_ref_at(member->group, cause->at_ms);
+    kf_observe((struct kf_observation){KF_OBSERVED_LOSS, member->group, member});
+}
+
 static void blame_missed_poll(struct kf_cause *cause, int64_t left_ms)
 {
     const struct kf_member *member = cause->member;
@@ -84,7 +104,7 @@ struct kf_cause kf_cause_of_leave(const struct kf_member *member, const char *re
 }
 
 /* A consumer that closed does not come back; one that had stalled and does, missed its poll. */
-static bool reread_leave(const struct kf_member *member)
+static bool reread_leave(struct kf_member *member)
 {
     const struct kf_group *group = member->group;
     size_t count = group->rebalances.count;
@@ -94,6 +114,7 @@ static bool reread_leave(const struct kf_member *member)
             continue;
         if (cause->kind == KF_CAUSE_LEFT && !cause->reason)
             blame_missed_poll(cause, cause->at_ms);
+        kf_member_note_loss(member, cause);
         return true;
     }
     return false;
@@ -106,8 +127,12 @@ static struct kf_cause cause_of_arrival(struct kf_member *member, const char *re
                              .fault = member->faults.removal ? member->faults.removal : KF_UNKNOWN,
                              .reason = says(reason, "the given member-id") ? NULL : reason};
     /* The leave of a group's last member is no rebalance, so its return must tell why it left. */
-    if (member->client_state.stalled_ms && !reread_leave(member))
+    if (member->client_state.stalled_ms && !reread_leave(member)) {
         blame_missed_poll(&cause, member->group->stable_since_ms);
+        cause.at_ms = member->group->model->now.at_ms;
+        kf_member_note_loss(member, &cause);
+    }
+    cause.in_outage = member->was_lost_in_outage;
     return cause;
 }
 
@@ -127,6 +152,10 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
     bool says_metadata = says(reason, "metadata has changed");
     bool saw_new_racks = model->rack_fault && model->rack_fault_ms >= group->stable_since_ms;
     bool saw_new_topics = topics_changed(member, member->rack, group->stable_since_ms);
+    /* A leader watches the topics of all members. */
+    for (size_t i = 0; member == group->leader && i < group->active.count; i++)
+        saw_new_topics |=
+            topics_changed(group->active.items[i]->member, false, group->stable_since_ms);
     if (kf_member_is_fenced(member)) {
         cause.kind = KF_CAUSE_FENCED;
     } else if (subscription_changed) {
@@ -140,6 +169,9 @@ struct kf_cause kf_cause_of_join(struct kf_member *member, bool subscription_cha
         cause.kind = client_state->coordinator_moved_ms ? KF_CAUSE_COORDINATOR_MOVED
                                                         : KF_CAUSE_SESSION_EXPIRED;
         cause.inferred = true;
+        cause.in_outage =
+            fault == KF_UNKNOWN && kf_trouble_had_outage(&model->trouble, client_state->coordinator,
+                                                         client_state->answered_ms);
     }
     return cause;
 }

@@ -15,4 +15,7 @@ void kf_cause_infer_from_cluster(const struct kf_group *group, struct kf_rebalan
 /* The fault that has the member killed, or that touched it from that time on; or KF_UNKNOWN. */
 int64_t kf_fault_since(const struct kf_member *member, int64_t since_ms);
 
+/* Counts the cause among the member's losses, if it is one and nothing else explains it. */
+void kf_member_note_loss(struct kf_member *member, const struct kf_cause *cause);
+
 #endif

@@ -185,8 +185,8 @@ static void joined_classic_group(const struct kf_classic_call *classic,
 {
     const struct kf_value *response = kf_classic_body(classic, KF_ANSWERED);
     struct kf_group *group = classic->group;
-    if (group->broker_assigns)
-        group->protocol = registration->member->protocol;
+    group->protocol =
+        kf_chosen_protocol(registration->member, kf_get_text(response, "ProtocolName"));
     group->broker_assigns = false;
     if (generation != group->generation)
         kf_rebalance_begin_generation(group, generation, kf_classic_time(classic, KF_ANSWERED));
@@ -206,9 +206,13 @@ static void answered_join(const struct kf_classic_call *classic, const struct kf
     int64_t code = kf_get_number(response, "ErrorCode");
     int64_t generation = kf_get_number(response, "GenerationId");
     const char *member_id = kf_nonempty(kf_get_text(response, "MemberId"));
-    if (!member_id || (code && code != KF_ERR_MEMBER_ID_REQUIRED))
+    /* An id that never reaches its client is no member's. */
+    if (!member_id || (code && (code != KF_ERR_MEMBER_ID_REQUIRED || classic->connection->hung_up)))
         return;
+    struct kf_registration *in_use = kf_member_registration(join->member);
     struct kf_registration *registration = kf_member_register(join->member, member_id);
+    if (in_use && classic->connection->hung_up)
+        kf_member_use(in_use);
     if (!code && kf_nonempty(kf_get_text(response, "Leader")))
         joined_classic_group(classic, registration, generation);
     else if (!code)
@@ -360,6 +364,8 @@ void kf_classic_answered(struct kf_classic_call *classic)
     if (is_accepted)
         kf_registration_alive(classic->registration,
                               kf_classic_time(classic, call ? KF_ANSWERED : KF_FORWARDED));
+    if (key == KF_API_HEARTBEAT && !code)
+        classic->registration->stable_ms = kf_classic_time(classic, KF_FORWARDED);
     if (code)
         answered_with_error(classic, code);
     else if (key == KF_API_SYNC_GROUP)

@@ -49,13 +49,15 @@ static void received_join(struct kf_classic_call *classic)
                           !member->client_state.joined_without_id;
     if (joined_earlier)
         kf_client_state_on_earlier_join(member);
-    if (classic->caller.member_id)
+    if (classic->caller.member_id) {
         classic->registration = kf_member_register(member, classic->caller.member_id);
+        kf_member_use(classic->registration);
+    }
 
     kf_client_state_on_join(member, classic->caller.member_id, at_ms);
     kf_client_state_on_request(member, classic->connection, at_ms);
     bool changed = read_claims(member, request, classic->caller.member_id, at_ms);
-    if (!group->broker_assigns || !group->active.count)
+    if (!group->active.count)
         group->protocol = member->protocol;
     struct kf_cause cause =
         kf_cause_of_join(member, changed, kf_nonempty(kf_get_text(request, "Reason")));
@@ -82,6 +84,8 @@ void kf_classic_received(struct kf_classic_call *classic)
     kf_member_track(member);
     if (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT)
         kf_client_state_on_request(member, classic->connection, at_ms);
+    if (key == KF_API_SYNC_GROUP && kf_registration_is_active(classic->registration))
+        kf_member_use(classic->registration);
     if (key == KF_API_SYNC_GROUP)
         KF_PUSH(&classic->connection->open_calls,
                 (struct kf_open_call){classic->call->correlation_id, .member = member});

@@ -84,7 +84,16 @@ void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms)
     /* One that is asked to rejoin may as well close. One that is fenced and leaves has given up. */
     if (!kf_member_is_fenced(member))
         client_state->rejoin_request = (struct kf_event_ref){0};
+    else if (!client_state->rejoin_request.number &&
+             client_state->fencing.error != KF_ERR_FENCED_INSTANCE_ID)
+        client_state->rejoin_request = client_state->fencing;
     kf_client_state_on_loss(member, true, at_ms);
+}
+
+void kf_client_state_on_refusal(struct kf_member *member, const struct kf_call_event *call)
+{
+    if (kf_error_is_refusal((int16_t)call->error) && !call->faults.count)
+        member->client_state.refusal = (int16_t)call->error;
 }
 
 void kf_client_state_on_fenced(struct kf_member *member)
@@ -109,9 +118,11 @@ void kf_client_state_on_claim(struct kf_member *member)
     member->client_state.has_claimed = true;
 }
 
-void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms)
+void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms, bool is_backlog)
 {
     member->client_state.committed_ms = at_ms;
+    if (is_backlog)
+        member->client_state.backlog_ms = at_ms;
 }
 
 void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_ref *fetch,
@@ -127,6 +138,7 @@ void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms)
     kf_own_lose_everything(member, at_ms);
     member->client_state = (struct kf_client_state){.coordinator = KF_UNKNOWN};
     member->faults.faked_error = 0;
+    member->faults.is_told_to_end = false;
 }
 
 static bool is_fencing_error(int16_t code)
@@ -156,8 +168,11 @@ static void on_membership_error(struct kf_member *member, const struct kf_call_e
         (is_aside &&
          (kf_member_is_joining(member) || call->stage_ms[KF_RECEIVED] < client_state->assigned_ms)))
         return;
-    if (is_fencing_error(code))
+    if (is_fencing_error(code)) {
         advance(member, IS_FENCED);
+        client_state->fencing = member->group->model->now;
+        client_state->rejoin_request_kill = kf_member_kill(member);
+    }
     /* Two processes with one instance id would fence each other for ever. */
     if (is_about_offsets || code == KF_ERR_FENCED_INSTANCE_ID ||
         (client_state->rejoin_request.number &&
@@ -220,5 +235,8 @@ void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms)
         false;
     client_state->assigned_ms = client_state->answered_ms = at_ms;
     client_state->stalled_ms = client_state->coordinator_moved_ms = 0;
+    client_state->fencing = (struct kf_event_ref){0};
+    client_state->refusal = 0;
     member->faults.faked_error = member->faults.removal = 0;
+    member->was_lost_in_outage = false;
 }

@@ -14,8 +14,8 @@ void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at
 void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms);
 /* Its JoinGroup lists partitions as its own. */
 void kf_client_state_on_claim(struct kf_member *member);
-/* Its commit has moved an offset on. */
-void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms);
+/* Its commit has moved an offset on, perhaps through records that it fetched some time ago. */
+void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms, bool is_backlog);
 /* `fetch` is NULL if the member knows that the partition is not its own. */
 void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_ref *fetch,
                               int64_t wait_ms);
@@ -28,6 +28,8 @@ void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms);
 void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_event *call);
 void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms);
 void kf_client_state_on_rejoin_request(struct kf_member *member);
+/* For any of its calls to the coordinator, even before it has a member id. */
+void kf_client_state_on_refusal(struct kf_member *member, const struct kf_call_event *call);
 void kf_client_state_on_fenced(struct kf_member *member);
 /* It knows that it has no partitions any more, and perhaps no member id. */
 void kf_client_state_on_loss(struct kf_member *member, bool of_id_too, int64_t at_ms);

@@ -44,6 +44,7 @@ bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
     topic->replicas = replicas;
 
     const char *id = event->topic.id;
+    kf_replace(&topic->id, topic->partitions ? id : NULL);
     if (!id || kf_map_get(&model->topics_by_id, kf_text_key(id)))
         return false;
     kf_map_put(&model->topics_by_id, kf_text_key(id), topic);
@@ -95,6 +96,7 @@ static void free_topic(void *memory)
 {
     struct kf_known_topic *topic = memory;
     free(topic->name);
+    free(topic->id);
     free(topic);
 }
 

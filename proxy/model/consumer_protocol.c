@@ -54,18 +54,37 @@ static bool is_cooperative_name(const char *name)
     return name && (strstr(name, "cooperative") || strcmp(name, KF_STREAMS_ASSIGNOR) == 0);
 }
 
+static bool is_eager_name(const char *name)
+{
+    return kf_text_equal(name, "range") || kf_text_equal(name, "roundrobin") ||
+           kf_text_equal(name, "sticky");
+}
+
+bool kf_assignor_is_standard(const char *name)
+{
+    return is_eager_name(name) || kf_text_equal(name, "cooperative-sticky") ||
+           kf_text_equal(name, KF_STREAMS_ASSIGNOR) || kf_text_equal(name, "RoundRobinAssigner");
+}
+
+enum kf_protocol kf_chosen_protocol(const struct kf_member *member, const char *assignor)
+{
+    if (member->protocol == KF_PROTOCOL_OTHER)
+        return member->protocol;
+    return is_cooperative_name(assignor) ? KF_PROTOCOL_COOPERATIVE
+           : is_eager_name(assignor)     ? KF_PROTOCOL_EAGER
+                                         : member->protocol;
+}
+
 /* Nothing on the wire says eager or cooperative, but one eager assignor makes a client eager. */
 static enum kf_protocol protocol_of(const struct kf_member *member,
                                     const struct kf_value *protocols, bool claims)
 {
-    static const char *const eager[] = {"range", "roundrobin", "sticky"};
     bool all_say_so = true;
     KF_EACH (protocol, protocols) {
         const char *name = kf_get_text(protocol, "Name");
         all_say_so &= is_cooperative_name(name);
-        for (size_t i = 0; i < KF_COUNT(eager); i++)
-            if (kf_text_equal(name, eager[i]))
-                return KF_PROTOCOL_EAGER;
+        if (is_eager_name(name))
+            return KF_PROTOCOL_EAGER;
     }
     return all_say_so || claims || member->client_state.has_claimed ? KF_PROTOCOL_COOPERATIVE
                                                                     : KF_PROTOCOL_EAGER;

@@ -21,4 +21,9 @@ void kf_read_broker_assignment(const struct kf_member *member, const struct kf_v
 /* Grants the partitions, and notes whether the member must now give up others. */
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms);
 
+/* The group's protocol, once the coordinator has chosen this assignor for the member. */
+enum kf_protocol kf_chosen_protocol(const struct kf_member *member, const char *assignor);
+/* Whether it comes with a client library, and so gives each partition to one member. */
+bool kf_assignor_is_standard(const char *name);
+
 #endif

@@ -1,6 +1,7 @@
 #include "model/dispatch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "model/cause.h"
@@ -12,6 +13,8 @@
 #include "model/invariants.h"
 #include "model/member_faults.h"
 #include "model/offsets.h"
+#include "model/ownership.h"
+#include "model/pause.h"
 #include "model/reconciliation.h"
 #include "model/registration.h"
 #include "model/settle.h"
@@ -81,9 +84,11 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
         return;
     if (is_accepted(call) && call->key != KF_API_OFFSET_FETCH)
         note_coordinator(group, connection->broker, call->stage_ms[KF_FORWARDED]);
-    const struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
-                                         ? kf_reconciliation_on_event(group, connection, call)
-                                         : kf_classic_on_event(group, connection, call);
+    struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
+                                   ? kf_reconciliation_on_event(group, connection, call)
+                                   : kf_classic_on_event(group, connection, call);
+    if (member)
+        kf_client_state_on_refusal(member, call);
     if (member && group->rebalance && is_part_of_rebalance(call))
         kf_history_add_call(member, event);
     kf_group_settle(group, event->at_ms);
@@ -111,10 +116,13 @@ static void on_call(struct kf_model *model, struct kf_known_connection *connecti
     const struct kf_message *request = event->call.messages[KF_RECEIVED];
     if (!connection->client)
         return;
-
+    kf_trouble_on_call(&model->trouble, connection->client, &event->call, model->now);
     if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_NOT_LEADER_OR_FOLLOWER &&
         !event->call.faults.count)
         on_leader_move(connection->client, event->at_ms);
+    if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_OFFSET_OUT_OF_RANGE &&
+        !event->call.faults.count)
+        connection->client->out_of_range_ms = event->at_ms;
     if (!request)
         return;
     model->now.what = request->api->name;
@@ -133,6 +141,8 @@ static void tick(struct kf_model *model, int64_t at_ms)
             kf_epoch_remove_silent(group, at_ms);
         kf_group_presume_expiry(group, at_ms);
         kf_group_settle(group, at_ms);
+        if (!model->stop_ms)
+            kf_pauses_tick(group, at_ms);
         kf_group_prune_tracked(group, at_ms);
         kf_group_assert_invariants(group);
     }
@@ -141,18 +151,23 @@ static void tick(struct kf_model *model, int64_t at_ms)
 
 static void on_progress(struct kf_model *model, const struct kf_event *event)
 {
-    const struct kf_activity *activities = event->progress.items;
+    const struct kf_activity *activities = event->progress.connections.items;
     model->now.what = "progress";
-    for (size_t i = 0; i < event->progress.count; i++) {
+    if (event->progress.late_ms)
+        model->late_until_ms = event->at_ms;
+    for (size_t i = 0; i < event->progress.connections.count; i++) {
         const struct kf_activity *activity = &activities[i];
         struct kf_known_connection *connection = kf_model_connection(model, activity->connection);
         if (!connection)
             continue;
         if (connection->last_heartbeat && activity->heartbeats > 0) {
             kf_registration_alive(connection->last_heartbeat, activity->heartbeat_ms);
+            connection->last_heartbeat->stable_ms = activity->heartbeat_ms;
             kf_client_state_on_heartbeats(connection->last_heartbeat->member, connection,
                                           activity->heartbeat_ms);
         }
+        if (connection->client)
+            kf_trouble_on_activity(&model->trouble, connection->client, activity, model->now);
         kf_fetching_on_activity(model, connection, activity);
     }
     if (event->at_ms >= model->ticked_ms + TICK_MS)
@@ -164,6 +179,16 @@ static void on_fault(struct kf_model *model, const struct kf_event *event)
     model->now.what = "fault";
     if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
         kf_cluster_on_rack(model, event);
+    const char *signal = json_string_value(json_object_get(event->fault.rule, "signal"));
+    if (event->type == KF_EVENT_FAULT &&
+        (kf_text_equal(signal, "TERM") || kf_text_equal(signal, "KILL")))
+        model->ending_signal = event->fault.id;
+    struct kf_client *client =
+        event->type == KF_EVENT_HIT ? kf_model_client(model, event->connection) : NULL;
+    if (client && !kf_text_equal(event->fault.action, KF_ACTION_COUNT)) {
+        client->fault = event->fault.id;
+        client->fault_ms = event->at_ms;
+    }
     kf_members_on_fault(model, event);
 }
 
@@ -172,6 +197,7 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
 {
     switch (event->type) {
     case KF_EVENT_CLIENT:
+        kf_trouble_on_dial(&model->trouble, connection->broker, true, event->at_ms);
         kf_model_identify(model, connection, event);
         break;
     case KF_EVENT_HANGUP:
@@ -179,7 +205,8 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
         kf_model_hang_up(connection);
         break;
     case KF_EVENT_CLOSE:
-
+        if (kf_text_equal(event->close.reason, "broker-unreachable"))
+            kf_trouble_on_dial(&model->trouble, connection->broker, false, event->at_ms);
         kf_classic_abandon_calls(connection, event->at_ms);
         kf_model_disconnect(model, connection);
         break;
@@ -199,12 +226,34 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
 
 static void on_topic(struct kf_model *model, const struct kf_event *event)
 {
+    const struct kf_known_topic *known =
+        event->topic.name ? kf_map_get(&model->topics, kf_text_key(event->topic.name)) : NULL;
+    bool is_deleted = known && known->partitions > 0 &&
+                      (!event->topic.partitions ||
+                       (known->id && event->topic.id && strcmp(known->id, event->topic.id) != 0));
+    for (size_t i = 0; is_deleted && i < model->groups.count; i++)
+        kf_own_forget_topic(model->groups.items[i], known, event->at_ms);
     bool names_id = kf_cluster_on_topic(model, event);
     for (size_t i = 0; i < model->groups.count; i++) {
         struct kf_group *group = model->groups.items[i];
         if (names_id)
             kf_group_name_topic(group, event->topic.id, event->topic.name);
         infer_last_cause(group);
+    }
+}
+
+static void on_run_event(struct kf_model *model, const struct kf_event *event)
+{
+    if (event->type == KF_EVENT_START) {
+        const char *command = json_string_value(json_object_get(event->start.options, "command"));
+        model->runs_service = command && strcmp(command, "proxy") != 0 &&
+                              !json_is_true(json_object_get(event->start.options, "control"));
+    } else if (event->type == KF_EVENT_LAUNCH) {
+        model->launch_ms = event->at_ms;
+    } else if ((event->type == KF_EVENT_STOP || event->type == KF_EVENT_END) && !model->stop_ms) {
+        for (size_t i = 0; i < model->groups.count; i++)
+            kf_pauses_tick(model->groups.items[i], event->at_ms);
+        model->stop_ms = event->at_ms;
     }
 }
 
@@ -231,6 +280,8 @@ void kf_model_on_event(void *context, const struct kf_event *event)
         on_connection_event(model, connection, event);
     else if (event->type == KF_EVENT_CONNECT)
         kf_model_connect(model, event);
+    else
+        on_run_event(model, event);
 }
 
 void kf_model_free(struct kf_model *model)
@@ -241,6 +292,7 @@ void kf_model_free(struct kf_model *model)
     free(model->groups.items);
     kf_map_free(&model->groups_by_id, NULL);
     kf_cluster_free(model);
+    kf_trouble_free(&model->trouble);
     kf_map_free(&model->connections, kf_known_connection_free);
     kf_map_free(&model->clients, kf_client_free);
 }

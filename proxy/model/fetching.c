@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "model/client_state.h"
 #include "model/cluster.h"
+#include "model/pause.h"
+
+/* From OFFSET_OUT_OF_RANGE to the fetch at the new offset. */
+enum { RESET_MS = 2000 };
 
 /* One connection's fetching at one time. */
 struct reader {
@@ -38,21 +42,90 @@ static struct reader reader_of(const struct kf_model *model,
                            locality_of(model, connection, sole)};
 }
 
-static void end_pause(const struct reader *reader, struct kf_partition *partition,
-                      const struct kf_ownership *ownership)
+/* Returns the reassignment that awaited this fetch, or NULL. */
+static struct kf_reassignment *complete_reassignment(const struct reader *reader,
+                                                     struct kf_partition *partition,
+                                                     const struct kf_ownership *ownership)
 {
     struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
     if (!reassignment || !reassignment->awaits_fetch || reassignment->to != ownership->member)
-        return;
+        return NULL;
     reassignment->awaits_fetch = false;
     reassignment->inferred |= reader->sole != ownership->member;
     reassignment->resumed_ms = reader->event_ref.at_ms;
-    if (reassignment->paused && partition->paused_since_ms)
-        reassignment->pause_ms += KF_MAX(reader->event_ref.at_ms - partition->paused_since_ms, 0);
-    if (ownership->first_offset >= 0 && partition->position >= 0)
+    if (ownership->first_offset >= 0 && partition->position >= 0 && !partition->was_deleted)
         reassignment->reread =
             kf_saturated_sum(KF_MAX(reassignment->reread, 0),
                              KF_MAX(partition->position - ownership->first_offset, 0));
+    return reassignment;
+}
+
+/* Whether the last owner to begin it had records to handle, and went without getting past them. */
+static bool starter_was_lost(const struct kf_partition *partition)
+{
+    const struct kf_restarts *restarts = &partition->restarts;
+    const struct kf_member *starter = restarts->member;
+    const struct kf_client *client = starter->client;
+    bool had_records = partition->end >= 0 ? partition->end > restarts->offset
+                                           : client && client->records_ms >= restarts->last.at_ms;
+    bool has_crashed = client && client->has_ended && !starter->faults.is_told_to_end &&
+                       partition->committed == restarts->offset &&
+                       starter->client_state.committed_ms < restarts->last.at_ms &&
+                       kf_member_faulted_ms(starter) < restarts->last.at_ms;
+    return had_records && (starter->losses.last.at_ms >= restarts->last.at_ms || has_crashed);
+}
+
+static void begin_reading(const struct reader *reader, struct kf_partition *partition,
+                          struct kf_ownership *ownership, const struct kf_fetch_position *place)
+{
+    struct kf_restarts *restarts = &partition->restarts;
+    ownership->first_fetch_ms = reader->event_ref.at_ms;
+    ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
+    kf_pause_end(partition, ownership, complete_reassignment(reader, partition, ownership),
+                 reader->event_ref);
+    if (restarts->member && restarts->offset == place->offset && place->offset >= 0)
+        restarts->count += starter_was_lost(partition);
+    else
+        *restarts = (struct kf_restarts){0, place->offset, .first = reader->event_ref};
+    restarts->member = ownership->member;
+    restarts->last = reader->event_ref;
+    kf_observe(
+        (struct kf_observation){KF_OBSERVED_FIRST_FETCH, ownership->member->group,
+                                ownership->member, partition, .offset = ownership->first_offset,
+                                .from = partition->was_deleted ? KF_UNKNOWN : partition->position,
+                                .event = reader->event_ref});
+    partition->was_deleted = false;
+}
+
+/* A fetch that does not go on from the last is a seek or a reset. */
+static void look_for_jump(const struct reader *reader, struct kf_partition *partition,
+                          struct kf_ownership *ownership, const struct kf_fetch_position *place)
+{
+    struct kf_group *group = ownership->member->group;
+    bool is_same_source = place->reached >= 0 && ownership->broker == reader->connection->broker;
+    int64_t from = KF_MAX(partition->position, is_same_source ? place->reached : KF_UNKNOWN);
+    bool goes_back = place->offset < KF_MAX(ownership->offset, is_same_source ? from : KF_UNKNOWN);
+    /* On another connection, records may have come that no summary could count. */
+    if (!goes_back && !is_same_source)
+        from = partition->end >= 0 ? KF_MAX(from, partition->end) : INT64_MAX;
+    if (place->offset < 0 || ownership->offset < 0 || (!goes_back && place->offset <= from))
+        return;
+    if (goes_back)
+        ownership->rewound_to = place->offset;
+    /* The log is shorter than it was, so what was read and committed is gone. */
+    if (goes_back &&
+        reader->connection->client->out_of_range_ms > ownership->progress_ms - RESET_MS) {
+        partition->committed = KF_UNKNOWN;
+        partition->was_deleted = true;
+    }
+    if (partition->was_deleted) {
+        partition->was_deleted = false;
+        return;
+    }
+    group->reread = kf_saturated_sum(group->reread, KF_MAX(from - place->offset, 0));
+    kf_observe((struct kf_observation){KF_OBSERVED_JUMP, group, ownership->member, partition,
+                                       .offset = place->offset, .from = from,
+                                       .event = reader->event_ref});
 }
 
 static void note_fetch(const struct reader *reader, struct kf_ownership *ownership)
@@ -70,17 +143,16 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
     bool is_first = !ownership->first_fetch_ms;
     if (is_first && (reader->event_ref.at_ms < ownership->since.at_ms || !place->active))
         return;
-    if (is_first) {
-        ownership->first_fetch_ms = reader->event_ref.at_ms;
-        ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
-        end_pause(reader, partition, ownership);
-        kf_observe((struct kf_observation){
-            KF_OBSERVED_FIRST_FETCH, ownership->member->group, ownership->member,
-            .partition = partition, .offset = ownership->first_offset, .event = reader->event_ref});
-    }
+    if (is_first)
+        begin_reading(reader, partition, ownership, place);
+    else if (reader->is_exact)
+        look_for_jump(reader, partition, ownership, place);
+    /* A fetch that gets nowhere while records wait is no progress. */
+    if (place->active && (place->offset != ownership->offset || place->end <= place->offset))
+        kf_pause_end(partition, ownership, NULL, reader->event_ref);
     note_fetch(reader, ownership);
-    ownership->offset = partition->position = place->offset;
-    partition->paused_since_ms = 0;
+    ownership->offset = place->offset;
+    partition->position = KF_MAX(place->offset, reader->is_exact ? KF_UNKNOWN : place->reached);
     if (place->active && reader->served)
         partition->served = reader->served;
 }
@@ -147,6 +219,23 @@ static void read_place(const struct reader *reader, const struct kf_fetch_positi
     }
 }
 
+/* What the broker has answered counts even if no fetch follows. */
+static void read_extent(const struct kf_client *client, const struct kf_fetch_position *place)
+{
+    for (size_t i = 0; place->end >= 0 && i < client->groups.count; i++) {
+        struct kf_partition *partition =
+            kf_group_partition(client->groups.items[i], place->topic->name, place->index);
+        const struct kf_ownership *ownership = partition ? ownership_of(partition, client) : NULL;
+        const struct kf_ownership *owners =
+            partition ? kf_partition_ownership(partition, partition->owner) : NULL;
+        if (!partition || (ownership != owners && owners && owners->first_fetch_ms) ||
+            (!ownership && !(owners && owners->member->client == client)))
+            continue;
+        partition->end = place->end;
+        partition->position = KF_MAX(partition->position, place->reached);
+    }
+}
+
 struct place_key {
     uint64_t topic, index;
 };
@@ -173,8 +262,12 @@ static struct kf_fetch_position *move_to(struct kf_model *model,
         kf_map_put(&connection->positions_by_key, key, place = kf_alloc(sizeof *place));
         KF_PUSH(&connection->positions, place);
     }
-    *place = (struct kf_fetch_position){topic, (int32_t)position->partition,
-                                        KF_MAX(position->offset, KF_UNKNOWN), !position->dropped};
+    *place = (struct kf_fetch_position){topic,
+                                        (int32_t)position->partition,
+                                        KF_MAX(position->offset, KF_UNKNOWN),
+                                        position->end,
+                                        position->reached,
+                                        !position->dropped};
     return place;
 }
 
@@ -195,15 +288,21 @@ void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *co
     const struct kf_position *positions = event->fetch.items;
 
     for (size_t i = 0; i < event->fetch.count; i++) {
-        const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
-        if (place)
-            read_place(&reader, place);
+        struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
+        if (!place)
+            continue;
+        read_place(&reader, place);
+        place->reached = KF_UNKNOWN;
     }
 }
 
 static void count_bytes(const struct reader *reader, int64_t bytes)
 {
-    const struct kf_client *client = reader->connection->client;
+    struct kf_client *client = reader->connection->client;
+    if (bytes > 0)
+        client->records_ms = reader->event_ref.at_ms;
+    for (size_t i = 0; bytes > 0 && i < client->groups.count; i++)
+        client->groups.items[i]->has_read = true;
     struct kf_group *group = client->groups.count == 1 ? client->groups.items[0] : NULL;
     if (reader->sole)
         group = reader->sole->group;
@@ -234,7 +333,8 @@ static void forget_dropped(struct kf_known_connection *connection)
 void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection *connection,
                              const struct kf_activity *activity)
 {
-    if (!connection->client || !(activity->fetches > 0 || activity->fetched_bytes))
+    if (!connection->client ||
+        !(activity->fetches > 0 || activity->fetched_bytes || activity->positions.count))
         return;
     int64_t at_ms = activity->fetch_ms ? activity->fetch_ms : model->now.at_ms;
     struct reader reader = reader_of(model, connection, at_ms, false);
@@ -244,6 +344,8 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
         const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place && !place->active)
             read_place(&reader, place);
+        if (place)
+            read_extent(connection->client, place);
     }
     forget_dropped(connection);
     for (size_t i = 0; activity->fetches > 0 && i < connection->positions.count; i++)

@@ -69,6 +69,7 @@ void kf_group_free(struct kf_group *group)
     free(group->partitions.items);
     free(group->coordinators.items);
     free(group->spans.items);
+    free(group->stalls.items);
     free(group->tasks.items);
     free(group->rebalances.items);
     free(group->assignor);
@@ -108,6 +109,20 @@ size_t kf_group_unfetched(const struct kf_group *group)
                  !kf_member_kill(partition->owner) && reassignment && reassignment->awaits_fetch;
     }
     return count;
+}
+
+bool kf_group_has_unseen_members(const struct kf_group *group)
+{
+    for (size_t i = 0; i < group->active.count; i++)
+        if (!group->active.items[i]->member->client)
+            return true;
+    return group->leader_bypasses || group->has_unseen_owners;
+}
+
+int64_t kf_member_faulted_ms(const struct kf_member *member)
+{
+    int64_t at_ms = KF_MAX(member->group->fault_ms, member->group->model->launch_ms);
+    return KF_MAX(at_ms, member->client ? member->client->fault_ms : 0);
 }
 
 struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group)

@@ -12,6 +12,7 @@ struct kf_known_topic {
     int64_t partitions_before, resized_ms;
     uint64_t replicas; /* a hash */
     int64_t replicas_moved_ms;
+    char *id; /* as text; NULL if it is not known, or the topic is deleted */
 };
 
 typedef KF_VEC(struct kf_partition *) kf_partitions;
@@ -21,7 +22,10 @@ struct kf_client {
     char *key, *address, *client_id, *software;
     int64_t pid;
     size_t connections;
-    bool has_ended; /* its process */
+    bool has_ended;          /* its process */
+    int64_t fault, fault_ms; /* the latest to hit one of its connections, or 0 */
+    int64_t out_of_range_ms; /* when a broker last refused the offset of one of its fetches */
+    int64_t records_ms;      /* when it was last sent any */
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_group *) groups;
 };
@@ -43,6 +47,7 @@ struct kf_registration {
     int64_t generation;
     int64_t seen_ms; /* when the coordinator last restarted its session timer */
     int64_t removed_ms;
+    int64_t stable_ms;       /* when a heartbeat last showed that no rebalance was being prepared */
     bool epoch_rose;         /* its epoch rose with its last assignment, so the rest is released */
     struct kf_cause leaving; /* of a leave on its way; at_ms is 0 without one */
 };
@@ -82,10 +87,13 @@ struct kf_client_state {
     bool was_redirected;    /* an error told it of the move at coordinator_moved_ms */
     struct kf_event_ref rejoin_request; /* what told it to rejoin, until it does */
     int64_t rejoin_request_kill;        /* the kill that it was under then, or 0 */
+    struct kf_event_ref fencing;        /* what last told it that its id or generation is invalid */
     struct kf_event_ref last_request;   /* its last heartbeat, join or sync */
     struct kf_event_ref last_fetch;     /* its last fetch of a partition that it believes its own */
     int64_t joined_ms, answered_ms, assigned_ms;
     int64_t committed_ms;  /* when one of its commits last moved an offset on */
+    int64_t backlog_ms;    /* when it last did so in a partition that it had stopped fetching */
+    int16_t refusal;       /* the error that keeps it out of the group, or 0 */
     int64_t stalled_ms;    /* how long it had stood still when it left, if about a poll interval */
     int64_t fetch_wait_ms; /* the longest that its fetches ask to wait */
     int64_t coordinator;   /* the broker that it last took for that, or KF_UNKNOWN */
@@ -105,6 +113,14 @@ struct kf_member_faults {
     int64_t last, last_ms;               /* the latest to touch it */
     int64_t faked_error;                 /* that gave it an error since its last assignment */
     int64_t removal;                     /* that was behind its removal, until it is back */
+    bool is_told_to_end;                 /* by a TERM or a KILL */
+};
+
+/* The times that a member was put out of its group with no fault or outage behind that. */
+struct kf_member_losses {
+    int64_t count, first_ms;
+    struct kf_event_ref last;
+    enum kf_cause_kind kind; /* of the last */
 };
 
 /* One consumer, across all its member ids. */
@@ -126,6 +142,8 @@ struct kf_member {
     int awaiting_calls; /* JoinGroups and SyncGroups that the coordinator holds */
     struct kf_client_state client_state;
     struct kf_member_faults faults;
+    struct kf_member_losses losses;
+    bool was_lost_in_outage; /* until it is back */
 
     kf_partitions owned;
     kf_partitions claimed; /* in its last JoinGroup, or its last assignment */
@@ -149,9 +167,20 @@ struct kf_ownership {
     struct kf_event_ref since;          /* its grant or release */
     int64_t first_fetch_ms, fetched_ms; /* 0 before the first fetch since its grant */
     int64_t first_offset, offset;       /* of its fetches, or KF_UNKNOWN */
-    int64_t known_commit; /* the committed one that it was given, or that held at its grant */
-    int64_t broker;       /* that it last fetched from, or KF_UNKNOWN */
-    bool takes_over;      /* from another member, or from no one */
+    int64_t known_commit;    /* the committed one that it was given, or that held at its grant */
+    int64_t broker;          /* that it last fetched from, or KF_UNKNOWN */
+    bool takes_over;         /* from another member, or from no one */
+    bool was_told_offset;    /* an OffsetFetch has been answered since its grant */
+    bool was_refused_offset; /* one has failed */
+    int64_t progress_ms;     /* when it last read on, or had nothing to read */
+    int64_t highest_commit, rewound_to; /* each KF_UNKNOWN without one */
+};
+
+/* Owners that one after another began a partition at one offset, and were lost. */
+struct kf_restarts {
+    int64_t count, offset;
+    const struct kf_member *member; /* the latest to begin it */
+    struct kf_event_ref first, last;
 };
 
 enum kf_served { KF_SERVED_UNKNOWN, KF_SERVED_LOCALLY, KF_SERVED_REMOTELY };
@@ -168,6 +197,8 @@ struct kf_partition {
     struct kf_member *owner, *last_owner; /* owner is any one holder */
     int64_t paused_since_ms;              /* 0 while it is not paused */
     struct kf_event_ref pause_began;
+    int64_t wanted_ms;              /* until when someone was there who should have read it */
+    bool is_stalled;                /* its pause is inferred from its owner's doing nothing */
     struct kf_rebalance *rebalance; /* with its latest reassignment, at the index `reassignment` */
     size_t reassignment;
 
@@ -178,7 +209,11 @@ struct kf_partition {
     int64_t committed; /* or KF_UNKNOWN */
     struct kf_event_ref commit;
 
-    int64_t position; /* that its last reader has reached, or KF_UNKNOWN */
+    int64_t commits_in_a_row; /* that moved the offset on, with no rebalance between them */
+    int64_t position;         /* that its last reader has reached, or KF_UNKNOWN */
+    int64_t end;              /* after its last record, when it was last fetched; or KF_UNKNOWN */
+    bool was_deleted;         /* with its topic, and no reader has started over since */
+    struct kf_restarts restarts;
     enum kf_served served;
 };
 
@@ -216,6 +251,12 @@ struct kf_group {
     size_t owned_partitions;
     int64_t stable_since_ms;
     int64_t disturbed_ms;    /* by the last fault or change of members */
+    int64_t fault, fault_ms; /* the latest to touch a member, or 0 */
+    /* The longest wait and the largest step between two commits, once they come regularly; else 0.
+     */
+    int64_t commit_gap_ms, commit_step;
+    int64_t reread;          /* records fetched again by an owner that went back */
+    bool has_read;           /* any record */
     int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
     /* Where the broker assigns. */
 
@@ -237,7 +278,8 @@ struct kf_group {
     int64_t local_bytes, remote_bytes; /* fetched from the member's rack, and from others */
 
     KF_VEC(struct kf_ownership_span) spans;
-    KF_VEC(struct kf_task) tasks; /* that have ended */
+    KF_VEC(struct kf_stall) stalls; /* that have ended, in that order */
+    KF_VEC(struct kf_task) tasks;   /* that have ended */
     KF_VEC(struct kf_rebalance *) rebalances;
     size_t forgotten;               /* rebalances before the first of those */
     size_t rebalance_bytes;         /* of those that have ended */
@@ -269,6 +311,10 @@ bool kf_group_is_stable(const struct kf_group *group);
 bool kf_group_awaits_removal(const struct kf_group *group);
 /* The partitions that have a new owner who has not fetched them yet. */
 size_t kf_group_unfetched(const struct kf_group *group);
+/* Whether the proxy has cause to think that members bypass it. */
+bool kf_group_has_unseen_members(const struct kf_group *group);
+/* When a fault last touched the member's group or client, or a script started an instance; or 0. */
+int64_t kf_member_faulted_ms(const struct kf_member *member);
 /* The latest, ended or not; NULL before the first. */
 struct kf_rebalance *kf_group_last_rebalance(const struct kf_group *group);
 struct kf_registration *kf_group_registration(const struct kf_group *group, const char *member_id);

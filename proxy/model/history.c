@@ -28,6 +28,10 @@ const char *kf_cause_name(enum kf_cause_kind kind)
 
 char *kf_cause_words(const struct kf_cause *cause)
 {
+    if (cause->in_outage)
+        return kf_format("%s %s a broker outage", cause->member->name,
+                         cause->kind == KF_CAUSE_SESSION_EXPIRED ? "was lost in"
+                                                                 : "came back after");
     if (cause->member)
         return kf_format("%s %s", cause->member->name, cause_words[cause->kind].phrase);
     return kf_strdup(cause_words[cause->kind].sentence);
@@ -92,7 +96,8 @@ void kf_history_add_call(const struct kf_member *member, const struct kf_event *
 static size_t bytes_of(const struct kf_group *group)
 {
     return group->rebalance_bytes + group->spans.count * sizeof(struct kf_ownership_span) +
-           group->tasks.count * sizeof(struct kf_task);
+           group->tasks.count * sizeof(struct kf_task) +
+           group->stalls.count * sizeof(struct kf_stall);
 }
 
 void kf_history_forget_spans(struct kf_group *group, int64_t before_ms,
@@ -109,6 +114,12 @@ void kf_history_forget_spans(struct kf_group *group, int64_t before_ms,
         group->spans.items[kept++] = span;
     }
     group->spans.count = kept;
+    kept = 0;
+    for (size_t i = 0; i < group->stalls.count; i++)
+        if (group->stalls.items[i].to_ms >= before_ms &&
+            group->stalls.items[i].partition != partition)
+            group->stalls.items[kept++] = group->stalls.items[i];
+    group->stalls.count = kept;
     kept = 0;
     for (size_t i = 0; i < group->tasks.count; i++)
         if (group->tasks.items[i].to_ms >= before_ms)

@@ -53,6 +53,7 @@ struct kf_cause {
     bool inferred;
     int64_t fault;      /* or KF_UNKNOWN */
     const char *reason; /* in the client's own words, or NULL */
+    bool in_outage;     /* the member could not reach its coordinator */
 };
 
 /* One member's time with one partition. */
@@ -60,6 +61,15 @@ struct kf_ownership_span {
     struct kf_partition *partition;
     const struct kf_member *member;
     int64_t from_ms, to_ms; /* to_ms is KF_UNKNOWN while it lasts */
+};
+
+/* A pause that no rebalance ended. */
+struct kf_stall {
+    struct kf_partition *partition;
+    const struct kf_member *member; /* who had it, or NULL */
+    int64_t from_ms, to_ms;
+    int64_t fault;          /* or KF_UNKNOWN */
+    bool inferred, is_open; /* an open one was last known to go on at to_ms */
 };
 
 enum kf_task_role { KF_TASK_ACTIVE, KF_TASK_STANDBY, KF_TASK_WARM_UP };

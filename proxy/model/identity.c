@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/model.h"
 
 enum { LONGEST_NAME = 48, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
 
@@ -26,13 +27,31 @@ static struct kf_member *continued_member(const struct kf_group *group,
     return detached_count == 1 ? detached : NULL;
 }
 
+/* A process that takes the instance id of one that still runs is another member. */
+static struct kf_member *static_member(const struct kf_group *group, const struct kf_caller *caller)
+{
+    struct kf_member *holder =
+        kf_map_get(&group->members_by_instance, kf_text_key(caller->instance_id));
+    for (size_t i = 0; caller->client && i < caller->client->members.count; i++) {
+        struct kf_member *member = caller->client->members.items[i];
+        if (member->group == group && kf_text_equal(member->instance_id, caller->instance_id))
+            return member;
+    }
+    bool is_twin = holder && caller->client && holder->client && holder->connection &&
+                   !holder->client->has_ended && !kf_member_has_left(holder) &&
+                   !kf_member_kill(holder) &&
+                   (holder->client->pid != caller->client->pid ||
+                    !kf_text_equal(holder->client->address, caller->client->address));
+    return is_twin ? NULL : holder;
+}
+
 struct kf_member *kf_member_find(const struct kf_group *group, const struct kf_caller *caller)
 {
     const struct kf_registration *registration = kf_group_registration(group, caller->member_id);
     if (registration)
         return registration->member;
     if (caller->instance_id)
-        return kf_map_get(&group->members_by_instance, kf_text_key(caller->instance_id));
+        return static_member(group, caller);
     return caller->client ? continued_member(group, caller) : NULL;
 }
 
@@ -101,7 +120,9 @@ struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_
         member->protocol = group->protocol;
         member->session_timeout_ms = member->rebalance_timeout_ms = KF_UNKNOWN;
         member->client_state.coordinator = KF_UNKNOWN;
-        if (member->instance_id)
+
+        if (member->instance_id &&
+            !kf_map_get(&group->members_by_instance, kf_text_key(member->instance_id)))
             kf_map_put(&group->members_by_instance, kf_text_key(member->instance_id), member);
         kf_map_put(&group->members_by_name, kf_text_key(member->name), member);
         KF_PUSH(&group->members, member);
@@ -123,7 +144,9 @@ void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms)
         const struct kf_client_state *client_state = &member->client_state;
         bool may_act = client_state->rejoin_request.number ||
                        at_ms - client_state->last_fetch.at_ms < STILL_FETCHING_MS;
-        member->is_tracked = kf_member_is_present(member) || (may_act && kf_member_runs(member));
+        member->is_tracked = kf_member_is_present(member) ||
+                             (group->model->runs_service && kf_member_runs(member)) ||
+                             (may_act && kf_member_runs(member));
         if (member->is_tracked)
             group->tracked.items[kept++] = member;
     }
@@ -142,6 +165,17 @@ struct kf_registration *kf_member_register(struct kf_member *member, const char 
     kf_map_put(&member->group->registrations_by_id, kf_text_key(member_id), registration);
     KF_PUSH(&member->registrations, registration);
     return registration;
+}
+
+void kf_member_use(struct kf_registration *registration)
+{
+    struct kf_member *member = registration->member;
+    for (size_t i = 0; kf_member_registration(member) != registration; i++) {
+        if (member->registrations.items[i] != registration)
+            continue;
+        member->registrations.items[i] = member->registrations.items[i + 1];
+        member->registrations.items[i + 1] = registration;
+    }
 }
 
 bool kf_member_is_present(const struct kf_member *member)

@@ -26,6 +26,9 @@ void kf_group_prune_tracked(struct kf_group *group, int64_t at_ms);
 /* The member's registration with that id, added if the group has none. */
 struct kf_registration *kf_member_register(struct kf_member *member, const char *member_id);
 
+/* Its member goes by this id now, though a late answer may have given it a newer one. */
+void kf_member_use(struct kf_registration *registration);
+
 /* Whether it is in its group, trying to be, or kept out by a kill. */
 bool kf_member_is_present(const struct kf_member *member);
 /* Whether its application is known to run on. */

@@ -18,13 +18,13 @@ static struct kf_member *member_of_fault(const struct kf_model *model, const str
 static void note_touch(struct kf_member *member, const struct kf_event *event)
 {
     member->faults.last = event->fault.id;
-    member->faults.last_ms = event->at_ms;
+    member->faults.last_ms = member->group->fault_ms = event->at_ms;
+    member->group->fault = event->fault.id;
 }
 
 static void recover(const struct kf_member *member, int64_t unable_since_ms)
 {
-    if (!kf_member_is_cut_off(member))
-        kf_own_resume(member);
+
     kf_observe((struct kf_observation){KF_OBSERVED_RECOVERY, member->group, member,
                                        .at_ms = unable_since_ms});
 }
@@ -38,6 +38,7 @@ static void on_process_event(struct kf_member *member, const struct kf_event *ev
         kf_own_pause(member, event->at_ms);
     } else if (event->type == KF_EVENT_HIT && is_in_process) {
         member->faults.freeze = member->faults.freeze ? member->faults.freeze : event->fault.id;
+        member->faults.is_told_to_end |= event->fault.id == member->group->model->ending_signal;
         note_touch(member, event);
         kf_own_pause(member, event->at_ms);
     } else if (event->type == KF_EVENT_FAULT_END && member->faults.freeze == event->fault.id) {

@@ -5,6 +5,7 @@
 #include "model/identity.h"
 #include "model/observation.h"
 #include "model/partition.h"
+#include "model/trouble.h"
 
 /* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
 struct kf_open_call {
@@ -18,7 +19,7 @@ struct kf_open_call {
 struct kf_fetch_position {
     const struct kf_known_topic *topic;
     int32_t index;
-    int64_t offset;
+    int64_t offset, end, reached; /* as in kf_position */
     bool active;
 };
 
@@ -64,6 +65,12 @@ struct kf_model {
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
 
     int64_t ticked_ms;
+    int64_t launch_ms;     /* when a script last started an instance of the command */
+    int64_t ending_signal; /* the latest fault to be armed that sends TERM or KILL */
+    int64_t late_until_ms; /* when kafault itself last went on after standing still */
+    int64_t stop_ms;       /* when kafault began to end the run, or 0 */
+    bool runs_service; /* the command is an application, and no test suite that drives kafault */
+    struct kf_trouble trouble;
 };
 
 /* Both are for a kf_map. */

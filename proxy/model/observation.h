@@ -24,6 +24,12 @@ enum kf_observation_kind {
     KF_OBSERVED_CLAIM,
     /* `member` fetched `partition`, from `offset`, for the first time since it was given it. */
     KF_OBSERVED_FIRST_FETCH,
+    /* `member` fetches `partition` from `offset`, though it had come to `from`. */
+    KF_OBSERVED_JUMP,
+    /* The pause of `partition`, which began at `at_ms`, has ended. The partition still has it. */
+    KF_OBSERVED_PAUSE_END,
+    /* `member` was put out of its group, and its `losses` have counted that. */
+    KF_OBSERVED_LOSS,
     /* `member` fetched `partition` after it had given it up. */
     KF_OBSERVED_FETCH_AFTER_RELEASE,
     /* The broker accepted `offset`. The partition still has the commit before it. */
@@ -50,8 +56,9 @@ struct kf_observation {
     const kf_partitions *partitions;
     const struct kf_registration *registration;
     const struct kf_previous_join *previous;
-    bool keeps_id; /* of a join, and its claim */
-    int64_t offset, at_ms;
+    bool keeps_id;    /* of a join, and its claim */
+    bool is_inferred; /* the member of a commit, or the end of a pause */
+    int64_t offset, from, at_ms;
     int64_t received_ms, forwarded_ms; /* of a commit */
     struct kf_event_ref event;         /* that shows it; kf_observe fills in the current one */
 };

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "model/client_state.h"
 #include "model/ownership.h"
+#include "model/pause.h"
 
 struct commit {
     struct kf_group *group;
@@ -11,6 +13,7 @@ struct commit {
     int32_t partition;
     struct kf_member *member; /* NULL for assign() users and admin tools */
     int64_t offset, received_ms, forwarded_ms;
+    bool is_inferred; /* the member */
 };
 
 /* Commits that count only once their transaction does. */
@@ -23,6 +26,7 @@ struct commit_call {
     const struct kf_call_event *call;
     struct kf_group *group;
     struct kf_member *member;
+    const struct kf_client *producer; /* of a transaction that names no member, or NULL */
     struct kf_partition_set accepted;
     KF_VEC(struct commit) commits;
 };
@@ -44,6 +48,34 @@ static void free_transaction(void *memory)
     free(transaction);
 }
 
+/* Commits come regularly once so many have followed one another. */
+enum { REGULAR_COMMITS = 3, FETCHING_MS = 1000 };
+
+static void note_advance(const struct commit *commit, struct kf_partition *partition)
+{
+    struct kf_group *group = commit->group;
+    struct kf_member *member = commit->member;
+    struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    bool follows = !group->rebalance && partition->commit.at_ms >= group->stable_since_ms &&
+                   partition->committed >= 0;
+    partition->commits_in_a_row = follows ? partition->commits_in_a_row + 1 : 0;
+    if (partition->commits_in_a_row >= REGULAR_COMMITS) {
+        group->commit_gap_ms =
+            KF_MAX(group->commit_gap_ms, KF_MAX(commit->received_ms - partition->commit.at_ms, 1));
+        group->commit_step = KF_MAX(group->commit_step, commit->offset - partition->committed);
+    }
+    bool reads = ownership && ownership->owned && ownership->first_fetch_ms;
+    bool is_backlog = reads && commit->received_ms - ownership->fetched_ms >
+                                   member->client_state.fetch_wait_ms + FETCHING_MS;
+    kf_client_state_on_commit(member, commit->received_ms, is_backlog);
+    for (size_t i = 0; reads && i < member->owned.count; i++) {
+        struct kf_partition *each = member->owned.items[i];
+        if (each == partition || (is_backlog && each->is_stalled))
+            kf_pause_end(each, kf_partition_ownership(each, member), NULL,
+                         kf_event_ref_at(group, commit->received_ms));
+    }
+}
+
 static void apply(const struct commit *commit)
 {
     struct kf_partition *partition =
@@ -52,10 +84,16 @@ static void apply(const struct commit *commit)
     if (member && member->client_state.assignment_unseen && kf_member_is_in_group(member))
         kf_own_discover(member, partition, commit->received_ms);
     kf_observe((struct kf_observation){KF_OBSERVED_COMMIT, commit->group, member, partition,
-                                       .offset = commit->offset, .received_ms = commit->received_ms,
+                                       .is_inferred = commit->is_inferred, .offset = commit->offset,
+                                       .received_ms = commit->received_ms,
                                        .forwarded_ms = commit->forwarded_ms});
-    if (member && commit->offset > partition->committed)
-        kf_client_state_on_commit(member, commit->received_ms);
+    struct kf_ownership *ownership = kf_partition_ownership(partition, member);
+    /* A first commit may only restate where the member began. */
+    if (member &&
+        commit->offset > KF_MAX(partition->committed, ownership ? ownership->first_offset : 0))
+        note_advance(commit, partition);
+    if (ownership)
+        ownership->highest_commit = KF_MAX(ownership->highest_commit, commit->offset);
     partition->committed = KF_MAX(commit->offset, KF_UNKNOWN);
     partition->commit = commit->group->model->now;
 }
@@ -68,16 +106,40 @@ static void note_acceptance(const struct kf_place *place, void *context)
         kf_partition_set_add(&commit_call->accepted, partition);
 }
 
+/* The member in the producer's process that has, or last had, the partition; else any there. */
+static struct kf_member *member_beside(const struct kf_client *producer,
+                                       const struct kf_group *group,
+                                       const struct kf_partition *partition)
+{
+    struct kf_member *found = NULL;
+    for (size_t i = 0; producer && i < group->tracked.count; i++) {
+        struct kf_member *member = group->tracked.items[i];
+        const struct kf_client *client = member->client;
+        if (!client || client->pid != producer->pid ||
+            !kf_text_equal(client->address, producer->address))
+            continue;
+        if (member == partition->owner)
+            return member;
+        if (!found || kf_partition_ownership(partition, member))
+            found = member;
+    }
+    return found;
+}
+
 static void collect_commit(const struct kf_place *place, void *context)
 {
     struct commit_call *commit_call = context;
-    struct kf_partition *partition = kf_partition_at(commit_call->group, place);
+    struct kf_group *group = commit_call->group;
+    struct kf_partition *partition = kf_partition_at(group, place);
     if (partition && kf_partition_set_has(&commit_call->accepted, partition))
         KF_PUSH(&commit_call->commits,
-                (struct commit){commit_call->group, partition->known, partition->index,
-                                commit_call->member, kf_get_number(place->entry, "CommittedOffset"),
+                (struct commit){group, partition->known, partition->index,
+                                commit_call->member
+                                    ? commit_call->member
+                                    : member_beside(commit_call->producer, group, partition),
+                                kf_get_number(place->entry, "CommittedOffset"),
                                 commit_call->call->stage_ms[KF_RECEIVED],
-                                commit_call->call->stage_ms[KF_FORWARDED]});
+                                commit_call->call->stage_ms[KF_FORWARDED], !commit_call->member});
 }
 
 /* A new epoch means that the producer's earlier transaction has ended, seen or not. */
@@ -95,7 +157,8 @@ static struct transaction *transaction_of(struct kf_model *model, const struct k
     return transaction;
 }
 
-static void on_commit(struct kf_model *model, const struct kf_call_event *call)
+static void on_commit(struct kf_model *model, const struct kf_client *client,
+                      const struct kf_call_event *call)
 {
     const struct kf_message *request = call->messages[KF_FORWARDED];
     struct kf_group *group = kf_model_group(model, kf_request_group(request, 0));
@@ -103,7 +166,9 @@ static void on_commit(struct kf_model *model, const struct kf_call_event *call)
         return;
     const struct kf_registration *registration =
         kf_group_registration(group, kf_request_member_id(request));
-    struct commit_call commit_call = {call, group, registration ? registration->member : NULL};
+    struct commit_call commit_call = {
+        call, group, registration ? registration->member : NULL,
+        call->key == KF_API_TXN_OFFSET_COMMIT && !kf_request_member_id(request) ? client : NULL};
     kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &commit_call);
     kf_places_visit(request, collect_commit, &commit_call);
 
@@ -114,7 +179,7 @@ static void on_commit(struct kf_model *model, const struct kf_call_event *call)
             continue;
         }
         KF_PUSH(&transaction->commits, commit_call.commits.items[i]);
-        kf_member_ref(commit_call.member);
+        kf_member_ref(commit_call.commits.items[i].member);
         kf_group_ref(group);
     }
     kf_partition_set_free(&commit_call.accepted);
@@ -160,10 +225,22 @@ static void read_offset(const struct kf_place *place, void *context)
     }
     for (size_t i = 0; i < partition->ownerships.count; i++) {
         struct kf_ownership *ownership = &partition->ownerships.items[i];
-        if (ownership->owned && !ownership->first_fetch_ms &&
-            ownership->member->client == offset_fetch->client)
+        if (!ownership->owned || ownership->first_fetch_ms ||
+            ownership->member->client != offset_fetch->client)
+            continue;
+        if (offset_fetch->stage == KF_ANSWERED || !call->error)
             ownership->known_commit = offset;
+        ownership->was_told_offset |= offset_fetch->stage == KF_DELIVERED && !call->error;
     }
+}
+
+static void note_refusal(const struct kf_client *client)
+{
+    for (size_t m = 0; m < client->members.count; m++)
+        for (size_t i = 0; i < client->members.items[m]->owned.count; i++)
+            kf_partition_ownership(client->members.items[m]->owned.items[i],
+                                   client->members.items[m])
+                ->was_refused_offset = true;
 }
 
 void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connection *connection,
@@ -171,9 +248,11 @@ void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connectio
 {
     bool is_answered = kf_call_shows(call, KF_ANSWERED);
     if (is_answered && (call->key == KF_API_OFFSET_COMMIT || call->key == KF_API_TXN_OFFSET_COMMIT))
-        on_commit(model, call);
+        on_commit(model, connection->client, call);
     else if (is_answered && call->key == KF_API_END_TXN)
         on_end_of_transaction(model, call);
+    if (call->key == KF_API_OFFSET_FETCH && (call->error || !call->stage_ms[KF_DELIVERED]))
+        note_refusal(connection->client);
     for (enum kf_stage stage = KF_ANSWERED; stage < KF_STAGES; stage++)
         if (call->key == KF_API_OFFSET_FETCH && kf_call_shows(call, stage))
             kf_places_visit(call->messages[stage], read_offset,

@@ -1,33 +1,19 @@
 #include "model/ownership.h"
 
+#include "base/text.h"
 #include "model/model.h"
+#include "model/pause.h"
 #include "model/streams.h"
 
 /* Enough to catch one that goes on fetching, and few enough to search. */
 enum { MOST_FORMER_OWNERS = 3 };
 
-static bool cannot_read(const struct kf_member *member)
+static struct kf_member *some_owner(const struct kf_partition *partition)
 {
-    return kf_member_is_cut_off(member) || member->faults.freeze ||
-           (member->client && member->client->has_ended);
-}
-
-static struct kf_member *some_owner(const struct kf_partition *partition, bool must_read)
-{
-    for (size_t i = 0; i < partition->ownerships.count; i++) {
-        const struct kf_ownership *ownership = &partition->ownerships.items[i];
-        if (ownership->owned && !(must_read && cannot_read(ownership->member)))
-            return ownership->member;
-    }
+    for (size_t i = 0; i < partition->ownerships.count; i++)
+        if (partition->ownerships.items[i].owned)
+            return partition->ownerships.items[i].member;
     return NULL;
-}
-
-static void pause_if_unread(struct kf_partition *partition, struct kf_event_ref since)
-{
-    if (partition->paused_since_ms || some_owner(partition, true))
-        return;
-    partition->paused_since_ms = since.at_ms;
-    partition->pause_began = since;
 }
 
 static struct kf_reassignment *current_reassignment(const struct kf_group *group,
@@ -52,6 +38,7 @@ static void end_span(struct kf_member *member, struct kf_partition *partition, b
     struct kf_group *group = member->group;
     struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     struct kf_ownership_span *span = &group->spans.items[ownership->span];
+    kf_pause_if_idle(partition, ownership, at_ms);
     span->to_ms = KF_MAX(at_ms, span->from_ms);
     ownership->owned = false;
     ownership->is_aware = is_aware;
@@ -59,11 +46,11 @@ static void end_span(struct kf_member *member, struct kf_partition *partition, b
     if (!is_aware)
         KF_PUSH(&member->lost, partition);
     group->owned_partitions -= --partition->owner_count == 0;
-    partition->owner = some_owner(partition, false);
+    partition->owner = some_owner(partition);
     partition->last_owner = member;
     if (partition->owner)
         complete_shared_move(member, partition);
-    pause_if_unread(partition, ownership->since);
+    kf_pause_begin(partition, ownership->since);
     for (size_t i = member->owned.count; i-- > 0;) {
         if (member->owned.items[i] == partition) {
             KF_SWAP_REMOVE(&member->owned, i);
@@ -128,6 +115,8 @@ static void begin_span(struct kf_member *member, struct kf_partition *partition,
         .known_commit = partition->committed,
         .broker = KF_UNKNOWN,
         .takes_over = partition->last_owner != member,
+        .highest_commit = KF_UNKNOWN,
+        .rewound_to = KF_UNKNOWN,
     };
     KF_PUSH(&group->spans, (struct kf_ownership_span){partition, member, at_ms, KF_UNKNOWN});
     hold(member, partition);
@@ -140,7 +129,10 @@ void kf_own_grant(struct kf_member *member, struct kf_partition *partition, int6
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     if (ownership && ownership->owned)
         return;
-    while (partition->owner && member->group->protocol != KF_PROTOCOL_SHARE)
+    /* Faust gives a changelog to its standbys as well. */
+    bool is_shared = member->group->protocol == KF_PROTOCOL_SHARE ||
+                     (kf_partition_is_changelog(partition) && !member->group->broker_assigns);
+    while (partition->owner && !is_shared)
         end_span(partition->owner, partition, false, at_ms);
     if (member->group->rebalance)
         note_reassignment(member, partition);
@@ -227,23 +219,31 @@ void kf_own_restore(struct kf_member *member)
         ownership->owned = true;
         hold(member, partition);
         partition->last_owner = NULL;
-        partition->paused_since_ms = 0;
     }
     member->lost.count = 0;
+}
+
+void kf_own_forget_topic(struct kf_group *group, const struct kf_known_topic *topic, int64_t at_ms)
+{
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        struct kf_partition *partition = group->partitions.items[i];
+        if (partition->known != topic)
+            continue;
+        /* A classic group goes by names, and its members keep a topic that is made again. */
+        while (partition->owner && group->broker_assigns &&
+               !kf_member_is_classic(partition->owner)) {
+            end_span(partition->owner, partition, false, at_ms);
+            partition->assigned_to = NULL;
+        }
+        partition->committed = partition->position = partition->end = KF_UNKNOWN;
+        partition->paused_since_ms = partition->commits_in_a_row = 0;
+        partition->restarts = (struct kf_restarts){0};
+        partition->was_deleted = true;
+    }
 }
 
 void kf_own_pause(const struct kf_member *member, int64_t at_ms)
 {
     for (size_t i = 0; i < member->owned.count; i++)
-        pause_if_unread(member->owned.items[i], kf_event_ref_at(member->group, at_ms));
-}
-
-void kf_own_resume(const struct kf_member *member)
-{
-    for (size_t i = 0; i < member->owned.count; i++) {
-        const struct kf_reassignment *reassignment =
-            kf_partition_reassignment(member->owned.items[i]);
-        if (!reassignment || !reassignment->awaits_fetch)
-            member->owned.items[i]->paused_since_ms = 0;
-    }
+        kf_pause_begin(member->owned.items[i], kf_event_ref_at(member->group, at_ms));
 }

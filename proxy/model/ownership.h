@@ -1,6 +1,6 @@
 /*
  * Who has each partition. Ownership runs from the delivery of an assignment to release or removal;
- * a pause, from release or kill to the next owner's first fetch. Only share groups share.
+ * pause.h has the time between.
  */
 #ifndef KF_MODEL_OWNERSHIP_H
 #define KF_MODEL_OWNERSHIP_H
@@ -23,7 +23,8 @@ void kf_own_lose_unaware(struct kf_member *member, int64_t at_ms);
 void kf_own_restore(struct kf_member *member);
 /* A kill stops the member's partitions while it still owns them. */
 void kf_own_pause(const struct kf_member *member, int64_t at_ms);
-void kf_own_resume(const struct kf_member *member);
+/* The topic has been deleted, and its offsets with it. */
+void kf_own_forget_topic(struct kf_group *group, const struct kf_known_topic *topic, int64_t at_ms);
 /* It is revoking if it owns any partition that its last assignment lacks. */
 void kf_own_update_revocation(struct kf_member *member);
 void kf_own_end_revocation(struct kf_member *member);

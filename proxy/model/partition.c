@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "model/cluster.h"
 #include "wire/uuid.h"
 
@@ -39,7 +40,7 @@ struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *
     partition->topic = partition->known->name;
     partition->index = index;
     partition->serial = group->partitions_made++;
-    partition->committed = partition->position = KF_UNKNOWN;
+    partition->committed = partition->position = partition->end = KF_UNKNOWN;
     struct partition_key key;
     kf_map_put(&group->partitions_by_key, make_key(&key, topic, index), partition);
     KF_PUSH(&group->partitions, partition);
@@ -87,10 +88,28 @@ struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_pla
     struct kf_uuid_text id = kf_uuid_show(place->topic_id);
     const struct kf_known_topic *topic =
         kf_map_get(&group->model->topics_by_id, kf_text_key(id.text));
+    if (topic && !kf_text_equal(topic->id, id.text))
+        return NULL;
     struct kf_partition *partition =
         kf_group_add_partition(group, topic ? topic->name : id.text, place->partition);
     partition->is_unnamed = !topic;
     return partition;
+}
+
+int64_t kf_partition_lag(const struct kf_partition *partition)
+{
+    int64_t done = partition->committed >= 0    ? partition->committed
+                   : partition->restarts.member ? partition->restarts.offset
+                                                : KF_UNKNOWN;
+    return partition->end < 0 || done < 0 ? KF_UNKNOWN : KF_MAX(partition->end - done, 0);
+}
+
+/* As Kafka Streams and Faust, and Quix, name theirs. */
+bool kf_partition_is_changelog(const struct kf_partition *partition)
+{
+    const char *last = strrchr(partition->topic, '-');
+    return kf_text_equal(last, "-changelog") ||
+           strncmp(partition->topic, "changelog__", strlen("changelog__")) == 0;
 }
 
 void kf_partition_set_add(struct kf_partition_set *set, const struct kf_partition *partition)

@@ -13,7 +13,8 @@ struct kf_partition *kf_group_partition(const struct kf_group *group, const char
 /* As kf_group_partition, added if need be. */
 struct kf_partition *kf_group_add_partition(struct kf_group *group, const char *topic,
                                             int32_t index);
-/* The group's partition at a place in a message, added if need be. NULL for a whole topic. */
+/* The group's partition at a place in a message, added if need be. NULL for a whole topic, and for
+ * the id of a deleted one. */
 struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_place *place);
 /* For one that went by its topic's id. */
 void kf_partition_rename(struct kf_group *group, struct kf_partition *partition, const char *topic);
@@ -23,6 +24,11 @@ void kf_partition_free(struct kf_partition *partition);
 struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition,
                                             const struct kf_member *member);
 struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition);
+
+/* The records between its committed offset and its end, or KF_UNKNOWN. */
+int64_t kf_partition_lag(const struct kf_partition *partition);
+/* Whether it holds a stream processor's state, and so is read only while that is restored. */
+bool kf_partition_is_changelog(const struct kf_partition *partition);
 
 /* Partitions of one group. Zeroed is empty. */
 struct kf_partition_set {

@@ -1,6 +1,7 @@
 #include "model/rebalance.h"
 
 #include "base/assert.h"
+#include "base/text.h"
 #include "model/cause.h"
 #include "model/cost.h"
 #include "model/model.h"
@@ -145,8 +146,11 @@ void kf_rebalance_confirm_takeover(const struct kf_member *member)
     struct kf_group *group = member->group;
     struct kf_rebalance *rebalance =
         group->takeover ? group->takeover : kf_group_last_rebalance(group);
-    if (!rebalance || rebalance->cause.member != member || rebalance->cause.kind != KF_CAUSE_JOINED)
+    if (!rebalance || rebalance->cause.kind != KF_CAUSE_JOINED || !member->instance_id ||
+        !kf_member_is_in_group(rebalance->cause.member) ||
+        !kf_text_equal(rebalance->cause.member->instance_id, member->instance_id))
         return;
+    rebalance->cause.member = member;
     rebalance->cause.kind = KF_CAUSE_FENCED;
     rebalance->confirmed = true;
     if (group->state == KF_GROUP_MAYBE_REBALANCING)

@@ -54,8 +54,9 @@ static bool read_partitions(struct heartbeat *heartbeat)
         const struct kf_value *numbers = kf_get(topic, "Partitions");
         KF_EACH (number, numbers) {
             place.partition = (int32_t)number->number;
-            if (place.partition >= 0)
-                KF_PUSH(&heartbeat->listed, kf_partition_at(heartbeat->group, &place));
+            struct kf_partition *partition = kf_partition_at(heartbeat->group, &place);
+            if (partition)
+                KF_PUSH(&heartbeat->listed, partition);
         }
     }
     return topics && !topics->is_null;

@@ -11,9 +11,11 @@
 #include "model/registration.h"
 
 #include "base/assert.h"
+#include "base/text.h"
 #include "model/cause.h"
 #include "model/cost.h"
 #include "model/identity.h"
+#include "model/model.h"
 #include "model/observation.h"
 #include "model/ownership.h"
 #include "model/rebalance.h"
@@ -61,9 +63,17 @@ void kf_registration_admit(struct kf_registration *registration, enum kf_registr
 {
     const struct kf_member *member = registration->member;
     bool replaces = member->instance_id && !kf_registration_is_active(registration);
-    for (size_t i = 0; replaces && i < member->registrations.count; i++)
-        if (kf_registration_is_active(member->registrations.items[i]))
-            kf_registration_replace(member->registrations.items[i], seen_ms);
+    for (size_t i = replaces ? member->group->active.count : 0; i-- > 0;) {
+        struct kf_registration *older = member->group->active.items[i];
+        if (!kf_text_equal(older->member->instance_id, member->instance_id))
+            continue;
+        kf_registration_replace(older, seen_ms);
+        if (older->member != member)
+            kf_own_lose_unaware(older->member, seen_ms);
+    }
+    if (replaces)
+        kf_map_put(&member->group->members_by_instance, kf_text_key(member->instance_id),
+                   registration->member);
     set_state(registration, state, seen_ms);
     assert(kf_registration_is_active(registration));
     registration->seen_ms = KF_MAX(registration->seen_ms, seen_ms);
@@ -84,8 +94,15 @@ void kf_registration_remove(struct kf_registration *registration, const struct k
     if (!kf_registration_is_active(registration))
         return;
     set_state(registration, KF_REGISTRATION_REMOVED, cause->at_ms);
-    kf_rebalance_add_cause(member->group, cause, group_state);
+    struct kf_cause whole = *cause;
+    whole.in_outage =
+        cause->kind == KF_CAUSE_SESSION_EXPIRED && cause->fault == KF_UNKNOWN && member->client &&
+        kf_trouble_had_outage(&member->group->model->trouble, member->client_state.coordinator,
+                              registration->seen_ms);
+    kf_rebalance_add_cause(member->group, &whole, group_state);
     if (!kf_member_is_in_group(member)) {
+        member->was_lost_in_outage = whole.in_outage;
+        kf_member_note_loss(member, &whole);
         kf_own_lose_unaware(member, cause->at_ms);
         kf_cost_end_idleness(member, cause->at_ms);
         member->faults.removal = KF_MAX(cause->fault, 0);
@@ -151,6 +168,7 @@ static void reinstate(struct kf_registration *registration)
                                                          : KF_REGISTRATION_ASSIGNED,
               registration->seen_ms);
     registration->member->faults.removal = 0;
+    registration->member->was_lost_in_outage = false;
     kf_own_restore(registration->member);
 }
 

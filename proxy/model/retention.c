@@ -55,6 +55,8 @@ static void note_history(const struct kf_group *group, struct kf_set *used)
         note_rebalance(group->rebalances.items[i], used);
     for (size_t i = 0; i < group->spans.count; i++)
         kf_set_add(used, group->spans.items[i].member);
+    for (size_t i = 0; i < group->stalls.count; i++)
+        kf_set_add(used, group->stalls.items[i].member);
     for (size_t i = 0; i < group->tasks.count; i++) {
         kf_set_add(used, group->tasks.items[i].member);
         kf_set_add(used, group->tasks.items[i].subtopology);
@@ -63,6 +65,7 @@ static void note_history(const struct kf_group *group, struct kf_set *used)
         const struct kf_partition *partition = group->partitions.items[i];
         kf_set_add(used, partition->last_owner);
         kf_set_add(used, partition->assigned_to);
+        kf_set_add(used, partition->restarts.member);
         for (size_t s = 0; s < partition->ownerships.count; s++)
             kf_set_add(used, partition->ownerships.items[s].member);
     }
@@ -103,7 +106,8 @@ static void forget_member(struct kf_member *member)
     announce_forgetting(member);
     for (size_t i = 0; i < member->registrations.count; i++)
         kf_map_remove(&group->registrations_by_id, kf_text_key(member->registrations.items[i]->id));
-    if (member->instance_id)
+    if (member->instance_id &&
+        kf_map_get(&group->members_by_instance, kf_text_key(member->instance_id)) == member)
         kf_map_remove(&group->members_by_instance, kf_text_key(member->instance_id));
     kf_map_remove(&group->members_by_name, kf_text_key(member->name));
     kf_member_leave_client(member);

@@ -9,6 +9,8 @@ enum {
     ASSIGNMENT_SPACING_MS = 1500,
     /* A first assignment also waits for patterns, share state, or Streams' internal topics. */
     FIRST_ASSIGNMENT_MS = 6000,
+    /* Calls on different connections may reach the coordinator in another order than they left. */
+    CROSSING_MS = 1000,
 };
 
 /* Whether every member has heartbeated again, well after the last change, with nothing new. */
@@ -49,9 +51,12 @@ static bool awaits_members(const struct kf_group *group)
     return false;
 }
 
-static void note_unowned(void *context, const struct kf_known_topic *topic, int32_t index)
+static void note_unowned(void *context, const struct kf_known_topic *topic, int32_t index,
+                         bool is_new)
 {
     struct kf_group *group = context;
+    if (is_new)
+        return;
     const struct kf_partition *partition = kf_group_partition(group, topic->name, index);
     group->has_unseen_owners |=
         !partition || !partition->assigned_to || !kf_member_is_in_group(partition->assigned_to);
@@ -88,6 +93,30 @@ static void settle_by_epochs(struct kf_group *group, int64_t at_ms)
     look_for_unseen_owners(group);
 }
 
+/*
+ * A coordinator accepts a heartbeat only for the present generation, and only while it prepares no
+ * other. So one from a member that has its assignment shows a stable group, whatever else was seen.
+ */
+static bool is_shown_stable(const struct kf_group *group)
+{
+    bool is_shown = false;
+    for (size_t i = 0; i < group->active.count; i++) {
+        const struct kf_registration *registration = group->active.items[i];
+        const struct kf_member *member = registration->member;
+        bool is_assigned = registration->state == KF_REGISTRATION_ASSIGNED;
+        bool is_abandoned = !member->connection || registration != kf_member_registration(member);
+        if (!is_abandoned &&
+            (member->revoking || member->awaiting_calls ||
+             (!is_assigned && registration->stable_ms <= group->rebalance->last_progress_ms)))
+            return false;
+        is_shown |=
+            is_assigned && registration->generation == group->generation &&
+            registration->stable_ms >
+                KF_MAX(group->rebalance->last_progress_ms, group->disturbed_ms) + CROSSING_MS;
+    }
+    return is_shown;
+}
+
 void kf_group_settle(struct kf_group *group, int64_t at_ms)
 {
     if (!group->rebalance)
@@ -96,6 +125,8 @@ void kf_group_settle(struct kf_group *group, int64_t at_ms)
         settle_by_epochs(group, at_ms);
     else if (!awaits_members(group))
         kf_rebalance_end(group, at_ms);
+    else if (is_shown_stable(group))
+        kf_rebalance_end(group, group->rebalance->last_progress_ms);
     /* The coordinator may delete an empty group, and count its generations from 1 again. */
     if (!group->rebalance && !group->active.count)
         group->generation = KF_UNKNOWN;

@@ -22,12 +22,12 @@ static void emit_member(const struct emitter *emitter, const struct kf_registrat
     KF_VEC(struct kf_position) topics = {0};
     KF_VEC(struct kf_position) owned = {0};
     for (size_t i = 0; i < member->topics.count; i++)
-        KF_PUSH(&topics,
-                (struct kf_position){member->topics.items[i]->name, KF_UNKNOWN, KF_UNKNOWN});
+        KF_PUSH(&topics, (struct kf_position){member->topics.items[i]->name, KF_UNKNOWN, KF_UNKNOWN,
+                                              0, KF_UNKNOWN, KF_UNKNOWN});
     for (size_t i = 0; i < member->owned.count; i++) {
         const struct kf_partition *partition = member->owned.items[i];
-        KF_PUSH(&owned,
-                (struct kf_position){partition->topic, partition->index, partition->committed});
+        KF_PUSH(&owned, (struct kf_position){partition->topic, partition->index,
+                                             partition->committed, 0, partition->end, KF_UNKNOWN});
     }
     struct kf_event event = {
         KF_EVENT_MEMBER,
@@ -67,8 +67,8 @@ static void emit_fetches(void *context, void *value)
     for (size_t i = 0; i < connection->positions.count; i++) {
         const struct kf_fetch_position *place = connection->positions.items[i];
         if (place->active)
-            KF_PUSH(&positions,
-                    (struct kf_position){place->topic->name, place->index, place->offset});
+            KF_PUSH(&positions, (struct kf_position){place->topic->name, place->index,
+                                                     place->offset, 0, place->end, KF_UNKNOWN});
     }
     if (positions.count)
         emitter->handler(emitter->context,

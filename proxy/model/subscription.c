@@ -26,12 +26,6 @@ void kf_member_set_rack(struct kf_member *member, const char *rack)
         kf_replace(&member->rack, *rack ? rack : NULL);
 }
 
-static int64_t partitions_at(const struct kf_known_topic *topic, int64_t at_ms)
-{
-    bool grew_since = topic->resized_ms > at_ms && topic->partitions_before != KF_UNKNOWN;
-    return grew_since ? KF_MIN(topic->partitions_before, topic->partitions) : topic->partitions;
-}
-
 void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *visit, void *context)
 {
     const struct kf_rebalance *last = kf_group_last_rebalance(group);
@@ -43,11 +37,8 @@ void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *vi
             continue;
         for (size_t t = 0; t < member->topics.count; t++) {
             const struct kf_known_topic *topic = member->topics.items[t];
-            int64_t count = partitions_at(topic, last->start_ms);
-            /* A topic that first came to light later may not have existed. */
-            if (kf_map_get(&seen, kf_text_key(topic->name)) ||
-                (topic->partitions_before == KF_UNKNOWN && last->end_ms != KF_UNKNOWN &&
-                 topic->resized_ms > last->end_ms))
+            int64_t count = topic->partitions;
+            if (kf_map_get(&seen, kf_text_key(topic->name)))
                 continue;
             kf_map_put(&seen, kf_text_key(topic->name), &seen);
             for (int32_t index = 0; index < count && unowned < MOST_UNOWNED; index++) {
@@ -56,7 +47,11 @@ void kf_group_visit_unowned(const struct kf_group *group, kf_unowned_visitor *vi
                 if (partition && partition->owner)
                     continue;
                 unowned++;
-                visit(context, topic, index);
+                bool grew =
+                    topic->resized_ms > (topic->partitions_before != KF_UNKNOWN ? last->start_ms
+                                         : last->end_ms != KF_UNKNOWN           ? last->end_ms
+                                                                                : INT64_MAX);
+                visit(context, topic, index, grew && index >= topic->partitions_before);
             }
         }
     }

@@ -24,6 +24,8 @@ static const struct column POSITION_COLUMNS[] = {
     {"partition", NUMBER, POSITION(partition)},
     {"offset", NUMBER, POSITION(offset)},
     {"dropped", COUNT, POSITION(dropped)},
+    {"end", NUMBER, POSITION(end)},
+    {"reached", NUMBER, POSITION(reached)},
     {0},
 };
 
@@ -37,6 +39,7 @@ static const struct column ACTIVITY_COLUMNS[] = {
     {"fetched_bytes", COUNT, ACTIVITY(fetched_bytes)},
     {"produces", COUNT, ACTIVITY(produces)},
     {"other_calls", COUNT, ACTIVITY(other_calls)},
+    {"throttled_ms", COUNT, ACTIVITY(throttled_ms)},
     {"positions", LIST, ACTIVITY(positions), POSITION_COLUMNS, sizeof(struct kf_position)},
     {0},
 };
@@ -91,7 +94,8 @@ static const struct {
         {"rack", TEXT, AT(fetcher.rack)}}},
     [KF_EVENT_FETCH] = {"fetch", {POSITIONS("positions", fetch)}},
     [KF_EVENT_PROGRESS] = {"progress", {
-        {"connections", LIST, AT(progress), ACTIVITY_COLUMNS, sizeof(struct kf_activity)}}},
+        {"connections", LIST, AT(progress.connections), ACTIVITY_COLUMNS, sizeof(struct kf_activity)},
+        {"late_ms", COUNT, AT(progress.late_ms)}}},
     [KF_EVENT_MEMBER] = {"member", {
         {"group", TEXT, AT(member.group)}, {"name", TEXT, AT(member.name)},
         {"member_id", TEXT, AT(member.id)}, {"instance_id", TEXT, AT(member.instance_id)},

@@ -26,7 +26,8 @@ bool kf_is_piece_name(const char *name)
         if (!*name || (allowed ? !strchr(allowed, *name) : *name != *at))
             return false;
     }
-    return strcmp(name + strspn(name, "0123456789"), ".jsonl") == 0;
+    name += strspn(name, "0123456789");
+    return strcmp(name, ".jsonl") == 0 || strcmp(name, ".jsonl.gz") == 0;
 }
 
 static int compare_names(const void *left, const void *right)

@@ -125,7 +125,7 @@ bool kf_renumber(struct kf_renumbering *renumbering, const struct kf_renaming *r
         renumber_call(renumbering, renaming, &event->call);
         break;
     case KF_EVENT_PROGRESS:
-        renumber_progress(renumbering, renaming, event->progress);
+        renumber_progress(renumbering, renaming, event->progress.connections);
         break;
     case KF_EVENT_FAULT:
     case KF_EVENT_HIT:

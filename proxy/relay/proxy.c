@@ -20,6 +20,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct kf_proxy *proxy = context;
     kf_proxy_catch_up(proxy);
+    proxy->summaries.due_ms = kf_now_ms() + TICK_MS;
     kf_timer_set(proxy->tick, TICK_MS);
 }
 
@@ -150,6 +151,7 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     kf_bus_subscribe(proxy->bus, on_event, proxy);
 
     kf_broker_map_serve(&proxy->broker_map);
+    proxy->summaries.due_ms = kf_now_ms() + TICK_MS;
     kf_timer_set(proxy->tick, TICK_MS);
 }
 

@@ -75,7 +75,7 @@ static void learn(struct kf_connection *connection, struct kf_call *call)
     const struct kf_message *response = call->messages[KF_ANSWERED];
     if (call->key == KF_API_API_VERSIONS)
         cap_versions(connection, call);
-    kf_decoder_note_response(&connection->decoder, call);
+    kf_decoder_note_response(&connection->decoder, call, !connection->broker.holes.count);
     if (!response || !call->messages[KF_RECEIVED])
         return;
     if (call->key == KF_API_FIND_COORDINATOR)

@@ -156,6 +156,21 @@ static void add_time_option(struct kf_buffer *out, const char *option, const jso
     json_decref(time);
 }
 
+/* Quoted for a shell. */
+static void add_patterns(struct kf_buffer *out, const char *option, const json_t *patterns)
+{
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        struct kf_buffer printable = {0};
+        const char *pattern = json_string_value(json_array_get(patterns, i));
+        kf_text_add_printable(&printable, pattern ? pattern : "");
+        kf_buffer_printf(out, " %s '", option);
+        for (const char *at = kf_buffer_text(&printable); *at; at++)
+            kf_buffer_puts(out, *at == '\'' ? "'\\''" : (char[]){*at, 0});
+        kf_buffer_puts(out, "'");
+        kf_buffer_free(&printable);
+    }
+}
+
 char *kf_run_options_text(const json_t *recorded)
 {
     static const char *const lists[][2] = {{"check", "--check"}, {"no_check", "--no-check"}};
@@ -175,6 +190,8 @@ char *kf_run_options_text(const json_t *recorded)
     if (json_object_get(checks, "max_rebalances"))
         kf_buffer_printf(&out, " --max-rebalances %" JSON_INTEGER_FORMAT,
                          json_integer_value(json_object_get(checks, "max_rebalances")));
+    add_patterns(&out, "--ignore-group", json_object_get(checks, "ignore_group"));
+    add_patterns(&out, "--ignore-topic", json_object_get(checks, "ignore_topic"));
     for (size_t l = 0; l < KF_COUNT(lists); l++) {
         const json_t *names = json_object_get(checks, lists[l][0]);
         for (size_t i = 0; i < json_array_size(names); i++) {

@@ -87,7 +87,7 @@ static const struct row COST_ROWS[] = {
     {"partitions paused", "paused", COSTS},
     {"pauses, added up", "pause_ms", COSTS},
     {"longest pause", "longest_pause_ms", COSTS},
-    {"records read again", "reread", COSTS},
+    {"records fetched again", "reread", COSTS},
     {0},
 };
 

@@ -44,7 +44,7 @@ static void write_members(struct writer *writer)
     fputs(",\n\"members\":[", writer->out);
     for (size_t i = 0, lane = 0; i < writer->group->members.count; i++) {
         const struct kf_member *member = writer->group->members.items[i];
-        if (!member->registrations.count)
+        if (!kf_member_is_listed(member))
             continue;
         assign_lane(writer, member, lane);
         write_item(writer, lane++, kf_member_json(member));
@@ -58,18 +58,6 @@ static int compare_partitions(const void *left, const void *right)
                                  *(const struct kf_partition *const *)right);
 }
 
-/* When a pause began that never ended, or KF_UNKNOWN. A group that has shut down is not paused. */
-static int64_t open_pause_ms(const struct writer *writer, const struct kf_partition *partition)
-{
-    int64_t since_ms = partition->paused_since_ms;
-    int64_t stop_ms = writer->analysis->outcome.stop_ms;
-    const struct kf_member *last = partition->owner ? partition->owner : partition->last_owner;
-    bool has_shut_down = (stop_ms && since_ms >= stop_ms) ||
-                         (!writer->group->active.count && last && kf_member_has_left(last));
-    bool is_unseen = last && !last->client;
-    return !since_ms || has_shut_down || is_unseen ? KF_UNKNOWN : since_ms;
-}
-
 static void write_partitions(struct writer *writer)
 {
     size_t count = writer->group->partitions.count;
@@ -80,9 +68,7 @@ static void write_partitions(struct writer *writer)
     fputs(",\n\"partitions\":[", writer->out);
     for (size_t i = 0; i < count; i++) {
         assign_lane(writer, sorted[i], i);
-        write_item(writer, i,
-                   json_pack("[s, i, o]", sorted[i]->topic, sorted[i]->index,
-                             kf_known_number(open_pause_ms(writer, sorted[i]))));
+        write_item(writer, i, json_pack("[s, i]", sorted[i]->topic, sorted[i]->index));
     }
     fputc(']', writer->out);
     free(sorted);
@@ -142,6 +128,21 @@ static void write_spans(const struct writer *writer)
                                       lane_of(writer, span->member), span->from_ms, span->to_ms});
     }
     kf_html_table_end(&table);
+}
+
+static void write_stalls(const struct writer *writer)
+{
+    struct kf_html_table table =
+        kf_html_table_begin(writer->out, "stalls", "partition from_ms to_ms flags");
+    kf_stalls stalls = kf_group_stalls(writer->analysis, writer->group);
+    for (size_t i = 0; i < stalls.count; i++) {
+        const struct kf_stall *each = &stalls.items[i];
+        kf_html_table_add(&table,
+                          (int64_t[]){lane_of(writer, each->partition), each->from_ms, each->to_ms,
+                                      each->is_open * AWAITS_FETCH | each->inferred * INFERRED});
+    }
+    kf_html_table_end(&table);
+    free(stalls.items);
 }
 
 static void write_reassignments(const struct writer *writer)
@@ -235,6 +236,7 @@ void kf_html_group(FILE *out, const struct kf_analysis *analysis, const struct k
     write_rebalances(&writer);
     write_spans(&writer);
     write_reassignments(&writer);
+    write_stalls(&writer);
     write_steps(&writer);
     write_tasks(&writer);
     fputc('}', out);

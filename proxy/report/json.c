@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/partition.h"
 #include "report/sorting.h"
 
 enum { LAYOUT = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) };
@@ -42,6 +43,24 @@ static json_t *span_json(const struct kf_ownership_span *span)
                      (json_int_t)span->from_ms, "to_ms", kf_known_number(span->to_ms));
 }
 
+static json_t *stall_json(const struct kf_stall *stall)
+{
+    return json_pack(
+        "{s:s, s:i, s:s?, s:I, s:I, s:b, s:b, s:o}", "topic", stall->partition->topic, "partition",
+        stall->partition->index, "member", stall->member ? stall->member->name : NULL, "from_ms",
+        (json_int_t)stall->from_ms, "ms", (json_int_t)(stall->to_ms - stall->from_ms), "ended",
+        !stall->is_open, "inferred", stall->inferred, "fault", kf_known_number(stall->fault));
+}
+
+static json_t *offsets_json(const struct kf_partition *partition)
+{
+    return json_pack("{s:s, s:i, s:o, s:o, s:o, s:o}", "topic", partition->topic, "partition",
+                     partition->index, "position", kf_known_number(partition->position),
+                     "committed", kf_known_number(partition->committed), "end",
+                     kf_known_number(partition->end), "lag",
+                     kf_known_number(kf_partition_lag(partition)));
+}
+
 static json_t *task_json(const struct kf_task *task)
 {
     return json_pack("{s:s, s:i, s:s, s:b, s:s, s:I, s:o}", "subtopology", task->subtopology,
@@ -55,11 +74,19 @@ static void write_group(FILE *out, const struct kf_analysis *analysis, const str
     write_fields(out, 4, kf_group_summary_json(analysis, group));
     fputs("\n    \"members\": [", out);
     for (size_t i = 0, written = 0; i < group->members.count; i++)
-        if (group->members.items[i]->registrations.count)
+        if (kf_member_is_listed(group->members.items[i]))
             write_item(out, written++, kf_member_json(group->members.items[i]));
     fputs("],\n    \"ownership\": [", out);
     for (size_t i = 0; i < group->spans.count; i++)
         write_item(out, i, span_json(&group->spans.items[i]));
+    fputs("],\n    \"stalls\": [", out);
+    kf_stalls stalls = kf_group_stalls(analysis, group);
+    for (size_t i = 0; i < stalls.count; i++)
+        write_item(out, i, stall_json(&stalls.items[i]));
+    free(stalls.items);
+    fputs("],\n    \"offsets\": [", out);
+    for (size_t i = 0; i < group->partitions.count; i++)
+        write_item(out, i, offsets_json(group->partitions.items[i]));
     fputs("],\n    \"tasks\": [", out);
     size_t task_count;
     const struct kf_task **tasks = kf_sorted_tasks(group, &task_count);

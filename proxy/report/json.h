@@ -10,7 +10,11 @@
 void kf_report_json(const struct kf_analysis *analysis, FILE *out);
 
 /* Null for KF_UNKNOWN. */
-json_t *kf_known_number(int64_t number);
+static inline json_t *kf_known_number(int64_t number)
+{
+    return number == KF_UNKNOWN ? json_null() : json_integer(number);
+}
+
 json_t *kf_member_json(const struct kf_member *member);
 json_t *kf_partition_json(const struct kf_partition *partition);
 json_t *kf_cause_json(const struct kf_cause *cause);

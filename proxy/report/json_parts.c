@@ -4,11 +4,7 @@
 #include "check/verdict.h"
 #include "report/json.h"
 #include "report/sorting.h"
-
-json_t *kf_known_number(int64_t number)
-{
-    return number == KF_UNKNOWN ? json_null() : json_integer(number);
-}
+#include "report/trouble.h"
 
 /* Null for 0. */
 static json_t *known_time(int64_t at_ms)
@@ -49,11 +45,14 @@ json_t *kf_member_json(const struct kf_member *member)
     for (size_t i = 0; i < member->registrations.count; i++)
         json_array_append_new(ids, json_string(member->registrations.items[i]->id));
     return joined(
-        json_pack("{s:s, s:s?, s:s?, s:o, s:o, s:s?, s:s, s:s?, s:b}", "name", member->name,
+        json_pack("{s:s, s:s?, s:s?, s:o, s:o, s:s?, s:s, s:s?, s:b, s:s?}", "name", member->name,
                   "client_id", client ? client->client_id : NULL, "instance_id",
                   member->instance_id, "pid", kf_known_number(client ? client->pid : KF_UNKNOWN),
                   "member_ids", ids, "software", client ? client->software : NULL, "protocol",
-                  kf_protocol_name(member->protocol), "rack", member->rack, "bypasses", !client),
+                  kf_protocol_name(member->protocol), "rack", member->rack, "bypasses", !client,
+                  "refused",
+                  member->client_state.refusal ? kf_error_name(member->client_state.refusal)
+                                               : NULL),
         streams_json(member->streams));
 }
 
@@ -64,9 +63,10 @@ json_t *kf_partition_json(const struct kf_partition *partition)
 
 json_t *kf_cause_json(const struct kf_cause *cause)
 {
-    return json_pack("{s:s, s:s?, s:b, s:o, s:s?}", "kind", kf_cause_name(cause->kind), "member",
-                     name_of(cause->member), "inferred", cause->inferred, "fault",
-                     kf_known_number(cause->fault), "reason", cause->reason);
+    return json_pack("{s:s, s:s?, s:b, s:o, s:s?, s:b}", "kind", kf_cause_name(cause->kind),
+                     "member", name_of(cause->member), "inferred", cause->inferred, "fault",
+                     kf_known_number(cause->fault), "reason", cause->reason, "outage",
+                     cause->in_outage);
 }
 
 static json_t *reassignments_json(const struct kf_rebalance *rebalance)
@@ -186,13 +186,13 @@ json_t *kf_group_summary_json(const struct kf_analysis *analysis, const struct k
     }
     struct kf_costs costs = kf_group_costs(analysis, group, 0);
     struct kf_locality locality = kf_group_locality(group);
-    return json_pack("{s:s, s:s, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:{s:o, s:o}}", "id",
-                     group->id, "protocol", kf_protocol_name(group->protocol), "protocol_type",
-                     group->protocol_type, "assignor", group->assignor, "generation",
-                     kf_known_number(group->generation), "unseen", unseen, "coordinators",
-                     coordinators, "totals", kf_costs_json(&costs), "idle", idle, "rack_locality",
-                     "partitions", known_share(locality.partitions), "bytes",
-                     known_share(locality.bytes));
+    return json_pack("{s:s, s:b, s:s, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:{s:o, s:o}}", "id",
+                     group->id, "read_records", group->has_read, "protocol",
+                     kf_protocol_name(group->protocol), "protocol_type", group->protocol_type,
+                     "assignor", group->assignor, "generation", kf_known_number(group->generation),
+                     "unseen", unseen, "coordinators", coordinators, "totals",
+                     kf_costs_json(&costs), "idle", idle, "rack_locality", "partitions",
+                     known_share(locality.partitions), "bytes", known_share(locality.bytes));
 }
 
 static json_t *faults_json(const struct kf_outcome *outcome)
@@ -223,11 +223,15 @@ static json_t *finding_json(const struct kf_finding *finding)
                           event->error ? kf_error_name(event->error) : NULL, "connection",
                           kf_known_number(event->connection ? event->connection : KF_UNKNOWN)));
     }
-    return json_pack("{s:s?, s:s?, s:s*, s:s?, s:o, s:I, s:s, s:o}", "group", finding->group,
-                     "member", finding->member, "client", finding->client, "topic", finding->topic,
-                     "partition", kf_known_number(finding->topic ? finding->partition : KF_UNKNOWN),
-                     "at_ms", (json_int_t)finding->at_ms, "message", finding->message, "events",
-                     events);
+    return json_pack(
+        "{s:s?, s:s?, s:s*, s:s?, s:o, s:I, s:s, s:o, s:b, s:o*}", "group", finding->group,
+        "member", finding->member, "client", finding->client, "topic", finding->topic, "partition",
+        kf_known_number(finding->topic ? finding->partition : KF_UNKNOWN), "at_ms",
+        (json_int_t)finding->at_ms, "message", finding->message, "events", events, "certain",
+        !finding->doubt, "skipped",
+        finding->skipped ? json_pack("{s:I, s:I}", "offset", (json_int_t)finding->skipped_from,
+                                     "count", (json_int_t)finding->skipped)
+                         : NULL);
 }
 
 static json_t *checks_json(const struct kf_checks *checks)
@@ -277,6 +281,7 @@ json_t *kf_run_json(const struct kf_analysis *analysis)
                   "faults", faults_json(outcome), "marks", marks_json(outcome));
     json_object_set_new(json, "dry_run",
                         json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
+    json_object_update_new(json, kf_trouble_json(analysis));
     kf_verdict_free(&verdict);
     return kf_must(json);
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "check/verdict.h"
 #include "report/totals.h"
+#include "report/trouble.h"
 
 enum {
     MOST_REASONS = 12,
@@ -64,13 +65,41 @@ char *kf_evidence_words(const struct kf_finding *finding)
     return kf_buffer_text(&words);
 }
 
+/* The first finding about a partition has the lowest offset that was passed over. */
+static void write_skipped(const struct kf_page *page, const struct kf_check *check)
+{
+    json_t *told = json_object();
+    struct kf_buffer offsets = {0};
+    int64_t total = 0;
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const struct kf_finding *finding = &check->findings.items[i];
+        if (!finding->skipped || finding->doubt)
+            continue;
+        total = kf_saturated_sum(total, finding->skipped);
+        char *name = kf_format("%s/%d in %s", finding->topic, finding->partition, finding->group);
+        if (!json_object_get(told, name) && json_object_set_new(told, name, json_true()) == 0)
+            kf_buffer_printf(&offsets, "%s%s to offset %" PRId64, offsets.size ? ", " : "", name,
+                             finding->skipped_from);
+        free(name);
+    }
+    if (total)
+        kf_page_line(page, 4, "%" PRId64 " record%s skipped in all. To read them, reset %s", total,
+                     total == 1 ? " was" : "s were", kf_buffer_text(&offsets));
+    kf_buffer_free(&offsets);
+    json_decref(told);
+}
+
 static void write_findings(const struct kf_page *page, const struct kf_check *check, size_t most)
 {
     bool fails = kf_check_verdict(check) == KF_CHECK_FAILS;
     kf_page_coloured(page, fails ? KF_BAD : KF_WARNING, 2, "%s  %s", fails ? "fail" : "warn",
                      check->kind->name);
-    for (size_t i = 0; i < KF_MIN(check->findings.count, most); i++) {
-        const struct kf_finding *finding = &check->findings.items[i];
+    /* Failures come before warnings. */
+    for (size_t i = 0, told = 0, count = check->findings.count; i < 2 * count && told < most; i++) {
+        const struct kf_finding *finding = &check->findings.items[i % count];
+        if (!finding->doubt != (i < count))
+            continue;
+        told++;
         char *evidence = kf_evidence_words(finding);
         kf_page_line(page, 4, "at %s%s%s: %s", kf_page_time(page, finding->at_ms).text,
                      finding->group ? " in " : "", finding->group ? finding->group : "",
@@ -82,6 +111,7 @@ static void write_findings(const struct kf_page *page, const struct kf_check *ch
     if (check->findings.count > most)
         kf_page_line(page, 4, "and %s%zu more", check->has_more_findings ? "over " : "",
                      check->findings.count - most);
+    write_skipped(page, check);
 }
 
 /* Those that were skipped for one reason share a line. */
@@ -121,7 +151,7 @@ static void write_checks(const struct kf_page *page, const struct kf_check *chec
     kf_buffer_free(&tally);
     for (int fails = 1; fails >= 0; fails--)
         for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-            if (checks[i].findings.count && checks[i].fails == fails)
+            if (checks[i].findings.count && kf_check_has_failed(&checks[i]) == fails)
                 write_findings(page, &checks[i], in_full ? MANY_FINDINGS : FEW_FINDINGS);
     write_skips(page, checks);
     for (size_t i = 0; in_full && i < KF_CHECK_COUNT; i++)
@@ -164,7 +194,8 @@ static bool has_finding(const struct kf_check *checks, const struct kf_group *gr
 
 static bool is_eventful(const struct kf_analysis *analysis, const struct kf_group *group)
 {
-    return kf_first_faulted_rebalance(group) || has_finding(analysis->outcome.checks.all, group);
+    return kf_first_faulted_rebalance(group) || group->fault ||
+           has_finding(analysis->outcome.checks.all, group);
 }
 
 /* Of many groups, those come first that a fault or a finding is about. */
@@ -192,9 +223,11 @@ void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colo
 {
     struct kf_page page = {out, has_colour, analysis->outcome.start_ms};
     write_verdict(&page, analysis);
-    if (analysis->model.groups.count)
+    if (analysis->model.groups.count ||
+        analysis->outcome.checks.all[KF_CHECK_gets_in].findings.count)
         write_checks(&page, analysis->outcome.checks.all, false);
     write_faults(&page, &analysis->outcome);
+    kf_trouble_text(&page, analysis);
     write_groups(&page, analysis);
     kf_page_line(&page, 0, "%s",
                  analysis->model.groups.count ? KF_SEES_NO_PROCESSING

@@ -15,4 +15,8 @@ void kf_text_group(const struct kf_page *page, const struct kf_analysis *analysi
 /* As in "line 12 (Heartbeat, REBALANCE_IN_PROGRESS)", for each. The caller frees it. */
 char *kf_evidence_words(const struct kf_finding *finding);
 
+/* The longest of its pauses that no rebalance ended. */
+void kf_text_stalls(const struct kf_page *page, const struct kf_analysis *analysis,
+                    const struct kf_group *group);
+
 #endif

@@ -78,7 +78,7 @@ static void add_moves(struct kf_buffer *line, const struct kf_costs *costs)
 static void add_rereading(struct kf_buffer *line, const struct kf_costs *costs)
 {
     if (costs->reread > 0)
-        kf_buffer_printf(line, "; %" PRId64 " record%s read again", costs->reread,
+        kf_buffer_printf(line, "; %" PRId64 " record%s fetched again", costs->reread,
                          kf_plural(costs->reread));
 }
 
@@ -227,9 +227,11 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
     size_t count = 0;
     for (size_t i = 0; i < group->members.count; i++) {
         const struct kf_member *member = group->members.items[i];
-        if (member->registrations.count && count++ < MOST_NAMES)
+        if (kf_member_is_listed(member) && count++ < MOST_NAMES)
             kf_buffer_printf(&names, "%s %s%s", count > 1 ? "," : ":", member->name,
-                             member->client ? "" : " (bypasses the proxy)");
+                             !member->client                ? " (bypasses the proxy)"
+                             : member->client_state.refusal ? " (refused)"
+                                                            : "");
     }
     if (count > MOST_NAMES)
         kf_buffer_printf(&names, " and %zu more", count - MOST_NAMES);
@@ -240,6 +242,8 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
                      detail ? ", " : "", detail ? detail : "", kf_buffer_text(&names));
     kf_buffer_free(&names);
     free(id);
+    if (!group->has_read && group->protocol != KF_PROTOCOL_OTHER)
+        kf_page_coloured(page, KF_WARNING, 2, "No record was read.");
     struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS];
     for (size_t i = 0, found = kf_group_blind_spots(group, spots); i < found; i++)
         kf_page_coloured(page, KF_WARNING, 2, "Not seen: %s", spots[i].message);
@@ -306,10 +310,10 @@ static void write_totals(const struct kf_page *page, const struct kf_analysis *a
 {
     struct kf_costs costs = kf_group_costs(analysis, group, 0);
     struct kf_buffer line = {0};
-    if (costs.rebalances < 2)
+    if (costs.rebalances < 2 && !costs.longest_pause_ms && costs.reread <= 0)
         return;
-    kf_buffer_printf(&line, "%" PRId64 " rebalances took %s", costs.rebalances,
-                     kf_duration_show(costs.duration_ms).text);
+    kf_buffer_printf(&line, "%" PRId64 " rebalance%s took %s", costs.rebalances,
+                     kf_plural(costs.rebalances), kf_duration_show(costs.duration_ms).text);
     if (group->protocol != KF_PROTOCOL_OTHER)
         add_moves(&line, &costs);
     if (costs.longest_pause_ms)
@@ -404,6 +408,7 @@ void kf_text_group(const struct kf_page *page, const struct kf_analysis *analysi
     kf_page_gap(page);
     write_heading(page, group);
     write_rebalances(page, analysis, group, most_rebalances);
+    kf_text_stalls(page, analysis, group);
     write_totals(page, analysis, group);
     write_placement(page, analysis, group);
     write_tasks(page, analysis, group);

@@ -1,8 +1,10 @@
 #include "report/totals.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "model/pause.h"
 
 enum { STEP_MS = 1000 };
 
@@ -35,6 +37,20 @@ void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance)
         add_known(&costs->reread, 0);
 }
 
+kf_stalls kf_group_stalls(const struct kf_analysis *analysis, const struct kf_group *group)
+{
+    kf_stalls stalls = {0};
+    for (size_t i = 0; i < group->stalls.count; i++)
+        if (group->stalls.items[i].to_ms >= analysis->outcome.start_ms)
+            KF_PUSH(&stalls, group->stalls.items[i]);
+    for (size_t i = 0; i < group->partitions.count; i++) {
+        struct kf_stall stall = kf_open_stall(group->partitions.items[i]);
+        if (stall.to_ms >= analysis->outcome.start_ms && stall.to_ms)
+            KF_PUSH(&stalls, stall);
+    }
+    return stalls;
+}
+
 struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct kf_group *group,
                                int64_t since_ms)
 {
@@ -45,6 +61,21 @@ struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct 
             !kf_rebalance_is_shutdown(analysis, rebalance))
             kf_costs_add(&costs, rebalance);
     }
+    kf_stalls stalls = kf_group_stalls(analysis, group);
+    for (const struct kf_stall *stall = stalls.items; stall && stall < stalls.items + stalls.count;
+         stall++) {
+        if (stall->to_ms < since_ms)
+            continue;
+        /* Its rebalance has counted one whose new owner has yet to fetch. */
+        const struct kf_reassignment *reassignment =
+            stall->is_open ? kf_partition_reassignment(stall->partition) : NULL;
+        costs.paused += !(reassignment && reassignment->awaits_fetch && reassignment->paused);
+        add_known(&costs.pause_ms, stall->to_ms - stall->from_ms);
+        costs.longest_pause_ms = KF_MAX(costs.longest_pause_ms, stall->to_ms - stall->from_ms);
+    }
+    free(stalls.items);
+    if (group->reread)
+        add_known(&costs.reread, group->reread);
     return costs;
 }
 

@@ -9,14 +9,17 @@ struct kf_costs {
     int64_t rebalances, duration_ms, longest_ms; /* the times are of those that have ended */
     int64_t moved, fewest_moves;                 /* the second is KF_UNKNOWN if known for none */
     int64_t first_assigned;
-    int64_t paused, pause_ms, longest_pause_ms; /* the times are of those that have ended */
-    int64_t reread;                             /* KF_UNKNOWN if known for none */
+    int64_t paused, pause_ms, longest_pause_ms;
+    int64_t reread; /* KF_UNKNOWN if known for none */
     int64_t longest_overlap_ms;
 };
 #define KF_NO_COSTS ((struct kf_costs){.fewest_moves = KF_UNKNOWN, .reread = KF_UNKNOWN})
 
 void kf_costs_add(struct kf_costs *costs, const struct kf_rebalance *rebalance);
-/* Of the rebalances that began from `since_ms` on, but for those of a shutdown. */
+/* Those that have ended, and then those that have not. The caller frees the items. */
+typedef KF_VEC(struct kf_stall) kf_stalls;
+kf_stalls kf_group_stalls(const struct kf_analysis *analysis, const struct kf_group *group);
+/* Of the stalls and the rebalances from `since_ms` on, but for those of a shutdown. */
 struct kf_costs kf_group_costs(const struct kf_analysis *analysis, const struct kf_group *group,
                                int64_t since_ms);
 
@@ -41,5 +44,11 @@ enum { KF_MOST_BLIND_SPOTS = 6 };
 /* Returns how many there are. */
 size_t kf_group_blind_spots(const struct kf_group *group,
                             struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS]);
+
+/* One that never got an id is left out, unless it was refused. */
+static inline bool kf_member_is_listed(const struct kf_member *member)
+{
+    return member->registrations.count || member->client_state.refusal;
+}
 
 #endif

@@ -98,7 +98,7 @@ bool kf_read_events(char *const *paths, size_t count, kf_event_handler *handler,
 bool kf_read_analysis(const struct kf_options *options, char *const *paths, size_t count,
                       struct kf_analysis *analysis, struct kf_error *error)
 {
-    analysis->outcome.checks.options = options->checks;
+    kf_check_options_inherit(&analysis->outcome.checks.options, &options->checks);
     enum kf_reading reading = read_all(paths, count, kf_analysis_on_event, analysis, error);
     if (reading == KF_READ_DAMAGED)
         analysis->outcome.damage = kf_text_clean_copy(error->message);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "model/pause.h"
 #include "process/instances.h"
 #include "process/process_tree.h"
 #include "process/supervisor.h"
@@ -137,6 +138,17 @@ static bool pauses_are_over(void *context)
     return true;
 }
 
+static bool takeovers_are_over(void *context)
+{
+    const struct run *run = context;
+    const struct kf_model *model = &run->runtime.analysis.model;
+    for (size_t i = 0; run->instances.running && !run->interruptions && i < model->groups.count;
+         i++)
+        if (kf_group_awaits_progress(model->groups.items[i]))
+            return false;
+    return true;
+}
+
 static bool checks_have_decided(void *context)
 {
     const struct run *run = context;
@@ -206,6 +218,8 @@ static enum kf_exit supervise(struct run *run)
         kf_runtime_wait(runtime, has_ended_or_must, 0);
     if (started && script_is(run, KF_SCRIPT_DONE)) {
         kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
+        kf_runtime_wait(runtime, takeovers_are_over,
+                        KF_MAX(kf_check_settle_ms(&runtime->options->checks), 1));
         run->script_done_ms = kf_now_ms();
         if (!kf_runtime_wait(runtime, checks_have_decided, FIRST_FETCH_MS)) {
             kf_say("the script is done; waiting until every check is decided");

@@ -27,7 +27,7 @@ interface Check {
 }
 
 interface Finding {
-  group: string;
+  group: string | null;
   member: string | null;
   topic: string | null;
   partition: number | null;
@@ -60,6 +60,7 @@ interface Costs {
 
 interface Summary {
   id: string;
+  read_records: boolean;
   protocol: string;
   protocol_type: string | null;
   assignor: string | null;
@@ -124,10 +125,11 @@ type Table = Record<string, Float64Array | Int32Array>;
 interface GroupData {
   summary: Summary;
   members: Member[];
-  partitions: [topic: string, index: number, paused_since_ms: number | null][];
+  partitions: [topic: string, index: number][];
   rebalances: Rebalance[];
   ownershipSpans: PackedTable;
   reassignments: PackedTable;
+  stalls: PackedTable;
   steps: PackedTable;
   tasks: PackedTable;
   subtopologies: string[];

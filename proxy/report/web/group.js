@@ -23,6 +23,7 @@ export class Group {
     this.names = data.names;
     this.ownershipSpans = unpack(data.ownershipSpans);
     this.reassignments = unpack(data.reassignments);
+    this.stalls = unpack(data.stalls);
     this.steps = unpack(data.steps);
     this.tasks = unpack(data.tasks);
     let reassignments = 0;
@@ -53,21 +54,20 @@ export class Group {
     return this.summary.protocol === "share" ? owners.stack() : owners;
   }
 
-  /** The rows after the reassignments' own stand for the pauses that never ended. */
+  /** The rows after the reassignments' own stand for the stalls. */
   findPauses() {
     const { partition, pause_ms, resumed_ms } = this.reassignments;
-    const ended = partition.length;
-    /** @param {number} row */
-    const openSince = (row) => this.partitions[row - ended][2] ?? -1;
+    const { stalls } = this;
+    const moves = partition.length;
     return new Spans(
       this.partitions.length,
-      ended + this.partitions.length,
+      moves + stalls.partition.length,
       (row) => {
-        if (row < ended) return pause_ms[row] > 0 ? partition[row] : -1;
-        return openSince(row) < 0 ? -1 : row - ended;
+        if (row >= moves) return stalls.partition[row - moves];
+        return pause_ms[row] > 0 ? partition[row] : -1;
       },
-      (row) => (row < ended ? resumed_ms[row] - pause_ms[row] : openSince(row)),
-      (row) => (row < ended ? resumed_ms[row] : run.end_ms),
+      (row) => (row < moves ? resumed_ms[row] - pause_ms[row] : stalls.from_ms[row - moves]),
+      (row) => (row < moves ? resumed_ms[row] : stalls.to_ms[row - moves]),
     );
   }
 

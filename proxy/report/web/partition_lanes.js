@@ -66,9 +66,11 @@ export function partitionLanes(group) {
   }));
   /** @param {number} span */
   const pauseWords = (span) => {
-    const flags = reassignments.flags[pauses.row[span]];
+    const stall = pauses.row[span] - reassignments.flags.length;
+    const flags = stall < 0 ? reassignments.flags[pauses.row[span]] : group.stalls.flags[stall];
     const time = duration(pauses.to[span] - pauses.from[span]);
-    if (flags === undefined) return ["paused, and not fetched since", "paused"];
+    if (stall >= 0 && flags & REASSIGNMENT.awaitsFetch)
+      return [`paused ${time}, and not fetched since`, time];
     return [`paused ${time}${inferredMark(flags & REASSIGNMENT.inferred)}`, time];
   };
   // A few pauses among thousands of lanes are drawn thicker, but never so that they look like all.

@@ -22,7 +22,7 @@ export function costFigures(costs, pausedAside) {
     figure("Moved", digits(costs.moved), fewestWords(costs)),
     figure("Paused", digits(costs.paused), pausedAside),
     costs.longest_pause_ms > 0 && figure("Longest pause", duration(costs.longest_pause_ms)),
-    costs.reread !== null && figure("Records read again", digits(costs.reread)),
+    costs.reread !== null && figure("Records fetched again", digits(costs.reread)),
     costs.longest_overlap_ms > 0 && figure("Two readers for", duration(costs.longest_overlap_ms)),
   ];
 }
@@ -42,7 +42,7 @@ export function showGroupChoice(choose) {
 }
 
 /** @param {Summary} summary */
-function placementNotes({ unseen, idle, coordinators }) {
+function placementNotes({ unseen, idle, coordinators, read_records, protocol }) {
   const names = idle.map(({ member, ms }) => `${shown(member)} for ${duration(ms)}`);
   if (names.length > MOST_IDLE_NAMES)
     names.splice(MOST_IDLE_NAMES, Infinity, `and ${names.length - MOST_IDLE_NAMES} more`);
@@ -51,6 +51,7 @@ function placementNotes({ unseen, idle, coordinators }) {
     ...unseen.map(({ message }) =>
       element("li.unseen", element("b", "Not seen: "), printable(message)),
     ),
+    !read_records && protocol !== "other" && element("li.unseen", "No record was read."),
     idle.length > 0 && element("li", `Idle, with no partition: ${names.join(", ")}`),
     coordinators.length > 1 &&
       element(

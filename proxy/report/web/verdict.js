@@ -63,7 +63,7 @@ function showChecks(jump) {
         button(
           ".link",
           () => jump(finding),
-          `at ${timeOf(finding.at_ms)} in ${shown(finding.group)}`,
+          `at ${timeOf(finding.at_ms)}${finding.group === null ? "" : ` in ${shown(finding.group)}`}`,
         ),
         `: ${printable(finding.message)} `,
         element("small", evidenceWords(finding)),
