@@ -1,5 +1,6 @@
 """Each check is tripped by a real client made to misbehave. tests/quick has the variations."""
 
+import functools
 import json
 
 import pytest
@@ -13,7 +14,7 @@ from support.topics import poll_cluster, unique
 from support.waiting import PATIENCE, now_ms, until
 
 SETTLE = ("--settle", "2s")
-ALWAYS = ("single-owner", "converges")
+ONLY_WARN = ("single-owner", "keeps-fetching", "no-skips", "no-rewinds")
 
 
 def await_findings(through, name, partitions):
@@ -30,7 +31,7 @@ def assert_trips(through, name, member, partitions=(None,), also=()):
     await_findings(through, name, partitions)
     report = through.stop()
     check = check_named(report, name)
-    assert check["verdict"] == ("fail" if name in ALWAYS else "warn")
+    assert check["verdict"] == ("warn" if name in ONLY_WARN else "fail")
     assert {name} <= set(all_findings(report)) <= {name, *also}
     assert {each["partition"] for each in check["findings"]} == set(partitions)
 
@@ -45,7 +46,7 @@ def assert_trips(through, name, member, partitions=(None,), also=()):
             assert event["at_ms"] <= line["at_ms"]
             assert line.get("api", event["what"]) == event["what"]
 
-    assert through.proxy.check()[0] == (1 if name in ALWAYS else 0)
+    assert through.proxy.check("--strict")[0] == 1
     return check["findings"]
 
 
@@ -88,9 +89,9 @@ def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
     c0 = members.start("c0")
     await_reading([c0], 6)
     c0.tell("stall", ms=30000)
-    through.run('kf.rule { api = "Heartbeat", member = "c0", error = "REBALANCE_IN_PROGRESS" }')
+    through.run('kf.rule { api = "Heartbeat", member = "c0", error = "UNKNOWN_MEMBER_ID" }')
     (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching"])
-    assert found["events"][0]["error"] == "REBALANCE_IN_PROGRESS"
+    assert found["events"][0]["error"] == "UNKNOWN_MEMBER_ID"
 
 
 def test_keeps_heartbeating_catches_an_interval_beyond_the_session(remote, consumers):
@@ -142,7 +143,7 @@ def test_a_new_owner_that_does_not_start_at_the_committed_offset(stage, busy_top
             for each in (c0, c1)
         ]
         assert f"at offset {read[1][0]}," in finding["message"]
-        assert finding["message"].endswith(f"committed offset {read[0][-1] + 1}")
+        assert f"committed offset {read[0][-1] + 1}; seek()" in finding["message"]
 
 
 def test_commits_advance_catches_a_commit_of_an_old_offset(stage, cluster, group, busy_topic):
@@ -177,7 +178,7 @@ def test_no_storm_and_the_budgets(stage):
     (found,) = assert_trips(through, "no-storm", "c0")
     assert len(found["events"]) == 5
 
-    judged = through.proxy.check
+    judged = functools.partial(through.proxy.check, "--no-check", "no-storm")
     assert judged("--max-rebalances", "8", "--max-pause", "1m")[0] == 0
     status, report = judged("--max-rebalances", "7")
     assert (status, report["reasons"]) == (1, ["the check max-rebalances failed"])

@@ -37,3 +37,9 @@ def three_brokers(fake):
 @pytest.fixture
 def recording(tmp_path):
     return Recording(tmp_path / "recording.jsonl")
+
+
+@pytest.fixture
+def service(tmp_path):
+    """The recording of a `run` whose command is the application itself."""
+    return Recording(tmp_path / "recording.jsonl", command="run")

@@ -17,7 +17,7 @@ kip_848 = pytest.mark.parametrize("protocol", ["consumer"])
 
 def cause(kind, member=None, inferred=False, fault=None, reason=None):
     known = {"kind": kind, "member": member, "inferred": inferred, "reason": reason}
-    return known | {"fault": fault and fault.id}
+    return known | {"fault": fault and fault.id, "outage": False}
 
 
 def later_rebalances(recording):

@@ -6,6 +6,7 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from support.kafault import kafault
+from support.reports import outcomes
 from support.synthetic import PROTOCOLS, Call
 
 CLASSIC = ("eager", "cooperative")
@@ -17,15 +18,6 @@ SHARES_CLIENT = (
 
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 classic_protocols = pytest.mark.parametrize("protocol", CLASSIC)
-
-
-def outcomes(recording, *options):
-    """For each check that does not pass, its findings' messages, or why it was skipped."""
-    return {
-        check["name"]: sorted(each["message"] for each in check["findings"]) or check["reason"]
-        for check in recording.report(*options)["checks"]
-        if check["verdict"] != "pass"
-    }
 
 
 @pytest.fixture
@@ -59,7 +51,7 @@ def test_members_that_come_commit_and_go_pass_every_check(recording, group, pair
     recording.wait(20_000)
     status, report = recording.check("--strict", "--max-pause", "1s", "--max-rebalances", "3")
     assert status == 0
-    assert [each["verdict"] for each in report["checks"]] == ["pass"] * 15
+    assert [each["verdict"] for each in report["checks"]] == ["pass"] * 17
 
 
 # single-owner
@@ -68,6 +60,7 @@ def test_members_that_come_commit_and_go_pass_every_check(recording, group, pair
 @classic_protocols
 def test_single_owner_fails_a_generation_that_gives_a_partition_twice(recording, group):
     group.join("c0", "c1", shares=[[0, 1], [1]])
+    recording.wait(1000)
     assert outcomes(recording) == {"single-owner": ["generation 1 gave orders/1 to both c0 and c1"]}
 
 
@@ -156,7 +149,7 @@ def test_converges_passes_a_slow_rebalance_that_ends(recording, group, pair):
 
 
 @classic_protocols
-def test_all_assigned_warns_of_a_partition_that_the_leader_forgot(recording, group):
+def test_all_assigned_fails_a_partition_that_the_leader_forgot(recording, group):
     group.join("c0", shares=[[1]])
     recording.wait(9000)
     assert outcomes(recording) == {"all-assigned": UNDECIDED}
@@ -167,7 +160,7 @@ def test_all_assigned_warns_of_a_partition_that_the_leader_forgot(recording, gro
 
 
 @pytest.mark.parametrize("protocol", ["consumer"])
-def test_all_assigned_warns_of_a_partition_that_its_member_dropped(recording, pair):
+def test_all_assigned_fails_a_partition_that_its_member_dropped(recording, pair):
     c0, _ = pair
     c0.stop_fetching()
     c0.acknowledge(1, [])
@@ -187,10 +180,15 @@ def test_all_assigned_passes_once_a_later_rebalance_gives_it_an_owner(recording,
     assert outcomes(recording) == {}
 
 
-def test_all_assigned_passes_partitions_added_since_the_last_rebalance(recording, pair):
+def test_all_assigned_fails_added_partitions_once_a_member_has_noticed_them(recording, group, pair):
     recording.topic("orders", 3)
-    recording.wait(20_000)
-    assert outcomes(recording) == {}
+    recording.wait(11_000)
+    assert outcomes(recording) == {
+        "all-assigned": ["warn: orders/2 had no owner 11.0s after it was added"]
+    }
+    group.rebalance(pair[0], shares=[[0], [1]])
+    recording.wait(11_000)
+    assert outcomes(recording)["all-assigned"][0].startswith("orders/2 had no owner")
 
 
 @every_protocol
@@ -209,14 +207,13 @@ def test_all_assigned_is_skipped_where_the_owner_may_bypass_the_proxy(recording,
 @pytest.mark.parametrize(
     ("protocol", "error"),
     [
-        ("eager", "REBALANCE_IN_PROGRESS"),
         ("eager", "UNKNOWN_MEMBER_ID"),
         ("cooperative", "ILLEGAL_GENERATION"),
         ("consumer", "FENCED_MEMBER_EPOCH"),
         ("consumer", "UNKNOWN_MEMBER_ID"),
     ],
 )
-def test_rejoins_warns_of_a_member_that_is_told_to_and_does_not(recording, pair, error):
+def test_rejoins_fails_a_member_that_is_told_to_and_does_not(recording, pair, error):
     _, c1 = pair
     c1.heartbeat(error, recording.fault(c1, api="heartbeat", error=error, times=1))
     c1.freeze()
@@ -257,7 +254,7 @@ def test_rejoins_passes_a_member_whose_later_heartbeats_are_accepted(recording, 
         ("REBALANCE_IN_PROGRESS", None),
         (
             "ILLEGAL_GENERATION",
-            "c1 got ILLEGAL_GENERATION, and left; it had not rejoined 10.1s later, while its "
+            "c1 got ILLEGAL_GENERATION, and quit; it had not rejoined 10.1s later, while its "
             "application ran on",
         ),
     ],
@@ -283,18 +280,20 @@ def test_rejoins_asks_nothing_after_a_takeover_or_of_a_process_that_ended(
     group.remove(c1)
     group.rebalance()
     recording.wait(20_000)
-    assert outcomes(recording) == {}
+    assert list(outcomes(recording)) == ["gets-in"] * (error == "FENCED_INSTANCE_ID")
 
 
-def test_rejoins_warns_of_a_cooperative_member_that_does_not_finish_revoking(recording):
+def test_rejoins_fails_a_cooperative_member_that_does_not_finish_revoking(recording):
     group = recording.group("cooperative", partitions=2)
     (c0,) = group.join("c0")
     c1 = group.add("c1")
     group.round([c1, c0], c1, None, {c0: [0], c1: []}, 0)
     c0.heartbeats = c1.heartbeats = True
-    recording.wait(11_000)
+    recording.wait(310_000)
+    assert outcomes(recording)["rejoins"] == UNDECIDED
+    recording.wait(1000)
     assert outcomes(recording)["rejoins"] == [
-        "c0 got an assignment that took partitions from it, and it had not rejoined 11.0s later, "
+        "c0 got an assignment that took partitions from it, and it had not rejoined 5m11s later, "
         "while its application ran on"
     ]
 
@@ -320,7 +319,7 @@ def test_rejoins_warns_when_the_coordinator_gives_up_before_the_settle_time(reco
     ("protocol", "allowed_ms", "shown"),
     [("eager", 45_000, "46.0s"), ("cooperative", 45_000, "46.0s"), ("consumer", 15_000, "16.0s")],
 )
-def test_keeps_heartbeating_warns_of_a_member_that_only_fetches(recording, pair, allowed_ms, shown):
+def test_keeps_heartbeating_fails_a_member_that_only_fetches(recording, pair, allowed_ms, shown):
     pair[1].heartbeats = False
     recording.wait(allowed_ms)
     assert outcomes(recording) == {"keeps-heartbeating": UNDECIDED}
@@ -357,7 +356,7 @@ def test_keeps_fetching_warns_of_a_paused_partition(recording, pair):
     assert outcomes(recording) == {"keeps-fetching": UNDECIDED}
     recording.wait(1000)
     assert outcomes(recording) == {
-        "keeps-fetching": ["c1 had not fetched orders/1 11.0s after its last fetch of it"]
+        "keeps-fetching": ["warn: c1 had not fetched orders/1 11.0s after its last fetch of it"]
     }
 
 
@@ -367,7 +366,7 @@ def test_keeps_fetching_warns_of_a_partition_that_is_never_fetched(recording, gr
     c0.fetch([0])
     recording.wait(11_000)
     assert outcomes(recording) == {
-        "keeps-fetching": ["c0 had not fetched orders/1 11.0s after it was given it"]
+        "keeps-fetching": ["warn: c0 had not fetched orders/1 11.0s after it was given it"]
     }
 
 
@@ -401,7 +400,7 @@ def test_keeps_fetching_passes_a_deleted_topic(recording, pair):
 
 
 @every_protocol
-def test_stops_fetching_warns_of_a_member_that_reads_what_it_gave_up(recording, group):
+def test_stops_fetching_fails_a_member_that_reads_what_it_gave_up(recording, group):
     (c0,) = group.join("c0")
     group.join("c1", pause_ms=0)
     c0.fetch([1])
@@ -424,7 +423,7 @@ def test_stops_fetching_passes_a_member_that_stops_within_the_settle_time(record
 
 
 @pytest.mark.parametrize("protocol", ["cooperative", "consumer"])
-def test_stops_fetching_warns_of_a_claim_to_what_was_given_up(recording, group):
+def test_stops_fetching_fails_a_claim_to_what_was_given_up(recording, group):
     (c0,) = group.join("c0")
     group.join("c1", pause_ms=0)
     recording.wait(3000)
@@ -445,9 +444,9 @@ def test_stops_fetching_warns_of_a_claim_to_what_was_given_up(recording, group):
 @pytest.mark.parametrize(
     ("offset", "expected"),
     [
-        (101, {"no-skips": "c0 began orders/1 at offset 101, which skips 1 after"}),
+        (101, {"no-skips": "warn: c0 began orders/1 at offset 101, which skips 1 after"}),
         (100, {}),
-        (99, {"no-rewinds": "c0 began orders/1 at offset 99, which is 1 before"}),
+        (99, {"no-rewinds": "warn: c0 began orders/1 at offset 99, which is 1 before"}),
     ],
 )
 def test_a_new_owner_starts_at_the_committed_offset(recording, group, pair, offset, expected):
@@ -462,19 +461,25 @@ def test_a_new_owner_starts_at_the_committed_offset(recording, group, pair, offs
     }
 
 
-@pytest.mark.parametrize("offset", [0, 500])
-def test_a_member_that_keeps_its_partition_may_go_on_from_anywhere(recording, group, pair, offset):
+@pytest.mark.parametrize(
+    ("offset", "found"), [(99, ["no-rewinds"]), (120, []), (121, ["no-skips"])]
+)
+def test_a_member_that_keeps_its_partition_may_go_on_from_where_it_was(
+    recording, group, pair, offset, found
+):
     c0, c1 = pair
+    c1.read_on(1, 110, end=120, reached=120)
     c1.commit(1, 100)
     group.rebalance(c0, fetch=False)
     c0.fetch([0])
     c1.fetch([1], offset)
-    assert outcomes(recording) == {}
+    assert list(outcomes(recording)) == found
 
 
 def test_with_no_committed_offset_a_new_owner_may_start_anywhere(recording, group):
     (c0,) = group.join("c0", fetch=False)
     c0.fetch([0, 1], 500)
+    recording.wait(1000)
     assert outcomes(recording) == {}
 
 
@@ -482,9 +487,10 @@ def test_a_new_owner_is_held_to_the_offset_that_it_was_told(recording, group):
     (c0,) = group.join("c0", fetch=False)
     c0.send("OffsetFetch").forward().answer(Topics=c0.offsets(100, partition=1)).deliver()
     c0.fetch([0, 1], 0)
+    recording.wait(1000)
     assert outcomes(recording) == {
         "no-rewinds": [
-            "c0 began orders/1 at offset 0, which is 100 before the committed offset 100"
+            "warn: c0 began orders/1 at offset 0, which is 100 before the committed offset 100"
         ]
     }
 
@@ -509,7 +515,7 @@ def test_a_transactions_offsets_count_only_if_it_commits(recording, group, pair,
 
 
 @every_protocol
-def test_commits_owned_warns_of_an_accepted_commit_of_anothers_partition(recording, pair):
+def test_commits_owned_fails_an_accepted_commit_of_anothers_partition(recording, pair):
     c0, _ = pair
     c0.commit(1, 7, "ILLEGAL_GENERATION")
     assert outcomes(recording) == {}
@@ -537,10 +543,10 @@ def test_commits_that_name_no_member_are_not_judged(recording, pair):
 
 def test_commits_owned_is_skipped_for_a_member_that_joined_before_the_proxy(recording, group):
     c0, c1 = group.add("c0"), group.add("c1")
-    for member in (c0, c1):
+    for offset, member in enumerate((c0, c1)):
         member.id, member.generation = group.new_id(member), 4
         member.heartbeat()
-        member.commit(0, 7)
+        member.commit(0, offset)
     assert outcomes(recording)["commits-owned"] == "the assignment of c1 was not seen"
 
 
@@ -548,7 +554,7 @@ def test_commits_owned_is_skipped_for_a_member_that_joined_before_the_proxy(reco
 
 
 @every_protocol
-def test_commits_advance_warns_of_a_commit_that_goes_back(recording, pair):
+def test_commits_advance_fails_a_commit_that_goes_back(recording, pair):
     c0, _ = pair
     c0.commit(0, 100)
     c0.commit(0, 100)
@@ -574,7 +580,7 @@ def test_commits_advance_passes_two_commits_that_race_on_two_connections(recordi
 
 
 @every_protocol
-def test_keeps_membership_warns_of_a_member_that_starts_over_untold(recording, group, pair):
+def test_keeps_membership_fails_a_member_that_starts_over_untold(recording, group, pair):
     _, c1 = pair
     c1.start_over()
     group.rebalance(c1)
@@ -586,7 +592,7 @@ def test_keeps_membership_warns_of_a_member_that_starts_over_untold(recording, g
 
 @pytest.mark.parametrize("protocol", ["cooperative"])
 @pytest.mark.parametrize("refusal", [None, "REBALANCE_IN_PROGRESS"])
-def test_keeps_membership_warns_of_partitions_dropped_untold(recording, group, pair, refusal):
+def test_keeps_membership_fails_partitions_dropped_untold(recording, group, pair, refusal):
     _, c1 = pair
     c1.commit(1, 7, refusal)
     c1.owned = []
@@ -625,7 +631,7 @@ def rejoin_repeatedly(group, member, times, calm_ms, fault=None):
 
 
 @classic_protocols
-def test_no_storm_warns_once_from_the_fifth_rebalance_in_a_row(recording, group, pair):
+def test_no_storm_fails_once_from_the_fifth_rebalance_in_a_row(recording, group, pair):
     rejoin_repeatedly(group, pair[0], 4, calm_ms=9000)
     assert outcomes(recording) == {}
     rejoin_repeatedly(group, pair[0], 3, calm_ms=9000)
@@ -637,17 +643,17 @@ def test_no_storm_warns_once_from_the_fifth_rebalance_in_a_row(recording, group,
     }
 
 
-def test_no_storm_warns_of_members_that_keep_coming(recording):
-    group = recording.group("consumer")
-    for number in range(5):
-        group.join(f"c{number}", pause_ms=0)
-        recording.wait(3000)
-    assert outcomes(recording) == {
-        "no-storm": [
-            "5 rebalances followed one another within 12.0s, with no fault behind them; in the "
-            "last, c4 joined"
-        ]
-    }
+@every_protocol
+def test_a_rolling_deploy_is_no_storm(recording, group, pair):
+    members = list(pair)
+    for number in range(6):
+        members += group.join(f"new{number}", pause_ms=0)
+        recording.wait(2000)
+        members[number].leave()
+        members[number].exit()
+        group.rebalance(pause_ms=0)
+        recording.wait(2000)
+    assert "no-storm" not in outcomes(recording)
 
 
 def test_no_storm_passes_rebalances_with_calm_between(recording, group, pair):
@@ -746,12 +752,12 @@ def test_only_checks_of_membership_apply_to_a_connect_group(recording):
     found = outcomes(recording)
     assert set(found.values()) == {'it does not apply to the protocol "other"'}
     passed = {each["name"] for each in recording.report()["checks"]} - set(found)
-    assert passed == {"converges", "rejoins", "keeps-membership", "no-storm"}
+    assert passed == {"converges", "rejoins", "keeps-membership", "no-storm", "gets-in"}
 
 
 def test_with_no_group_every_check_is_skipped(recording):
     found = outcomes(recording)
-    assert list(found.values()) == ["no consumer group came through the proxy"] * 13
+    assert list(found.values()) == ["no consumer group came through the proxy"] * 15
 
 
 def test_nothing_is_judged_once_the_run_is_being_ended(recording, pair):
@@ -817,7 +823,7 @@ def test_the_settle_time_runs_only_after_trouble_and_its_backoff(
     assert outcomes(recording) == {"keeps-fetching": UNDECIDED}
     recording.wait(1000)
     (found,) = outcomes(recording)["keeps-fetching"]
-    assert found.startswith("c1 had not fetched orders/1 ")
+    assert "c1 had not fetched orders/1 " in found
 
 
 def test_a_member_is_not_blamed_while_its_broker_is_unreachable(recording, pair):
@@ -829,7 +835,7 @@ def test_a_member_is_not_blamed_while_its_broker_is_unreachable(recording, pair)
         recording.wait(1000)
     c1.fetch([1])
     recording.wait(60_000)
-    assert [each["findings"] for each in recording.report()["checks"]] == [[]] * 13
+    assert [each["findings"] for each in recording.report()["checks"]] == [[]] * 15
 
 
 def test_one_members_trouble_does_not_excuse_another(recording, pair):
@@ -886,13 +892,16 @@ def test_junit_has_a_case_for_each_check(recording, group):
     (c0, _) = group.join("c0", "c1", shares=[[0, 1], [1]])
     c0.commit(0, 2)
     c0.commit(0, 1)
+    c0.stop_fetching()
+    recording.wait(20_000)
     result = kafault("check", recording.save(), "--no-check", "no-storm", "--format", "junit")
     suite = ET.fromstring(result.stdout)[0]
     cases = {case.get("name"): [each.tag for each in case] for case in suite}
     assert result.returncode == 1
     assert {name: tags for name, tags in cases.items() if tags} == {
         "single-owner": ["failure"],
-        "commits-advance": ["system-out"],
+        "commits-advance": ["failure"],
+        "keeps-fetching": ["system-out"],
         "no-storm": ["skipped"],
     }
-    assert [int(suite.get(each)) for each in ("tests", "failures", "skipped")] == [len(cases), 1, 1]
+    assert [int(suite.get(each)) for each in ("tests", "failures", "skipped")] == [len(cases), 2, 1]

@@ -17,7 +17,7 @@ from support.wire import Wire, call, split_address
 
 def test_the_openapi_file_lists_the_routes_and_their_fields():
     openapi_spec_validator.validate(OPENAPI)
-    source = (ROOT / "proxy/http/routes.c").read_text()
+    source = re.sub(r'"\s+"', "", (ROOT / "proxy/http/routes.c").read_text())
     routes = re.findall(r'{"([A-Z]+)", "([^"]+)", \w+,\s+(?:NULL|"([^"]*)")}', source)
     described = {}
     for path, item in OPENAPI["paths"].items():

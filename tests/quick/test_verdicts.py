@@ -66,7 +66,7 @@ def test_a_service_that_quits_at_a_fault_has_failed_with_any_status(recording, r
 def test_closing_a_scope_waits_until_a_check_is_decided(controlled, fake):
     through, control = controlled()
     fake.coordinate_one_member()
-    fake.answers["Heartbeat"] = lambda _: {"ErrorCode": 27}
+    fake.answers["Heartbeat"] = lambda _: {"ErrorCode": 25}
     scope = control.post("/v1/scopes", groups=["g"], settle="1s")
     me = {"GroupId": "g", "MemberId": "m", "ProtocolType": "consumer", "GenerationId": 1}
     with Wire(through.bootstrap, "c0") as wire:

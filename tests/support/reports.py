@@ -117,3 +117,20 @@ def was_held_back(finding, member, lines):
 
 def rebalances_between(group, from_ms, to_ms):
     return [each for each in group["rebalances"] if from_ms <= each["start_ms"] < to_ms]
+
+
+def outcomes(recording, *options):
+    """For each check that does not pass, what it found, or why it was skipped.
+
+    A warning is marked as one, and is given without the explanation that it ends with.
+    """
+
+    def words(finding):
+        message = finding["message"]
+        return message if finding["certain"] else "warn: " + message.partition("; ")[0]
+
+    return {
+        check["name"]: sorted(map(words, check["findings"])) or check["reason"]
+        for check in recording.report(*options)["checks"]
+        if check["verdict"] != "pass"
+    }

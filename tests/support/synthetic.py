@@ -39,10 +39,12 @@ KEYS_AND_VERSIONS = {
 }
 ERRORS = {
     None: 0,
+    "OFFSET_OUT_OF_RANGE": 1,
     "NOT_LEADER_OR_FOLLOWER": 6,
     "COORDINATOR_LOAD_IN_PROGRESS": 14,
     "NOT_COORDINATOR": 16,
     "ILLEGAL_GENERATION": 22,
+    "INCONSISTENT_GROUP_PROTOCOL": 23,
     "UNKNOWN_MEMBER_ID": 25,
     "REBALANCE_IN_PROGRESS": 27,
     "MEMBER_ID_REQUIRED": 79,
@@ -63,7 +65,7 @@ def write(path, events):
 
 
 class Recording:
-    def __init__(self, path=None, tick_ms=1000):
+    def __init__(self, path=None, tick_ms=1000, command="proxy"):
         self.path = path
         self.tick_ms = tick_ms
         self.now_ms = START_MS
@@ -72,13 +74,15 @@ class Recording:
         self.topic_ids = {}
         self.connections, self.correlation_ids, self.fault_ids = map(itertools.count, [1, 1, 1])
         header = {"format": "kafault-recording", "version": 1, "recorder": "0" * 16}
-        self.event("start", **header, options={"command": "proxy", "seed": 1})
+        self.event("start", **header, options={"command": command, "seed": 1})
 
     def event(self, kind, **fields):
         known = {key: value for key, value in fields.items() if value is not None}
         self.events.append({"type": kind, "at_ms": self.now_ms, **known})
 
-    def topic(self, name, partitions, replicas=None):
+    def topic(self, name, partitions, replicas=None, is_new=False):
+        if is_new:
+            self.topic_ids[name] = topic_id(self.now_ms)
         given_id = self.topic_ids.setdefault(name, topic_id(len(self.topic_ids) + 1))
         self.event("topic", name=name, id=given_id, partitions=partitions, replicas=replicas)
 
@@ -306,12 +310,19 @@ class Member:
         if positions and self.connection:
             self.recording.event("fetch", connection=self.connection, positions=positions)
 
+    def read_on(self, partition, offset, **extent):
+        """Its fetches have come to that offset. `extent` may give `end` and `reached`."""
+        position = {"topic": self.group.topic, "partition": partition, "offset": offset, **extent}
+        activity = self.activity() | {"positions": [position]}
+        self.recording.event("progress", connections=[activity])
+
     def stop_fetching(self, partitions=None):
         self.group.stop_fetching({self: self.fetching if partitions is None else set(partitions)})
 
     def activity(self):
         beats = {"heartbeats": 1, "heartbeat_ms": self.recording.now_ms} if self.heartbeats else {}
-        return {"connection": self.connection, "fetches": int(bool(self.fetching)), **beats}
+        fetches = {"fetches": 1, "fetched_bytes": 100} if self.fetching else {}
+        return {"connection": self.connection, **fetches, **beats}
 
 
 class Group:

@@ -16,8 +16,7 @@ static void find_empty_topics(struct kf_check *check, const struct kf_event *eve
 
 TEST(a_check_needs_no_group)
 {
-    static const struct kf_check_kind kind = {"keeps-topics", KF_ALWAYS,
-                                              .on_event = find_empty_topics};
+    static const struct kf_check_kind kind = {"keeps-topics", .on_event = find_empty_topics};
     struct stage *stage = *state;
     struct kf_check *check = &stage->analysis.outcome.checks.all[0];
     check->kind = &kind;

@@ -1,0 +1,100 @@
+"""Recordings of real clients and frameworks get the verdict that their own output showed."""
+
+import gzip
+import json
+
+import pytest
+
+from support.kafault import ROOT, kafault
+
+INCIDENTS = ROOT / "tests/recordings/incidents"
+BROKEN = {
+    "added-partitions": {"all-assigned"},
+    "assignors-disagree": {"gets-in"},
+    "blocked-handler": {"makes-progress"},
+    "commits-stop": {"makes-progress"},
+    "connect-task-failed": {"makes-progress", "max-pause"},
+    "duplicate-instance-id": {"gets-in"},
+    "freeze-pause-hidden": {"max-pause"},
+    "poll-loop": {"makes-progress", "no-storm"},
+    "reactor-freeze-dies": {"rejoins", "max-pause"},
+    "refused-credentials": {"gets-in"},
+    "reset-to-latest": {"no-skips"},
+    "session-loop": {"makes-progress", "no-storm"},
+    "unfenced-transaction": {"commits-owned"},
+}
+QUIET = ["backlog", "broker-restart", "crash", "no-records", "pc-retrying", "reactor-drains"]
+QUIET += ["topic-recreated", "connect-healthy", "flink-healthy"]
+QUIET += sorted(each.name.partition(".")[0] for each in INCIDENTS.glob("*-cured.*"))
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """Without the --strict that many were recorded with."""
+
+    def run(name, *options):
+        first, rest = gzip.decompress((INCIDENTS / f"{name}.jsonl.gz").read_bytes()).split(b"\n", 1)
+        start = json.loads(first)
+        start["options"]["checks"].pop("strict", None)
+        (tmp_path / "it.jsonl").write_bytes(json.dumps(start).encode() + b"\n" + rest)
+        result = kafault("check", tmp_path / "it.jsonl", "--format", "json", *options)
+        return result.returncode, json.loads(result.stdout)
+
+    return run
+
+
+def named(report, *verdicts):
+    return {each["name"] for each in report["checks"] if each["verdict"] in verdicts}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_what_is_broken_fails_by_default(judge, name):
+    status, report = judge(name)
+    assert (status, named(report, "fail")) == (1, BROKEN[name])
+
+
+@pytest.mark.parametrize("name", QUIET)
+def test_what_is_right_has_no_finding(judge, name):
+    status, report = judge(name)
+    assert (status, named(report, "fail", "warn")) == (0, set())
+
+
+@pytest.mark.parametrize(
+    ("name", "check", "hint"),
+    [
+        ("spring-retry-topic", "keeps-fetching", "pause()"),
+        ("connect-own-offsets", "no-skips", "offsets outside Kafka"),
+    ],
+)
+def test_a_warning_says_what_could_explain_it(judge, name, check, hint):
+    status, report = judge(name)
+    assert (status, named(report, "fail", "warn")) == (0, {check})
+    messages = [each["message"] for one in report["checks"] for each in one["findings"]]
+    assert all(hint in each for each in messages)
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [("freeze-pause-hidden", 43), ("blocked-handler", 36), ("broker-restart", 24)],
+)
+def test_the_longest_pause_is_the_applications_own(judge, name, seconds):
+    status, report = judge(name, "--max-pause", "8s")
+    assert (status, report["groups"][0]["totals"]["longest_pause_ms"] // 1000) == (1, seconds)
+
+
+def test_the_stories_of_rebalances(judge):
+    def last(name):
+        return judge(name)[1]["groups"][0]["rebalances"]
+
+    stuck = last("stuck-rebalance")[3]
+    assert (stuck["generation"], round((stuck["end_ms"] - stuck["start_ms"]) / 1000)) == (5, 4)
+    assert last("added-partitions-cured")[2]["cause"]["kind"] == "metadata"
+    assert [each["cause"]["outage"] for each in last("broker-restart")[2:4]] == [True, True]
+    (group,) = judge("assignors-disagree")[1]["groups"]
+    assert (group["protocol"], len(group["members"])) == ("classic-eager", 2)
+    assert len(judge("duplicate-instance-id")[1]["groups"][0]["members"]) == 2
+
+
+def test_a_directory_of_gzipped_pieces_is_one_run():
+    report = json.loads(kafault("report", INCIDENTS / "sidecar-abort", "--format", "json").stdout)
+    assert report["groups"][0]["totals"]["longest_pause_ms"] < 1500
