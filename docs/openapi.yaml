@@ -251,6 +251,8 @@ paths:
                 strict: {type: boolean}
                 check: *names
                 no_check: *names
+                ignore_group: *names
+                ignore_topic: *names
                 max_rebalances: {type: integer, minimum: 0}
                 max_pause: *time
                 settle: *time
@@ -424,6 +426,7 @@ components:
         instance_id: *text
         pid: &number {type: [integer, "null"]}
         software: *text
+        refused: *text
         protocol: {type: string}
         rack: *text
         bypasses: {type: boolean, description: It does not come through this proxy}
@@ -501,6 +504,9 @@ components:
         end_ms: *number
         complete: {type: boolean}
         dry_run: {type: boolean}
+        errors: {type: array}
+        outages: {type: array}
+        throttling: {type: array}
         seed: *number
         undecodable: {type: integer}
         checks: {type: array}
