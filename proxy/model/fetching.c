@@ -313,6 +313,31 @@ static void count_bytes(const struct reader *reader, int64_t bytes)
     *total = kf_saturated_sum(*total, bytes);
 }
 
+static bool reads_for(const struct kf_known_connection *connection, const struct kf_group *group)
+{
+    for (size_t i = 0; i < connection->positions.count; i++) {
+        const struct kf_fetch_position *place = connection->positions.items[i];
+        const struct kf_partition *partition =
+            kf_group_partition(group, place->topic->name, place->index);
+        if (partition && ownership_of(partition, connection->client))
+            return true;
+    }
+    return false;
+}
+
+static void count_work(struct kf_model *model, const struct kf_known_connection *connection,
+                       int64_t bytes)
+{
+    const struct kf_client *client = connection->client;
+    if (bytes > 0 && !client->members.count)
+        model->ungrouped_bytes = kf_saturated_sum(model->ungrouped_bytes, bytes);
+    for (size_t i = 0; bytes > 0 && i < client->groups.count; i++) {
+        struct kf_group *group = client->groups.items[i];
+        if (reads_for(connection, group))
+            group->fetched_bytes = kf_saturated_sum(group->fetched_bytes, bytes);
+    }
+}
+
 static void forget_dropped(struct kf_known_connection *connection)
 {
     size_t kept = 0;
@@ -351,4 +376,5 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
     for (size_t i = 0; activity->fetches > 0 && i < connection->positions.count; i++)
         read_place(&reader, connection->positions.items[i]);
     count_bytes(&reader, activity->fetched_bytes);
+    count_work(model, connection, activity->fetched_bytes);
 }

@@ -276,6 +276,7 @@ struct kf_group {
     size_t partitions_made;
     KF_VEC(struct kf_coordinator) coordinators;
     int64_t local_bytes, remote_bytes; /* fetched from the member's rack, and from others */
+    int64_t fetched_bytes;             /* on connections that read its partitions */
 
     KF_VEC(struct kf_ownership_span) spans;
     KF_VEC(struct kf_stall) stalls; /* that have ended, in that order */

@@ -64,6 +64,7 @@ struct kf_model {
     KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */
 
+    int64_t ungrouped_bytes; /* fetched by clients that are in no group */
     int64_t ticked_ms;
     int64_t launch_ms;     /* when a script last started an instance of the command */
     int64_t ending_signal; /* the latest fault to be armed that sends TERM or KILL */
