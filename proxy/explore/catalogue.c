@@ -23,7 +23,10 @@ enum {
     RUNNING = KF_STEADY | KF_REBALANCING,
 };
 
-/* The errors that a broker gives each request in the ordinary course of things. */
+/*
+ * The errors that a broker gives each request in the ordinary course of things. ILLEGAL_GENERATION
+ * is not among them, since it needs a generation that has really moved on.
+ */
 static const struct {
     int key;
     unsigned phases, protocols; /* 0 is all protocols */
@@ -31,14 +34,8 @@ static const struct {
 } REQUESTS[] = {
     {KF_API_FIND_COORDINATOR, KF_STARTING, 0, {"COORDINATOR_NOT_AVAILABLE"}},
     {KF_API_JOIN_GROUP, JOINING, 0, {COORDINATOR_ERRORS, LOADING}},
-    {KF_API_SYNC_GROUP,
-     JOINING,
-     0,
-     {COORDINATOR_ERRORS, "REBALANCE_IN_PROGRESS", "ILLEGAL_GENERATION"}},
-    {KF_API_HEARTBEAT,
-     KF_STEADY,
-     0,
-     {COORDINATOR_ERRORS, "REBALANCE_IN_PROGRESS", "ILLEGAL_GENERATION"}},
+    {KF_API_SYNC_GROUP, JOINING, 0, {COORDINATOR_ERRORS, "REBALANCE_IN_PROGRESS"}},
+    {KF_API_HEARTBEAT, KF_STEADY, 0, {COORDINATOR_ERRORS, "REBALANCE_IN_PROGRESS"}},
     {KF_API_CONSUMER_GROUP_HEARTBEAT, KF_STARTING | RUNNING, 0, {COORDINATOR_ERRORS, LOADING}},
     {KF_API_SHARE_GROUP_HEARTBEAT, KF_STARTING | RUNNING, 0, {COORDINATOR_ERRORS, LOADING}},
     {KF_API_STREAMS_GROUP_HEARTBEAT, KF_STARTING | RUNNING, 0, {COORDINATOR_ERRORS, LOADING}},
@@ -117,17 +114,20 @@ static void add_network_faults(kf_catalogue *catalogue, struct kf_candidate cand
                      kf_strdup("is always answered a little late"));
 }
 
-static void add_request_faults(kf_catalogue *catalogue, size_t row, enum kf_phase phase)
+static void add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile,
+                               size_t row, enum kf_phase phase)
 {
     const struct kf_api *api = &kf_apis[REQUESTS[row].key];
     bool is_minor = !kf_api_is(api, KF_COORDINATES | KF_PRODUCES);
     struct kf_candidate candidate = {.target = api->name, .phase = phase, .is_minor = is_minor};
     for (size_t i = 0; i < KF_COUNT(REQUESTS[row].errors) && REQUESTS[row].errors[i]; i++) {
         const char *error = REQUESTS[row].errors[i];
+        if (strcmp(error, "UNSTABLE_OFFSET_COMMIT") == 0 && !profile->requires_stable)
+            continue;
         struct kf_candidate refusal = candidate;
         refusal.starts_rebalance =
             api->key == KF_API_HEARTBEAT && strcmp(error, "REBALANCE_IN_PROGRESS") == 0;
-        /* A leader's errors are a partition's, not the whole response's. */
+        /* Leaders move one partition at a time. */
         bool by_partition =
             is_minor && api->key != KF_API_FIND_COORDINATOR && api->key != KF_API_METADATA;
         add_for_call(catalogue, refusal, error,
@@ -175,7 +175,7 @@ kf_catalogue kf_catalogue_for(const struct kf_profile *profile)
             continue;
         for (unsigned phase = KF_STARTING; phase <= KF_REBALANCING; phase <<= 1)
             if (REQUESTS[row].phases & phase)
-                add_request_faults(&catalogue, row, phase);
+                add_request_faults(&catalogue, profile, row, phase);
     }
     add_member_faults(&catalogue, profile);
     return catalogue;

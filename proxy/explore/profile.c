@@ -2,13 +2,17 @@
 
 #include "base/text.h"
 #include "check/verdict.h"
+#include "wire/failure.h"
 
 void kf_profile_on_event(void *context, const struct kf_event *event)
 {
     struct kf_profile *profile = context;
     kf_analysis_on_event(&profile->analysis, event);
-    if (event->type == KF_EVENT_CALL && kf_api_by_key((int)event->call.key))
-        profile->sends[event->call.key] = true;
+    if (event->type != KF_EVENT_CALL || !kf_api_by_key((int)event->call.key))
+        return;
+    const struct kf_message *request = event->call.messages[KF_RECEIVED];
+    profile->sends[event->call.key] = true;
+    profile->requires_stable |= request && kf_request_requires_stable(request);
 }
 
 static void measure_group(struct kf_profile *profile, const struct kf_group *group)

@@ -12,6 +12,7 @@ _Static_assert(KF_CHECK_COUNT < 31, "the bits of `failures` have run out");
 struct kf_profile {
     struct kf_analysis analysis;
     bool sends[KF_API_COUNT];
+    bool requires_stable; /* some OffsetFetch does */
 
     /* Once it has ended. */
     const struct kf_group *group; /* NULL if none became stable */

@@ -3,6 +3,7 @@
 #include "fault/group_filter.h"
 #include "wire/codec.h"
 #include "wire/failure.h"
+#include "wire/share.h"
 
 static void match_rules(struct kf_faults *faults, const struct kf_call_context *context,
                         struct kf_call *call, struct kf_intercept *intercept)
@@ -12,6 +13,12 @@ static void match_rules(struct kf_faults *faults, const struct kf_call_context *
         kf_call_add_fault(call, intercept->match.hits[i].fault->id);
 }
 
+static bool fails_partitions(const struct kf_api *api, const struct kf_fault *fault,
+                             const struct kf_place_filter *filter)
+{
+    return kf_fails_in_part(api, filter) || kf_error_is_for_places(api, fault->rule.error);
+}
+
 /* The broker must not act on what the error is for, and must still see the rest. */
 static void keep_from_broker(const struct kf_decoder *decoder, struct kf_call *call,
                              struct kf_bytes body, struct kf_intercept *intercept)
@@ -19,12 +26,17 @@ static void keep_from_broker(const struct kf_decoder *decoder, struct kf_call *c
     const struct kf_fault *fault = intercept->match.decider;
     struct kf_place_filter filter = kf_fault_place_filter(fault, &decoder->shared->topic_table);
     const struct kf_message *request = call->messages[KF_RECEIVED];
-    bool narrow = kf_fails_in_part(call->api, &filter);
+    bool narrow = fails_partitions(call->api, fault, &filter);
     if (call->key == KF_API_METADATA)
         kf_set_number(kf_get(&kf_call_change(call, KF_FORWARDED)->root, "AllowAutoTopicCreation"),
                       0);
+    /* A broker does not wait for records once a partition has failed. */
+    if (narrow && call->key == KF_API_FETCH)
+        kf_set_number(kf_get(&kf_call_change(call, KF_FORWARDED)->root, "MaxWaitMs"), 0);
+    /* Every request of a session must reach the broker, which counts them. */
     if (kf_api_is(call->api, narrow ? KF_READ_ONLY | KF_FETCHES : KF_READ_ONLY) ||
-        (narrow && kf_places_remove(kf_call_change(call, KF_FORWARDED), &filter))) {
+        (narrow && (kf_places_remove(kf_call_change(call, KF_FORWARDED), &filter) ||
+                    call->key == KF_API_SHARE_ACKNOWLEDGE))) {
         kf_fault_hold(&intercept->overlay, fault);
         return;
     }
@@ -76,6 +88,41 @@ void kf_intercept_request(struct kf_faults *faults, const struct kf_decoder *dec
         keep_from_broker(decoder, call, body, intercept);
 }
 
+struct session_change {
+    struct kf_message *request;
+    const struct kf_place_filter *withheld; /* or NULL */
+};
+
+static void withhold_or_restore(const struct kf_place *place, void *context)
+{
+    const struct session_change *change = context;
+    if (change->withheld && kf_filter_matches_partition(change->withheld, place))
+        kf_share_forget(change->request, place);
+    else
+        kf_places_entry(change->request, place);
+}
+
+void kf_intercept_share_session(const struct kf_decoder *decoder, struct kf_call *call,
+                                const struct kf_intercept *intercept, bool *is_reduced)
+{
+    if (call->key != KF_API_SHARE_FETCH || !call->messages[KF_FORWARDED] ||
+        intercept->is_answered || !(intercept->overlay || *is_reduced))
+        return;
+    struct kf_place_filter filter;
+    struct session_change change = {kf_call_change(call, KF_FORWARDED), NULL};
+    if (intercept->overlay) {
+        filter = kf_fault_place_filter(intercept->overlay, &decoder->shared->topic_table);
+        change.withheld = &filter;
+    }
+    int64_t epoch = kf_get_number(&change.request->root, "ShareSessionEpoch");
+    /* The request that opens a session has no acknowledgements, and cannot forget. */
+    if (epoch == 0 && change.withheld)
+        kf_places_remove(change.request, change.withheld);
+    else if (epoch > 0)
+        kf_fetch_session_visit(&decoder->summary.session, withhold_or_restore, &change);
+    *is_reduced = change.withheld;
+}
+
 struct partition_failure {
     struct kf_call *call;
     struct kf_place_filter filter;
@@ -106,7 +153,7 @@ static void overlay(const struct kf_decoder *decoder, struct kf_call *call,
                 call->stage_ms[KF_FORWARDED] +
                 kf_get_number(&call->messages[KF_RECEIVED]->root, "MaxWaitMs");
     } else if (fault->rule.error && kf_api_is(call->api, KF_FETCHES) &&
-               kf_filter_is_narrow(&filter)) {
+               fails_partitions(call->api, fault, &filter)) {
         struct partition_failure failure = {call, filter, fault->rule.error, SIZE_MAX};
         kf_fetch_session_visit(&decoder->summary.session, fail_fetched_partition, &failure);
     } else if (fault->rule.error) {
@@ -153,7 +200,7 @@ void kf_intercept_prompt_refresh(const struct kf_faults *faults, const struct kf
     if (*changes_seen == faults->rack_changes || !kf_api_is(call->api, KF_FETCHES) || !response ||
         kf_message_error(response))
         return;
-    /* Records that a share consumer never got would stay locked. */
+    /* A partition that holds a share group's records cannot fail. */
     if (call->key == KF_API_SHARE_FETCH && kf_record_bytes(response))
         return;
     struct kf_call_context context = kf_call_context_of(decoder, call, true);

@@ -17,6 +17,12 @@ struct kf_intercept {
 void kf_intercept_request(struct kf_faults *faults, const struct kf_decoder *decoder,
                           struct kf_call *call, struct kf_bytes body,
                           struct kf_intercept *intercept);
+/*
+ * Keeps the partitions that a ShareFetch's fault is for out of the broker's session, and puts them
+ * back afterwards. `*is_reduced` is whether this connection's session lacks some.
+ */
+void kf_intercept_share_session(const struct kf_decoder *decoder, struct kf_call *call,
+                                const struct kf_intercept *intercept, bool *is_reduced);
 /* Applies the request's overlay, and unless `only_overlay`, the rules on responses. */
 void kf_intercept_response(struct kf_faults *faults, const struct kf_decoder *decoder,
                            struct kf_call *call, bool only_overlay, struct kf_intercept *intercept);

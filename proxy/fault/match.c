@@ -8,6 +8,8 @@
 #include "fault/selector.h"
 #include "model/identity.h"
 #include "wire/client_rack.h"
+#include "wire/failure.h"
+#include "wire/share.h"
 
 struct kf_place_filter kf_fault_place_filter(const struct kf_fault *fault,
                                              const struct kf_topic_table *topic_table)
@@ -160,6 +162,45 @@ static bool matches_place(const struct kf_fault *fault, const struct kf_call_con
     return search.found;
 }
 
+/* The calls that a rule must pass over, and why; NULL for any other. */
+static const char *exemption(const struct kf_fault *fault,
+                             const struct kf_call_context *call_context)
+{
+    const struct kf_rule *rule = &fault->rule;
+    if (rule->error == KF_ERR_UNSTABLE_OFFSET_COMMIT &&
+        call_context->api->key == KF_API_OFFSET_FETCH &&
+        !kf_request_requires_stable(call_context->request))
+        return "an OffsetFetch without RequireStable, which no broker answers with "
+               "UNSTABLE_OFFSET_COMMIT";
+    if (!call_context->is_response || !call_context->message || !(rule->error || rule->drop))
+        return NULL;
+    bool loses_connection = rule->drop && rule->drop != KF_DROP_EMPTY;
+    bool is_for_all = loses_connection ||
+                      (rule->error && !kf_error_is_for_places(call_context->api, rule->error) &&
+                       !rule->topic && rule->partition < 0);
+    struct kf_place_filter scope = is_for_all
+                                       ? (struct kf_place_filter){.partition = KF_WHOLE_TOPIC}
+                                       : kf_fault_place_filter(fault, call_context->topic_table);
+    int64_t deliveries = kf_share_deliveries(call_context->message, &scope);
+    if (loses_connection && deliveries > 1)
+        return "a ShareFetch response with records that are being delivered again, lest they run "
+               "out of delivery attempts";
+    if (!loses_connection && deliveries > 0)
+        return "a ShareFetch response with records, which have used up a delivery attempt; "
+               "on=request keeps the broker from handing them out";
+    return NULL;
+}
+
+static bool is_exempt(struct kf_faults *faults, struct kf_fault *fault,
+                      const struct kf_call_context *call_context)
+{
+    const char *why = exemption(fault, call_context);
+    if (why && !fault->warned)
+        kf_bus_note(faults->bus, "fault %" PRId64 " passes over %s", fault->id, why);
+    fault->warned |= why != NULL;
+    return why;
+}
+
 static bool is_due(struct kf_fault *fault)
 {
     const struct kf_rule *rule = &fault->rule;
@@ -189,7 +230,7 @@ static bool fires(struct kf_faults *faults, struct kf_fault *fault,
         return false;
     if (rule->when && !(fault->callbacks && fault->callbacks->when(fault, call_context)))
         return false;
-    if (fault->ended || !is_due(fault))
+    if (fault->ended || is_exempt(faults, fault, call_context) || !is_due(fault))
         return false;
     if (rule->member && kf_selector_is_role(rule->member))
         kf_fault_bind(fault, sender->member);

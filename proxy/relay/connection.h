@@ -110,6 +110,7 @@ struct kf_connection {
     struct kf_outages outages;
     struct kf_flow flows[2]; /* downstream, then upstream */
     int64_t close_delayed_us, rack_changes_seen;
+    bool has_reduced_share_session;
 
     /* Of its end. The first reason given is the one recorded. */
     enum kf_close_reason reason;

@@ -112,6 +112,8 @@ static bool apply_faults(struct kf_connection *connection, struct kf_inflight *i
     if (!kill && !connection->block)
         kf_intercept_request(connection->proxy->faults, &connection->decoder, call, body,
                              &inflight->intercept);
+    kf_intercept_share_session(&connection->decoder, call, &inflight->intercept,
+                               &connection->has_reduced_share_session);
     kf_decoder_note_fetcher(&connection->decoder, call);
     return true;
 }

@@ -17,6 +17,20 @@ static bool names_something(const struct kf_value *value)
     return value->field->role != KF_ROLE_NONE && value->field->role != KF_ROLE_ERROR;
 }
 
+static bool is_among(int16_t code, const int16_t *codes)
+{
+    while (*codes && *codes != code)
+        codes++;
+    return *codes;
+}
+
+#define IS_AMONG(code, ...) is_among(code, (const int16_t[]){__VA_ARGS__, 0})
+
+static bool holds_share_records(const struct kf_value *entry)
+{
+    return kf_length(kf_get(entry, "AcquiredRecords"));
+}
+
 /* Leaves a struct with only its name and the error. */
 static void fail_entry(const struct kf_message *response, struct kf_value *entry, int16_t code)
 {
@@ -24,6 +38,10 @@ static void fail_entry(const struct kf_message *response, struct kf_value *entry
     static const char *const unknown_numbers[] = {
         "BaseOffset", "HighWatermark", "CommittedOffset", "NodeId", "Port", "ProducerEpoch",
     };
+    if (holds_share_records(entry))
+        return;
+    /* A share partition's acknowledgements have a result of their own. */
+    int64_t acknowledged = kf_get_number(entry, "AcknowledgeErrorCode");
     const struct kf_value *before = entry->items;
     kf_set_empty(response, entry);
     for (size_t i = 0; i < entry->field->child_count; i++)
@@ -31,6 +49,12 @@ static void fail_entry(const struct kf_message *response, struct kf_value *entry
             entry->items[i] = before[i];
     for (size_t i = 0; i < KF_COUNT(unknown_numbers); i++)
         kf_set_number(kf_get(entry, unknown_numbers[i]), -1);
+    if (response->api->key == KF_API_SHARE_FETCH ||
+        response->api->key == KF_API_SHARE_ACKNOWLEDGE) {
+        kf_set_number(kf_get(entry, "AcknowledgeErrorCode"), acknowledged);
+        kf_set_number(kf_get(kf_get(entry, "CurrentLeader"), "LeaderId"), -1);
+        kf_set_number(kf_get(kf_get(entry, "CurrentLeader"), "LeaderEpoch"), -1);
+    }
     kf_set_number(kf_get_role(entry, KF_ROLE_ERROR), code);
 }
 
@@ -42,6 +66,15 @@ static void fail_partition_metadata(struct kf_value *entry, int16_t code)
         kf_set_number(kf_get(entry, "LeaderId"), -1);
 }
 
+/* A topic whose leaders are being elected has no error of its own. */
+static bool passes_error_to_partitions(const struct failure *failure, const struct kf_value *topic)
+{
+    return failure->response->api->key == KF_API_METADATA &&
+           kf_length(kf_get(topic, "Partitions")) &&
+           IS_AMONG(failure->code, KF_ERR_LEADER_NOT_AVAILABLE, KF_ERR_LISTENER_NOT_FOUND,
+                    KF_ERR_REPLICA_NOT_AVAILABLE);
+}
+
 static void fail_place(const struct kf_place *place, void *context)
 {
     const struct failure *failure = context;
@@ -49,7 +82,8 @@ static void fail_place(const struct kf_place *place, void *context)
         return;
     if (place->partition == KF_WHOLE_TOPIC) {
         if (failure->scope->partition == KF_WHOLE_TOPIC &&
-            kf_filter_matches_topic(failure->scope, place))
+            kf_filter_matches_topic(failure->scope, place) &&
+            !passes_error_to_partitions(failure, place->entry))
             fail_entry(failure->response, place->entry, failure->code);
     } else if (kf_filter_matches_partition(failure->scope, place)) {
         if (failure->response->api->key == KF_API_METADATA)
@@ -101,11 +135,41 @@ static void fail_groups(const struct failure *failure)
     }
 }
 
-static bool is_fetch_session_error(int16_t code)
+bool kf_error_is_for_places(const struct kf_api *api, int16_t code)
 {
-    return code == KF_ERR_FETCH_SESSION_ID_NOT_FOUND ||
-           code == KF_ERR_INVALID_FETCH_SESSION_EPOCH ||
-           code == KF_ERR_FETCH_SESSION_TOPIC_ID_ERROR;
+    switch (api->key) {
+    case KF_API_FETCH:
+        return !IS_AMONG(code, KF_ERR_FETCH_SESSION_ID_NOT_FOUND,
+                         KF_ERR_INVALID_FETCH_SESSION_EPOCH, KF_ERR_FETCH_SESSION_TOPIC_ID_ERROR);
+    case KF_API_SHARE_FETCH:
+    case KF_API_SHARE_ACKNOWLEDGE:
+        return !IS_AMONG(code, KF_ERR_SHARE_SESSION_NOT_FOUND, KF_ERR_INVALID_SHARE_SESSION_EPOCH,
+                         KF_ERR_SHARE_SESSION_LIMIT_REACHED, KF_ERR_GROUP_AUTHORIZATION_FAILED,
+                         KF_ERR_UNKNOWN_MEMBER_ID, KF_ERR_INVALID_REQUEST,
+                         KF_ERR_UNSUPPORTED_VERSION);
+    case KF_API_METADATA:
+        return code != KF_ERR_REBOOTSTRAP_REQUIRED;
+    case KF_API_OFFSET_FETCH:
+        return IS_AMONG(code, KF_ERR_UNSTABLE_OFFSET_COMMIT, KF_ERR_TOPIC_AUTHORIZATION_FAILED,
+                        KF_ERR_UNKNOWN_TOPIC_OR_PARTITION, KF_ERR_UNKNOWN_TOPIC_ID);
+    default:
+        return false;
+    }
+}
+
+bool kf_request_requires_stable(const struct kf_message *request)
+{
+    return request->api->key == KF_API_OFFSET_FETCH &&
+           kf_get_number(&request->root, "RequireStable") > 0;
+}
+
+/* Only a coordinator that has looked at the member repeats its id. */
+static bool join_error_names_member(int16_t code)
+{
+    return IS_AMONG(code, KF_ERR_UNKNOWN_MEMBER_ID, KF_ERR_FENCED_INSTANCE_ID,
+                    KF_ERR_MEMBER_ID_REQUIRED, KF_ERR_REBALANCE_IN_PROGRESS,
+                    KF_ERR_INCONSISTENT_GROUP_PROTOCOL, KF_ERR_INVALID_GROUP_ID,
+                    KF_ERR_INVALID_SESSION_TIMEOUT);
 }
 
 /* Tells a client which ApiVersions versions to retry with, in the one layout that all can read. */
@@ -143,21 +207,13 @@ static void fail_top_level(struct failure *failure)
     const struct kf_message *request = failure->request;
     struct kf_message *response = failure->response;
     struct kf_value *root = &response->root;
-    if (response->api->key == KF_API_METADATA) {
-        kf_set_number(kf_get_role(root, KF_ROLE_ERROR), failure->code);
-        fail_places(failure);
-        return;
-    }
     fail_entry(response, root, failure->code);
     if (response->api->key == KF_API_JOIN_GROUP) {
-        kf_set_bytes(response, kf_get(root, "MemberId"),
-                     kf_bytes_of(kf_get(&request->root, "MemberId")));
+        if (join_error_names_member(failure->code))
+            kf_set_bytes(response, kf_get(root, "MemberId"),
+                         kf_bytes_of(kf_get(&request->root, "MemberId")));
         if (kf_versions_contain(kf_get(root, "ProtocolName")->field->nullable, response->version))
             kf_set_null(kf_get(root, "ProtocolName"));
-    } else if (response->api->key == KF_API_FETCH && !is_fetch_session_error(failure->code)) {
-        /* Clients without fetch sessions look only at the partitions. */
-        fail_places(failure);
-        kf_set_number(kf_get(root, "SessionId"), kf_get_number(&request->root, "SessionId"));
     } else if (response->api->key == KF_API_ELECT_LEADERS ||
                response->api->key == KF_API_ALTER_PARTITION_REASSIGNMENTS) {
         fail_places(failure);
@@ -172,10 +228,8 @@ static void fail_top_level(struct failure *failure)
 void kf_fail_response(struct kf_message *response, const struct kf_message *request, int16_t code,
                       const struct kf_place_filter *scope)
 {
-    /* No broker gives this for a whole group, and clients retry it only where it belongs. */
-    bool is_partitions_own =
-        response->api->key == KF_API_OFFSET_FETCH && code == KF_ERR_UNSTABLE_OFFSET_COMMIT;
-    bool narrow = is_partitions_own || kf_fails_in_part(response->api, scope);
+    bool narrow =
+        kf_error_is_for_places(response->api, code) || kf_fails_in_part(response->api, scope);
     struct kf_place_filter whole = {scope->group, .partition = KF_WHOLE_TOPIC};
     struct failure failure = {response, narrow ? scope : &whole, code, request};
     if (!narrow && group_results(response))
@@ -233,11 +287,10 @@ bool kf_fails_in_part(const struct kf_api *api, const struct kf_place_filter *sc
 static void remove_records_at(const struct kf_place *place, void *context)
 {
     const struct failure *failure = context;
-    if (!kf_filter_matches_partition(failure->scope, place))
+    if (!kf_filter_matches_partition(failure->scope, place) || holds_share_records(place->entry))
         return;
     kf_set_empty(failure->response, kf_get(place->entry, "Records"));
     kf_set_empty(failure->response, kf_get(place->entry, "AbortedTransactions"));
-    kf_set_empty(failure->response, kf_get(place->entry, "AcquiredRecords"));
 }
 
 void kf_remove_records(struct kf_message *response, const struct kf_place_filter *scope)

@@ -46,9 +46,9 @@ def error_codes(value, path=""):
 
 def expected_places(api, version):
     if api == "Fetch":
-        return ["/Responses/Partitions"] + [""] * (version >= 7)
+        return ["/Responses/Partitions"]
     if api == "Metadata":
-        return ["/Topics"] + [""] * (version >= 13)
+        return ["/Topics"]
     if api == "OffsetFetch":
         return ["/Topics/Partitions" if version < 2 else "" if version < 8 else "/Groups"]
     places = {
@@ -151,7 +151,8 @@ def test_unstable_offsets_are_always_the_partitions_error(proxy, topic, group, s
     through = proxy("-f", f"api=OffsetFetch on={side} error=UNSTABLE_OFFSET_COMMIT")
     with Wire(coordinator_address(through.bootstrap, group)) as wire:
         for version in (7, 9, 10):
-            response = wire.call("OffsetFetch", version, **topic.offset_fetch_fields(group, [0, 3]))
+            fields = topic.offset_fetch_fields(group, [0, 3])
+            response = wire.call("OffsetFetch", version, RequireStable=True, **fields)
             (answer,) = response.get("Groups", [response])
             assert answer["ErrorCode"] == 0
             assert partition_errors(answer["Topics"]) == {0: 88, 3: 88}

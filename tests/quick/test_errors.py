@@ -92,9 +92,9 @@ def expected_errors(api, version):
     if api in ("LeaderAndIsr", "StopReplica"):
         # Only a ZooKeeper controller sends these, and it reads the top level first.
         return [((), CODE)]
-    if api == "JoinGroup":
-        # The coordinator, unlike the class, repeats the member id.
-        return [((("MemberId", sample_request(api, version)["MemberId"]),), CODE)]
+    if api in ("Fetch", "Metadata"):
+        # The classes answer a request that threw; a broker otherwise fails only the places.
+        return [each for each in errors if "Responses" in each[0] or "Topics" in each[0]]
     if api == "DescribeLogDirs" and version < 3:
         # The class has nowhere to put it; a broker fails each directory.
         return [(("Results", ("LogDir", "name-0")), CODE)]
@@ -113,10 +113,11 @@ def test_every_version_of_every_api_fails_as_kafka_would_fail_it(serve, fake, si
     for api, version in kafkas_answers():
         with Wire(through.bootstrap) as wire:
             errors = errors_in(wire.call(api, version, **sample_request(api, version)))
-        if api == "Fetch" and version >= 13:
-            # Besides the top level, for the clients that read only the partitions.
-            assert len(errors) == 5
-            errors = [each for each in errors if "Responses" not in each[0]]
+        if api in ("ShareFetch", "ShareAcknowledge") or (api == "Fetch" and version >= 13):
+            # Their classes know only the top level, which is for errors of the session.
+            assert [code for path, code in errors if "Partitions" in path] == [CODE] * 4
+            assert len(errors) == 4
+            continue
         assert errors
         assert errors == expected_errors(api, version), (api, version)
 

@@ -1,5 +1,6 @@
 /* The order of the search, its shards, and shrinking. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "explore/shrinker.h"
 #include "explore/strategy.h"
@@ -25,6 +26,30 @@ TEST(only_requests_that_the_command_sends_are_struck)
     for (size_t i = 0; i < catalogue.count; i++)
         assert_contains("JoinGroup Heartbeat member", catalogue.items[i].target);
     kf_catalogue_free(&catalogue);
+}
+
+static size_t count_with_error(bool requires_stable, const char *error)
+{
+    struct kf_group group = {.protocol = KF_PROTOCOL_EAGER};
+    struct kf_profile *profile = kf_alloc(sizeof *profile);
+    profile->group = &group;
+    profile->requires_stable = requires_stable;
+    for (int key = 0; key < KF_API_COUNT; key++)
+        profile->sends[key] = true;
+    kf_catalogue catalogue = kf_catalogue_for(profile);
+    size_t count = 0;
+    for (size_t i = 0; i < catalogue.count; i++)
+        count += strcmp(catalogue.items[i].action, error) == 0;
+    kf_catalogue_free(&catalogue);
+    free(profile);
+    return count;
+}
+
+TEST(only_errors_that_a_broker_could_give_are_tried)
+{
+    assert_int_equal(count_with_error(false, "UNSTABLE_OFFSET_COMMIT"), 0);
+    assert_int_equal(count_with_error(true, "UNSTABLE_OFFSET_COMMIT"), 2);
+    assert_int_equal(count_with_error(true, "ILLEGAL_GENERATION"), 0);
 }
 
 TEST(shards_share_out_the_schedules_and_each_tries_single_faults_first)
@@ -83,6 +108,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_requests_that_the_command_sends_are_struck),
+        cmocka_unit_test(only_errors_that_a_broker_could_give_are_tried),
         cmocka_unit_test(shards_share_out_the_schedules_and_each_tries_single_faults_first),
         cmocka_unit_test(a_failure_shrinks_to_the_faults_that_it_needs),
         cmocka_unit_test(a_failure_that_never_recurs_is_not_proven),
