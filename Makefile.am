@@ -39,7 +39,11 @@ nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/act
 	scripts/kafault/replay/member_map.lua scripts/kafault/replay/matcher.lua \
 	scripts/kafault/replay/patch.lua scripts/kafault/replay/sequence.lua \
 	scripts/kafault/replay/steps.lua \
-	scripts/kafault/scenario.lua scripts/chaos.lua \
+	scripts/kafault/scenario.lua scripts/kafault/scenario/choice.lua \
+	scripts/kafault/scenario/commits.lua scripts/kafault/scenario/limits.lua \
+	scripts/kafault/scenario/presence.lua scripts/kafault/scenario/processes.lua \
+	scripts/chaos.lua scripts/crash-after-commit.lua scripts/crash-before-commit.lua \
+	scripts/crash-member.lua scripts/lost-produce-response.lua scripts/scale-out-and-in.lua \
 	scripts/commit-after-revoke.lua scripts/coordinator-outage.lua scripts/delay-heartbeats.lua \
 	scripts/drop-polls.lua scripts/flapping-member.lua scripts/gc-pause.lua scripts/kill-member.lua \
 	scripts/leader-dies-before-sync.lua scripts/lost-commit-response.lua scripts/missed-poll.lua \

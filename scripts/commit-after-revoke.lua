@@ -14,7 +14,7 @@ scenario.needs_commits(group)
 local member_id = victim.member_id
 
 local commit = kf.rule { api = "OffsetCommit", member = victim, hold = true, times = 1 }
-commit:await_hit { within = args.within }
+scenario.await_request(commit, "a commit of " .. victim.name, args, victim)
 kf.log("holding a commit of", victim, "while it is expelled")
 victim:kill { mode = "silence" }
 victim:await_removal { within = args.within }
@@ -27,8 +27,8 @@ local answer = kf.rule { api = "OffsetCommit", on = "response", times = 1, when 
 end }
 commit:remove()
 victim:revive()
-answer:await_hit { within = args.within }
+scenario.await_reaction(answer, "the broker's answer to the late commit", args)
 kf.expect(code ~= 0, "the broker refuses the late commit")
 
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log("the late commit was refused, and", victim, "has rejoined")

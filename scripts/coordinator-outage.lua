@@ -17,7 +17,7 @@ local members, before = scenario.reachable_members(group), group:rebalance_count
 
 kf.log("taking the coordinator away for", args.duration)
 local outage = kf.outage { broker = "coordinator", group = group, member = args.member, duration = args.duration }
-outage:await_hit { within = args.within }
+scenario.await_request(outage, "a connection to the coordinator", args)
 outage:await_end()
 
 scenario.await_recovery(group, members, args)

@@ -22,7 +22,7 @@ kf.log("delaying the heartbeats of", victim, "by", delay)
 -- A commit keeps a session alive too, and a client that gives up on its connection sends one on the next.
 local apis = kf.ms(delay) > session_ms and "heartbeat,OffsetCommit" or "heartbeat"
 local rule = kf.rule { api = apis, member = victim, delay = delay, duration = args.duration }
-rule:await_hit { within = args.within }
+scenario.await_request(rule, "a heartbeat of " .. victim.name, args, victim)
 
 if args.duration then
     rule:await_end()
@@ -33,10 +33,10 @@ elseif kf.ms(delay) > session_ms then
 else
     victim:await_removal { member_id = member_id, within = session_ms + kf.ms(delay) .. "ms", optional = true }
 end
-if victim.member_id ~= member_id and #group:members() > 0 then
-    group:await_stable { within = args.within }
+if victim.member_id ~= member_id then
+    scenario.await_takeover(group, args)
 end
 rule:remove()
 
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log(victim, has_lost_place() and "was expelled, and has rejoined" or "kept its place")

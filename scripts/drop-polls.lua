@@ -38,14 +38,12 @@ else
         kf.sleep(args.duration)
     else
         victim:await_removal { member_id = member_id, within = args.within }
-        if #group:members() > 0 then
-            group:await_stable { within = args.within }
-        end
+        scenario.await_takeover(group, args)
     end
 end
 
 for _, rule in ipairs(rules) do
     rule:remove()
 end
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log(victim, has_lost_place() and "was expelled, and has rejoined" or "kept its place")

@@ -15,7 +15,7 @@ local args = scenario.args {
 local victim, group = scenario.victim(args)
 for flap = 1, args.times do
     kf.log(victim, ("drops out (%d of %d)"):format(flap, args.times))
-    scenario.bounce(victim, args, args.down)
+    victim = scenario.bounce(victim, args, args.down)
     kf.sleep(args.up)
 end
 group:await_fetching { within = args.within }

@@ -17,13 +17,12 @@ kf.log("killing", victim, "(" .. args.mode .. ")")
 local kill = victim:kill { mode = args.mode, duration = args.duration }
 
 if args.duration then
+    scenario.await_request(kill, "a request of " .. victim.name, args, victim)
     kill:await_end()
-    victim:await_return { within = args.within }
+    scenario.await_return(victim, args)
     kf.log(victim, "is in the group again")
 else
     victim:await_removal { within = args.within }
-    if #group:members() > 0 then
-        group:await_stable { within = args.within }
-    end
+    scenario.await_takeover(group, args)
     kf.log("the group has settled without", victim)
 end

@@ -18,7 +18,7 @@ end
 
 local sync = kf.rule { api = "SyncGroup", member = leader, drop = "stall", times = 1 }
 scenario.make_leader_rejoin(group, args)
-sync:await_hit { within = args.within }
+scenario.await_reaction(sync, "the leader's SyncGroup", args, leader)
 kf.log("killing the leader", leader, "before its SyncGroup arrives")
 leader:kill()
 leader:await_removal { within = args.within }
@@ -27,5 +27,5 @@ scenario.await_takeover(group, args)
 kf.sleep(args.duration)
 sync:remove()
 leader:revive()
-leader:await_return { within = args.within }
+scenario.await_return(leader, args)
 kf.log(leader, "has rejoined, and the leader is", group:leader())

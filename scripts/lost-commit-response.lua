@@ -17,7 +17,7 @@ local has_lost_place = scenario.watch_place(victim)
 
 kf.log("losing", args.times, "of the answers to the commits of", victim)
 local loss = kf.rule { api = "OffsetCommit", on = "response", member = victim, drop = "close", times = args.times }
-loss:await_hit { hits = args.times, within = args.within }
+scenario.await_request(loss, "a commit of " .. victim.name, args, victim, args.times)
 
 scenario.await_heartbeat(victim, args)
 kf.log(victim, has_lost_place() and "lost its place, and has rejoined" or "kept its place")

@@ -22,5 +22,5 @@ victim:await_removal { within = args.within }
 
 kf.sleep(args.duration)
 victim:revive()
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log(victim, "polls again, and has rejoined")

@@ -21,8 +21,9 @@ scenario.needs_commits(group)
 for name in args.errors:gmatch "[^,%s]+" do
     kf.log("answering the next OffsetFetch of", victim, "with", name)
     local failure = kf.rule { api = "OffsetFetch", member = victim, error = name, times = 1 }
-    scenario.bounce(victim, args)
-    failure:await_hit { within = args.within }
+    local returned = scenario.bounce(victim, args)
+    scenario.await_request(failure, "an OffsetFetch of " .. victim.name, args, victim)
+    victim = returned
     local fetches = group:await_fetching { within = args.patience, optional = true }
     kf.expect(fetches, ("%s fetches its partitions after %s"):format(victim.name, name))
 end

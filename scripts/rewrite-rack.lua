@@ -4,6 +4,7 @@
 -- and the racks of one of its partitions change. The brokers' own view stays as it is.
 
 local kf = require "kafault"
+local limits = require "kafault.scenario.limits"
 local scenario = require "kafault.scenario"
 
 local args = scenario.group_args {
@@ -13,9 +14,8 @@ local args = scenario.group_args {
 }
 
 -- A group has to form under the true racks first. Other clients need no such wait.
-kf.await_client()
-local has_group = args.group or args.members or kf.group():await_seen { within = "5s", optional = true }
-local group = has_group and scenario.group(args)
+local group = scenario.has_group(args) and scenario.group(args)
+limits.fill_in(args, {})
 local rebalances = group and group:rebalance_count()
 
 local moves = {}
@@ -24,7 +24,7 @@ for index, broker in ipairs(args.broker and { args.broker } or kf.brokers()) do
     moves[index] = kf.rack { broker = broker, rack = args.rack, duration = args.duration }
 end
 for _, move in ipairs(moves) do
-    move:await_hit { within = args.within }
+    scenario.await_request(move, "a response that names the broker's rack", args)
 end
 
 local leader = group and group:leader()

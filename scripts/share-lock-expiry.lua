@@ -10,16 +10,17 @@ local args = scenario.args {
     duration = { type = "time", help = "by default the lock's duration and two seconds" },
 }
 
-local victim, group = scenario.victim(args)
+local victim, group = scenario.victim(args, "share")
 if group.protocol ~= "share" then
     kf.skip("only share groups lock records, and this one's protocol is " .. group.protocol)
 end
 
 local lock_ms
-kf.rule({ api = "ShareFetch", on = "response", member = victim, times = 1, when = function(response)
+local fetch = kf.rule { api = "ShareFetch", on = "response", member = victim, times = 1, when = function(response)
     lock_ms = response.AcquisitionLockTimeoutMs
     return lock_ms > 0
-end }):await_hit { within = args.within }
+end }
+scenario.await_request(fetch, "a fetch of " .. victim.name, args, victim)
 
 local function acknowledges(request)
     for _, topic in ipairs(request.Topics) do
@@ -34,7 +35,7 @@ end
 local held = kf.rule {
     api = "ShareFetch,ShareAcknowledge", member = victim, when = acknowledges, hold = true, times = 1,
 }
-held:await_hit { within = args.within }
+scenario.await_request(held, "an acknowledgement of " .. victim.name, args, victim)
 
 local duration = args.duration or lock_ms + 2000 .. "ms"
 kf.log("holding an acknowledgement of", victim, "for", duration)

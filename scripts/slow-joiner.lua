@@ -32,9 +32,9 @@ local slow = kf.rule { api = "JoinGroup,heartbeat", member = victim, hold = true
     return held and scenario.count_partitions(held) < had
 end }
 other:revive()
-slow:await_hit { within = args.within }
+scenario.await_reaction(slow, victim.name .. " to take part in the rebalance", args, victim)
 kf.log(victim, "is slow by", args.delay)
 kf.sleep(args.delay)
 slow:remove()
-other:await_return { within = args.within }
+scenario.await_return(other, args)
 kf.log("the group has settled")

@@ -20,7 +20,9 @@ if scenario.has_own_process(victim) then
     victim = victim:restart { down = args.duration, within = args.within }
 else
     kf.log("disconnecting the", kind, "member", victim)
-    victim:kill({ duration = args.duration }):await_end()
+    local kill = victim:kill { duration = args.duration }
+    scenario.await_request(kill, "a request of " .. victim.name, args, victim)
+    kill:await_end()
 end
 scenario.await_heartbeat(victim, args)
 group:await_stable { members = size, within = args.within }

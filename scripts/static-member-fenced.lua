@@ -24,7 +24,7 @@ local fence = kf.rule {
         return request.MemberId == member_id
     end,
 }
-fence:await_hit { within = args.within }
+scenario.await_request(fence, "a heartbeat of " .. victim.name, args, victim)
 victim:await_removal { member_id = member_id, within = args.within }
 scenario.await_takeover(group, args)
 kf.log(victim, victim.member_id and "has come back under a new id" or "has stayed out")

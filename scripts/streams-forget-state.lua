@@ -21,7 +21,7 @@ local forget = kf.rule {
     end,
 }
 
-local group = scenario.group(args)
+local group = scenario.group(args, "streams")
 if group.protocol ~= "streams" then
     kf.skip("this needs group.protocol=streams, and the group's protocol is " .. group.protocol)
 end

@@ -20,8 +20,8 @@ local offsets = kf.rule { api = "TxnOffsetCommit", group = group, hold = true, t
     transaction = owner == victim and request.TransactionalId
     return transaction
 end }
-if not offsets:await_hit { within = args.within, optional = true } then
-    kf.skip(victim.name .. " commits no offsets in a transaction")
+if not offsets:await_hit { within = args.request_within, optional = true } then
+    kf.skip(("%s has committed no offsets in a transaction for %s"):format(victim.name, args.request_within))
 end
 
 kf.log("holding the offsets of", transaction, "while", victim, "is expelled")
@@ -35,9 +35,9 @@ local answer = kf.rule { api = "TxnOffsetCommit", on = "response", times = 1, wh
     return call.request.TransactionalId == transaction
 end }
 offsets:remove()
-answer:await_hit { within = args.within }
+scenario.await_reaction(answer, "the broker's answer to the zombie's offsets", args)
 kf.expect(code ~= 0, "the broker refuses the zombie's offsets")
 
 victim:revive()
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log("the zombie's offsets were refused, and", victim, "has rejoined")

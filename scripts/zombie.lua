@@ -21,5 +21,5 @@ scenario.await_takeover(group, args)
 kf.mark(victim, "is a zombie")
 kf.sleep(args.duration)
 cut:remove()
-victim:await_return { within = args.within }
+scenario.await_return(victim, args)
 kf.log(victim, "has heard of its expulsion, and has rejoined")

@@ -93,7 +93,7 @@ function kf.sleep(time) end
 ---Waits until the condition returns something other than nil or false, and returns that.
 ---@generic T
 ---@param condition fun(): T?
----@param options? { what?: string, within?: kafault.Time, optional?: boolean }
+---@param options? { what?: string, describe?: (fun(): string), within?: kafault.Time, optional?: boolean }
 ---@return T
 function kf.await(condition, options) end
 
@@ -120,6 +120,11 @@ function kf.args(declarations) end
 ---@param expectation? string
 ---@return T
 function kf.expect(condition, expectation) end
+
+---Fails the script.
+---@param reason string
+---@return any never
+function kf.fail(reason) end
 
 ---Ends the script as one that has tested nothing, and removes its faults.
 ---@param reason string
@@ -154,6 +159,12 @@ function kf.spawn(body, ...) end
 ---@param id? string Without it, the first group seen.
 ---@return kafault.Group
 function kf.group(id) end
+
+---@return kafault.Group[] groups In the order first seen.
+function kf.groups() end
+
+---@return integer bytes Of the records that clients in no group have fetched.
+function kf.ungrouped_bytes() end
 
 ---@return integer[] numbers Of the instances of the command that are running.
 function kf.instances() end
@@ -210,6 +221,7 @@ function task:is_done() end
 ---@class kafault.Group
 ---@field id string For kf.group(), reading it waits until a group is seen.
 ---@field protocol string? As in the JSON report.
+---@field fetched_bytes integer Of the records that its members have fetched.
 local group = {}
 
 ---@return kafault.Member[] members Those that the coordinator counts, in the order that they first joined.
@@ -226,6 +238,11 @@ function group:leader() end
 ---@param partition integer
 ---@return kafault.Member?
 function group:owner(topic, partition) end
+
+---@param topic string
+---@param partition integer
+---@return integer? offset
+function group:committed(topic, partition) end
 
 ---@return integer? broker
 function group:coordinator() end
@@ -287,12 +304,14 @@ function subscription:cancel() end
 ---@field member_ids string[]
 ---@field partitions kafault.Partition[]
 ---@field session_timeout_ms integer?
+---@field rebalance_timeout_ms integer?
 ---@field pid integer?
 ---@field instance integer? The instance of the command that its process belongs to.
 ---@field has_rack boolean
 ---@field shares_client boolean Other members have its process and client id.
 ---@field bypasses boolean It does not come through the proxy.
 ---@field has_quit boolean Its process has ended, or it left and closed its connections.
+---@field is_connected boolean Its client has a connection open.
 ---@field killed_by integer? The id of the fault that has it killed now.
 local member = {}
 

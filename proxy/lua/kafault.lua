@@ -1,6 +1,7 @@
 -- The module that scripts require. docs/lua.md is its manual, and its types are in packaging/annotations.
 
 local arm = require("kafault.fault").arm
+local groups = require "kafault.group"
 local instance = require "kafault.instance"
 local native = require "kafault.native"
 local problem = require "kafault.problem"
@@ -11,7 +12,8 @@ local wait = require "kafault.wait"
 ---@class kafault
 local kf = {
     args = require("kafault.arguments").declare,
-    group = require "kafault.group",
+    group = groups.named,
+    groups = groups.all,
     spawn = require "kafault.task",
     rule = arm,
     ms = wait.ms,
@@ -63,6 +65,11 @@ function kf.must_name_group()
     return native.needs_group()
 end
 
+---@return integer
+function kf.ungrouped_bytes()
+    return native.seen().ungrouped_bytes
+end
+
 ---@param rack? string
 ---@return integer[]
 function kf.brokers(rack)
@@ -86,17 +93,22 @@ end
 
 ---@generic T
 ---@param condition fun(): T?
----@param options? { what?: string, within?: string, optional?: boolean }
+---@param options? { what?: string, describe?: (fun(): string), within?: string, optional?: boolean }
 ---@return T?
 function kf.await(condition, options)
-    options = wait.options(options, "what")
+    options = wait.options(options, "what", "describe")
     if type(condition) ~= "function" then
         problem.mistake("write kf.await(function() return ... end)")
+    elseif options.describe ~= nil and type(options.describe) ~= "function" then
+        problem.mistake("describe takes a function")
     end
     return wait.till({
         what = tostring(options.what or "a condition to hold"),
         ready = function()
             return (condition())
+        end,
+        state = options.describe and function()
+            return tostring(options.describe())
         end,
     }, options)
 end
@@ -141,6 +153,11 @@ function kf.expect(condition, expectation)
 end
 
 ---@param reason string
+function kf.fail(reason)
+    problem.failure(tostring(reason or "it gave no reason"))
+end
+
+---@param reason string
 function kf.skip(reason)
     problem.skip(tostring(reason or "it gave no reason"))
 end
@@ -170,6 +187,9 @@ end
 
 return setmetatable(kf, {
     __index = function(_, name)
+        if name == "input_topic" then
+            return native.setup().input_topic
+        end
         problem.mistake(native.explain_unknown("function", tostring(name), problem.sorted_keys(kf)))
     end,
 })

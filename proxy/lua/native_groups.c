@@ -38,9 +38,10 @@ static int native_seen(lua_State *lua)
         json_array_append_new(
             brokers, json_pack("{s:I, s:s?}", "id", (json_int_t)broker->id, "rack", broker->rack));
     }
-    return kf_lua_return_json(lua,
-                              json_pack("{s:o, s:o, s:I}", "groups", groups, "brokers", brokers,
-                                        "clients", (json_int_t)analysis->outcome.clients));
+    return kf_lua_return_json(
+        lua, json_pack("{s:o, s:o, s:I, s:I}", "groups", groups, "brokers", brokers, "clients",
+                       (json_int_t)analysis->outcome.clients, "ungrouped_bytes",
+                       (json_int_t)analysis->model.ungrouped_bytes));
 }
 
 static int native_needs_group(lua_State *lua)
@@ -57,9 +58,10 @@ static int native_group(lua_State *lua)
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
     return kf_lua_return_json(
         lua,
-        json_pack("{s:s, s:b, s:I, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
+        json_pack("{s:s, s:b, s:I, s:I, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
                   "rebalancing", group->rebalance != NULL, "size", (json_int_t)group->active.count,
-                  "rebalances", (json_int_t)ended, "forgotten", (json_int_t)group->forgotten));
+                  "rebalances", (json_int_t)ended, "forgotten", (json_int_t)group->forgotten,
+                  "fetched_bytes", (json_int_t)group->fetched_bytes));
 }
 
 /* reaches(group, members, calm_ms): whether it is stable so, and how much calm it still lacks. */
@@ -112,6 +114,16 @@ static const char *active_id(const struct kf_member *member)
     return NULL;
 }
 
+static bool has_quit(const struct kf_member *member)
+{
+    const struct kf_client *client = member->client;
+    if (!client || client->has_ended)
+        return client;
+    /* Of a client with several members, only the connection to the coordinator is this one's. */
+    return kf_member_has_left(member) &&
+           (!client->connections || (client->members.count > 1 && !member->connection));
+}
+
 static int native_member(lua_State *lua)
 {
     const struct kf_member *member = kf_lua_member_at(lua, 1);
@@ -119,9 +131,10 @@ static int native_member(lua_State *lua)
         return 0;
     json_t *json = kf_api_member(member);
     const struct kf_client *client = member->client;
-    bool has_quit =
-        client && (client->has_ended || (kf_member_has_left(member) && !client->connections));
-    json_object_set_new(json, "has_quit", json_boolean(has_quit));
+    json_object_set_new(json, "has_quit", json_boolean(has_quit(member)));
+    json_object_set_new(json, "is_connected", json_boolean(client && client->connections));
+    json_object_set_new(json, "rebalance_timeout_ms",
+                        kf_known_number(member->rebalance_timeout_ms));
     json_object_update_new(
         json, json_pack("{s:s?, s:o, s:b, s:b, s:b}", "member_id", active_id(member),
                         "session_timeout_ms", kf_known_number(member->session_timeout_ms),
@@ -143,6 +156,17 @@ static int native_coordinator(lua_State *lua)
 {
     int64_t broker = kf_coordinator_of(kf_lua_setup(lua)->faults, lua_tostring(lua, 1));
     return kf_lua_return_json(lua, kf_known_number(broker));
+}
+
+/* committed(group, topic, partition) */
+static int native_committed(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    const struct kf_partition *partition =
+        group ? kf_group_partition(group, luaL_checkstring(lua, 2),
+                                   (int32_t)luaL_checkinteger(lua, 3))
+              : NULL;
+    return kf_lua_return_json(lua, kf_known_number(partition ? partition->committed : KF_UNKNOWN));
 }
 
 static int native_watch(lua_State *lua)
@@ -171,6 +195,7 @@ const luaL_Reg kf_lua_group_functions[] = {
     {"member", native_member},
     {"rebalance", native_rebalance},
     {"coordinator", native_coordinator},
+    {"committed", native_committed},
     {"watch", native_watch},
     {"group_events", native_group_events},
     {NULL, NULL},

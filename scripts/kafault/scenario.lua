@@ -1,6 +1,9 @@
 -- What the scenarios share: picking a group and a victim, and the steps that many of them take.
 
+local choice = require "kafault.scenario.choice"
 local kf = require "kafault"
+local limits = require "kafault.scenario.limits"
+local presence = require "kafault.scenario.presence"
 
 local scenario = {}
 
@@ -8,10 +11,10 @@ local scenario = {}
 ---@param own table<string, kafault.Argument>
 ---@return table<string, any>
 function scenario.group_args(own)
-    own.group = { help = "the group; by default the first seen" }
+    own.group = { help = "the group; by default the one that does the work" }
     own.members = { type = "number", help = "start once it is stable with this many members" }
     own.calm = { default = "3s", type = "time", help = "without members, start after this much calm" }
-    own.within = { default = "2m", type = "time", help = "fail if a step takes longer" }
+    own.within = { type = "time", help = "the limit of each wait; by default from the group's timeouts" }
     return kf.args(own)
 end
 
@@ -23,28 +26,40 @@ function scenario.args(own)
     return scenario.group_args(own)
 end
 
----Waits until the group has formed and is reading.
+---Waits until the group has formed and is reading, and fills in the limits of `args`.
 ---@param args table<string, any>
+---@param protocol string? One to prefer.
 ---@return kafault.Group
-function scenario.group(args)
+function scenario.group(args, protocol)
     if not args.group and kf.must_name_group() then
         error("kafault proxy does not guess a group to harm; name one with -a group=ID, or give --only-group", 0)
     end
-    local group = kf.group(args.group)
-    repeat
-        group:await_stable { members = args.members, calm = not args.members and args.calm or nil }
-        -- An application may have paused some partitions for good.
-        group:await_fetching { within = "5s", optional = true }
-    until group:is_stable()
+    local group = choice.await_group(args, protocol)
+    limits.fill_in(args, { group })
+    presence.note_members(group)
     return group
+end
+
+---For a scenario that needs no group: whether one forms soon after the first client comes.
+---@param args table<string, any>
+---@return boolean
+function scenario.has_group(args)
+    local within = args.within or limits.START
+    if not kf.await_client { within = within, optional = true } then
+        kf.skip(("gave up after %s of waiting for a client to come through the proxy"):format(within))
+    end
+    return args.group ~= nil or args.members ~= nil or kf.await(function()
+        return #choice.formed() > 0
+    end, { what = "a group to form", within = "5s", optional = true }) or false
 end
 
 ---By default the victim is the first member that has partitions and comes through the proxy.
 ---@param args table<string, any>
+---@param protocol string? One to prefer.
 ---@return kafault.Member victim
 ---@return kafault.Group group
-function scenario.victim(args)
-    local group = scenario.group(args)
+function scenario.victim(args, protocol)
+    local group = scenario.group(args, protocol)
     if args.member then
         local expectation = ("there is a member %s; %s"):format(args.member, group:describe())
         return kf.expect(group:member(args.member), expectation), group
@@ -55,7 +70,7 @@ function scenario.victim(args)
             victim = member
         end
     end
-    return victim, group
+    return victim or kf.skip(("no member of group %s comes through the proxy"):format(group.id)), group
 end
 
 ---Those that come through the proxy, by name, so that a seed always picks the same one.
@@ -132,9 +147,10 @@ end
 ---@param args table<string, any>
 function scenario.make_leader_rejoin(group, args)
     -- Repeated, as a coordinator would: librdkafka ignores one that meets its own rebalance callback.
-    local rule = kf.rule { api = "Heartbeat", member = group:leader(), error = "REBALANCE_IN_PROGRESS" }
+    local leader = group:leader()
+    local rule = kf.rule { api = "Heartbeat", member = leader, error = "REBALANCE_IN_PROGRESS" }
     local before = group:rebalance_count()
-    kf.await(function()
+    presence.await(leader, function()
         return rule:hits() > 0 and (not group:is_stable() or group:rebalance_count() > before)
     end, { what = "the leader to rejoin", within = args.within })
     rule:remove()
@@ -157,26 +173,78 @@ function scenario.watch_place(member)
     end
 end
 
+---Waits for the request that a fault is for. Without one, the scenario has tested nothing.
+---@param fault kafault.Fault
+---@param what string That request.
+---@param args table<string, any>
+---@param member kafault.Member? Who is to send it.
+---@param hits integer? By default 1.
+function scenario.await_request(fault, what, args, member, hits)
+    local within = args.request_within or args.within
+    for hit = 1, hits or 1 do
+        local has_come = presence.await(member, function()
+            return fault:hits() >= hit
+        end, { what = what, within = within, optional = true })
+        if not has_come then
+            kf.skip(("gave up after %s of waiting for %s"):format(within, what))
+        end
+    end
+end
+
+---Waits for a call that must follow from what the scenario has done.
+---@param fault kafault.Fault
+---@param what string That call.
+---@param args table<string, any>
+---@param member kafault.Member? Who is to make it.
+function scenario.await_reaction(fault, what, args, member)
+    presence.await(member, function()
+        return fault:hits() > 0
+    end, { what = what, within = args.within })
+end
+
 ---After a member's removal, waits until any others have its partitions and read them.
 ---@param group kafault.Group
 ---@param args table<string, any>
 function scenario.await_takeover(group, args)
+    kf.await(function()
+        return #group:members() == 0 or group:await_stable { within = "0s", optional = true }
+    end, {
+        what = ("group %s to be stable"):format(group.id),
+        within = args.within,
+        describe = function()
+            return group:describe()
+        end,
+    })
     if #group:members() > 0 then
-        group:await_stable { within = args.within }
         group:await_fetching { within = "5s", optional = true }
     end
+end
+
+---Waits until the member is in a stable group, or a consumer that its application made in its place.
+---@param member kafault.Member
+---@param args table<string, any>
+---@return kafault.Member returned
+function scenario.await_return(member, args)
+    local returned = presence.await(member, function()
+        return member.group:is_stable() and (presence.replacement(member) or member.member_id and member)
+    end, { what = member.name .. " to be back in a stable group", within = args.within })
+    if returned ~= member then
+        kf.log(returned, "has taken the place of", member)
+    end
+    return returned
 end
 
 ---Evicts the member, and lets it back in, at once or after `down`.
 ---@param victim kafault.Member
 ---@param args table<string, any>
 ---@param down string?
+---@return kafault.Member returned
 function scenario.bounce(victim, args, down)
     victim:kill { mode = "evict" }
     victim:await_removal { within = args.within }
     kf.sleep(down or "0s")
     victim:revive()
-    victim:await_return { within = args.within }
+    return scenario.await_return(victim, args)
 end
 
 ---A rule that is hit once the coordinator takes one of the member's heartbeats.
@@ -199,11 +267,15 @@ end
 ---Waits until its coordinator accepts it: a removal shows only at the member's next request.
 ---@param member kafault.Member
 ---@param args table<string, any>
+---@return kafault.Member returned
 function scenario.await_heartbeat(member, args)
-    local accepted = scenario.accepted_heartbeat(member, {})
-    accepted:await_hit { within = args.within }
+    -- Optional, since it only watches: a member that has quit is no fault that failed to fire.
+    local accepted = scenario.accepted_heartbeat(member, { optional = true })
+    presence.await(member, function()
+        return accepted:hits() > 0 or presence.replacement(member)
+    end, { what = "the coordinator to accept a heartbeat of " .. member.name, within = args.within })
     accepted:remove()
-    member:await_return { within = args.within }
+    return scenario.await_return(member, args)
 end
 
 ---Waits until a group that was cut off is whole again.

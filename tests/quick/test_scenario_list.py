@@ -31,7 +31,7 @@ def test_every_scenario_is_listed_explained_documented_and_played():
     played = {name for test in default_cluster_tests() for name in played_by(test)}
     assert set(listed) - played == set()
     for name in listed:
-        assert "within=2m" in kafault("scenarios", name).stdout
+        assert "\n  within " in kafault("scenarios", name).stdout
         assert f"| `{name}` |" in (ROOT / "docs/scenarios.md").read_text()
         assert f"scripts/{name}.lua" in (ROOT / "Makefile.am").read_text()
     assert "mode=disconnect" in kafault("scenarios", "kill-member").stdout

@@ -52,6 +52,9 @@ local metatable = class("group", Group, {
     protocol = function(self)
         return (native.group(id_of(self)) or {}).protocol
     end,
+    fetched_bytes = function(self)
+        return (native.group(id_of(self)) or {}).fetched_bytes or 0
+    end,
 })
 
 ---The members that the coordinator counts, in the order that they first joined.
@@ -83,6 +86,16 @@ function Group:owner(topic, partition)
         problem.mistake('write group:owner("TOPIC", PARTITION)')
     end
     return self:member(("owner:%s/%d"):format(topic, partition))
+end
+
+---@param topic string
+---@param partition integer
+---@return integer? offset
+function Group:committed(topic, partition)
+    if type(topic) ~= "string" or math.type(partition) ~= "integer" then
+        problem.mistake('write group:committed("TOPIC", PARTITION)')
+    end
+    return native.committed(id_of(self), topic, partition)
 end
 
 ---@return integer? broker
@@ -211,12 +224,26 @@ function metatable.__eq(one, other)
     return getmetatable(one) == getmetatable(other) and id_of(one) == id_of(other)
 end
 
+local groups = {}
+
+---@return kafault.Group[]
+function groups.all()
+    fault.named_groups[""] = true
+    local all = {}
+    for index, id in ipairs(native.seen().groups) do
+        all[index] = setmetatable({ id = id }, metatable)
+    end
+    return all
+end
+
 ---@param id string? Without it, the first group seen.
 ---@return kafault.Group
-return function(id)
+function groups.named(id)
     if id ~= nil and type(id) ~= "string" then
         problem.mistake("a group id is a string, not a " .. type(id))
     end
     fault.named_groups[id or ""] = true
     return setmetatable({ id = id }, metatable)
 end
+
+return groups

@@ -18,11 +18,13 @@ local MODEL_FIELDS = {
     "member_id",
     "member_ids",
     "session_timeout_ms",
+    "rebalance_timeout_ms",
     "partitions",
     "has_rack",
     "shares_client",
     "bypasses",
     "has_quit",
+    "is_connected",
     "killed_by",
 }
 

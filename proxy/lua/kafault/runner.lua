@@ -3,7 +3,7 @@
 
 local arguments = require "kafault.arguments"
 local fault = require "kafault.fault"
-local group_named = require "kafault.group"
+local group_named = require("kafault.group").named
 local kf = require "kafault"
 local member_named = require "kafault.member"
 local native = require "kafault.native"
