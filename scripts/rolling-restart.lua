@@ -24,7 +24,7 @@ for _, member in ipairs(members) do
     elseif not restarted[member.instance] then
         restarted[member.instance] = true
         kf.log("restarting", member)
-        member:restart { signal = args.signal, down = args.down, within = args.within }
+        member:restart { signal = args.signal, down = args.down, within = args.start_within }
     end
     group:await_stable { members = #members, within = args.within }
     group:await_fetching { within = "5s", optional = true }

@@ -17,7 +17,7 @@ local kind = victim.instance_id and "static" or "dynamic"
 
 if scenario.has_own_process(victim) then
     kf.log("restarting the", kind, "member", victim)
-    victim = victim:restart { down = args.duration, within = args.within }
+    victim = victim:restart { down = args.duration, within = args.start_within }
 else
     kf.log("disconnecting the", kind, "member", victim)
     local kill = victim:kill { duration = args.duration }

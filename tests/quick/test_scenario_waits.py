@@ -132,19 +132,27 @@ def test_records_that_are_read_with_no_group_end_it_within_seconds(start):
     assert state_after(application.through, words) == "skipped"
 
 
-def leave_while_awaited(start, within):
+def leave_while_awaited(start, within, last_calls=()):
     application = start(AWAIT_VICTIM, "members=1", f"within={within}")
     wire = application.join("g")
     application.fetch(wire, "g", 0)
     application.through.await_line("chose g")
-    wire.call("LeaveGroup", 2, GroupId="g", MemberId="g")
+    member_id = "g"
+    for api, version, fields in last_calls:
+        member_id = wire.call(api, version, GroupId="g", **fields).get("MemberId")
+    wire.call("LeaveGroup", 2, GroupId="g", MemberId=member_id)
     wire.close()
     application.through.await_line("g has quit: its consumer is closed")
     return application
 
 
-def test_a_victim_that_quits_is_named_and_the_fault_is_not_blamed(start):
-    through = leave_while_awaited(start, "2s").through
+def test_a_victim_that_quits_once_fenced_is_named_and_the_fault_is_not_blamed(start, fake):
+    first_join = fake.answers["JoinGroup"]
+    new_id = {"ErrorCode": 79, "MemberId": "never-used"}
+    fake.answers["JoinGroup"] = lambda ask: first_join(ask) if ask.fields["MemberId"] else new_id
+    fake.answers["Heartbeat"] = lambda _: {"ErrorCode": 25}
+    calls = [("Heartbeat", 2, {"MemberId": "g"}), ("JoinGroup", 4, {"ProtocolType": "consumer"})]
+    through = leave_while_awaited(start, "2s", calls).through
     words = "g has quit: its consumer is closed, and no consumer has taken its place"
     assert state_after(through, words) == "failed"
     assert "never fired" not in through.said

@@ -6,7 +6,7 @@ local limits = require "kafault.scenario.limits"
 -- An application may read a table or its configuration before it joins.
 local UNGROUPED_PATIENCE = "10s"
 -- For the other groups to settle and show their work, once the first has.
-local RIVALS_PATIENCE = "10s"
+local RIVALS_PATIENCE_MS = 10000
 -- Fetches are counted twice a second.
 local COUNTED_AFTER_MS = 1000
 -- How many times as much as any other the working group must have fetched.
@@ -160,6 +160,7 @@ end
 ---@param args table<string, any>
 ---@param protocol string?
 local function await_evidence(args, protocol)
+    local patience = math.min(RIVALS_PATIENCE_MS, kf.ms(args.within or limits.START)) .. "ms"
     local fetching_since_ms
     kf.await(function()
         local rivals = shortlist(args, protocol)
@@ -171,7 +172,7 @@ local function await_evidence(args, protocol)
         local all_fetch = #those(rivals, function(group) return group:is_fetching() end) == #rivals
         fetching_since_ms = all_fetch and (fetching_since_ms or kf.now()) or nil
         return all_fetch and kf.now() - fetching_since_ms >= COUNTED_AFTER_MS and has_clear_lead(rivals)
-    end, { what = "one group to show that it does the work", within = args.within or RIVALS_PATIENCE, optional = true })
+    end, { what = "one group to show that it does the work", within = patience, optional = true })
 end
 
 ---@param args table<string, any>
