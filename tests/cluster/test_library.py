@@ -22,7 +22,7 @@ from support.reports import (
 )
 from support.routes import committed_offset
 from support.streams import start_instance
-from support.topics import Topic, configure_group
+from support.topics import Topic, configure_group, unique
 from support.waiting import PATIENCE, now_ms, until
 
 ASSIGNORS = ("range", "cooperative", "server")
@@ -67,7 +67,7 @@ class Play:
 
 
 @pytest.fixture
-def play(proxy, fleet):
+def play(proxy, fleet, group):
     """Plays a scenario on c0 and c1 to its last line. The first `reading` of them read on."""
 
     def run(
@@ -81,7 +81,8 @@ def play(proxy, fleet):
         warns=(),
         **arguments,
     ):
-        through = proxy("-s", scenario, "--seed", "1", *as_options({"members": 2} | arguments))
+        given = as_options({"group": group, "members": 2} | arguments)
+        through = proxy("-s", scenario, "--seed", "1", *given)
         started = fleet(through.bootstrap, library, assignor=assignor, **dict(options))
         members = [
             started.start(each, {"group.instance.id": each} if static else {})
@@ -374,7 +375,7 @@ def test_zombie_transaction(play, assignor, cluster):
 
 def test_share_lock_expiry(proxy, fleet, cluster, group):
     configure_group(cluster, group, {"share.record.lock.duration.ms": 2000})
-    through = proxy("-s", "share-lock-expiry", "-a", "members=1")
+    through = proxy("-s", "share-lock-expiry", *as_options({"group": group, "members": 1}))
     s0 = fleet(through.bootstrap, "java", "share").start("s0")
     through.await_line("the acknowledgement has gone on")
     until(lambda: any(each["deliveries"] > 1 for each in s0.of_kind("record")), "a redelivery")
@@ -401,13 +402,14 @@ def test_chaos(play, assignor):
 def test_chaos_follows_its_seed(proxy, fleet):
     def strikes(seed):
         arguments = {
+            "group": unique("billing"),
             "members": 2,
             "longest": "20ms",
             "rest": "0s",
             "faults": "slow-fetches,failed-commits",
         }
         through = proxy("-s", "chaos", "--seed", seed, *as_options(arguments))
-        started = fleet(through.bootstrap, "confluent", group=f"{through.pid}")
+        started = fleet(through.bootstrap, "confluent", group=arguments["group"])
         started.start("c0"), started.start("c1")
         until(lambda: through.said.count(" on c") >= 6, "six faults")
         return re.findall(r"chaos: (.* on c\d)", through.said)[:6]
@@ -455,10 +457,10 @@ GENERAL = {
 @pytest.mark.parametrize("role", ["share", "stream"])
 @pytest.mark.parametrize("scenario", GENERAL)
 def test_the_general_scenarios_work_on_share_and_streams_groups(
-    proxy, fleet, tmp_path, role, scenario
+    proxy, fleet, group, tmp_path, role, scenario
 ):
     last_line, arguments = GENERAL[scenario]
-    through = proxy("-s", scenario, *as_options({"members": 2} | arguments))
+    through = proxy("-s", scenario, *as_options({"group": group, "members": 2} | arguments))
     started = fleet(through.bootstrap, "java", role, assignor="server")
     members = [start_instance(started, tmp_path, number) for number in range(2)]
     through.await_line(last_line, 2 * PATIENCE)
