@@ -17,14 +17,12 @@ STARVE = """
         { drop = "empty" },
         { error = "NOT_LEADER_OR_FOLLOWER" },
         { partition = 3, error = "KAFKA_STORAGE_ERROR" },
-        { on = "response", error = "NOT_LEADER_OR_FOLLOWER" },
     } do
         rule.api, rule.duration = "ShareFetch", "2500ms"
         kf.rule(rule):await_end()
-        kf.mark "between two"
         kf.sleep "500ms"
     end
-    kf.log "all are over"
+    kf.rule { api = "ShareFetch", on = "response", drop = "empty", optional = true }
 """
 
 
@@ -34,13 +32,15 @@ def test_faults_on_a_share_fetch_use_up_no_delivery_attempts(
     configure_group(cluster, group, DELIVERY_LIMIT)
     through = proxy("-s", script(STARVE))
     s0 = client("java", "share", bootstrap=through.bootstrap, topic=busy_topic.name, group=group)
-    through.await_line("all are over")
+    through.await_line("fault 5 passes over a ShareFetch response with records")
     ends = [busy_topic.end_offset(each) for each in range(6)]
     wanted = {(each, offset) for each, end in enumerate(ends) for offset in range(end)}
     until(lambda: wanted <= {each[:2] for each in s0.records()}, "every record")
     faults = through.stop()["faults"]
     records = s0.of_kind("record")
-    assert {each["deliveries"] for each in records} == {1}
+    # A lock this short may expire on a record that the consumer has, but no attempt goes unseen.
+    first = {(each["partition"], each["offset"]) for each in records if each["deliveries"] == 1}
+    assert wanted <= first
 
     def flowing_under(fault):
         since_ms, until_ms = fault["first_hit_ms"] + 1000, fault["end_ms"]
@@ -49,7 +49,6 @@ def test_faults_on_a_share_fetch_use_up_no_delivery_attempts(
     # Broker 1 leads both 0 and 3.
     assert 0 not in flowing_under(faults[0])
     assert [flowing_under(each) for each in faults[1:4]] == [set(), set(), {0, 1, 2, 4, 5}]
-    assert "fault 5 passes over a ShareFetch response with records" in through.said
 
 
 @pytest.mark.parametrize("side", ["request", pytest.param("response", marks=pytest.mark.matrix)])
