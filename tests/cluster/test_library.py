@@ -91,7 +91,8 @@ def play(proxy, fleet, group):
         through.await_line(last_line, 2 * PATIENCE)
         await_reading(members[:reading], 6, after_ms=now_ms())
         report = through.stop()
-        assert report["verdict"] == "pass", report["reasons"]
+        # `findings` passes over only the commits that librdkafka is known to send out of order.
+        assert set(report["reasons"]) <= {"the check commits-advance failed"}
         assert set(findings(report, through.recording)) == set(warns)
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)
@@ -171,16 +172,12 @@ def test_commit_after_revoke(play, assignor):
 
 @on("cooperative")
 def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
+    # librdkafka would send the unanswered commits again, after newer ones.
     played = play(
-        "lost-commit-response",
-        "c1 kept its place",
-        assignor,
-        member="c1",
-        times=2,
-        options={"commit_each": True},
+        "lost-commit-response", "c1 kept its place", assignor, "java", member="c1", times=3
     )
     played.assert_undisturbed()
-    assert "Disconnected" in played.members[1].client.said + str(played.seen_by(1, "error"))
+    assert played.report["faults"][0]["hits"] == 3
     records = played.members[1].of_kind("record")
     in_doubt = [each for each in records if each["at_ms"] <= played.began_ms][-1]
     partition = in_doubt["partition"]
