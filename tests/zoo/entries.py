@@ -24,6 +24,7 @@ class Entry:
     replicas: int = 1
     attempts: int = 1
     second_member: bool = False
+    second_topic: bool = False
     quick: bool = False
 
     @property

@@ -14,7 +14,7 @@ from zoo.releases import consumer_command
 
 # Each script lets the run go on for twice the settle time after its trigger.
 SETTLE = ("--settle", "3s")
-OPTIONS = ("--strict", *SETTLE, "--stop-after-script")
+OPTIONS = (*SETTLE, "--stop-after-script")
 
 
 class Run(Kafault):
@@ -33,8 +33,13 @@ class Run(Kafault):
 def habitat(cluster, entry):
     """Gives the consumer's environment."""
     topic = Topic.create(cluster, entry.partitions, entry.replicas)
+    environment = os.environ | {"TOPIC": topic.name, "GROUP": unique("billing")}
+    if entry.second_topic:
+        second = Topic.create(cluster, entry.partitions)
+        second.fill(entry.partitions)
+        environment["SECOND_TOPIC"] = second.name
     with Feeder(topic):
-        yield os.environ | {"TOPIC": topic.name, "GROUP": unique("billing")}
+        yield environment
 
 
 def lone_consumer(entry, release):

@@ -2,5 +2,6 @@
 
 local kf = require "kafault"
 
-kf.group():await_fetching { within = "30s" }
+-- This rule only counts. A script that arms none has tested nothing, and exits 3.
+kf.rule { api = "Fetch", times = 1 }:await_hit { within = "30s" }
 kf.sleep "6s"

@@ -11,8 +11,7 @@ from support.clients import BUILT, DRIVERS, build_once, toolchain
 from zoo.entries import ZOO
 
 
-def install_once(client, release, sources, install):
-    name = f"zoo-{client}-{release}"
+def install_once(name, sources, install):
     directory = BUILT / name
 
     def afresh():
@@ -35,7 +34,7 @@ def with_pip(client, release):
         pip = [sys.executable, "-m", "pip", "install", "--only-binary=:all:"]
         run(client, [*pip, "--target", directory, f"{client}=={release}"])
 
-    directory = install_once(client, release, [], install)
+    directory = install_once(f"zoo-{client}-{release}", [], install)
     # -S hides the release that the other tests use.
     return ["env", f"PYTHONPATH={directory}", sys.executable, "-Su", ZOO / client / "consumer.py"]
 
@@ -46,7 +45,7 @@ def with_npm(client, release):
         run(client, [*npm, f"{client}@{release}"])
 
     toolchain(client, ["npm", "--version"])
-    directory = install_once(client, release, [], install)
+    directory = install_once(f"zoo-{client}-{release}", [], install)
     return ["env", f"NODE_PATH={directory}/node_modules", "node", ZOO / client / "consumer.js"]
 
 
@@ -66,7 +65,7 @@ def with_go(module, client, release):
 
     # This fails too where Go is older than the other tests' clients need.
     toolchain(client, ["go", "list", "-m"], cwd=DRIVERS / "go")
-    return [install_once(client, release, [source], install) / "consumer"]
+    return [install_once(f"zoo-{client}-{release}", [source], install) / "consumer"]
 
 
 def with_maven(client, release):
@@ -78,11 +77,12 @@ def with_maven(client, release):
         lint = ["-Xlint:all,-path,-classfile", "-Werror"]
         run(client, ["javac", *lint, "-cp", jars, "-d", directory, source])
 
-    directory = install_once(client, release, [source], install)
+    directory = install_once(f"zoo-{client}-{release}", [source], install)
     return [find_java(), *QUICK_START_FLAGS, "-cp", f"{directory}:{jars}", "Consumer"]
 
 
 INSTALLERS = {
+    "aiokafka": with_pip,
     "confluent-kafka": with_pip,
     "franz-go": functools.partial(with_go, "github.com/twmb/franz-go"),
     "java": with_maven,

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from zoo.scale_out import SECOND
+from zoo.scale_out import GROWN_PARTITIONS, SECOND
 
 STARVED_MS = 3000
 
@@ -34,6 +34,18 @@ class Output:
 
 def starves(output):
     return all(line.at_ms < output.end_ms - STARVED_MS for line in output.of_first("record"))
+
+
+def stops_committing(output):
+    commits = (line for line in output.lines if line.event == "committed")
+    return not starves(output) and all(each.at_ms < output.end_ms - STARVED_MS for each in commits)
+
+
+def misses_added_partitions(output):
+    counts = [
+        len(each.words) for each in output.lines if each.is_second and each.event == "assigned"
+    ]
+    return 0 < max(counts, default=0) < GROWN_PARTITIONS
 
 
 def loses_partitions(output):

@@ -64,13 +64,13 @@ def test_explore_finds_a_bug_unaided_and_writes_a_script_that_shows_it(
     assert run("run", entry, entry.fixed, *script).wait() == 0
 
 
-def test_explore_sets_aside_what_fails_with_no_fault_and_keeps_to_its_limit(
+def test_explore_goes_on_past_what_fails_with_no_fault_and_keeps_to_its_limit(
     cluster, upstream, tmp_path
 ):
     entry = ENTRY["kafkajs/gone-after-illegal-generation"]
     options = ("--out", tmp_path, "--runs", "2", "--jobs", "2", "--max-rebalances", "0")
     result = explore(cluster, upstream, entry, entry.fixed, *options)
-    assert result.returncode == 0, result.stderr
-    assert "set aside, since it fails with no fault: max-rebalances" in result.stderr
+    assert result.returncode == 1, result.stderr
+    assert "FAILED with no fault: max-rebalances" in result.stderr
     assert "0 failures, and 0 unconfirmed, in 2 schedules" in result.stderr
     assert [each.name for each in tmp_path.iterdir()] == ["no-fault"]

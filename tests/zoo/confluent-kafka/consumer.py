@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 
-from confluent_kafka import Consumer, KafkaException
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 
 def tell(event):
@@ -18,6 +18,14 @@ def tell_commit(error, partitions):
             print("committed", each.partition, each.offset)
 
 
+def on_revoke(consumer, partitions):
+    tell("revoked")(consumer, partitions)
+    # Unlike a bare offset, a record is stored with its leader epoch.
+    while last_stored:
+        consumer.store_offsets(last_stored.popitem()[1])
+
+
+last_stored = {}
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
@@ -33,7 +41,7 @@ consumer = Consumer(settings)
 consumer.subscribe(
     [os.environ["TOPIC"]],
     on_assign=tell("assigned"),
-    on_revoke=tell("revoked"),
+    on_revoke=on_revoke,
     on_lost=tell("lost"),
 )
 while not stopping.is_set():
@@ -44,6 +52,10 @@ while not stopping.is_set():
         print("error", record.error())
         continue
     print("record", record.partition(), record.offset())
+    if settings.get("enable.auto.offset.store") == "false":
+        next_offset = TopicPartition(record.topic(), record.partition(), record.offset() + 1)
+        consumer.store_offsets(offsets=[next_offset])
+        last_stored[record.partition()] = record
     if settings.get("enable.auto.commit") == "false":
         try:
             consumer.commit(record, asynchronous=False)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -15,7 +16,11 @@ import (
 
 type handler struct{}
 
-func (handler) Setup(sarama.ConsumerGroupSession) error   { return nil }
+func (handler) Setup(session sarama.ConsumerGroupSession) error {
+	fmt.Println("assigned", strings.Trim(fmt.Sprint(session.Claims()[os.Getenv("TOPIC")]), "[]"))
+	return nil
+}
+
 func (handler) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 
 func (handler) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
@@ -28,8 +33,13 @@ func (handler) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.Co
 
 func main() {
 	config := sarama.NewConfig()
+	refresh := &config.Metadata.RefreshFrequency
+	flag.DurationVar(refresh, "refresh-every", *refresh, "how often to ask for metadata")
+	flag.Parse()
 	config.Consumer.Group.Heartbeat.Interval = 500 * time.Millisecond
 	config.Consumer.Offsets.Initial = sarama.OffsetOldest
+	// Without it, releases before v1.41 send OffsetCommit v1, which Kafka 4 has dropped.
+	config.Consumer.Offsets.Retention = 7 * 24 * time.Hour
 	brokers := strings.Split(os.Getenv("KAFKA_BOOTSTRAP_SERVERS"), ",")
 	group, err := sarama.NewConsumerGroup(brokers, os.Getenv("GROUP"), config)
 	if err != nil {
