@@ -1,12 +1,14 @@
 AM_CPPFLAGS = -I$(srcdir)/proxy -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
 	-DKF_DATA_DIRECTORY='"$(pkgdatadir)"' \
-	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(ZLIB_CFLAGS) $(LUA_CFLAGS) $(CMOCKA_CFLAGS)
+	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(ZLIB_CFLAGS) $(LUA_CFLAGS) \
+	$(RDKAFKA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
 LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(LUA_LIBS)
 
-bin_PROGRAMS = kafault
+bin_PROGRAMS = kafault kafault-workload
+kafault_workload_LDADD = libkafault.a $(RDKAFKA_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)
 noinst_LIBRARIES = libkafault.a
 nodist_libkafault_a_SOURCES =
 CLEANFILES =

@@ -149,3 +149,12 @@ bool kf_text_to_integer(const char *text, int64_t least, int64_t most, int64_t *
     *number = strtoll(text, &end, 10);
     return end != text && !*end && !errno && *number >= least && *number <= most;
 }
+
+char *kf_text_replace(const char *text, const char *old, const char *new)
+{
+    struct kf_buffer result = {0};
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
+        kf_buffer_printf(&result, "%.*s%s", (int)(at - text), text, new);
+    kf_buffer_puts(&result, text);
+    return kf_buffer_text(&result);
+}

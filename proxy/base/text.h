@@ -22,6 +22,8 @@ size_t kf_text_width(const char *text);
 size_t kf_text_fit(const char *text, size_t columns);
 /* The length of the UTF-8 byte-order mark that the bytes start with, or 0. */
 size_t kf_text_byte_order_mark(const char *text, size_t size);
+/* A copy with `new` in place of each `old`, for the caller to free. */
+char *kf_text_replace(const char *text, const char *old, const char *new);
 /* Cuts spaces from both ends, in place. */
 char *kf_text_trim(char *text);
 KF_MUST_USE bool kf_text_to_integer(const char *text, int64_t least, int64_t most, int64_t *number);

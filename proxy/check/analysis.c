@@ -33,12 +33,15 @@ void kf_analysis_on_event(void *context, const struct kf_event *event)
     kf_model_on_event(&analysis->model, event);
     kf_outcome_on_event(&analysis->outcome, event);
     kf_checks_on_event(&analysis->outcome.checks, event);
+    if (event->type == KF_EVENT_END)
+        kf_analysis_end(analysis);
 }
 
 void kf_analysis_end(struct kf_analysis *analysis)
 {
     connect_parts(analysis);
     kf_checks_end(&analysis->outcome.checks);
+    kf_checks_judge_records(&analysis->outcome.checks, analysis->outcome.start_ms);
 }
 
 void kf_analysis_free(struct kf_analysis *analysis)

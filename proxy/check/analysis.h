@@ -30,4 +30,13 @@ static inline bool kf_rebalance_is_shutdown(const struct kf_analysis *analysis,
     return analysis->outcome.stop_ms && rebalance->start_ms >= analysis->outcome.stop_ms;
 }
 
+/* What a report ends with. */
+static inline const char *kf_caveat(const struct kf_analysis *analysis)
+{
+    return kf_tracker_has_sinks(&analysis->outcome.checks.tracker)
+               ? "A record counts as handled once every sink has shown its id. A pause ends at the "
+                 "next fetch."
+               : KF_SEES_NO_PROCESSING;
+}
+
 #endif

@@ -24,7 +24,8 @@ static struct kf_buffer key_of(const struct kf_finding *finding)
 {
     const char *names[] = {finding->group, finding->member, finding->topic, finding->client};
     struct kf_buffer key = {0};
-    kf_buffer_printf(&key, "%d %" PRId64, finding->partition, finding->events[0].number);
+    kf_buffer_printf(&key, "%d %" PRId64 " %" PRId64, finding->partition, finding->events[0].number,
+                     finding->serial);
     for (size_t i = 0; i < KF_COUNT(names); i++)
         kf_buffer_add(&key, names[i] ? names[i] : "", names[i] ? strlen(names[i]) + 1 : 1);
     return key;

@@ -4,6 +4,7 @@
 
 #include "base/duration.h"
 #include "check/grace.h"
+#include "records/tracker.h"
 
 #define KF_IN(protocol) (1U << KF_PROTOCOL_##protocol)
 enum {
@@ -28,6 +29,9 @@ struct kf_check_kind {
      * one. */
     void (*inspect_run)(struct kf_check *check);
     void (*on_event)(struct kf_check *check, const struct kf_event *event);
+    /* For a check of the records, which is there only with a sink. It is called once they are
+     * tallied. */
+    void (*judge_records)(struct kf_check *check);
     const char
         *limit_key; /* of a budget, in a recording's options; it is there only if that is given */
 };
@@ -46,6 +50,7 @@ struct kf_finding {
      * Static. */
     const char *doubt;
     const void *subject;           /* for kf_check_doubt; only ever compared */
+    int64_t serial;                /* tells apart findings that have all else in common */
     int64_t skipped, skipped_from; /* records that were passed over, or 0 */
 };
 
@@ -56,6 +61,7 @@ struct kf_check {
     int64_t settle_ms, limit;
     const struct kf_check_options *options;
     const json_t *groups; /* patterns of those to judge, or NULL for all */
+    const struct kf_tracker *tracker;
     bool is_on, is_strict, is_required;
     int64_t since_ms; /* what began earlier is not counted against a budget */
     bool is_final;    /* the run is ending */

@@ -1,6 +1,7 @@
 #include "check/checks.h"
 
 #include "model/pattern.h"
+#include "records/tally.h"
 
 /* Trouble that never ends keeps a check open for ever, so the wait for it has a limit. */
 enum { LONGEST_BACKOFF_MS = 30000, LONGEST_REBALANCE_MS = 360000 };
@@ -11,6 +12,7 @@ static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_m
     struct kf_check_options base = kf_check_options_from_json(recorded);
     kf_check_options_inherit(options, &base);
     checks->have_begun = true;
+    checks->tracker.groups = checks->groups;
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         bool is_required = options->choices[i] == KF_CHECK_REQUIRED;
         checks->all[i] = (struct kf_check){
@@ -21,6 +23,7 @@ static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_m
             options->limits[i].is_given ? options->limits[i].value : KF_UNKNOWN,
             options,
             checks->groups,
+            &checks->tracker,
             .is_on = options->choices[i] != KF_CHECK_OFF,
             .is_strict = options->strict || is_required,
             .is_required = is_required,
@@ -38,6 +41,7 @@ static bool applies(const struct kf_check *check, const struct kf_group *group)
 
 void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observation *observation)
 {
+    kf_tracker_on_observation(&checks->tracker, observation);
     if (!checks->have_begun || checks->have_ended ||
         !kf_patterns_match(checks->groups, observation->group->id))
         return;
@@ -120,10 +124,22 @@ void kf_checks_end(struct kf_checks *checks)
     }
 }
 
+void kf_checks_judge_records(struct kf_checks *checks, int64_t start_ms)
+{
+    if (checks->tracker.is_judged)
+        return;
+    kf_tracker_tally(&checks->tracker, checks->model, start_ms);
+    for (struct kf_check *check = checks->all;
+         checks->tracker.is_judged && check < checks->all + KF_CHECK_COUNT; check++)
+        if (check->kind->judge_records && check->is_on)
+            check->kind->judge_records(check);
+}
+
 void kf_checks_on_event(struct kf_checks *checks, const struct kf_event *event)
 {
     if (event->type == KF_EVENT_START && !checks->have_begun)
         begin(checks, json_object_get(event->start.options, "checks"), event->at_ms);
+    kf_tracker_on_event(&checks->tracker, checks->model, event);
     if (!checks->have_begun || checks->have_ended)
         return;
     for (struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT; check++)
@@ -142,12 +158,15 @@ void kf_checks_free(struct kf_checks *checks)
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         kf_check_free(&checks->all[i]);
     kf_check_options_free(&checks->options);
+    kf_tracker_free(&checks->tracker);
 }
 
 bool kf_check_is_listed(const struct kf_check *check)
 {
-    return check->kind &&
-           (!check->kind->limit_key || check->limit != KF_UNKNOWN || check->is_required);
+    if (!check->kind || check->is_required)
+        return check->kind;
+    return check->kind->judge_records ? kf_tracker_has_sinks(check->tracker)
+                                      : !check->kind->limit_key || check->limit != KF_UNKNOWN;
 }
 
 const char *kf_check_skip_reason(const struct kf_check *check)
@@ -158,6 +177,9 @@ const char *kf_check_skip_reason(const struct kf_check *check)
         return "it was turned off";
     if (check->skip_reason)
         return check->skip_reason;
+    if (!check->has_applied && check->kind->judge_records)
+        return kf_tracker_has_sinks(check->tracker) ? "the records are judged when the run ends"
+                                                    : "it needs a --sink";
     if (!check->has_applied)
         return check->kind->protocols ? "no consumer group came through the proxy"
                                       : "nothing that it is about came through the proxy";

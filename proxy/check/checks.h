@@ -13,6 +13,7 @@ struct kf_checks {
     struct kf_check_options options; /* what they leave open comes from the start event */
     const json_t *groups;            /* patterns of the groups to judge, or NULL for all */
     struct kf_check all[KF_CHECK_COUNT];
+    struct kf_tracker tracker;
     bool have_begun, have_ended;
     int64_t inspected_ms;
 };
@@ -24,9 +25,12 @@ void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observat
 bool kf_checks_are_pending(const struct kf_checks *checks, int64_t since_ms, int64_t now_ms);
 /* Nothing from here on is judged. Repeatable. */
 void kf_checks_end(struct kf_checks *checks);
+/* The records are judged later, once the command has ended and the sinks have been read.
+ * Repeatable. */
+void kf_checks_judge_records(struct kf_checks *checks, int64_t start_ms);
 void kf_checks_free(struct kf_checks *checks);
 
-/* False for a budget that was not given. */
+/* False for a budget that was not given, and for a check of records with no sink. */
 bool kf_check_is_listed(const struct kf_check *check);
 enum kf_check_verdict kf_check_verdict(const struct kf_check *check);
 const char *kf_check_verdict_name(enum kf_check_verdict verdict);

@@ -5,24 +5,27 @@
 #include "base/error.h"
 #include "check/check.h"
 
-/* Each is defined in the file of its name. */
-#define KF_CHECKS(X)      \
-    X(single_owner)       \
-    X(converges)          \
-    X(all_assigned)       \
-    X(rejoins)            \
-    X(keeps_heartbeating) \
-    X(keeps_fetching)     \
-    X(stops_fetching)     \
-    X(no_skips)           \
-    X(no_rewinds)         \
-    X(commits_owned)      \
-    X(commits_advance)    \
-    X(keeps_membership)   \
-    X(no_storm)           \
-    X(makes_progress)     \
-    X(gets_in)            \
-    X(max_rebalances)     \
+/* Each is defined in the file of its name, and the first three in records.c. */
+#define KF_CHECKS(X)        \
+    X(no_loss)              \
+    X(no_duplicates)        \
+    X(commits_after_output) \
+    X(single_owner)         \
+    X(converges)            \
+    X(all_assigned)         \
+    X(rejoins)              \
+    X(keeps_heartbeating)   \
+    X(keeps_fetching)       \
+    X(stops_fetching)       \
+    X(no_skips)             \
+    X(no_rewinds)           \
+    X(commits_owned)        \
+    X(commits_advance)      \
+    X(keeps_membership)     \
+    X(no_storm)             \
+    X(makes_progress)       \
+    X(gets_in)              \
+    X(max_rebalances)       \
     X(max_pause)
 
 #define KF_DECLARE_CHECK(name) extern const struct kf_check_kind kf_check_##name;

@@ -36,7 +36,8 @@ static void judge_script(const struct kf_outcome *outcome, struct kf_verdict *ve
 /* A job may have been about to finish anyway, and a test suite arms its own faults over HTTP. */
 static bool has_quit_at_fault(const struct kf_outcome *outcome)
 {
-    bool must_run_on = json_is_true(json_object_get(outcome->options, "stop_after_script"));
+    bool must_run_on = json_is_true(json_object_get(outcome->options, "stop_after_script")) ||
+                       json_object_get(outcome->options, "for_ms");
     return outcome->impact.quit_fault &&
            !json_is_true(json_object_get(outcome->options, "control")) &&
            (must_run_on ||
@@ -80,7 +81,9 @@ static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *ve
             add_reason(verdict, KF_EXIT_FAILED, KF_ABOUT_CHECKS,
                        kf_format("the check %s failed", checks[i].kind->name));
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-        if (checks[i].is_required && kf_check_verdict(&checks[i]) == KF_CHECK_IS_SKIPPED)
+        if ((checks[i].is_required ||
+             (i == KF_CHECK_no_loss && checks[i].is_on && kf_check_is_listed(&checks[i]))) &&
+            kf_check_verdict(&checks[i]) == KF_CHECK_IS_SKIPPED)
             add_reason(verdict, KF_EXIT_UNTESTED, KF_ABOUT_CHECKS,
                        kf_format("the check %s was skipped: %s", checks[i].kind->name,
                                  kf_check_skip_reason(&checks[i])));
@@ -124,7 +127,7 @@ static char *why_untested(const struct kf_outcome *outcome)
     if (is_idle && outcome->faults.count)
         return kf_strdup("none of the script's faults fired; let it run longer, or aim them at "
                          "calls that the application makes");
-    if (is_idle && outcome->script_armed_nothing)
+    if (is_idle && outcome->script_armed_nothing && !kf_tracker_has_sinks(&outcome->checks.tracker))
         return kf_strdup(
             "the script armed no fault; give it one, or leave out --script to run without faults");
     if (impact->hits && !kf_impact_met_client(impact) &&

@@ -7,11 +7,13 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "cli/command_config.h"
 #include "cli/net_options.h"
 #include "cli/option_table.h"
 #include "cli/option_values.h"
 #include "event/event.h"
 #include "wire/frame.h"
+#include "workload/spec.h"
 
 enum {
     HELP_COLUMN = 40,
@@ -164,7 +166,9 @@ static bool check_server(struct kf_options *options, struct kf_error *error)
         return KF_FAIL(error, "name a recording, as in: kafault replay run.jsonl -b HOST -- ./app");
     if (options->replay.emit)
         return true;
-    if (!check_control(options, error))
+    if (!check_control(options, error) ||
+        (options->workload && !kf_spec_check(options->workload, error)) ||
+        (options->command_config && !kf_apply_command_config(options, error)))
         return false;
     if (!options->net.bootstrap.count && !options->local_brokers)
         return KF_FAIL(

@@ -199,5 +199,6 @@ void kf_summary_close(struct kf_activity_summaries *summaries, struct kf_activit
 void kf_summaries_free(struct kf_activity_summaries *summaries)
 {
     free(summaries->pending.items);
+    free(summaries->watchers.items);
     kf_topic_table_free(&summaries->topic_table);
 }

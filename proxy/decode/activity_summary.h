@@ -3,6 +3,7 @@
 #define KF_DECODE_ACTIVITY_SUMMARY_H
 
 #include "decode/fetch_session.h"
+#include "decode/record_watch.h"
 
 enum { KF_CLIENT_SLOTS = 1024 };
 
@@ -23,6 +24,7 @@ struct kf_activity_summaries {
     int64_t due_ms; /* of the next flush, if the caller flushes by a timer; else 0 */
     struct kf_topic_table topic_table;
     KF_VEC(struct kf_activity_summary *) pending;
+    KF_VEC(struct kf_record_watcher) watchers;
     /* Counted by a hash of the client: a collision costs only one needless fetch event. */
     uint32_t assignments[KF_CLIENT_SLOTS];
 };

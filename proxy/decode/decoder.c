@@ -196,6 +196,9 @@ void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *
 {
     const struct kf_message *request = call->messages[KF_RECEIVED];
     const struct kf_message *response = call->messages[KF_ANSWERED];
+    for (size_t i = 0; i < decoder->shared->watchers.count; i++)
+        kf_record_watcher_tell(&decoder->shared->watchers.items[i], &decoder->shared->topic_table,
+                               call);
     if (!request || !response || request->api != response->api)
         return;
     if (call->key == KF_API_METADATA)

@@ -18,6 +18,8 @@ static const char **free_text_of(struct kf_event *event)
         return &event->note.text;
     case KF_EVENT_SCRIPT:
         return &event->script.message;
+    case KF_EVENT_WORKLOAD_END:
+        return &event->workload.problem;
     case KF_EVENT_END:
         return &event->end.failure;
     default:

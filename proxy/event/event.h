@@ -37,6 +37,11 @@ enum kf_event_type {
     KF_EVENT_STOP,   /* kafault begins to end the run */
     KF_EVENT_LAUNCH, /* a script starts an instance of the command */
     KF_EVENT_EXIT,
+    KF_EVENT_WORKLOAD, /* kafault begins to follow the records of a topic */
+    KF_EVENT_INPUT,
+    KF_EVENT_OUTPUT,
+    KF_EVENT_ACKNOWLEDGED, /* by a share consumer, for good */
+    KF_EVENT_WORKLOAD_END,
     KF_EVENT_END,
     KF_EVENT_TYPES,
 };
@@ -84,6 +89,19 @@ struct kf_activity {
     int64_t other_calls;
     int64_t throttled_ms;     /* for which a quota made its fetches and produces wait */
     struct kf_list positions; /* of kf_position; those that changed */
+};
+
+/* Records of the input topic, at consecutive offsets. */
+struct kf_offset_range {
+    int64_t partition, offset, count;
+    int64_t sink; /* that showed them, as an index into the workload's */
+    int64_t
+        at_ms; /* before which their output was not safe, or when they were acknowledged; or 0 */
+};
+
+struct kf_sink_name {
+    const char *name;
+    int64_t is_dead_letter; /* 1 or 0 */
 };
 
 struct kf_event {
@@ -160,6 +178,17 @@ struct kf_event {
             int64_t id;     /* 0 for the one of --script */
             int64_t faults; /* how many the run had armed by then */
         } script;
+        /* For the five events of a workload. */
+        struct {
+            int64_t scope; /* 0 for the run's own */
+            const char *topic, *guarantee;
+            int64_t partitions;
+            int64_t is_source;     /* 1 if the user's own producer writes the input */
+            struct kf_list sinks;  /* of kf_sink_name */
+            struct kf_list ranges; /* of kf_offset_range */
+            const char *problem;   /* at the end: why the sinks may not tell the whole truth */
+            int64_t was_killed;    /* at the end: 1 if kafault had to KILL the command */
+        } workload;
         /* Also for a launch, which has only the instance. */
         struct {
             int64_t instance, status, signal;

@@ -151,6 +151,7 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
     if (place->active && (place->offset != ownership->offset || place->end <= place->offset))
         kf_pause_end(partition, ownership, NULL, reader->event_ref);
     note_fetch(reader, ownership);
+    partition->has_advanced |= ownership->offset >= 0 && place->offset > ownership->offset;
     ownership->offset = place->offset;
     partition->position = KF_MAX(place->offset, reader->is_exact ? KF_UNKNOWN : place->reached);
     if (place->active && reader->served)

@@ -212,6 +212,7 @@ struct kf_partition {
     int64_t commits_in_a_row; /* that moved the offset on, with no rebalance between them */
     int64_t position;         /* that its last reader has reached, or KF_UNKNOWN */
     int64_t end;              /* after its last record, when it was last fetched; or KF_UNKNOWN */
+    bool has_advanced;        /* an owner has read some record of it */
     bool was_deleted;         /* with its topic, and no reader has started over since */
     struct kf_restarts restarts;
     enum kf_served served;

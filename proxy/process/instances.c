@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "process/process_tree.h"
@@ -67,7 +68,16 @@ static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, instance);
     setenv(INSTANCE_VARIABLE, number, true);
-    pid_t pid = kf_spawn(&(struct kf_spawn){instances->arguments.items}, error);
+    kf_names arguments = {0};
+    for (size_t i = 0; i < instances->arguments.count; i++)
+        KF_PUSH(&arguments, kf_text_replace(instances->arguments.items[i], "{instance}", number));
+    KF_PUSH(&arguments, NULL);
+    int output = instances->open_stdout ? instances->open_stdout(instances->context, error) : 0;
+    pid_t pid =
+        output < 0 ? -1 : kf_spawn(&(struct kf_spawn){arguments.items, .output = output}, error);
+    if (output > 0)
+        close(output);
+    kf_names_free(&arguments);
     unsetenv(INSTANCE_VARIABLE);
     if (pid < 0)
         return false;
@@ -87,26 +97,17 @@ static bool start(struct kf_processes *self, int64_t instance, struct kf_error *
     return true;
 }
 
-/* The caller frees the result. */
-static char *with_bootstrap(const char *argument, const char *bootstrap)
-{
-    static const char placeholder[] = "{bootstrap}";
-    struct kf_buffer result = {0};
-    for (const char *at; (at = strstr(argument, placeholder)); argument = at + strlen(placeholder))
-        kf_buffer_printf(&result, "%.*s%s", (int)(at - argument), argument, bootstrap);
-    kf_buffer_puts(&result, argument);
-    return kf_buffer_text(&result);
-}
-
 bool kf_instances_start(struct kf_instances *instances, char *const *command, int64_t count,
-                        const char *bootstrap, const struct kf_event_bus *bus,
-                        struct kf_error *error)
+                        const char *bootstrap, const char *token, struct kf_error *error)
 {
-    *instances =
-        (struct kf_instances){{instance_of, send_signal, count_of, is_running, start}, bus};
-    for (; *command; command++)
-        KF_PUSH(&instances->arguments, with_bootstrap(*command, bootstrap));
-    KF_PUSH(&instances->arguments, NULL);
+    instances->processes =
+        (struct kf_processes){instance_of, send_signal, count_of, is_running, start};
+    for (; *command; command++) {
+        char *with_bootstrap = kf_text_replace(*command, "{bootstrap}", bootstrap);
+        KF_PUSH(&instances->arguments, kf_text_replace(with_bootstrap, "{run}", token));
+        free(with_bootstrap);
+    }
+    setenv("KAFAULT_RUN", token, true);
     setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     for (int64_t instance = 0; instance < count; instance++)

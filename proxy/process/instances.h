@@ -14,10 +14,12 @@ struct kf_instance {
     int signal_to_descendant; /* that a fault sent to end one of its descendants, or 0 */
 };
 
-/* Zeroed is none. */
+/* Set `bus`, and `open_stdout` with its context if need be; zero the rest. */
 struct kf_instances {
     struct kf_processes processes; /* first, so that its functions can find the rest */
     const struct kf_event_bus *bus;
+    int (*open_stdout)(void *context, struct kf_error *error); /* NULL leaves them kafault's own */
+    void *context;
     kf_names arguments;
     KF_VEC(struct kf_instance) all;
     size_t running;
@@ -26,8 +28,8 @@ struct kf_instances {
 
 /* `command` ends with a NULL. On failure, those that did start keep running. */
 KF_MUST_USE bool kf_instances_start(struct kf_instances *instances, char *const *command,
-                                    int64_t count, const char *bootstrap,
-                                    const struct kf_event_bus *bus, struct kf_error *error);
+                                    int64_t count, const char *bootstrap, const char *token,
+                                    struct kf_error *error);
 /* NULL for any other process. */
 struct kf_instance *kf_instance_with_pid(const struct kf_instances *instances, pid_t pid);
 /* Takes any child that was waited for. `stopping` tells that kafault is ending them all. */

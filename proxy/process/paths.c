@@ -1,6 +1,5 @@
 #include "process/paths.h"
 
-#include <sys/wait.h>
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
@@ -8,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/nearest.h"
@@ -67,7 +67,8 @@ static bool is_on_path(const char *name)
 bool kf_check_program(const char *name, struct kf_error *error)
 {
     if (!strchr(name, '/'))
-        return is_on_path(name) || KF_FAIL(error, "cannot run %s: command not found%s", name, cure_for_command(name));
+        return is_on_path(name) ||
+               KF_FAIL(error, "cannot run %s: command not found%s", name, cure_for_command(name));
     if (is_runnable(name))
         return check_interpreter(name, error);
     const char *cause = is_directory(name) ? "it is a directory" : strerror(errno);
@@ -81,21 +82,28 @@ void kf_paths_set_program(const char *name)
     own_name = name;
 }
 
+char *kf_program_beside(const char *name)
+{
+    char *own_path = realpath("/proc/self/exe", NULL);
+    if (!own_path)
+        own_path = realpath(own_name, NULL);
+    char *path = own_path ? kf_format("%s/%s", dirname(own_path), name) : kf_strdup(name);
+    free(own_path);
+    return path;
+}
+
 char *kf_data_path(const char *relative)
 {
     static const char *const beside_program[] = {"share/kafault", "../share/kafault"};
-    char *own_path = realpath("/proc/self/exe", NULL);
- if (!own_path)
- own_path = realpath(own_name, NULL);
-    const char *own_directory = dirname(own_path);
+    char *own_directory = kf_program_beside("");
     char *path = NULL;
-    for (size_t i = 0; own_path && !path && i < KF_COUNT(beside_program); i++) {
-        char *directory = kf_format("%s/%s", own_directory, beside_program[i]);
+    for (size_t i = 0; !path && i < KF_COUNT(beside_program); i++) {
+        char *directory = kf_format("%s%s", own_directory, beside_program[i]);
         if (is_directory(directory))
             path = kf_format("%s/%s", directory, relative);
         free(directory);
     }
-    free(own_path);
+    free(own_directory);
     return path ? path : kf_format("%s/%s", KF_DATA_DIRECTORY, relative);
 }
 

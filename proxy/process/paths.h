@@ -18,4 +18,7 @@ char *kf_find_script(const char *name, struct kf_error *error);
 kf_names kf_scenario_names(void);
 void kf_names_free(kf_names *names);
 
+/* The path of a program that is installed in kafault's own directory. The caller frees it. */
+char *kf_program_beside(const char *name);
+
 #endif

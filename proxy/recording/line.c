@@ -44,6 +44,19 @@ static const struct column ACTIVITY_COLUMNS[] = {
     {0},
 };
 
+#define RANGE(field) offsetof(struct kf_offset_range, field)
+static const struct column RANGE_COLUMNS[] = {
+    {"partition", NUMBER, RANGE(partition)}, {"offset", NUMBER, RANGE(offset)},
+    {"count", COUNT, RANGE(count)},          {"sink", COUNT, RANGE(sink)},
+    {"at_ms", COUNT, RANGE(at_ms)},          {0},
+};
+
+static const struct column SINK_COLUMNS[] = {
+    {"name", TEXT, offsetof(struct kf_sink_name, name)},
+    {"dead_letter", COUNT, offsetof(struct kf_sink_name, is_dead_letter)},
+    {0},
+};
+
 #define AT(field) offsetof(struct kf_event, field)
 static const struct column COMMON_COLUMNS[] = {
     {"at_ms", NUMBER, AT(at_ms)},
@@ -59,6 +72,8 @@ static const struct column COMMON_COLUMNS[] = {
     {"id", NUMBER, AT(fault.id)}, {"action", TEXT, AT(fault.action)}, \
     {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}, \
     {"member_id", TEXT, AT(fault.member_id)}
+#define RANGES {"scope", COUNT, AT(workload.scope)}, \
+    {"ranges", LIST, AT(workload.ranges), RANGE_COLUMNS, sizeof(struct kf_offset_range)}
 #define POSITIONS(key, field) {key, LIST, AT(field), POSITION_COLUMNS, sizeof(struct kf_position)}
 
 static const struct {
@@ -124,6 +139,17 @@ static const struct {
     [KF_EVENT_EXIT] = {"exit", {
         {"instance", NUMBER, AT(exit.instance)}, {"status", NUMBER, AT(exit.status)},
         {"signal", NUMBER, AT(exit.signal)}, {"stopped", COUNT, AT(exit.stopped)}}},
+    [KF_EVENT_WORKLOAD] = {"workload", {
+        {"scope", COUNT, AT(workload.scope)}, {"topic", TEXT, AT(workload.topic)},
+        {"partitions", NUMBER, AT(workload.partitions)}, {"source", COUNT, AT(workload.is_source)},
+        {"guarantee", TEXT, AT(workload.guarantee)},
+        {"sinks", LIST, AT(workload.sinks), SINK_COLUMNS, sizeof(struct kf_sink_name)}}},
+    [KF_EVENT_INPUT] = {"input", {RANGES}},
+    [KF_EVENT_OUTPUT] = {"output", {RANGES}},
+    [KF_EVENT_ACKNOWLEDGED] = {"acknowledged", {RANGES}},
+    [KF_EVENT_WORKLOAD_END] = {"workload-end", {
+        {"scope", COUNT, AT(workload.scope)}, {"problem", TEXT, AT(workload.problem)},
+        {"killed", COUNT, AT(workload.was_killed)}}},
     [KF_EVENT_END] = {"end", {{"failure", TEXT, AT(end.failure)}, {"events", COUNT, AT(end.events)}}},
 };
 /* clang-format on */

@@ -23,6 +23,7 @@ struct kf_net_options {
     const struct kf_group_suffix *group_suffix; /* that ids have on the brokers' side, or NULL */
     struct kf_tls_options tls;
     kf_subnets allowed; /* empty lets everyone in */
+    bool is_private;    /* only kafault's own user gets in */
     int64_t largest_frame, most_connections, most_held, handshake_ms;
 };
 

@@ -64,6 +64,8 @@ static void on_client(void *context, const struct kf_route *route, int fd,
         refusal = "out of file descriptors; raise ulimit -n";
     else if (!kf_subnets_allow(&proxy->options->allowed, from.host))
         refusal = "it is outside --allow-from";
+    else if (proxy->options->is_private && kf_peer_is_other_user(fd))
+        refusal = "it is another user's";
     else if (proxy->open_connections >= proxy->options->most_connections)
         refusal = "too many connections are open; see --max-connections";
     else

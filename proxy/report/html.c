@@ -52,7 +52,7 @@ static json_t *run_json(const struct kf_analysis *analysis)
     }
     json_t *run = kf_run_json(analysis);
     json_object_set_new(run, "groups", groups);
-    json_object_set_new(run, "caveat", json_string(KF_SEES_NO_PROCESSING));
+    json_object_set_new(run, "caveat", json_string(kf_caveat(analysis)));
     json_object_set_new(run, "is_live", json_boolean(analysis->outcome.is_live));
     /* As text, because a seed may have more digits than JavaScript keeps. */
     if (json_is_integer(json_object_get(run, "seed")))

@@ -3,6 +3,7 @@
 
 #include "check/verdict.h"
 #include "report/json.h"
+#include "report/records.h"
 #include "report/sorting.h"
 #include "report/trouble.h"
 
@@ -281,6 +282,7 @@ json_t *kf_run_json(const struct kf_analysis *analysis)
                   "faults", faults_json(outcome), "marks", marks_json(outcome));
     json_object_set_new(json, "dry_run",
                         json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
+    json_object_set_new(json, "records", kf_records_json(&outcome->checks.tracker));
     json_object_update_new(json, kf_trouble_json(analysis));
     kf_verdict_free(&verdict);
     return kf_must(json);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "check/verdict.h"
+#include "report/records.h"
 #include "report/totals.h"
 #include "report/trouble.h"
 
@@ -32,6 +33,7 @@ static void write_verdict(const struct kf_page *page, const struct kf_analysis *
     kf_page_coloured(page, colours[verdict.exit], 0, "%s after %s, seed %" JSON_INTEGER_FORMAT,
                      name, kf_page_time(page, outcome->last_ms).text,
                      json_integer_value(json_object_get(outcome->options, "seed")));
+    kf_records_text(page, &outcome->checks.tracker);
     for (size_t i = 0; i < KF_MIN(verdict.reasons.count, MOST_REASONS); i++) {
         int indent = 2;
         for (char *rest = verdict.reasons.items[i].text, *part; (part = strsep(&rest, "\n"));
@@ -224,13 +226,15 @@ void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colo
     struct kf_page page = {out, has_colour, analysis->outcome.start_ms};
     write_verdict(&page, analysis);
     if (analysis->model.groups.count ||
-        analysis->outcome.checks.all[KF_CHECK_gets_in].findings.count)
+        analysis->outcome.checks.all[KF_CHECK_gets_in].findings.count ||
+        kf_tracker_has_sinks(&analysis->outcome.checks.tracker))
         write_checks(&page, analysis->outcome.checks.all, false);
+    kf_record_costs_text(&page, &analysis->outcome.checks.tracker);
     write_faults(&page, &analysis->outcome);
     kf_trouble_text(&page, analysis);
     write_groups(&page, analysis);
     kf_page_line(&page, 0, "%s",
-                 analysis->model.groups.count ? KF_SEES_NO_PROCESSING
+                 analysis->model.groups.count ? kf_caveat(analysis)
                                               : "No consumer group came through the proxy.");
 }
 
@@ -240,5 +244,5 @@ void kf_report_checks(const struct kf_analysis *analysis, FILE *out, bool has_co
     write_verdict(&page, analysis);
     write_checks(&page, analysis->outcome.checks.all, true);
     kf_page_gap(&page);
-    kf_page_line(&page, 0, "%s", KF_SEES_NO_PROCESSING);
+    kf_page_line(&page, 0, "%s", kf_caveat(analysis));
 }

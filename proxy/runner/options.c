@@ -77,6 +77,8 @@ void kf_options_free(struct kf_options *options)
         free(options->owned_values.items[i]);
     free(options->owned_values.items);
     json_decref(options->control.hosts);
+    json_decref(options->workload);
+    json_decref(options->login);
     json_decref(options->only_groups);
     kf_check_options_free(&options->checks);
     json_decref(options->arguments);

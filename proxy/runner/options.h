@@ -62,6 +62,9 @@ struct kf_options {
     KF_VEC(struct kf_rule) rules;
     const char *script;
     json_t *arguments;
+    json_t *workload; /* as workload/spec.h has it, or NULL */
+    json_t *login;    /* for SASL, from --command-config; or NULL */
+    const char *command_config;
     int64_t seed;
 
     int64_t instances; /* 0 leaves it to the recording that is replayed */

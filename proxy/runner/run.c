@@ -29,12 +29,13 @@ struct run {
     struct kf_runtime runtime;
     struct kf_instances instances;
     struct kf_supervisor supervisor;
-    int interruptions;
+    int interruptions, interruptions_before_sinks;
     int last_signal;
     int64_t last_signal_ms, script_done_ms;
     bool stopping;     /* by kafault's own choice */
     bool tree_changed; /* since the descendants were last counted */
     bool has_descendants;
+    bool was_killed; /* it did not end at TERM */
 };
 
 static void signal_some(const struct run *run, int number, struct kf_process_filter filter)
@@ -107,9 +108,13 @@ static bool start_instances(struct run *run, struct kf_error *error)
     if (run->runtime.control_url)
         setenv("KAFAULT_CONTROL_URL", run->runtime.control_url, true);
     run->runtime.faults.processes = &run->instances.processes;
+    run->instances.bus = &run->runtime.bus;
+    run->instances.context = run->runtime.workload;
+    if (run->runtime.workload && kf_workload_reads_stdout(run->runtime.workload))
+        run->instances.open_stdout = kf_workload_open_stdout;
     return kf_supervisor_start(&run->supervisor, error) &&
            kf_instances_start(&run->instances, options->operands.items, options->instances,
-                              kf_address_show(&address).text, &run->runtime.bus, error);
+                              kf_address_show(&address).text, run->runtime.token, error);
 }
 
 static bool script_is(const struct run *run, const char *state)
@@ -124,6 +129,7 @@ static bool has_ended_or_must(void *context)
     bool may_restart = run->instances.fault_ended_last && script_is(run, KF_SCRIPT_RUNNING);
     return (!run->instances.running && !may_restart) || run->interruptions ||
            script_is(run, KF_SCRIPT_BROKEN) ||
+           (run->runtime.workload && run->runtime.workload->state == KF_WORKLOAD_HAS_FAILED) ||
            (run->runtime.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
 }
 
@@ -155,6 +161,21 @@ static bool checks_have_decided(void *context)
     return !run->instances.running || run->interruptions ||
            !kf_checks_are_pending(&run->runtime.analysis.outcome.checks, run->script_done_ms,
                                   kf_now_ms());
+}
+
+static bool input_is_drained(void *context)
+{
+    const struct run *run = context;
+    return !run->instances.running || run->interruptions ||
+           kf_workload_is_drained(run->runtime.workload,
+                                  kf_check_settle_ms(&run->runtime.options->checks));
+}
+
+static bool sinks_are_read(void *context)
+{
+    const struct run *run = context;
+    return run->runtime.workload->state >= KF_WORKLOAD_IS_FINISHED ||
+           run->interruptions > run->interruptions_before_sinks;
 }
 
 static bool instances_are_gone(void *context)
@@ -203,9 +224,31 @@ static void end_process_tree(struct run *run)
         kf_runtime_wait(runtime, grace_is_over, KF_SHUTDOWN_GRACE_MS);
     }
     for (int round = 0; round < KILL_ROUNDS && !tree_is_gone(run); round++) {
+        run->was_killed = true;
         signal_all(run, SIGKILL);
         kf_runtime_wait(runtime, tree_is_gone, KILL_ROUND_MS);
         run->tree_changed = true;
+    }
+}
+
+/* The command runs on, so that it can show what the faults did to it. */
+static void let_it_settle(struct run *run)
+{
+    struct kf_runtime *runtime = &run->runtime;
+    if (runtime->workload)
+        kf_workload_stop(runtime->workload);
+    kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
+    if (runtime->workload && !kf_runtime_wait(runtime, input_is_drained, FIRST_FETCH_MS)) {
+        kf_say("the input has stopped; waiting for the application to catch up");
+        kf_runtime_wait(runtime, input_is_drained, 0);
+    }
+    if (!kf_tracker_has_sinks(&runtime->analysis.outcome.checks.tracker))
+        kf_runtime_wait(runtime, takeovers_are_over,
+                        KF_MAX(kf_check_settle_ms(&runtime->options->checks), 1));
+    run->script_done_ms = kf_now_ms();
+    if (!kf_runtime_wait(runtime, checks_have_decided, FIRST_FETCH_MS)) {
+        kf_say("waiting until every check is decided");
+        kf_runtime_wait(runtime, checks_have_decided, 0);
     }
 }
 
@@ -214,24 +257,25 @@ static enum kf_exit supervise(struct run *run)
     struct kf_runtime *runtime = &run->runtime;
     struct kf_error error;
     bool started = start_instances(run, &error);
-    if (started)
-        kf_runtime_wait(runtime, has_ended_or_must, 0);
-    if (started && script_is(run, KF_SCRIPT_DONE)) {
-        kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
-        kf_runtime_wait(runtime, takeovers_are_over,
-                        KF_MAX(kf_check_settle_ms(&runtime->options->checks), 1));
-        run->script_done_ms = kf_now_ms();
-        if (!kf_runtime_wait(runtime, checks_have_decided, FIRST_FETCH_MS)) {
-            kf_say("the script is done; waiting until every check is decided");
-            kf_runtime_wait(runtime, checks_have_decided, 0);
-        }
-    }
+    int64_t for_ms =
+        runtime->options->command == KF_COMMAND_RUN ? runtime->options->explore.for_ms : 0;
+    bool time_is_up = started && !kf_runtime_wait(runtime, has_ended_or_must, for_ms);
+    if (time_is_up && script_is(run, KF_SCRIPT_RUNNING))
+        kf_script_end(runtime->script);
+    if (time_is_up || (started && script_is(run, KF_SCRIPT_DONE)) ||
+        (runtime->workload && script_is(run, KF_SCRIPT_FAILED)))
+        let_it_settle(run);
     kf_faults_release_processes(&runtime->faults);
     reap(run);
     end_process_tree(run);
     /* One turn accepts any connection that is still queued. */
     event_base_loop(runtime->base, EVLOOP_NONBLOCK);
     kf_runtime_wait(runtime, is_drained, DRAIN_MS);
+    if (runtime->workload) {
+        run->interruptions_before_sinks = run->interruptions;
+        kf_workload_finish(runtime->workload, run->was_killed);
+        kf_runtime_wait(runtime, sinks_are_read, 0);
+    }
     return kf_runtime_finish(runtime, started ? NULL : error.message);
 }
 

@@ -86,6 +86,8 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
     if (!runtime->cluster.launcher)
         kf_fresh_groups_delete(&runtime->proxy);
     kf_writer_sync(&runtime->writer);
+    if (!failure && runtime->workload && runtime->workload->state == KF_WORKLOAD_HAS_FAILED)
+        failure = runtime->workload->failure.message;
     if (!failure && runtime->flight.has_failed)
         failure = runtime->flight.failure.message;
     if (!failure && runtime->writer.failed)
@@ -122,6 +124,7 @@ void kf_runtime_free(struct kf_runtime *runtime)
     if (runtime->serving)
         kf_remove_output(runtime->options->ready_file);
     close_control(runtime);
+    kf_workload_free(runtime->workload);
     kf_proxy_free(&runtime->proxy);
     kf_script_free(runtime->script);
     kf_local_cluster_stop(&runtime->cluster);

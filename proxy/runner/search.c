@@ -14,6 +14,7 @@
 #include "runner/output.h"
 #include "runner/trials.h"
 #include "runner/workspace.h"
+#include "workload/spec.h"
 
 enum {
     DEFAULT_RUNS = 100,
@@ -344,6 +345,12 @@ static bool prepare(struct kf_options *options, struct kf_error *error)
 {
     struct kf_explore_options *explore = &options->explore;
     explore->directory = explore->directory ? explore->directory : "kafault-explore";
+    const char *input = kf_spec_input(options->workload);
+    if (explore->jobs > 1 && input && !strstr(input, "{run}")) {
+        kf_say("runs that share the topic %s go one at a time; put {run} in its name for --jobs",
+               input);
+        explore->jobs = 1;
+    }
     explore->jobs = KF_MAX(explore->jobs, 1);
     explore->runs = explore->runs || explore->for_ms ? explore->runs : DEFAULT_RUNS;
     options->stop_after_script = options->fresh_groups = true;

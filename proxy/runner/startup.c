@@ -114,6 +114,8 @@ static void emit_start(const struct kf_runtime *runtime)
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
     if (options->fresh_groups)
         json_object_set_new(recorded, "group_suffix", json_string(runtime->group_suffix));
+    if (options->command == KF_COMMAND_RUN && options->explore.for_ms)
+        json_object_set_new(recorded, "for_ms", json_integer(options->explore.for_ms));
     if (runtime->control)
         json_object_set_new(recorded, "control", json_true());
     if (options->dry_run)
@@ -174,6 +176,21 @@ static bool open_control(struct kf_runtime *runtime, struct kf_error *error)
     return runtime->control;
 }
 
+static bool open_workload(struct kf_runtime *runtime, struct kf_error *error)
+{
+    const struct kf_options *options = runtime->options;
+    if (!options->workload)
+        return true;
+    struct kf_workload_setup setup = {&runtime->proxy,   &runtime->analysis.outcome.checks.tracker,
+                                      options->workload, options->login,
+                                      runtime->token,    kf_say};
+    struct kf_workload *workload = runtime->workload = kf_workload_start(&setup, error);
+    while (workload && workload->state == KF_WORKLOAD_IS_OPENING && !runtime->interruption)
+        event_base_loop(runtime->base, EVLOOP_ONCE);
+    return workload && (workload->state != KF_WORKLOAD_HAS_FAILED ||
+                        KF_FAIL(error, "%s", workload->failure.message));
+}
+
 static bool start(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
@@ -186,7 +203,8 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
     if (!kf_options_start_cluster(options, &runtime->cluster, runtime->base, error))
         return false;
     emit_start(runtime);
-    if (runtime->interruption || !kf_probe_cluster(&runtime->proxy, error) || runtime->interruption)
+    if (runtime->interruption || !kf_probe_cluster(&runtime->proxy, error) ||
+        runtime->interruption || !open_workload(runtime, error) || runtime->interruption)
         return false;
     if (runtime->records) {
         kf_writer_begin(&runtime->writer);
@@ -219,9 +237,10 @@ bool kf_runtime_start(struct kf_runtime *runtime)
     struct kf_options *options = runtime->options;
     kf_options_draw_seed(options);
     options->fresh_groups &= !options->dry_run;
+    uint32_t bits[2];
+    evutil_secure_rng_get_bytes(bits, sizeof bits);
+    snprintf(runtime->token, sizeof runtime->token, "%08x", bits[0]);
     if (options->fresh_groups) {
-        uint32_t bits[2];
-        evutil_secure_rng_get_bytes(bits, sizeof bits);
         snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%08x%04x", bits[0],
                  bits[1] & 0xffff);
         runtime->renaming =

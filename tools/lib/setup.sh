@@ -23,6 +23,7 @@ formula_for() {
     libcmocka-dev) echo cmocka ;;
     liblua5.4-dev) echo lua@5.4 ;;
     zlib1g-dev) echo zlib ;;
+    librdkafka-dev) echo librdkafka ;;
     python3) echo python ;;
     default-j*) echo openjdk ;;
     esac
@@ -71,6 +72,7 @@ need_build_tools() {
     need_library libssl-dev openssl
     need_library libjansson-dev jansson
     need_library zlib1g-dev zlib
+    need_library librdkafka-dev rdkafka
     need_library liblua5.4-dev lua5.4 lua-5.4 lua54
 }
 

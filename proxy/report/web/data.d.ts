@@ -12,10 +12,30 @@ interface Run {
   seed: string | null;
   undecodable: number;
   caveat: string;
+  records: Records | null;
   checks: Check[];
   faults: Fault[];
   marks?: { at_ms: number; text: string }[];
   groups: { id: string; protocol: string; was_faulted: boolean }[];
+}
+
+interface Records {
+  fed: number;
+  handled: number;
+  lost: number;
+  duplicated: number;
+  pending: number;
+  dead_lettered: number;
+  ranges: {
+    kind: "lost" | "duplicated";
+    topic: string;
+    partition: number;
+    count: number;
+    /** When its first and last records were fed. */
+    from_ms: number;
+    to_ms: number;
+    message: string;
+  }[];
 }
 
 interface Check {

@@ -4,7 +4,7 @@ import { findingLine } from "./event_lanes.js";
 import { REASSIGNMENT } from "./group.js";
 import { run } from "./run.js";
 import { HUES, hues, ink, memberFill } from "./theme.js";
-import { counted, duration, inferredMark, preciseTime, shown } from "./words.js";
+import { counted, duration, inferredMark, preciseTime, printable, shown } from "./words.js";
 
 /** @import { Box, Brush } from "./brush.js" */
 /** @import { Group } from "./group.js" */
@@ -13,6 +13,8 @@ import { counted, duration, inferredMark, preciseTime, shown } from "./words.js"
 
 const TIER_HEIGHT = 15;
 const MOST_LANE_HEIGHT = 64;
+const RANGE_HEIGHT = 6;
+const RANGE_WIDTH = 8;
 
 /** @param {Spans} spans */
 export const laneHeightFor = ({ tiers }) =>
@@ -64,6 +66,10 @@ export function partitionLanes(group) {
       ([topic, index]) => topic === finding.topic && index === finding.partition,
     ),
   }));
+  const ranges = (run.records?.ranges ?? []).map((range) => ({
+    ...range,
+    lane: partitions.findIndex(([topic, index]) => topic === range.topic && index === range.partition),
+  }));
   /** @param {number} span */
   const pauseWords = (span) => {
     const stall = pauses.row[span] - reassignments.flags.length;
@@ -104,6 +110,10 @@ export function partitionLanes(group) {
         brush.fill(bar, ink.pause);
         brush.label(bar, () => pauseWords(span), ink.surface);
       }
+      for (const { kind, from_ms, to_ms } of ranges.filter((each) => each.lane === lane)) {
+        const box = brush.box(from_ms, to_ms, y + height - RANGE_HEIGHT, RANGE_HEIGHT, RANGE_WIDTH);
+        brush.fill(box, kind === "lost" ? ink.fail : ink.warn);
+      }
     },
 
     paintSqueezed(raster, { spotlit, pauseWidth }) {
@@ -130,6 +140,10 @@ export function partitionLanes(group) {
         ),
         holders.length ? "" : "no owner",
         pause === undefined ? "" : `${pauseWords(pause)[0]}, ${stretchWords(pauses, pause)}`,
+        ...ranges
+          .filter((each) => each.lane === lane)
+          .filter(({ from_ms, to_ms }) => at >= from_ms - 2 * slack && at <= to_ms + 2 * slack)
+          .map(({ message }) => printable(message)),
         ...findings
           .filter((each) => each.lane === lane && Math.abs(each.finding.at_ms - at) <= 2 * slack)
           .map(({ finding }) => findingLine(finding)),

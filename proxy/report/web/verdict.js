@@ -1,7 +1,8 @@
 // The top of the page: the verdict, the checks with their findings, and the faults.
 import { button, byId, element, fill, fillGradually } from "./dom.js";
 import { allFindings, firedFaults, run, timeOf } from "./run.js";
-import { counted, evidenceWords, joined, printable, ruleWords, shown } from "./words.js";
+import { figure } from "./summary.js";
+import { counted, digits, evidenceWords, joined, printable, ruleWords, shown } from "./words.js";
 
 /** @import { CheckedFinding, FiredFault } from "./run.js" */
 
@@ -33,6 +34,17 @@ function showOutcome() {
     ),
   );
   if (more) byId("reasons").after(more);
+}
+
+function showRecords() {
+  if (!run.records) return;
+  const { lost, duplicated, pending, handled, dead_lettered, fed } = run.records;
+  const counts = { "Records lost": lost, Duplicated: duplicated, Pending: pending, Handled: handled };
+  fill(byId("records"), [
+    ...Object.entries(counts).map(([name, count]) => figure(name, digits(count))),
+    dead_lettered > 0 && figure("Dead-lettered", digits(dead_lettered)),
+    figure("Input", digits(fed)),
+  ]).hidden = false;
 }
 
 /** @param {(finding: CheckedFinding) => void} jump */
@@ -112,6 +124,7 @@ function showFaults(jump) {
 /** @param {(finding: CheckedFinding) => void} jumpToFinding @param {(fault: FiredFault) => void} jumpToFault */
 export function showVerdict(jumpToFinding, jumpToFault) {
   showOutcome();
+  showRecords();
   showChecks(jumpToFinding);
   showFaults(jumpToFault);
   byId("caveat").textContent = run.caveat;
