@@ -56,7 +56,8 @@ nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/act
 annotationsdir = $(pkgdatadir)/annotations
 dist_annotations_DATA = packaging/annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
-dist_launcher_DATA = tools/launcher/demo_application.py tools/launcher/kafka_artifacts.py \
+dist_launcher_DATA = tools/launcher/ShippingService.java \
+	tools/launcher/demo_application.py tools/launcher/kafka_artifacts.py \
 	tools/launcher/kafka_cluster.py tools/launcher/launch.py
 
 # The program looks for its data beside itself first, so that it runs in place.

@@ -29,7 +29,7 @@ local function is_written(response)
     for _, each in ipairs(response.Responses) do
         local name = each.Name or each.TopicId
         for _, partition in ipairs(each.PartitionResponses) do
-            if partition.ErrorCode == 0 and (name == topic or not topic and name ~= kf.input_topic) then
+            if partition.ErrorCode == 0 and (name == topic or not topic and name ~= kf.input_topic()) then
                 topic = name
                 return true
             end

@@ -182,6 +182,12 @@ function kf.start_instance(number) end
 ---@return boolean
 function kf.must_name_group() end
 
+---@return string? topic That --feed or --source names.
+function kf.input_topic() end
+
+---@return { fed: integer, handled: integer, duplicated: integer }
+function kf.records() end
+
 ---@param rack? string
 ---@return integer[] ids
 function kf.brokers(rack) end
@@ -243,6 +249,14 @@ function group:owner(topic, partition) end
 ---@param partition integer
 ---@return integer? offset
 function group:committed(topic, partition) end
+
+---@param options { topic: string, partition: integer, offset: integer, within?: string, optional?: boolean }
+---@return true?
+function group:await_commit(options) end
+
+---@param options? kafault.WaitOptions
+---@return true?
+function group:await_caught_up(options) end
 
 ---@return integer? broker
 function group:coordinator() end

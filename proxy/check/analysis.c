@@ -32,6 +32,7 @@ void kf_analysis_on_event(void *context, const struct kf_event *event)
         kf_impact_on_event(&analysis->outcome.impact, &analysis->model, event);
     kf_model_on_event(&analysis->model, event);
     kf_outcome_on_event(&analysis->outcome, event);
+    kf_tracker_on_event(&analysis->outcome.checks.tracker, &analysis->model, event);
     kf_checks_on_event(&analysis->outcome.checks, event);
     if (event->type == KF_EVENT_END)
         kf_analysis_end(analysis);

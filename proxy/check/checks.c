@@ -139,7 +139,7 @@ void kf_checks_on_event(struct kf_checks *checks, const struct kf_event *event)
 {
     if (event->type == KF_EVENT_START && !checks->have_begun)
         begin(checks, json_object_get(event->start.options, "checks"), event->at_ms);
-    kf_tracker_on_event(&checks->tracker, checks->model, event);
+
     if (!checks->have_begun || checks->have_ended)
         return;
     for (struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT; check++)

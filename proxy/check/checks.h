@@ -18,7 +18,7 @@ struct kf_checks {
     int64_t inspected_ms;
 };
 
-/* Call it after the model has the event. */
+/* Call it after the model and the tracker have the event. */
 void kf_checks_on_event(struct kf_checks *checks, const struct kf_event *event);
 void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observation *observation);
 /* Whether a run that could have ended at `since_ms` should go on, so that a check can decide. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/nearest.h"
 #include "base/text.h"
 
@@ -92,7 +93,7 @@ static void judge_checks(const struct kf_outcome *outcome, struct kf_verdict *ve
 /* The commonest cause is a mistyped group. */
 static char *explain_idle_fault(const struct kf_model *model, const struct kf_fault_summary *fault)
 {
-    struct kf_nearest nearest = {.typed = json_string_value(json_object_get(fault->rule, "group"))};
+    struct kf_nearest nearest = {.typed = kf_json_text(fault->rule, "group")};
     if (!nearest.typed || kf_model_group(model, nearest.typed) || model->forgotten_groups ||
         !model->groups.count)
         return kf_format("fault %" PRId64 " never fired", fault->id);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/json.h"
 #include "base/properties.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -14,7 +15,7 @@ enum { LARGEST_FILE = 1 << 20 };
 
 static const char *property(const json_t *properties, const char *key)
 {
-    return kf_nonempty(json_string_value(json_object_get(properties, key)));
+    return kf_nonempty(kf_json_text(properties, key));
 }
 
 /* As in: PlainLoginModule required username="u" password='p'; */
@@ -51,7 +52,7 @@ static bool read_login(struct kf_options *options, const json_t *properties, str
                                 jaas_option(property(properties, "sasl.jaas.config"), names[i])) !=
             0)
             return KF_FAIL(error, "sasl.jaas.config has no %s", names[i]);
-    kf_secrets_add(json_string_value(json_object_get(options->login, "password")));
+    kf_secrets_add(kf_json_text(options->login, "password"));
     return true;
 }
 

@@ -34,7 +34,7 @@ static const struct command {
      kf_command_ctl},
     {"scenarios", "[NAME]", "List the installed scenarios, or show one's arguments",
      KF_COMMAND_SCENARIOS, kf_command_scenarios},
-    {"demo", "[options]", "Kill a consumer on a local cluster, and explain the rebalance",
+    {"demo", "[options]", "Explain a rebalance, and catch a service that loses records",
      KF_COMMAND_DEMO, kf_command_demo},
 };
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "replay/plan.h"
@@ -34,7 +35,7 @@ static bool scan_recordings(const struct kf_options *options, struct kf_scan *sc
 
 static int64_t recorded_number(const json_t *recorded, const char *key, int64_t least, int64_t most)
 {
-    return KF_MIN(KF_MAX(json_integer_value(json_object_get(recorded, key)), least), most);
+    return KF_MIN(KF_MAX(kf_json_number(recorded, key), least), most);
 }
 
 static void inherit_options(struct kf_options *options, const json_t *recorded)
@@ -85,7 +86,7 @@ static void announce(const struct kf_scan *scan, const struct kf_plan *plan, con
         if (json_object_get(step, "note"))
             kf_say("step %zu%s%s: %s", i + 1, number ? ", for " : "",
                    number ? plan->members.items[json_integer_value(number) - 1]->name : "",
-                   json_string_value(json_object_get(step, "note")));
+                   kf_json_text(step, "note"));
     }
 }
 

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "base/json.h"
 #include "relay/address.h"
 #include "relay/tls.h"
 
@@ -55,16 +56,6 @@ void kf_path_add(struct kf_buffer *path, const char *segment);
 static inline bool kf_answer_is_good(const struct kf_answer *answer)
 {
     return answer->status >= 200 && answer->status < 300;
-}
-
-static inline const char *kf_json_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static inline json_int_t kf_json_number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "ctl/dump.h"
 #include "ctl/sidecars.h"

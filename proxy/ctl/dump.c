@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/json.h"
 #include "base/text.h"
+#include "recording/pieces.h"
 #include "runner/console.h"
 #include "runner/output.h"
-#include "recording/pieces.h"
 
 static bool fetch(const struct kf_ctl_client *client, const struct kf_target *from,
                   const char *name, const char *directory, struct kf_error *error)

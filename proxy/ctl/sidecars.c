@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "api/await.h"
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "fault/selector.h"
 #include "http/exchange.h"
 #include "relay/clock.h"
-#include "api/await.h"
 
 enum { POLL_MS = 200, DEFAULT_WAIT_MS = 60 * 1000 };
 
@@ -87,8 +88,8 @@ static void count_member(struct summary *summary, const json_t *group, const jso
     summary->members++;
     summary->is_unsettled |=
         is_killed || is_behind || !kf_text_equal(kf_json_text(group, "state"), "stable");
-    summary->changed_ms = KF_MAX(summary->changed_ms,
-                                kf_json_number(json_object_get(group, "last_rebalance"), "end_ms"));
+    summary->changed_ms = KF_MAX(
+        summary->changed_ms, kf_json_number(json_object_get(group, "last_rebalance"), "end_ms"));
 }
 
 static struct summary summarise(const kf_answers *answers)
@@ -110,15 +111,15 @@ static struct summary summarise(const kf_answers *answers)
     return summary;
 }
 
-static bool read_goal(const json_t *fields, struct kf_stable_goal *goal, int64_t *within_ms, struct kf_error *error)
+static bool read_goal(const json_t *fields, struct kf_stable_goal *goal, int64_t *within_ms,
+                      struct kf_error *error)
 {
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)fields, key, value) {
         const char *text = json_string_value(value);
         bool is_time = strcmp(key, "within") == 0 || strcmp(key, "calm") == 0;
-        if (is_time &&
-            !kf_duration_parse(text, *key == 'w' ? within_ms : &goal->calm_ms, error))
+        if (is_time && !kf_duration_parse(text, *key == 'w' ? within_ms : &goal->calm_ms, error))
             return KF_FAIL(error, "%s: %s", key, error->message);
         if (!is_time && strcmp(key, "members") != 0 && strcmp(key, "cursor") != 0)
             return KF_FAIL(
@@ -135,8 +136,8 @@ bool kf_sidecars_await(const struct kf_ctl_client *client, const char *group, co
                        kf_answers *answers, bool *is_late, struct kf_error *error)
 {
     struct kf_stable_goal goal = {KF_UNKNOWN};
- int64_t within_ms = DEFAULT_WAIT_MS;
- if (!read_goal(fields, &goal, &within_ms, error))
+    int64_t within_ms = DEFAULT_WAIT_MS;
+    if (!read_goal(fields, &goal, &within_ms, error))
         return false;
     int64_t began_ms = kf_monotonic_ms();
     int64_t changed_at_ms = began_ms;
@@ -150,7 +151,8 @@ bool kf_sidecars_await(const struct kf_ctl_client *client, const char *group, co
         bool is_repeat = !summary.is_unsettled && summary.newest == last_generation;
         changed_at_ms = is_repeat ? changed_at_ms : now_ms;
         last_generation = summary.is_unsettled ? -1 : summary.newest;
-        struct kf_group_status status = {summary.members, now_ms - changed_at_ms, !is_repeat, summary.changed_ms > goal.cursor};
+        struct kf_group_status status = {summary.members, now_ms - changed_at_ms, !is_repeat,
+                                         summary.changed_ms > goal.cursor};
         if (!kf_goal_shortfall(&goal, &status))
             return true;
         *is_late = now_ms - began_ms >= within_ms;

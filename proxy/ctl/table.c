@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 
 enum { MOST_COLUMNS = 10, GAP = 2 };

@@ -234,4 +234,9 @@ static inline int64_t kf_call_fault(const struct kf_call_event *call)
     return call->faults.count ? *(const int64_t *)call->faults.items : KF_UNKNOWN;
 }
 
+static inline bool kf_event_is_of_workload(const struct kf_event *event)
+{
+    return event->type >= KF_EVENT_WORKLOAD && event->type <= KF_EVENT_WORKLOAD_END;
+}
+
 #endif

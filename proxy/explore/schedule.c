@@ -1,5 +1,6 @@
 #include "explore/schedule.h"
 
+#include "base/json.h"
 #include "base/random.h"
 #include "replay/scan.h"
 
@@ -22,7 +23,7 @@ static json_t *kill_action_step(const struct kf_scheduled_fault *kill_action)
     const struct kf_candidate *candidate = kill_action->candidate;
     json_t *step = json_object();
     /* At the start no one is a member yet, and a producer never is. */
-    const char *api = json_string_value(json_object_get(candidate->step, "api"));
+    const char *api = kf_json_text(candidate->step, "api");
     struct kf_error unused;
     bool is_anyones = candidate->phase == KF_STARTING || candidate->adds_member ||
                       (api && kf_api_is(kf_api_by_name(api, &unused), KF_PRODUCES));

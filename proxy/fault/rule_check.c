@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "event/event.h"
 #include "fault/rule.h"
@@ -137,7 +138,7 @@ static bool check_toxic(const struct kf_rule *rule, struct kf_error *error)
         [KF_TOXIC_LIMIT_DATA] = {"bytes"},
     };
     const char *const *own = taken[rule->toxic];
-    const char *name = json_string_value(json_object_get(rule->spelling, "toxic"));
+    const char *name = kf_json_text(rule->spelling, "toxic");
     for (size_t i = 0; i < KF_COUNT(attributes); i++) {
         bool is_own = false;
         for (size_t j = 0; j < KF_COUNT(taken[0]); j++)

@@ -17,6 +17,9 @@ struct kf_control_setup {
     /* Stops the script of --script, calls kf_control_stop_scripts, and removes every fault. */
     void (*disarm)(void *context, const char *why);
     void *context;
+    /* For scopes that feed and read records, as struct kf_workload_setup has them. */
+    const json_t *login;
+    void (*say)(const char *format, ...);
 };
 
 /* Reads the token and the certificate, and takes the port. NULL on error. */

@@ -110,6 +110,7 @@ void kf_exchange_free(struct kf_exchange *exchange)
         free(exchange->segments.items[i]);
     free(exchange->segments.items);
     json_decref(exchange->input);
+    json_decref(exchange->goal);
     kf_job_free(exchange->job);
     *exchange = (struct kf_exchange){0};
 }

@@ -36,8 +36,9 @@ struct kf_exchange {
     const char *names[2];    /* those that the route leaves open */
     json_t *input;           /* the query's parameters and the body's members */
     int64_t wait_until_ms;   /* set by a handler that has no answer yet */
-    struct kf_job *job;      /* that is writing the answer, or NULL */
-    const char *media_type;  /* of that answer */
+    json_t *goal;       /* what that handler waits for, if it cannot work that out again; or NULL */
+    struct kf_job *job; /* that is writing the answer, or NULL */
+    const char *media_type; /* of that answer */
     bool is_stream;
     uint32_t types; /* of events that a stream wants, as bits */
 };

@@ -6,6 +6,7 @@
 #include "api/arm.h"
 #include "api/await.h"
 #include "api/query.h"
+#include "base/json.h"
 #include "base/nearest.h"
 #include "fault/selector.h"
 #include "http/rules.h"
@@ -96,6 +97,66 @@ void kf_await_group(struct kf_control *control, struct kf_exchange *exchange)
                        missing);
         free(state);
     }
+}
+
+static void await_offsets(struct kf_control *control, struct kf_exchange *exchange,
+                          const struct kf_group *group)
+{
+    if (group && group->protocol == KF_PROTOCOL_SHARE) {
+        kf_reply_error(exchange, KF_HTTP_CONFLICT, "group", "a share group commits no offsets");
+        return;
+    }
+    const json_t *goal = NULL;
+    for (size_t i = 0; !goal && i < json_array_size(exchange->goal); i++) {
+        const json_t *each = json_array_get(exchange->goal, i);
+        if (!group ||
+            !kf_group_has_passed(group, kf_json_text(each, "topic"),
+                                 kf_json_number(each, "partition"), kf_json_number(each, "offset")))
+            goal = each;
+    }
+    if (exchange->goal && !goal)
+        kf_reply(exchange, KF_HTTP_OK, kf_api_group(control->faults, group));
+    else if (kf_exchange_may_wait(exchange))
+        return;
+    else if (!group)
+        kf_reply_error(exchange, KF_HTTP_TIMEOUT, "within", "%s",
+                       explain_unknown_group(control, exchange->names[0]).message);
+    else if (!goal)
+        kf_reply_error(exchange, KF_HTTP_TIMEOUT, "within",
+                       "the group %s did not fetch all its partitions in time", group->id);
+    else
+        kf_reply_error(exchange, KF_HTTP_TIMEOUT, "within",
+                       "the group %s did not commit offset %" JSON_INTEGER_FORMAT
+                       " of %s/%" JSON_INTEGER_FORMAT " in time",
+                       group->id, kf_json_number(goal, "offset"), kf_json_text(goal, "topic"),
+                       kf_json_number(goal, "partition"));
+}
+
+void kf_await_commit(struct kf_control *control, struct kf_exchange *exchange)
+{
+    const char *topic = NULL;
+    int64_t partition = 0;
+    int64_t offset = 0;
+    if (!kf_input_needs(exchange, "topic") || !kf_input_needs(exchange, "partition") ||
+        !kf_input_needs(exchange, "offset") || !kf_input_text(exchange, "topic", &topic) ||
+        !kf_input_number(exchange, "partition", 0, INT32_MAX, &partition) ||
+        !kf_input_number(exchange, "offset", 0, INT64_MAX, &offset) ||
+        !kf_input_within(exchange, KF_DEFAULT_WAIT_MS))
+        return;
+    if (!exchange->goal)
+        exchange->goal = json_pack("[{s:s, s:I, s:I}]", "topic", topic, "partition",
+                                   (json_int_t)partition, "offset", (json_int_t)offset);
+    await_offsets(control, exchange, kf_model_group(control->model, exchange->names[0]));
+}
+
+void kf_await_caught_up(struct kf_control *control, struct kf_exchange *exchange)
+{
+    const struct kf_group *group = kf_model_group(control->model, exchange->names[0]);
+    if (!kf_input_within(exchange, KF_DEFAULT_WAIT_MS))
+        return;
+    if (group && !exchange->goal)
+        exchange->goal = kf_group_ends(group, exchange->began_ms);
+    await_offsets(control, exchange, group);
 }
 
 static bool can_be_killed(struct kf_exchange *exchange, const struct kf_member *member)

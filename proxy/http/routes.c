@@ -38,6 +38,8 @@ static const struct route {
     {"GET", "/v1/groups", kf_get_groups, ""},
     {"GET", "/v1/groups/*", kf_get_group, ""},
     {"GET", "/v1/groups/*/await", kf_await_group, "members within cursor calm fetching"},
+    {"GET", "/v1/groups/*/await-commit", kf_await_commit, "topic partition offset within"},
+    {"GET", "/v1/groups/*/await-caught-up", kf_await_caught_up, "within"},
     {"GET", "/v1/groups/*/members/*", kf_get_member, ""},
     {"POST", "/v1/groups/*/kill", kf_post_kill, "member mode duration reason ttl scope"},
     {"POST", "/v1/groups/*/revive", kf_post_revive, "member"},
@@ -57,7 +59,8 @@ static const struct route {
     {"GET", "/v1/scopes", kf_get_scopes, ""},
     {"POST", "/v1/scopes", kf_post_scope,
      "groups name ttl strict check no_check ignore_group ignore_topic max_rebalances max_pause "
-     "settle"},
+     "settle topic feed feed_rate feed_value feed_key feed_anyway source source_id sink "
+     "dead_letter sink_match guarantee"},
     {"DELETE", "/v1/scopes/*", kf_delete_scope, "format"},
     {"GET", "/v1/advertise", kf_get_advertisement, "listener"},
     {"PUT", "/v1/advertise", kf_put_advertisement, "host ports listener"},

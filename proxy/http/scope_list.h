@@ -3,6 +3,8 @@
 #define KF_HTTP_SCOPE_LIST_H
 
 #include "http/state.h"
+#include "workload/spec.h"
+#include "workload/workload.h"
 
 struct kf_scope {
     struct kf_map groups; /* that it has seen, which are kept for its report */
@@ -10,6 +12,8 @@ struct kf_scope {
     char *name;
     json_t *patterns;
 
+    struct kf_workload *workload; /* NULL without one */
+    char token[KF_TOKEN_SIZE];
     struct kf_outcome outcome; /* of its own faults, scripts and groups */
 };
 

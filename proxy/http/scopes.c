@@ -7,11 +7,12 @@
 #include "http/reports.h"
 #include "http/rules.h"
 #include "http/scope_list.h"
+#include "http/scope_records.h"
 #include "http/scripts.h"
 #include "model/pattern.h"
 #include "relay/clock.h"
 
-enum { MOST_SCOPES = 256, RECHECK_MS = 1000, DEFAULT_TTL_MS = 60 * 60 * 1000 };
+enum { MOST_SCOPES = 256, RECHECK_MS = 250, DEFAULT_TTL_MS = 60 * 60 * 1000 };
 
 /* Members of an earlier test that used the same group are none of this one's clients. */
 static void count_clients(const struct kf_model *model, struct kf_scope *scope)
@@ -46,6 +47,8 @@ void kf_scopes_on_event(const struct kf_control *control, const struct kf_event 
             kf_outcome_on_event(&scope->outcome, event);
         if (is_own || event->type == KF_EVENT_CALL)
             kf_impact_on_event(&scope->outcome.impact, control->model, event);
+        if (is_own || kf_event_is_of_workload(event))
+            kf_tracker_on_event(&scope->outcome.checks.tracker, control->model, event);
         kf_checks_on_event(&scope->outcome.checks, event);
     }
 }
@@ -68,9 +71,9 @@ void kf_scopes_on_observation(const struct kf_control *control,
 
 static json_t *scope_json(const struct kf_scope *scope)
 {
-    return kf_with_expiry(json_pack("{s:I, s:s?, s:O, s:I}", "id", (json_int_t)scope->id, "name",
-                                    scope->name, "groups", scope->patterns, "cursor",
-                                    (json_int_t)scope->outcome.start_ms),
+    return kf_with_expiry(json_pack("{s:I, s:s?, s:s, s:O, s:I}", "id", (json_int_t)scope->id,
+                                    "name", scope->name, "run", scope->token, "groups",
+                                    scope->patterns, "cursor", (json_int_t)scope->outcome.start_ms),
                           scope->expires_ms);
 }
 
@@ -143,41 +146,13 @@ static void release_group(void *group)
 
 static void free_scope(struct kf_scope *scope)
 {
+    kf_workload_free(scope->workload);
     kf_map_free(&scope->groups, release_group);
     kf_outcome_free(&scope->outcome);
     json_decref(scope->patterns);
 
     free(scope->name);
     free(scope);
-}
-
-void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
-{
-    const char *name = NULL;
-    int64_t ttl_ms = DEFAULT_TTL_MS;
-    struct kf_scope *scope = kf_alloc(sizeof *scope);
-    scope->outcome.checks = (struct kf_checks){control->model, &control->setup.analysis->grace};
-    if (!kf_input_needs(exchange, "groups") ||
-        !kf_input_texts(exchange, "groups", &scope->patterns) ||
-        !kf_input_text(exchange, "name", &name) || !kf_input_time(exchange, "ttl", &ttl_ms) ||
-        !read_check_options(exchange, &scope->outcome.checks.options) ||
-        !has_room_for(control, exchange, scope->patterns)) {
-        free_scope(scope);
-        return;
-    }
-    scope->id = ++control->last_scope;
-    scope->name = kf_strdup(name);
-
-    scope->expires_ms = exchange->began_ms + ttl_ms;
-    scope->outcome.checks.groups = scope->patterns;
-    struct kf_event start = {KF_EVENT_START, exchange->began_ms,
-                             .start = {.options = control->setup.analysis->outcome.options}};
-    kf_outcome_on_event(&scope->outcome, &start);
-    count_clients(control->model, scope);
-    kf_checks_on_event(&scope->outcome.checks, &start);
-
-    KF_PUSH(&control->scopes, scope);
-    kf_reply(exchange, KF_HTTP_CREATED, scope_json(scope));
 }
 
 /* What follows from undoing its faults is no longer the test's. */
@@ -189,12 +164,70 @@ static void close_scope(struct kf_control *control, struct kf_scope *scope)
     for (size_t i = 0; i < control->faults->all.count; i++)
         if (control->faults->all.items[i]->limits.scope == scope->id)
             kf_faults_remove(control->faults, control->faults->all.items[i]);
+    kf_checks_judge_records(&scope->outcome.checks, scope->outcome.start_ms);
     scope->outcome.ended = true;
     size_t kept = 0;
     for (size_t i = 0; i < control->scopes.count; i++)
         if (control->scopes.items[i] != scope)
             control->scopes.items[kept++] = control->scopes.items[i];
     control->scopes.count = kept;
+}
+
+/* NULL if the request is refused. */
+static struct kf_scope *open_scope(struct kf_control *control, struct kf_exchange *exchange)
+{
+    const char *name = NULL;
+    int64_t ttl_ms = DEFAULT_TTL_MS;
+    json_t *spec = NULL;
+    struct kf_scope *scope = kf_alloc(sizeof *scope);
+    scope->outcome.checks = (struct kf_checks){control->model, &control->setup.analysis->grace};
+    kf_draw_token(scope->token);
+    kf_put_token(json_object_get(exchange->input, "groups"), scope->token);
+    bool is_sound = kf_input_needs(exchange, "groups") &&
+                    kf_input_texts(exchange, "groups", &scope->patterns) &&
+                    kf_input_text(exchange, "name", &name) &&
+                    kf_input_time(exchange, "ttl", &ttl_ms) &&
+                    read_check_options(exchange, &scope->outcome.checks.options) &&
+                    has_room_for(control, exchange, scope->patterns) &&
+                    kf_input_workload(control, exchange, &spec) &&
+                    (!spec || kf_scope_start_workload(control, exchange, scope, spec));
+    json_decref(spec);
+    if (!is_sound) {
+        free_scope(scope);
+        return NULL;
+    }
+    scope->id = scope->outcome.checks.tracker.scope = ++control->last_scope;
+    scope->name = kf_strdup(name);
+    scope->expires_ms = exchange->began_ms + ttl_ms;
+    scope->outcome.checks.groups = scope->patterns;
+    struct kf_event start = {KF_EVENT_START, exchange->began_ms,
+                             .start = {.options = control->setup.analysis->outcome.options}};
+    kf_outcome_on_event(&scope->outcome, &start);
+    count_clients(control->model, scope);
+    kf_checks_on_event(&scope->outcome.checks, &start);
+    KF_PUSH(&control->scopes, scope);
+    exchange->goal = json_integer(scope->id);
+    return scope;
+}
+
+void kf_post_scope(struct kf_control *control, struct kf_exchange *exchange)
+{
+    struct kf_scope *scope = exchange->goal
+                                 ? kf_scope_with_id(control, json_integer_value(exchange->goal))
+                                 : open_scope(control, exchange);
+    const struct kf_workload *workload = scope ? scope->workload : NULL;
+    if (!scope && exchange->goal) {
+        kf_reply_error(exchange, KF_HTTP_CONFLICT, NULL,
+                       "the scope was closed before its topics were ready");
+    } else if (workload && workload->state == KF_WORKLOAD_IS_OPENING) {
+        exchange->wait_until_ms = kf_now_ms() + RECHECK_MS;
+    } else if (workload && workload->state == KF_WORKLOAD_HAS_FAILED) {
+        kf_reply_error(exchange, KF_HTTP_CONFLICT, NULL, "%s", workload->failure.message);
+        close_scope(control, scope);
+        free_scope(scope);
+    } else if (scope) {
+        kf_reply(exchange, KF_HTTP_CREATED, scope_json(scope));
+    }
 }
 
 void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
@@ -209,7 +242,9 @@ void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
                        exchange->names[0]);
     } else if (kf_input_format(exchange, &format)) {
         exchange->wait_until_ms = kf_now_ms() + RECHECK_MS;
-        if (kf_checks_are_pending(&scope->outcome.checks, exchange->began_ms, kf_now_ms()))
+        if (!kf_scope_is_drained(scope) ||
+            kf_checks_are_pending(&scope->outcome.checks, exchange->began_ms, kf_now_ms()) ||
+            !kf_scope_has_read_sinks(scope))
             return;
         close_scope(control, scope);
         kf_reply_report(control, exchange, format, scope->patterns, &scope->outcome,
@@ -223,6 +258,9 @@ void kf_scopes_sweep(struct kf_control *control)
     for (size_t i = control->scopes.count; i-- > 0;) {
         struct kf_scope *scope = control->scopes.items[i];
         if (kf_now_ms() < scope->expires_ms)
+            continue;
+        /* Its faults have ended by their own limits, and its own topics are deleted last. */
+        if (!kf_scope_has_read_sinks(scope))
             continue;
         kf_bus_note(control->faults->bus, "scope %" PRId64 " has outlived its ttl, and is closed",
                     scope->id);

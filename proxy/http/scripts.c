@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "http/rules.h"
+#include "http/scope_list.h"
 #include "lua/script.h"
 #include "relay/clock.h"
 #include "report/json.h"
@@ -211,6 +213,9 @@ static bool start(struct kf_control *control, struct kf_exchange *exchange,
                   struct kf_remote_script *script, const char *source)
 {
     struct kf_error error;
+    const struct kf_scope *scope = kf_scope_with_id(control, script->limits.scope);
+    const struct kf_tracker *tracker =
+        scope ? &scope->outcome.checks.tracker : &control->setup.analysis->outcome.checks.tracker;
     struct kf_script_setup setup = {
         .name = script->name,
         .path = script->path,
@@ -220,6 +225,8 @@ static bool start(struct kf_control *control, struct kf_exchange *exchange,
         .bus = control->setup.proxy->bus,
         .faults = control->faults,
         .analysis = control->setup.analysis,
+        .tracker = tracker,
+        .input_topic = tracker->topic,
         .id = script->id,
         .source = source,
         .limits = script->limits,
@@ -248,8 +255,7 @@ void kf_post_script(struct kf_control *control, struct kf_exchange *exchange)
                                         .arguments = json_object(), .log = json_array()};
     bool is_sound = read_origin(control, exchange, script, &source) &&
                     read_arguments(exchange, script->arguments) &&
-                    kf_input_limits(control, exchange,
-                                    json_string_value(json_object_get(script->arguments, "group")),
+                    kf_input_limits(control, exchange, kf_json_text(script->arguments, "group"),
                                     &script->limits);
     json_incref(script->limits.groups);
     if (is_sound && make_room(control, exchange) && start(control, exchange, script, source))

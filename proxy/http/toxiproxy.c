@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/json.h"
 #include "base/nearest.h"
 #include "base/text.h"
 #include "http/rules.h"
@@ -117,14 +118,14 @@ static bool describes_the_proxy(const struct kf_control *control, struct kf_exch
                                 const json_t *given)
 {
     const struct kf_proxy *proxy = control->setup.proxy;
-    const char *listen = kf_nonempty(json_string_value(json_object_get(given, "listen")));
+    const char *listen = kf_nonempty(kf_json_text(given, "listen"));
     const char *colon = listen ? strrchr(listen, ':') : NULL;
     int64_t port = 0;
     bool is_ours =
         !listen || (colon && kf_text_to_integer(colon + 1, 0, UINT16_MAX, &port) && port == 0);
     for (size_t i = 0; i < proxy->options->frontends.count; i++)
         is_ours |= port == kf_listener_port(proxy->broker_map.bootstrap_routes[i].listener);
-    if (!kf_text_equal(json_string_value(json_object_get(given, "name")), PROXY_NAME))
+    if (!kf_text_equal(kf_json_text(given, "name"), PROXY_NAME))
         return kf_refuse(exchange, KF_HTTP_BAD_REQUEST, "name",
                          "kafault has one proxy, which must be named " PROXY_NAME);
     return is_ours ||
@@ -240,7 +241,7 @@ static bool is_within(const json_t *value, double most)
 /* Lays the request's attributes and toxicity over `attributes`, and writes all into `keys`. */
 static bool read_attributes(struct kf_exchange *exchange, json_t *attributes, json_t *keys)
 {
-    const char *type = json_string_value(json_object_get(keys, "toxic"));
+    const char *type = kf_json_text(keys, "toxic");
     json_t *given = json_object_get(exchange->input, "attributes");
     json_t *toxicity = json_object_get(exchange->input, "toxicity");
     if (given && !json_is_object(given))
@@ -277,8 +278,8 @@ static bool read_attributes(struct kf_exchange *exchange, json_t *attributes, js
 /* NULL if the request was refused. */
 static json_t *read_kind(struct kf_exchange *exchange)
 {
-    const char *type = json_string_value(json_object_get(exchange->input, "type"));
-    const char *stream = kf_nonempty(json_string_value(json_object_get(exchange->input, "stream")));
+    const char *type = kf_json_text(exchange->input, "type");
+    const char *stream = kf_nonempty(kf_json_text(exchange->input, "stream"));
     bool is_upstream = stream && strcasecmp(stream, "upstream") == 0;
     struct kf_error error;
     if (stream && !is_upstream && strcasecmp(stream, "downstream") != 0)
@@ -298,11 +299,10 @@ void kf_toxic_create(struct kf_control *control, struct kf_exchange *exchange)
     json_t *keys = names_the_proxy(control, exchange) ? read_kind(exchange) : NULL;
     if (!keys)
         return;
-    const char *name = kf_nonempty(json_string_value(json_object_get(exchange->input, "name")));
+    const char *name = kf_nonempty(kf_json_text(exchange->input, "name"));
     struct kf_named_toxic toxic = {
         name ? kf_strdup(name)
-             : kf_format("%s_%s", json_string_value(json_object_get(keys, "toxic")),
-                         json_string_value(json_object_get(keys, "stream"))),
+             : kf_format("%s_%s", kf_json_text(keys, "toxic"), kf_json_text(keys, "stream")),
         .attributes = json_object()};
     if (find_toxic(control, toxic.name))
         kf_reply_error(exchange, KF_HTTP_CONFLICT, "name", "toxic already exists");

@@ -17,6 +17,7 @@ local kf = {
     spawn = require "kafault.task",
     rule = arm,
     ms = wait.ms,
+    records = native.records,
     instances = instance.running,
     start_instance = instance.start,
     await_exit = instance.await_exit,
@@ -44,6 +45,11 @@ function kf.outage(options)
         keys[key == "broker" and "outage" or key] = value
     end
     return arm(keys)
+end
+
+---@return string?
+function kf.input_topic()
+    return native.setup().input_topic
 end
 
 ---@param broker integer
@@ -187,9 +193,6 @@ end
 
 return setmetatable(kf, {
     __index = function(_, name)
-        if name == "input_topic" then
-            return native.setup().input_topic
-        end
         problem.mistake(native.explain_unknown("function", tostring(name), problem.sorted_keys(kf)))
     end,
 })

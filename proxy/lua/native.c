@@ -15,6 +15,8 @@ static int native_setup(lua_State *lua)
     lua_setfield(lua, -2, "path");
     lua_pushstring(lua, setup->source);
     lua_setfield(lua, -2, "source");
+    lua_pushstring(lua, setup->input_topic);
+    lua_setfield(lua, -2, "input_topic");
     lua_pushstring(lua, setup->library);
     lua_setfield(lua, -2, "library");
     return 1;

@@ -169,6 +169,34 @@ static int native_committed(lua_State *lua)
     return kf_lua_return_json(lua, kf_known_number(partition ? partition->committed : KF_UNKNOWN));
 }
 
+/* ends(group, since), where `since` is by the script's clock. */
+static int native_ends(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    int64_t since_ms = kf_script_of(lua)->begun_ms + luaL_checkinteger(lua, 2);
+    json_t *ends = group ? kf_group_ends(group, since_ms) : NULL;
+    return ends ? kf_lua_return_json(lua, ends) : 0;
+}
+
+/* has_passed(group, topic, partition, offset) */
+static int native_has_passed(lua_State *lua)
+{
+    const struct kf_group *group = group_at(lua, 1);
+    lua_pushboolean(lua, group && kf_group_has_passed(group, luaL_checkstring(lua, 2),
+                                                      luaL_checkinteger(lua, 3),
+                                                      luaL_checkinteger(lua, 4)));
+    return 1;
+}
+
+static int native_records(lua_State *lua)
+{
+    const struct kf_tracker *tracker = kf_lua_setup(lua)->tracker;
+    struct kf_record_counts counts = tracker ? tracker->counts : (struct kf_record_counts){0};
+    return kf_lua_return_json(lua, json_pack("{s:I, s:I, s:I}", "fed", (json_int_t)counts.fed,
+                                             "handled", (json_int_t)counts.handled, "duplicated",
+                                             (json_int_t)counts.duplicated));
+}
+
 static int native_watch(lua_State *lua)
 {
     struct kf_script *script = kf_script_of(lua);
@@ -196,6 +224,9 @@ const luaL_Reg kf_lua_group_functions[] = {
     {"rebalance", native_rebalance},
     {"coordinator", native_coordinator},
     {"committed", native_committed},
+    {"ends", native_ends},
+    {"has_passed", native_has_passed},
+    {"records", native_records},
     {"watch", native_watch},
     {"group_events", native_group_events},
     {NULL, NULL},

@@ -17,6 +17,8 @@ struct kf_script_setup {
     struct kf_event_bus *bus;
     struct kf_faults *faults;
     const struct kf_analysis *analysis;
+    const struct kf_tracker *tracker; /* of the run or of its scope */
+    const char *input_topic;          /* that is fed or followed, or NULL */
     /* For one that was started over HTTP. */
     int64_t id;
     const char *source; /* in place of the file at `path` */

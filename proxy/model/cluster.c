@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 
 void kf_cluster_on_broker(struct kf_model *model, const struct kf_event *event)
@@ -54,12 +55,10 @@ bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
 void kf_cluster_on_rack(struct kf_model *model, const struct kf_event *event)
 {
     if (event->type == KF_EVENT_FAULT) {
-        const char *rack = json_string_value(json_object_get(event->fault.rule, "rack"));
-        KF_PUSH(
-            &model->rack_faults,
-            (struct kf_rack_fault){event->fault.id,
-                                   json_integer_value(json_object_get(event->fault.rule, "broker")),
-                                   kf_text_equal(rack, "null") ? NULL : kf_strdup(rack)});
+        const char *rack = kf_json_text(event->fault.rule, "rack");
+        KF_PUSH(&model->rack_faults,
+                (struct kf_rack_fault){event->fault.id, kf_json_number(event->fault.rule, "broker"),
+                                       kf_text_equal(rack, "null") ? NULL : kf_strdup(rack)});
     }
     for (size_t i = 0; i < model->rack_faults.count; i++) {
         struct kf_rack_fault *fault = &model->rack_faults.items[i];

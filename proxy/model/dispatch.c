@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "model/cause.h"
 #include "model/classic.h"
@@ -179,7 +180,7 @@ static void on_fault(struct kf_model *model, const struct kf_event *event)
     model->now.what = "fault";
     if (kf_text_equal(event->fault.action, KF_ACTION_RACK))
         kf_cluster_on_rack(model, event);
-    const char *signal = json_string_value(json_object_get(event->fault.rule, "signal"));
+    const char *signal = kf_json_text(event->fault.rule, "signal");
     if (event->type == KF_EVENT_FAULT &&
         (kf_text_equal(signal, "TERM") || kf_text_equal(signal, "KILL")))
         model->ending_signal = event->fault.id;
@@ -245,7 +246,7 @@ static void on_topic(struct kf_model *model, const struct kf_event *event)
 static void on_run_event(struct kf_model *model, const struct kf_event *event)
 {
     if (event->type == KF_EVENT_START) {
-        const char *command = json_string_value(json_object_get(event->start.options, "command"));
+        const char *command = kf_json_text(event->start.options, "command");
         model->runs_service = command && strcmp(command, "proxy") != 0 &&
                               !json_is_true(json_object_get(event->start.options, "control"));
     } else if (event->type == KF_EVENT_LAUNCH) {

@@ -229,8 +229,11 @@ static void read_extent(const struct kf_client *client, const struct kf_fetch_po
         const struct kf_ownership *ownership = partition ? ownership_of(partition, client) : NULL;
         const struct kf_ownership *owners =
             partition ? kf_partition_ownership(partition, partition->owner) : NULL;
-        if (!partition || (ownership != owners && owners && owners->first_fetch_ms) ||
-            (!ownership && !(owners && owners->member->client == client)))
+        /* A killed owner has no ownership that counts, and its last answer is told after the kill.
+         */
+        bool is_owner =
+            owners && (ownership ? ownership == owners : owners->member->client == client);
+        if (!is_owner && (!ownership || (owners && owners->first_fetch_ms)))
             continue;
         partition->end = place->end;
         partition->position = KF_MAX(partition->position, place->reached);

@@ -96,11 +96,16 @@ struct kf_partition *kf_partition_at(struct kf_group *group, const struct kf_pla
     return partition;
 }
 
+int64_t kf_partition_done(const struct kf_partition *partition)
+{
+    return partition->committed >= 0    ? partition->committed
+           : partition->restarts.member ? partition->restarts.offset
+                                        : KF_UNKNOWN;
+}
+
 int64_t kf_partition_lag(const struct kf_partition *partition)
 {
-    int64_t done = partition->committed >= 0    ? partition->committed
-                   : partition->restarts.member ? partition->restarts.offset
-                                                : KF_UNKNOWN;
+    int64_t done = kf_partition_done(partition);
     return partition->end < 0 || done < 0 ? KF_UNKNOWN : KF_MAX(partition->end - done, 0);
 }
 

@@ -25,7 +25,9 @@ struct kf_ownership *kf_partition_ownership(const struct kf_partition *partition
                                             const struct kf_member *member);
 struct kf_reassignment *kf_partition_reassignment(const struct kf_partition *partition);
 
-/* The records between its committed offset and its end, or KF_UNKNOWN. */
+/* Its committed offset, or without one where its reader began; or KF_UNKNOWN. */
+int64_t kf_partition_done(const struct kf_partition *partition);
+/* The records between that and its end, or KF_UNKNOWN. */
 int64_t kf_partition_lag(const struct kf_partition *partition);
 /* Whether it holds a stream processor's state, and so is read only while that is restored. */
 bool kf_partition_is_changelog(const struct kf_partition *partition);

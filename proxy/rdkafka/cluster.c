@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "rdkafka/link.h"
 #include "relay/clock.h"
@@ -36,12 +37,12 @@ rd_kafka_t *kf_client_open(const json_t *spec, rd_kafka_type_t type, rd_kafka_co
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, on_error);
     bool is_set =
-        set(conf, "bootstrap.servers", kf_spec_text(spec, "bootstrap"), error) &&
+        set(conf, "bootstrap.servers", kf_json_text(spec, "bootstrap"), error) &&
         set(conf, "client.id", "kafault", error) &&
         set(conf, "security.protocol", json_is_object(login) ? "SASL_PLAINTEXT" : NULL, error) &&
-        set(conf, "sasl.mechanism", kf_spec_text(login, "mechanism"), error) &&
-        set(conf, "sasl.username", kf_spec_text(login, "username"), error) &&
-        set(conf, "sasl.password", kf_spec_text(login, "password"), error);
+        set(conf, "sasl.mechanism", kf_json_text(login, "mechanism"), error) &&
+        set(conf, "sasl.username", kf_json_text(login, "username"), error) &&
+        set(conf, "sasl.password", kf_json_text(login, "password"), error);
     for (; is_set && *settings; settings += 2)
         is_set = set(conf, settings[0], settings[1], error);
     return is_set ? rd_kafka_new(type, conf, error->message, sizeof error->message) : NULL;
@@ -49,7 +50,7 @@ rd_kafka_t *kf_client_open(const json_t *spec, rd_kafka_type_t type, rd_kafka_co
 
 static bool explain_silence(const json_t *spec, struct kf_error *error)
 {
-    const char *mechanism = kf_spec_text(json_object_get(spec, "login"), "mechanism");
+    const char *mechanism = kf_json_text(json_object_get(spec, "login"), "mechanism");
     if (login_has_failed && mechanism && strncmp(mechanism, "SCRAM", strlen("SCRAM")) == 0 &&
         rd_kafka_version() < FIRST_TO_SCRAM_WITH_KAFKA_4)
         return KF_FAIL(error,
@@ -181,7 +182,7 @@ bool kf_cluster_open(struct kf_cluster *cluster, const json_t *spec, struct kf_e
 
 int32_t kf_cluster_partitions(const struct kf_cluster *cluster, const char *topic)
 {
-    return topic ? (int32_t)json_integer_value(json_object_get(cluster->partitions, topic)) : 0;
+    return topic ? (int32_t)kf_json_number(cluster->partitions, topic) : 0;
 }
 
 /* A new leader takes a moment to know that it is one. */

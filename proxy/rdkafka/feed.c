@@ -1,5 +1,6 @@
 #include "rdkafka/feed.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "rdkafka/link.h"
 #include "relay/clock.h"
@@ -25,8 +26,8 @@ bool kf_feed_open(struct kf_feed *feed, const json_t *spec, const struct kf_clus
     static const char *const settings[] = {
         "enable.idempotence",           "true",  "partitioner", "murmur2_random",
         "queue.buffering.max.messages", "50000", NULL};
-    const char *name = kf_spec_text(spec, "feed");
-    const char *rate = kf_spec_text(spec, "feed_rate");
+    const char *name = kf_json_text(spec, "feed");
+    const char *rate = kf_json_text(spec, "feed_rate");
     if (!json_is_true(json_object_get(spec, "feed_anyway")) &&
         !kf_cluster_check_unused(cluster, name, error))
         return false;
@@ -36,8 +37,8 @@ bool kf_feed_open(struct kf_feed *feed, const json_t *spec, const struct kf_clus
     *feed = (struct kf_feed){kf_client_open(spec, RD_KAFKA_PRODUCER, conf, settings, error),
                              NULL,
                              ids,
-                             kf_spec_text(spec, "feed_value"),
-                             kf_spec_text(spec, "feed_key"),
+                             kf_json_text(spec, "feed_value"),
+                             kf_json_text(spec, "feed_key"),
                              kf_cluster_partitions(cluster, name)};
     feed->value = feed->value ? feed->value : "{id}";
     if (!rate || !kf_text_to_integer(rate, 1, INT32_MAX, &feed->rate))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "rdkafka/link.h"
 #include "relay/clock.h"
 #include "workload/spec.h"
@@ -15,7 +16,7 @@ struct shown {
 
 void kf_matcher_open(struct kf_matcher *matcher, const json_t *spec, const struct kf_ids *ids)
 {
-    const char *pattern = kf_spec_text(spec, "sink_match");
+    const char *pattern = kf_json_text(spec, "sink_match");
     *matcher = (struct kf_matcher){spec, ids, .waits_for_source = json_object_get(spec, "source")};
     matcher->has_pattern =
         pattern && regcomp(&matcher->pattern, pattern, REG_EXTENDED | REG_NOSUB) == 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "rdkafka/link.h"
 #include "workload/spec.h"
@@ -88,8 +89,8 @@ static void on_record(void *context, const rd_kafka_message_t *record)
 bool kf_source_open(struct kf_source *source, const json_t *spec, const struct kf_cluster *cluster,
                     struct kf_ids *ids, struct kf_error *error)
 {
-    const char *place = kf_spec_text(spec, "source_id");
+    const char *place = kf_json_text(spec, "source_id");
     *source = (struct kf_source){{.handler = on_record, source}, ids, place ? place : "key"};
-    return kf_topic_reader_open(&source->reader, spec, cluster, kf_spec_text(spec, "source"),
+    return kf_topic_reader_open(&source->reader, spec, cluster, kf_json_text(spec, "source"),
                                 error);
 }

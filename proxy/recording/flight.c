@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "recording/pieces.h"
 
 enum {
@@ -83,7 +84,7 @@ static void open_piece(struct kf_flight *flight, int64_t now_ms)
     /* The line that takes a piece over its limit is still that piece's. */
     make_room(flight, flight->opening_size + piece_limit(flight) * 5 / 4);
 
-    const char *recorder = json_string_value(json_object_get(flight->snapshot.start, "recorder"));
+    const char *recorder = kf_json_text(flight->snapshot.start, "recorder");
     char *name = kf_piece_name(now_ms, recorder, flight->number);
     char *path = kf_format("%s/%s", flight->directory, name);
     free(name);

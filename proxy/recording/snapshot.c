@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "model/snapshot.h"
 #include "recording/line.h"
@@ -152,8 +153,8 @@ void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const str
         count += carried.data[i] == '\n';
 
     json_t *start = json_copy(snapshot->start);
-    json_int_t elapsed_ms = at_ms - json_integer_value(json_object_get(start, "at_ms"));
-    json_int_t monotonic_ms = json_integer_value(json_object_get(start, "monotonic_ms"));
+    json_int_t elapsed_ms = at_ms - kf_json_number(start, "at_ms");
+    json_int_t monotonic_ms = kf_json_number(start, "monotonic_ms");
     json_object_update_new(start,
                            json_pack("{s:I, s:I, s:I}", "monotonic_ms", monotonic_ms + elapsed_ms,
                                      "piece", (json_int_t)piece, "carried", count));

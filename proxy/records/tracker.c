@@ -263,8 +263,7 @@ static void disturb(struct kf_tracker *tracker, int64_t fault, int64_t at_ms, bo
 void kf_tracker_on_event(struct kf_tracker *tracker, const struct kf_model *model,
                          const struct kf_event *event)
 {
-    bool is_own = event->type >= KF_EVENT_WORKLOAD && event->type <= KF_EVENT_WORKLOAD_END &&
-                  event->workload.scope == tracker->scope;
+    bool is_own = kf_event_is_of_workload(event) && event->workload.scope == tracker->scope;
     if (is_own && event->type == KF_EVENT_WORKLOAD && !tracker->topic && !tracker->sinks.count)
         begin(tracker, event);
     if (!tracker->topic || tracker->has_ended)

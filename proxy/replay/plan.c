@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "replay/selection.h"
 
@@ -77,7 +78,7 @@ static json_int_t count_earlier_calls(const struct kf_scan *scan, size_t index)
 static void describe_downtime(const struct kf_group *group, const struct kf_step *step,
                               json_t *entry)
 {
-    int64_t broker = json_integer_value(json_object_get(step->keys, "broker"));
+    int64_t broker = kf_json_number(step->keys, "broker");
     int64_t until_ms = step->last_ms;
     bool coordinated = false;
     for (size_t i = 0; i < group->coordinators.count; i++) {

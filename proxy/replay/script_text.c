@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/text.h"
 
 enum { MOST_TOPICS = 8 };
@@ -93,7 +94,7 @@ char *kf_script_text(const char *heading, const json_t *script)
         bool are_steps = strcmp(key, "steps") == 0;
         for (size_t i = 0; i < (are_steps ? json_array_size(value) : 1); i++) {
             const json_t *item = are_steps ? json_array_get(value, i) : value;
-            const char *note = json_string_value(json_object_get(item, "note"));
+            const char *note = kf_json_text(item, "note");
             if (note)
                 add_comment(&out, "    ", note);
             kf_buffer_printf(&out, "    %s%s", are_steps ? "" : key, are_steps ? "" : " = ");
@@ -176,10 +177,10 @@ char *kf_run_options_text(const json_t *recorded)
     static const char *const lists[][2] = {{"check", "--check"}, {"no_check", "--no-check"}};
     struct kf_buffer out = {0};
     const json_t *checks = json_object_get(recorded, "checks");
-    if (json_integer_value(json_object_get(recorded, "instances")) > 1)
+    if (kf_json_number(recorded, "instances") > 1)
         kf_buffer_printf(&out, " --instances %" JSON_INTEGER_FORMAT,
-                         json_integer_value(json_object_get(recorded, "instances")));
-    if (json_integer_value(json_object_get(recorded, "session_timeout_ms")) > 0)
+                         kf_json_number(recorded, "instances"));
+    if (kf_json_number(recorded, "session_timeout_ms") > 0)
         add_time_option(&out, "--session-timeout", json_object_get(recorded, "session_timeout_ms"));
     if (json_is_true(json_object_get(checks, "strict")))
         kf_buffer_puts(&out, " --strict");
@@ -189,7 +190,7 @@ char *kf_run_options_text(const json_t *recorded)
         add_time_option(&out, "--max-pause", json_object_get(checks, "max_pause_ms"));
     if (json_object_get(checks, "max_rebalances"))
         kf_buffer_printf(&out, " --max-rebalances %" JSON_INTEGER_FORMAT,
-                         json_integer_value(json_object_get(checks, "max_rebalances")));
+                         kf_json_number(checks, "max_rebalances"));
     add_patterns(&out, "--ignore-group", json_object_get(checks, "ignore_group"));
     add_patterns(&out, "--ignore-topic", json_object_get(checks, "ignore_topic"));
     for (size_t l = 0; l < KF_COUNT(lists); l++) {

@@ -2,6 +2,7 @@
 #ifndef KF_REPLAY_SELECTION_H
 #define KF_REPLAY_SELECTION_H
 
+#include "base/json.h"
 #include "replay/scan.h"
 
 /* The named group, or else the one that went through most. NULL on error. */
@@ -20,7 +21,7 @@ static inline bool kf_step_is_reaction(const struct kf_step *step)
 {
     return step->kind == KF_STEP_SENDS ||
            (step->kind == KF_STEP_FAULT && kf_api_is_reaction(step->api) &&
-            !strchr(json_string_value(json_object_get(step->keys, "api")), ','));
+            !strchr(kf_json_text(step->keys, "api"), ','));
 }
 
 #endif

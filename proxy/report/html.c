@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "base/json.h"
 #include "report/html_assets.h"
 #include "report/html_group.h"
 #include "report/html_out.h"
@@ -57,8 +58,7 @@ static json_t *run_json(const struct kf_analysis *analysis)
     /* As text, because a seed may have more digits than JavaScript keeps. */
     if (json_is_integer(json_object_get(run, "seed")))
         json_object_set_new(run, "seed",
-                            json_sprintf("%" JSON_INTEGER_FORMAT,
-                                         json_integer_value(json_object_get(run, "seed"))));
+                            json_sprintf("%" JSON_INTEGER_FORMAT, kf_json_number(run, "seed")));
     return run;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "check/verdict.h"
 #include "report/records.h"
@@ -32,7 +33,7 @@ static void write_verdict(const struct kf_page *page, const struct kf_analysis *
         *letter = (char)toupper((unsigned char)*letter);
     kf_page_coloured(page, colours[verdict.exit], 0, "%s after %s, seed %" JSON_INTEGER_FORMAT,
                      name, kf_page_time(page, outcome->last_ms).text,
-                     json_integer_value(json_object_get(outcome->options, "seed")));
+                     kf_json_number(outcome->options, "seed"));
     kf_records_text(page, &outcome->checks.tracker);
     for (size_t i = 0; i < KF_MIN(verdict.reasons.count, MOST_REASONS); i++) {
         int indent = 2;

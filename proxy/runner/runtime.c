@@ -21,6 +21,8 @@ struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
         .bus = &runtime->bus,
         .faults = &runtime->faults,
         .analysis = &runtime->analysis,
+        .tracker = &runtime->analysis.outcome.checks.tracker,
+        .input_topic = runtime->input_topic,
     };
 }
 
@@ -138,6 +140,7 @@ void kf_runtime_free(struct kf_runtime *runtime)
     kf_bus_free(&runtime->bus);
     event_base_free(runtime->base);
     free(runtime->control_url);
+    free(runtime->input_topic);
     free(runtime->script_path);
     free(runtime->script_library);
 }

@@ -11,6 +11,7 @@
 #include "recording/writer.h"
 #include "relay/proxy.h"
 #include "runner/options.h"
+#include "workload/spec.h"
 #include "workload/workload.h"
 
 struct kf_runtime {
@@ -26,7 +27,8 @@ struct kf_runtime {
     bool records, recording_failure_logged, flight_failure_logged;
     struct kf_script *script;
     char *script_path, *script_library;
-    char token[16];               /* that stands for {run} */
+    char token[KF_TOKEN_SIZE];    /* that stands for {run} */
+    char *input_topic;            /* that it feeds or follows, or NULL */
     struct kf_workload *workload; /* NULL without one */
     char group_suffix[32];
     struct kf_group_suffix renaming;

@@ -45,7 +45,26 @@ static void log_failures(void *context, const struct kf_event *event)
     kf_say_lines(event->script.message);
 }
 
-/* Rules from the command line get the first ids.  */
+/* So that a rule or a script's argument can name a topic or a group that is the run's own. */
+static bool put_token(struct kf_runtime *runtime, struct kf_error *error)
+{
+    struct kf_options *options = runtime->options;
+    const char *input = kf_spec_input(options->workload);
+    runtime->input_topic = input ? kf_text_replace(input, KF_RUN, runtime->token) : NULL;
+    kf_put_token(options->arguments, runtime->token);
+    bool is_sound = true;
+    for (size_t i = 0; is_sound && i < options->rules.count; i++) {
+        json_t *keys = json_deep_copy(options->rules.items[i].spelling);
+        if (kf_put_token(keys, runtime->token)) {
+            kf_rule_free(&options->rules.items[i]);
+            is_sound = kf_rule_parse(keys, &options->rules.items[i], error);
+        }
+        json_decref(keys);
+    }
+    return is_sound;
+}
+
+/* Rules from the command line get the first ids. */
 static bool arm(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
@@ -170,6 +189,8 @@ static bool open_control(struct kf_runtime *runtime, struct kf_error *error)
         &runtime->flight,
         kf_runtime_disarm,
         runtime,
+        options->login,
+        kf_say,
     };
     runtime->control = kf_control_open(&setup, error);
     runtime->control_url = runtime->control ? kf_control_url(runtime->control) : NULL;
@@ -194,7 +215,7 @@ static bool open_workload(struct kf_runtime *runtime, struct kf_error *error)
 static bool start(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
-    if (!arm(runtime, error) || !open_files(runtime, error) ||
+    if (!put_token(runtime, error) || !arm(runtime, error) || !open_files(runtime, error) ||
         !kf_signals_catch(runtime->base, on_signal, runtime, error) ||
         !kf_proxy_open(&runtime->proxy, runtime->base, &options->net, &runtime->bus,
                        &runtime->faults, error) ||
@@ -237,12 +258,12 @@ bool kf_runtime_start(struct kf_runtime *runtime)
     struct kf_options *options = runtime->options;
     kf_options_draw_seed(options);
     options->fresh_groups &= !options->dry_run;
-    uint32_t bits[2];
-    evutil_secure_rng_get_bytes(bits, sizeof bits);
-    snprintf(runtime->token, sizeof runtime->token, "%08x", bits[0]);
+    kf_draw_token(runtime->token);
     if (options->fresh_groups) {
-        snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%08x%04x", bits[0],
-                 bits[1] & 0xffff);
+        char more[KF_TOKEN_SIZE];
+        kf_draw_token(more);
+        snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%s%.4s",
+                 runtime->token, more);
         runtime->renaming =
             (struct kf_group_suffix){runtime->group_suffix, is_in_bounds, &runtime->faults};
         options->net.group_suffix = &runtime->renaming;

@@ -1,20 +1,21 @@
 #include "workload/spec.h"
 
+#include <event2/util.h>
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/nearest.h"
 #include "base/text.h"
 #include "records/tracker.h"
 
 enum { LONGEST_TOPIC = 249, MOST_PARTITIONS = 10000, HIGHEST_RATE = 10000000 };
 
-#define RUN "{run}"
-
 const char *kf_spec_input(const json_t *spec)
 {
-    return kf_spec_text(spec, json_object_get(spec, "feed") ? "feed" : "source");
+    return kf_json_text(spec, json_object_get(spec, "feed") ? "feed" : "source");
 }
 
 const char *kf_spec_sink(const json_t *spec, size_t index)
@@ -35,7 +36,7 @@ const char *kf_sink_as(const char *sink, const char *kind)
 
 static bool check_topic(const char *given, bool may_have_size, struct kf_error *error)
 {
-    char *name = kf_text_replace(given, RUN, "00000000");
+    char *name = kf_text_replace(given, KF_RUN, "00000000");
     char *size = may_have_size ? strchr(name, ':') : NULL;
     if (size)
         *size++ = '\0';
@@ -83,12 +84,12 @@ static bool has_id(const char *template)
 
 static bool check_input(const json_t *spec, struct kf_error *error)
 {
-    const char *feed = kf_spec_text(spec, "feed");
-    const char *source = kf_spec_text(spec, "source");
-    const char *source_id = kf_spec_text(spec, "source_id");
-    const char *value = kf_spec_text(spec, "feed_value");
-    const char *key = kf_spec_text(spec, "feed_key");
-    const char *rate = kf_spec_text(spec, "feed_rate");
+    const char *feed = kf_json_text(spec, "feed");
+    const char *source = kf_json_text(spec, "source");
+    const char *source_id = kf_json_text(spec, "source_id");
+    const char *value = kf_json_text(spec, "feed_value");
+    const char *key = kf_json_text(spec, "feed_key");
+    const char *rate = kf_json_text(spec, "feed_rate");
     const char *pointer = kf_sink_as(source_id, "json");
     int64_t number;
     if (feed && source)
@@ -128,8 +129,8 @@ static bool check_pattern(const char *pattern, struct kf_error *error)
 bool kf_spec_check(const json_t *spec, struct kf_error *error)
 {
     const json_t *topics = json_object_get(spec, "topic");
-    const char *guarantee = kf_spec_text(spec, "guarantee");
-    const char *pattern = kf_spec_text(spec, "sink_match");
+    const char *guarantee = kf_json_text(spec, "guarantee");
+    const char *pattern = kf_json_text(spec, "sink_match");
     bool has_sink = json_array_size(json_object_get(spec, "sink"));
     if (!has_sink &&
         (guarantee || pattern || kf_spec_sink(spec, 0) || json_object_get(spec, "source")))
@@ -148,32 +149,47 @@ bool kf_spec_check(const json_t *spec, struct kf_error *error)
             kf_choose(guarantee, KF_GUARANTEE_NAMES, KF_GUARANTEES, "guarantee", error) >= 0);
 }
 
-static void put_token(json_t *text, const char *key, const char *token, json_t *own_topics)
+void kf_draw_token(char token[KF_TOKEN_SIZE])
 {
-    const char *given = json_string_value(text);
-    if (!given || !strstr(given, RUN))
-        return;
-    char *named = kf_text_replace(given, RUN, token);
-    bool is_topic =
-        strcmp(key, "topic") == 0 || strcmp(key, "feed") == 0 || strcmp(key, "source") == 0;
-    const char *topic = is_topic ? named : kf_sink_as(named, "topic");
-    if (topic)
+    uint32_t bits;
+    evutil_secure_rng_get_bytes(&bits, sizeof bits);
+    snprintf(token, KF_TOKEN_SIZE, "%08x", bits);
+}
+
+bool kf_put_token(json_t *json, const char *token)
+{
+    const char *key;
+    json_t *value;
+    bool has_changed = json_is_string(json) && strstr(json_string_value(json), KF_RUN);
+    if (has_changed) {
+        char *named = kf_text_replace(json_string_value(json), KF_RUN, token);
+        json_string_set(json, named);
+        free(named);
+    }
+    json_object_foreach (json, key, value)
+        has_changed |= kf_put_token(value, token);
+    for (size_t i = 0; i < json_array_size(json); i++)
+        has_changed |= kf_put_token(json_array_get(json, i), token);
+    return has_changed;
+}
+
+static void add_if_own(json_t *own_topics, const char *topic)
+{
+    if (topic && strstr(topic, KF_RUN))
         json_array_append_new(own_topics, json_stringn(topic, strcspn(topic, ":")));
-    json_string_set(text, named);
-    free(named);
 }
 
 json_t *kf_spec_for_run(const json_t *spec, const char *token)
 {
     json_t *copy = kf_must(json_deep_copy(spec));
     json_t *own_topics = json_array();
-    const char *key;
-    json_t *value;
-    json_object_foreach (copy, key, value) {
-        put_token(value, key, token, own_topics);
-        for (size_t i = 0; i < json_array_size(value); i++)
-            put_token(json_array_get(value, i), key, token, own_topics);
-    }
+    const json_t *topics = json_object_get(spec, "topic");
+    add_if_own(own_topics, kf_spec_input(spec));
+    for (size_t i = 0; i < json_array_size(topics); i++)
+        add_if_own(own_topics, json_string_value(json_array_get(topics, i)));
+    for (size_t i = 0; kf_spec_sink(spec, i); i++)
+        add_if_own(own_topics, kf_sink_as(kf_spec_sink(spec, i), "topic"));
     json_object_set_new(copy, "own_topic", own_topics);
+    kf_put_token(copy, token);
     return copy;
 }

@@ -10,7 +10,14 @@
 
 #include "base/error.h"
 
-enum { KF_DEFAULT_PARTITIONS = 6, KF_DEFAULT_FEED_RATE = 100 };
+#define KF_RUN "{run}"
+
+enum { KF_DEFAULT_PARTITIONS = 6, KF_DEFAULT_FEED_RATE = 100, KF_TOKEN_SIZE = 9 };
+
+/* Makes what stands for {run}. */
+void kf_draw_token(char token[KF_TOKEN_SIZE]);
+/* Puts it into each text of the object or list, which may be NULL. Returns whether any changed. */
+bool kf_put_token(json_t *json, const char *token);
 
 KF_MUST_USE bool kf_spec_check(const json_t *spec, struct kf_error *error);
 /* A copy, with the token in place of {run}. "own_topic" lists the topics that had it in their
@@ -22,10 +29,5 @@ const char *kf_spec_input(const json_t *spec);
 const char *kf_spec_sink(const json_t *spec, size_t index);
 /* What follows "topic:", "file:" or "command:" if the sink is of that kind; else NULL. */
 const char *kf_sink_as(const char *sink, const char *kind);
-
-static inline const char *kf_spec_text(const json_t *spec, const char *key)
-{
-    return json_string_value(json_object_get(spec, key));
-}
 
 #endif

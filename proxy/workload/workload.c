@@ -8,8 +8,10 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "records/backlog.h"
+#include "records/tally.h"
 #include "relay/clock.h"
 #include "workload/spec.h"
 
@@ -155,7 +157,7 @@ static void on_opened(struct kf_workload *workload, int64_t partitions)
         workload->setup.proxy->bus,
         &(struct kf_event){KF_EVENT_WORKLOAD, .workload = {workload->setup.tracker->scope,
                                                            kf_spec_input(spec),
-                                                           kf_spec_text(spec, "guarantee"),
+                                                           kf_json_text(spec, "guarantee"),
                                                            partitions,
                                                            json_object_get(spec, "source") != NULL,
                                                            {sinks, count}}});
@@ -294,7 +296,10 @@ bool kf_workload_is_drained(const struct kf_workload *workload, int64_t settle_m
     for (size_t i = 0; i < model->groups.count; i++)
         may_back_off |= model->groups.items[i]->protocol == KF_PROTOCOL_SHARE;
     int64_t patience_ms = may_back_off ? KF_MAX(settle_ms, BACKOFF_MS) : settle_ms;
-    return kf_has_caught_up(tracker, model) ||
+    /* A scope cannot end the application to make it flush, so what it has committed may yet show.
+     */
+    bool may_flush = tracker->scope && kf_tracker_counts(tracker).pending;
+    return (kf_has_caught_up(tracker, model) && !may_flush) ||
            KF_MIN(idle_ms, kf_now_ms() - workload->unsettled_ms) > patience_ms ||
            idle_ms > patience_ms + LONGEST_REBALANCE_MS;
 }

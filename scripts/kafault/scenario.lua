@@ -26,6 +26,20 @@ function scenario.args(own)
     return scenario.group_args(own)
 end
 
+---So that a fault meets records, and some have shown what the application does without one.
+---@param args table<string, any>
+local function await_records(args)
+    local has_input = kf.input_topic() and kf.await(function()
+        return kf.records().fed > 0
+    end, { what = "the first input", within = args.within, optional = true })
+    if has_input then
+        -- Some sinks are read only at the end, and a run may have none.
+        kf.await(function()
+            return kf.records().handled > 0
+        end, { what = "the first output", within = "2s", optional = true })
+    end
+end
+
 ---Waits until the group has formed and is reading, and fills in the limits of `args`.
 ---@param args table<string, any>
 ---@param protocol string? One to prefer.
@@ -36,6 +50,7 @@ function scenario.group(args, protocol)
     end
     local group = choice.await_group(args, protocol)
     limits.fill_in(args, { group })
+    await_records(args)
     presence.note_members(group)
     return group
 end

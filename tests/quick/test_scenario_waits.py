@@ -87,7 +87,7 @@ def test_it_takes_the_group_that_does_the_work_and_says_so(start):
 
 
 def test_it_prefers_the_group_that_reads_the_input(start):
-    application = start("kf.input_topic = 'orders'" + CHOOSE, "calm=1s")
+    application = start("function kf.input_topic() return 'orders' end" + CHOOSE, "calm=1s")
     read_in_groups(application, audit=900, orders=10)
     application.through.await_line("taking orders, since it reads orders")
     application.through.await_line("chose orders")

@@ -1,6 +1,7 @@
-"""The application in `kafault demo`: Kafka's own producer and three of its consumers, unmodified.
+"""Starts the applications in `kafault demo`, which know nothing of kafault.
 
-It knows nothing of kafault, and takes its bootstrap address from the environment.
+"consumers" is Kafka's own producer and three of its consumers, unmodified. "service" and
+"fixed-service" are ShippingService.java. Each takes its bootstrap address from the environment.
 """
 
 from __future__ import annotations
@@ -25,11 +26,15 @@ CONSUMER_OPTIONS = (
 )
 
 
+def java_command(java: str) -> list[str]:
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"
+    return [java, *QUICK_START_FLAGS, quiet, "-cp", f"{broker_libraries()}/*"]
+
+
 def tool(java: str, name: str, *arguments: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [
-            *(java, *QUICK_START_FLAGS, "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"),
-            *("-cp", f"{broker_libraries()}/*", f"org.apache.kafka.tools.{name}"),
+            *(*java_command(java), f"org.apache.kafka.tools.{name}"),
             *("--bootstrap-server", os.environ["KAFKA_BOOTSTRAP_SERVERS"], *arguments),
         ],
         stdin=subprocess.DEVNULL,
@@ -37,10 +42,13 @@ def tool(java: str, name: str, *arguments: str) -> subprocess.Popen[bytes]:
     )
 
 
-def main() -> int:
+def main(role: str = "consumers") -> int:
+    java = find_java()
+    if role != "consumers":
+        source = Path(__file__).with_name("ShippingService.java")
+        os.execvp(java, [*java_command(java), str(source), role])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(1))
-    java = find_java()
     say(f"creating the topic {TOPIC} with {PARTITIONS} partitions")
     creation = ("--create", "--topic", TOPIC, "--partitions", str(PARTITIONS))
     if tool(java, "TopicCommand", *creation).wait() != 0:
@@ -57,4 +65,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

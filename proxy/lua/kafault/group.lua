@@ -220,6 +220,46 @@ function Group:await_fetching(options)
     end, wait.options(options))
 end
 
+---@param group kafault.Group
+local function needs_offsets(group)
+    if group.protocol == "share" then
+        problem.skip "a share group commits no offsets"
+    end
+end
+
+---Waits until the group has committed that offset, or a later one.
+---@param options { topic: string, partition: integer, offset: integer, within?: string, optional?: boolean }
+---@return true?
+function Group:await_commit(options)
+    options = wait.options(options, "topic", "partition", "offset")
+    local topic, partition, offset = options.topic, options.partition, options.offset
+    if type(topic) ~= "string" or math.type(partition) ~= "integer" or math.type(offset) ~= "integer" then
+        problem.mistake('write group:await_commit { topic = "orders", partition = 0, offset = 100 }')
+    end
+    local goal = (" to commit offset %d of %s/%d"):format(offset, topic, partition):gsub("%%", "%%%%")
+    return await(self, "%s" .. goal, function()
+        needs_offsets(self)
+        return native.has_passed(self.id, topic, partition, offset)
+    end, options)
+end
+
+---Waits until the group has committed every record that its partitions hold now.
+---@param options? kafault.WaitOptions
+---@return true?
+function Group:await_caught_up(options)
+    local began_ms, ends = native.now(), nil
+    return await(self, "%s to catch up", function()
+        needs_offsets(self)
+        ends = ends or native.ends(self.id, began_ms)
+        for _, each in ipairs(ends or {}) do
+            if not native.has_passed(self.id, each.topic, each.partition, each.offset) then
+                return false
+            end
+        end
+        return ends ~= nil
+    end, wait.options(options))
+end
+
 function metatable.__eq(one, other)
     return getmetatable(one) == getmetatable(other) and id_of(one) == id_of(other)
 end

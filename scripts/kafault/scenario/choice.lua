@@ -113,7 +113,7 @@ end
 local function reads_input(group)
     for _, member in ipairs(group:members()) do
         for _, place in ipairs(member.partitions) do
-            if place.topic == kf.input_topic then
+            if place.topic == kf.input_topic() then
                 return true
             end
         end
@@ -140,7 +140,7 @@ local function shortlist(args, protocol)
     prefer("its protocol is " .. tostring(protocol), function(group)
         return group.protocol == protocol
     end)
-    prefer("it reads " .. tostring(kf.input_topic), reads_input)
+    prefer("it reads " .. tostring(kf.input_topic()), reads_input)
     prefer("it is the only one of consumers", function(group)
         return group.protocol ~= "other"
     end)
@@ -164,7 +164,7 @@ local function await_evidence(args, protocol)
     local fetching_since_ms
     kf.await(function()
         local rivals = shortlist(args, protocol)
-        if #rivals == 0 or kf.input_topic and not reads_input(rivals[1]) then
+        if #rivals == 0 or kf.input_topic() and not reads_input(rivals[1]) then
             return false
         elseif #rivals == 1 then
             return rivals[1].protocol ~= "other"

@@ -1,0 +1,19 @@
+/* Members of JSON objects that kafault made or has checked. */
+#ifndef KF_BASE_JSON_H
+#define KF_BASE_JSON_H
+
+#include <jansson.h>
+
+/* NULL unless it is text. */
+static inline const char *kf_json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* 0 unless it is a whole number. */
+static inline json_int_t kf_json_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+#endif
