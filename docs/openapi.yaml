@@ -73,6 +73,22 @@ paths:
         - {name: fetching, in: query, schema: {type: boolean},
            description: And every new owner has fetched}
       responses: *group-answers
+  /v1/groups/{group}/await-commit:
+    parameters: [*group]
+    get:
+      summary: Wait until the group has committed that offset or a later one; 409 for a share group
+      parameters:
+        - {name: topic, in: query, required: true, schema: {type: string}}
+        - {name: partition, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - {name: offset, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - *within
+      responses: *group-answers
+  /v1/groups/{group}/await-caught-up:
+    parameters: [*group]
+    get:
+      summary: Wait until the group has committed every record that is there now
+      parameters: [*within]
+      responses: *group-answers
   /v1/groups/{group}/members/{member}:
     parameters:
       - *group
@@ -256,6 +272,18 @@ paths:
                 max_rebalances: {type: integer, minimum: 0}
                 max_pause: *time
                 settle: *time
+                topic: *names
+                feed: {type: string, description: "This and the fields below are in records.md"}
+                feed_rate: {type: integer, minimum: 1}
+                feed_value: {type: string}
+                feed_key: {type: string}
+                feed_anyway: {type: boolean}
+                source: {type: string}
+                source_id: {type: string}
+                sink: *names
+                dead_letter: *names
+                sink_match: {type: string}
+                guarantee: {enum: [at-least-once, exactly-once, at-most-once]}
       responses:
         "201":
           description: The scope
@@ -488,6 +516,7 @@ components:
       properties:
         id: {type: integer}
         name: *text
+        run: {type: string, description: "What stands for {run} in its groups, topics and sinks"}
         groups: {type: array, items: {type: string}}
         cursor: *cursor
         expires_ms: *number
@@ -504,6 +533,7 @@ components:
         end_ms: *number
         complete: {type: boolean}
         dry_run: {type: boolean}
+        records: {type: [object, "null"]}
         errors: {type: array}
         outages: {type: array}
         throttling: {type: array}

@@ -11,5 +11,6 @@ void kf_error_set(struct kf_error *error, const char *format, ...)
     va_end(arguments);
     snprintf(error->message, sizeof error->message, "%s", text);
     error->key = NULL;
+    error->was_explained = false;
     free(text);
 }

@@ -10,9 +10,10 @@ struct kf_error {
     char message[1024];
     const char
         *key; /* of the input that is at fault, or NULL; static, or borrowed from the input */
+    bool was_explained; /* by another program, on the console */
 };
 
-/* An argument may be the error's own message, to put context before it. Clears `key`. */
+/* An argument may be the error's own message, to put context before it. Clears the rest. */
 KF_PRINTF(2) void kf_error_set(struct kf_error *error, const char *format, ...);
 
 /* For `return KF_FAIL(error, ...)`. A macro, so that analysers see the false. */

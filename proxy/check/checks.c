@@ -1,6 +1,7 @@
 #include "check/checks.h"
 
 #include "model/pattern.h"
+#include "model/pause.h"
 #include "records/tally.h"
 
 /* Trouble that never ends keeps a check open for ever, so the wait for it has a limit. */
@@ -61,6 +62,10 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         check->kind->inspect_group(check, group);
     for (size_t i = 0; check->kind->inspect_member && i < group->tracked.count; i++) {
         const struct kf_member *member = group->tracked.items[i];
+        /* It may have recovered and closed since the last look. */
+        if (kf_member_has_left(member) &&
+            member->client_state.last_fetch.at_ms > kf_member_faulted_ms(member))
+            kf_map_remove(&check->excused, kf_address_key(&(const void *){member}));
         if (!kf_member_runs(member) ||
             (check->kind->reads_fetches && !kf_check_can_read_fetches(check, member)))
             continue;

@@ -2,11 +2,21 @@
 
 #include "model/partition.h"
 
+/* A member that was reading before the proxy came only seems to begin. */
+static bool was_reading_unseen(const struct kf_observation *observation)
+{
+    const struct kf_ownership *ownership =
+        kf_partition_ownership(observation->partition, observation->member);
+    return observation->kind == KF_OBSERVED_FIRST_FETCH && observation->group->formed_earlier &&
+           !ownership->was_told_offset && !ownership->was_refused_offset && observation->from < 0;
+}
+
 bool kf_is_jump(struct kf_check *check, const struct kf_observation *observation)
 {
     return (observation->kind == KF_OBSERVED_FIRST_FETCH ||
             observation->kind == KF_OBSERVED_JUMP) &&
            observation->offset >= 0 && !kf_partition_is_changelog(observation->partition) &&
+           !was_reading_unseen(observation) &&
            kf_check_can_read_fetches(check, observation->member);
 }
 

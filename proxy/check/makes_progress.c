@@ -29,6 +29,19 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
         kf_check_doubt(check, partition, "it committed later, so a long poll may explain it");
 }
 
+/* A client may hand over a prefetched backlog one partition after another. */
+static bool works_through_backlog(const struct kf_check *check, const struct kf_member *member)
+{
+    for (size_t i = 0; i < member->owned.count; i++) {
+        const struct kf_partition *other = member->owned.items[i];
+        if (other->committed >= 0 &&
+            check->model->now.at_ms - other->commit.at_ms <= check->settle_ms / 2 &&
+            (other->position - other->committed) / MISSED_COMMITS > member->group->commit_step)
+            return true;
+    }
+    return false;
+}
+
 /* The group's own habit tells how soon a commit is due. */
 static void judge_commits(struct kf_check *check, const struct kf_partition *partition,
                           const struct kf_ownership *ownership)
@@ -38,11 +51,13 @@ static void judge_commits(struct kf_check *check, const struct kf_partition *par
     int64_t from = KF_MAX(partition->committed, ownership->first_offset);
     int64_t since_ms = KF_MAX(KF_MAX(partition->commit.at_ms, ownership->first_fetch_ms),
                               KF_MAX(member->client_state.backlog_ms, group->stable_since_ms));
+    since_ms = KF_MAX(since_ms, kf_member_faulted_ms(member));
     int64_t allowed_ms = KF_MAX(MISSED_COMMITS * group->commit_gap_ms - check->settle_ms, 0);
     int64_t silent_ms = check->model->now.at_ms - since_ms;
     if (!group->commit_gap_ms || from < 0 ||
         (partition->position - from) / MISSED_COMMITS <= group->commit_step ||
         silent_ms <= MISSED_COMMITS * group->commit_gap_ms ||
+        works_through_backlog(check, member) ||
         !kf_check_member_is_overdue(check, member, since_ms + allowed_ms, KF_DUE_REPEATEDLY))
         return;
     struct kf_finding finding = kf_finding_about(group, member, partition, partition->commit,

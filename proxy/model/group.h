@@ -22,6 +22,7 @@ struct kf_client {
     char *key, *address, *client_id, *software;
     int64_t pid;
     size_t connections;
+    int64_t disconnected_ms; /* when it last had no connection left */
     bool has_ended;          /* its process */
     int64_t fault, fault_ms; /* the latest to hit one of its connections, or 0 */
     int64_t out_of_range_ms; /* when a broker last refused the offset of one of its fetches */

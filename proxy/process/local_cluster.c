@@ -64,6 +64,7 @@ char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base
         kf_error_set(error, "--local-cluster needs Python 3: %s", error->message);
     else
         kf_error_set(error, "the local cluster did not start");
+    error->was_explained = pid > 0;
     char *addresses = pid > 0 ? await_addresses(base, output[0]) : NULL;
     close(output[0]);
     return addresses;

@@ -10,11 +10,23 @@
 /* Input and output are told twice a second. */
 enum { SLACK_MS = 1000 };
 
+/* The first of the readings from `index` on that took in the offset, or else their count. */
+static size_t reading_of(const kf_offset_steps *reads, size_t index, int64_t offset)
+{
+    while (index < reads->count &&
+           (reads->items[index].from > offset || reads->items[index].to <= offset))
+        index++;
+    return index;
+}
+
 static int64_t over_ms(const struct kf_tracker *tracker, const struct kf_record_range *range,
                        int64_t fed_ms)
 {
     const struct kf_tracked_partition *partition = &tracker->partitions.items[range->partition];
     int64_t last = range->offset + range->count - 1;
+    size_t again = reading_of(&partition->reads, reading_of(&partition->reads, 0, last) + 1, last);
+    if (range->fate == KF_DUPLICATED && again < partition->reads.count)
+        return partition->reads.items[again].event.at_ms;
     if (range->fate != KF_LOST)
         return range->at_ms ? range->at_ms : INT64_MAX;
     /* A lost record could have been handled until later ones were, or for as long as others took.
@@ -92,15 +104,6 @@ static void tell_causes(struct teller *teller, struct kf_record_causes causes)
         kf_buffer_puts(&teller->text, causes.is_at_shutdown
                                           ? "; the command was told to end"
                                           : "; no fault and no rebalance came between");
-}
-
-/* The first of the readings from `index` on that took in the offset, or else their count. */
-static size_t reading_of(const kf_offset_steps *reads, size_t index, int64_t offset)
-{
-    while (index < reads->count &&
-           (reads->items[index].from > offset || reads->items[index].to <= offset))
-        index++;
-    return index;
 }
 
 static void tell_next_reader(struct teller *teller, const kf_offset_steps *reads,

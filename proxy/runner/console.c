@@ -110,7 +110,7 @@ enum kf_exit kf_fail_with(const struct kf_error *error)
 {
     if (uses_json)
         say_in_json("error", error->message, NULL);
-    else
+    else if (!error->was_explained)
         kf_say("%s", error->message);
     kf_console_keep_failure(error);
     return KF_EXIT_ERROR;

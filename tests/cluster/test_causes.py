@@ -95,6 +95,7 @@ def test_a_rejoin_by_choice_quotes_the_reason_and_names_the_slowest_member(pair)
         "member": "c0",
         "inferred": False,
         "fault": None,
+        "outage": False,
         "reason": "to spread the load",
     }
     assert rebalance["slowest"]["member"] == "c1"

@@ -90,7 +90,7 @@ def test_rejoins_catches_a_member_that_is_too_busy_to_poll(stage):
     await_reading([c0], 6)
     c0.tell("stall", ms=30000)
     through.run('kf.rule { api = "Heartbeat", member = "c0", error = "UNKNOWN_MEMBER_ID" }')
-    (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching"])
+    (found,) = assert_trips(through, "rejoins", "c0", also=["keeps-fetching", "all-assigned"])
     assert found["events"][0]["error"] == "UNKNOWN_MEMBER_ID"
 
 

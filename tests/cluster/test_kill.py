@@ -21,9 +21,9 @@ from support.wire import call
 
 # Kills the owner of partition 0 when the test sends a ListGroups, and revives it at the next.
 KILL_ON_CUE = """
-    local args = kf.args { mode = "disconnect", topic = "" }
+    local args = kf.args { mode = "disconnect", topic = "", group = "" }
     local cue = kf.rule { api = "ListGroups" }
-    local group = kf.group()
+    local group = kf.group(args.group)
     group:await_stable { members = 3 }
     kf.log "formed"
     cue:await_hit()
@@ -94,11 +94,10 @@ def kill_and_revive(through, members):
     ],
 )
 def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
-    proxy, script, consumers, busy_topic, library, assignor, mode, layout
+    proxy, script, consumers, busy_topic, group, library, assignor, mode, layout
 ):
-    through = proxy(
-        "-s", script(KILL_ON_CUE), "-a", f"mode={mode}", "-a", f"topic={busy_topic.name}"
-    )
+    arguments = ("-a", f"mode={mode}", "-a", f"topic={busy_topic.name}", "-a", f"group={group}")
+    through = proxy("-s", script(KILL_ON_CUE), *arguments)
     layouts = {
         "named": {},
         "default ids": {"names": [None] * 3},
@@ -176,7 +175,9 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
 def test_the_scenario_is_quick_with_a_shortened_session_and_agrees_with_kafkas_own_consumer(
     proxy, processes, busy_topic, group
 ):
-    through = proxy("-s", "kill-member", "-a", "members=3", "--session-timeout", "4s")
+    through = proxy(
+        "-s", "kill-member", "-a", "members=3", "-a", f"group={group}", "--session-timeout", "4s"
+    )
     command = java("org.apache.kafka.tools.VerifiableConsumer")
     command += [
         "--bootstrap-server",
@@ -221,7 +222,7 @@ def test_the_scenario_is_quick_with_a_shortened_session_and_agrees_with_kafkas_o
 def test_a_kill_from_the_command_line_spares_a_producer_in_the_same_process(
     proxy, busy_topic, group
 ):
-    through = proxy("-f", "kill=disconnect member=leader", "-f", "api=Produce")
+    through = proxy("-f", f"kill=disconnect group={group} member=leader", "-f", "api=Produce")
     troubles = []
     producer = Producer({"bootstrap.servers": through.bootstrap, "error_cb": troubles.append})
 
@@ -258,8 +259,9 @@ def test_a_kill_from_the_command_line_spares_a_producer_in_the_same_process(
     }
 
 
-def test_a_kill_shorter_than_the_session_warns_and_changes_nothing(proxy, consumers):
-    through = proxy("-s", "kill-member", "-a", "members=2", "-a", "duration=1s", "-a", "member=c1")
+def test_a_kill_shorter_than_the_session_warns_and_changes_nothing(proxy, consumers, group):
+    arguments = ("-a", "members=2", "-a", "duration=1s", "-a", "member=c1", "-a", f"group={group}")
+    through = proxy("-s", "kill-member", *arguments)
     members = consumers(through, "confluent", names=["c0", "c1"], session_ms=20000)
     through.await_line("c1 is in the group again")
     await_reading(members, 6, after_ms=now_ms())

@@ -36,9 +36,13 @@ def has_variable(process, variable):
         return False
 
 
-def test_the_demo_explains_a_kill_and_leaves_only_its_recording(environment, tmp_path):
-    result = kafault("demo", env=environment, cwd=tmp_path, timeout=START_SECONDS)
+def test_the_demo_explains_a_kill_catches_a_loss_and_passes_its_fix(environment, tmp_path):
+    result = kafault("demo", env=environment, cwd=tmp_path, timeout=2 * START_SECONDS)
     assert result.returncode == 0, result.stderr
+    _, _, broken, fixed = re.split(r"kafault: demo \d of 3", " ".join(result.stderr.split()))
+    assert re.search(r"FAIL after .* Records: [1-9]\d* lost", broken)
+    assert re.search(r"never reached topic:shipped: .* committed them .* in rebalance", broken)
+    assert re.search(r"PASS after .* Records: 0 lost, 0 duplicated and 0 pending", fixed)
     report = report_of(tmp_path / "kafault-demo.jsonl")
     (loss,) = rebalances_after(only_group(report), fault_began_ms(report))
     victim = loss["cause"]["member"]

@@ -17,7 +17,10 @@ from support.waiting import Process
 
 # What each page must say on the way, and the files that it must leave.
 GUIDES = {
-    "README.md": (["was evicted", "replaying", "run 1"], ["run.jsonl", "report.html"]),
+    "README.md": (
+        ["Records: 0 lost", "was evicted", "replaying", "run 1"],
+        ["run.jsonl", "report.html"],
+    ),
     "docs/testing.md": (["session expired", "caught", "1 passed"], ["kafault.xml"]),
     "docs/staging.md": (["was evicted", "every fault is undone"], ["incident.html"]),
     "docs/replay.md": (["was evicted", "replaying"], ["incident.html", "regression.lua"]),
@@ -36,6 +39,9 @@ def test_a_page_runs_as_it_stands(page, cluster, busy_topic, group, tmp_path, pr
     text = re.sub(r"^kafault explore .*", r"\g<0> || (($? == 1))", text, flags=re.MULTILINE)
     for name in ("my-consumer", "my-tests"):
         shutil.copy(ROOT / "tests/clients/manual_consumer.py", tmp_path / name)
+    service = f"{sys.executable} {ROOT}/tests/clients/order_service.py {busy_topic.name} stdout"
+    (tmp_path / "my-service").write_text(f"#!/bin/sh\nexec {service}\n")
+    (tmp_path / "my-service").chmod(0o755)
     shutil.copytree(ROOT / "examples/pytest", tmp_path / "examples/pytest")
     environment = {
         "PATH": f"{PROGRAM.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",

@@ -94,7 +94,7 @@ def test_a_member_without_its_coordinator_is_expelled_and_returns(
 ):
     path = script(f"""{CUES}
         cues:await_hit()
-        local group = kf.group()
+        local group = kf.group "{group}"
         local outage = kf.outage {{ broker = "coordinator", member = group:member "c0" }}
         kf.log("away", group:coordinator())
         cue "back"
@@ -139,11 +139,13 @@ def test_a_rewritten_client_rack_steers_fetches_to_a_follower(proxy, cluster):
 
 
 def test_the_coordinator_takes_a_kip_848_members_new_rack(proxy, script, consumers, cluster, group):
-    path = script("""
-        local group = kf.group()
+    path = script(
+        f'local group = kf.group "{group}"'
+        + """
         group:await_stable { members = 2 }
         group:member("c0"):set_rack { rack = "az-9" }
-    """)
+    """
+    )
     settings = {"client.rack": "az-true"}
     through = proxy("-s", path)
     both = consumers(through, "confluent", ["c0", "c1"], settings=settings, assignor="server")

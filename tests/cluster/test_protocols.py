@@ -113,10 +113,10 @@ def test_of_two_with_one_instance_id_classic_fences_the_older(remote, fleet):
     report = through.stop()
 
     group = only_group(report)
-    journal.assert_ownership_matches(group)
+    assert takeover.reported_ownership(group) == {"s0#2": newer.owned(takeover.to_ms)}
     assert takeover.causes(group) == [("fenced", "s0")]
-    assert takeover.rebalances(group)[0]["moved"] == []
-    assert member_named(group, "s0")["pid"] == newer.client.pid
+    assert member_named(group, "s0")["pid"] == older.client.pid
+    assert member_named(group, "s0#2")["pid"] == newer.client.pid
     assert check_named(report, "single-owner")["verdict"] == "pass"
     assert not findings(report, through.proxy.recording)
 
@@ -136,7 +136,9 @@ def test_of_two_with_one_instance_id_kip_848_refuses_the_newer(remote, fleet):
     assert refusal.causes(group) == []
     assert len(group["ownership"]) == 6
     assert member_named(group, "s0")["pid"] == older.client.pid
-    assert not findings(report, through.proxy.recording)
+    ((name, (message,)),) = findings(report, through.proxy.recording).items()
+    assert name == "gets-in"
+    assert message.endswith("both have the instance id s0")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_fresh_groups_keep_an_earlier_runs_offsets_and_members_out(
     listed = (wire.call(direct(each), "ListGroups", 0)["Groups"] for each in cluster.brokers)
     known = {each["GroupId"] for groups in listed for each in groups}
     assert len(suffixes) == 2
-    assert {group + each for each in suffixes} <= known
+    assert {each for each in known if each.startswith(group)} == {group}
 
 
 def test_repeat_counts_the_failures_and_keeps_each_runs_files(upstream, tmp_path):

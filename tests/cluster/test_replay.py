@@ -8,7 +8,7 @@ from support.clients import SESSION_MS, await_reading
 from support.incidents import consumer_options, freeze, start_in_turn
 from support.instances import consumers_of, instance_command
 from support.kafault import kafault, report_of
-from support.reports import causes, only_group
+from support.reports import causes, findings, only_group
 from support.routes import await_commit, move_coordinator
 from support.topics import Feeder, Topic, unique
 from support.waiting import PATIENCE, now_ms, until
@@ -148,7 +148,8 @@ def test_a_brokers_restart_recurs_on_a_healthy_cluster(proxy, replay, cluster, g
         again = replay([through.recording], topic=topic)
 
     print(kafault("replay", "--emit", through.recording).stdout)
-    assert again.status == 0
+    assert not findings(again.report(), again.recording)
+    assert again.report()["script"]["state"] == "done"
     recorded = {each.get("error") for each in through.events("call")}
     injected = {each["rule"].get("error") for each in again.report()["faults"] if each["hits"]}
     assert {"NOT_COORDINATOR"} <= injected <= recorded

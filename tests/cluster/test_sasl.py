@@ -16,37 +16,17 @@ from support.clusters import (
     USER,
     behind_traps,
 )
+from support.logins import add_scram_user, salted
 from support.matrix import in_matrix
-from support.topics import direct, poll_cluster
 from support.waiting import now_ms
 from support.wire import Wire, call, framed, read_frame
 
-SALT, ITERATIONS = b"some salt", 4096
 EVERY_CALL = ("-f", "delay=1ms")
-
-
-def salted(digest):
-    return hashlib.pbkdf2_hmac(digest, PASSWORD.encode(), SALT, ITERATIONS)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def scram_user(cluster_and_pki):
-    cluster, _ = cluster_and_pki
-    for number, digest in enumerate(("sha256", "sha512"), start=1):
-        credential = {
-            "Name": USER,
-            "Mechanism": number,
-            "Iterations": ITERATIONS,
-            "Salt": SALT,
-            "SaltedPassword": salted(digest),
-        }
-        call(direct(cluster.brokers[0]), "AlterUserScramCredentials", 0, Upsertions=[credential])
-
-    def is_known(broker):
-        results = call(direct(broker), "DescribeUserScramCredentials", 0, Users=None)["Results"]
-        return results and len(results[0]["CredentialInfos"]) == 2
-
-    poll_cluster(lambda: all(map(is_known, cluster.brokers)), "the SCRAM credentials")
+    add_scram_user(cluster_and_pki[0])
 
 
 def settings_for(library, mechanism):

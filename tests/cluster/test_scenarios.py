@@ -25,11 +25,13 @@ NAMES = ["c0", "c1"]
 
 
 @pytest.fixture
-def play(proxy, consumers):
+def play(proxy, consumers, group):
     """Plays a scenario against c1 up to its last line. Returns both consumers and the report."""
 
     def run(library, scenario, last_line, *arguments, **options):
-        arguments = [word for each in ("members=2", *arguments) for word in ("-a", each)]
+        arguments = [
+            word for each in ("members=2", f"group={group}", *arguments) for word in ("-a", each)
+        ]
         through = proxy("-s", scenario, *arguments)
         members = consumers(through, library, names=NAMES, **options)
         through.await_line(last_line)
@@ -154,12 +156,14 @@ def test_racks_are_rewritten_for_clients_without_a_group(proxy):
 @pytest.mark.parametrize(
     ("library", "assignor"), [in_matrix("java", "cooperative"), ("confluent", "range")]
 )
-def test_joins_and_leaves_are_told_as_the_callbacks_saw_them(proxy, consumers, library, assignor):
+def test_joins_and_leaves_are_told_as_the_callbacks_saw_them(
+    proxy, consumers, group, library, assignor
+):
     through = proxy(
         "-f",
         "api=heartbeat state=rebalancing",
         "-f",
-        "api=JoinGroup state=stable member=leader optional",
+        f"api=JoinGroup state=stable group={group} member=leader optional",
     )
     members, moments = [], []
     for name in ("c0", "c1", "c2"):
@@ -170,17 +174,17 @@ def test_joins_and_leaves_are_told_as_the_callbacks_saw_them(proxy, consumers, l
     await_reading(members[1:], 6)
     moments.append((now_ms(), [each.owned() for each in members]))
     report = through.stop()
-    group = only_group(report)
+    seen = only_group(report)
     for at_ms, owned in moments:
-        assert [owned_by(group, f"c{index}", at_ms) for index in range(len(owned))] == owned
-    told = [each for each in causes(group["rebalances"]) if each[0] in ("joined", "left")]
+        assert [owned_by(seen, f"c{index}", at_ms) for index in range(len(owned))] == owned
+    told = [each for each in causes(seen["rebalances"]) if each[0] in ("joined", "left")]
     assert told == [("joined", "c0"), ("joined", "c1"), ("joined", "c2"), ("left", "c0")]
     assert report["faults"][0]["hits"] >= 3
 
 
-def test_a_faked_error_makes_a_role_rejoin(proxy, consumers, script, busy_topic):
+def test_a_faked_error_makes_a_role_rejoin(proxy, consumers, script, busy_topic, group):
     path = script(f"""
-        local group = kf.group()
+        local group = kf.group "{group}"
         group:await_stable {{ members = 2 }}
         group:await_fetching()
         kf.log("the leader is", group:leader())

@@ -174,7 +174,9 @@ def test_a_streams_cold_start_restores_nothing_unless_its_state_is_forgotten(
         # Told of no state, the assignor goes by process ids, and would make one choice forever.
         for each in tmp_path.glob(f"i?/{group}/kafka-streams-process-metadata"):
             each.unlink()
-        served, restored = restart("-s", "streams-forget-state", "-a", "members=2")
+        served, restored = restart(
+            "-s", "streams-forget-state", "-a", "members=2", "-a", f"group={group}"
+        )
         assert restored == 250 * sum(served[each] != homes[each] for each in served)
         rounds.append(restored)
         # An instance keeps the state of a task that it has lost, and would not restore it again.

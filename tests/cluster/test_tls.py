@@ -24,7 +24,7 @@ def as_client(pki):
     ids=["both", "clients only", "brokers only"],
 )
 def test_a_member_is_killed_and_recovers_over_tls(
-    serve, consumers, cluster, pki, library, client_side, listener
+    serve, consumers, cluster, pki, group, library, client_side, listener
 ):
     options = [*serving(pki), "--tls-client-ca", pki / "ca.pem"] if client_side else []
     options += {
@@ -34,7 +34,16 @@ def test_a_member_is_killed_and_recovers_over_tls(
     }[listener]
     with behind_traps(cluster, listener) as upstream:
         through = serve(
-            *upstream, *options, "-s", "missed-poll", "-a", "members=2", "-a", "duration=1s"
+            *upstream,
+            *options,
+            "-s",
+            "missed-poll",
+            "-a",
+            f"group={group}",
+            "-a",
+            "members=2",
+            "-a",
+            "duration=1s",
         )
         settings = client_settings(library, pki) if client_side else {}
         members = consumers(through, library, names=["c0", "c1"], settings=settings)

@@ -15,7 +15,7 @@ COMPLETIONS = {
     "run --fresh": {"--fresh-groups"},
     "report --f": {"--format"},
     "run -s zom": {"zombie", "zombie-transaction"},
-    "ctl await-": {"await-hit", "await-script"},
+    "ctl await-": {"await-caught-up", "await-commit", "await-hit", "await-script"},
     "run -- --fresh": set(),
 }
 SHELLS = {
@@ -87,6 +87,8 @@ def test_without_apt_what_is_missing_comes_from_homebrew(tmp_path):
         (tmp_path / name).chmod(0o755)
     steps = "source tools/lib/setup.sh; need_build_tools; need_cluster_tools; install_missing"
     said = output_of("bash", "-euc", f"{steps}; echo $PKG_CONFIG_PATH", env={"PATH": str(tmp_path)})
-    formulae = "autoconf automake libevent openssl@3 jansson librdkafka lua@5.4 python openjdk maven"
+    formulae = (
+        "autoconf automake libevent openssl@3 jansson librdkafka lua@5.4 python openjdk maven"
+    )
     assert (tmp_path / "asked").read_text() == f"install {formulae}\n"
     assert "/kegs/opt/lua@5.4/lib/pkgconfig" in said

@@ -289,3 +289,13 @@ def test_a_quota_and_kafaults_own_stall_excuse_a_member(recording, why):
     recording.wait(1000)
     assert outcomes(recording) == {}
     assert len(recording.report()["throttling"]) == (why == "throttled")
+
+
+def test_a_consumer_that_is_closed_and_made_again_may_join_as_a_newcomer(recording):
+    group, _, c1 = two_members(recording)
+    c1.close()
+    recording.wait(1000)
+    c1.reconnect()
+    c1.start_over()
+    group.rebalance(starter=c1)
+    assert check_named(recording.report(), "keeps-membership")["verdict"] == "pass"
