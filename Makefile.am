@@ -83,10 +83,10 @@ dist_zsh_DATA = packaging/completion/_kafault
 dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
-	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/html-report.md \
-	docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml docs/recording.md \
-	docs/records.md docs/replay.md docs/report.md docs/report.png docs/scenarios.md \
-	docs/security.md docs/staging.md docs/testing.md docs/zoo.md
+	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/fleet.md \
+	docs/html-report.md docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml \
+	docs/recording.md docs/records.md docs/replay.md docs/report.md docs/report.png \
+	docs/scenarios.md docs/security.md docs/staging.md docs/testing.md docs/zoo.md
 
 EXTRA_DIST += .ci .clang-format .clang-tidy .dockerignore .github .luacheckrc GNUmakefile pyproject.toml \
 	certs/make-certs deploy examples packaging tests tools
@@ -128,7 +128,7 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: accuracy bench deb fuzz installs matrix soak zoo
+.PHONY: accuracy bench deb fleet fuzz installs matrix soak zoo
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)
@@ -140,6 +140,9 @@ installs:
 	$(srcdir)/tools/test tests/install
 zoo:
 	$(srcdir)/tools/test --numprocesses=2 tests/zoo
+fleet: all
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/measure_fleet bugs
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/measure_fleet scenarios
 SOAK_MINUTES = 20
 soak: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench --soak $(SOAK_MINUTES)

@@ -22,7 +22,7 @@ from support.remote import REMOTE_OPTIONS, Remote
 from support.topics import Feeder, Topic, unique
 from support.wire import FakeBroker
 
-NEED_A_CLUSTER = ("tests/cluster/", "tests/zoo/")
+NEED_A_CLUSTER = ("tests/cluster/", "tests/fleet/", "tests/zoo/")
 
 
 def pytest_addoption(parser):

@@ -15,7 +15,7 @@ has_homebrew() {
 # Homebrew's name for a Debian package, or nothing if macOS has it already.
 formula_for() {
     case $1 in
-    autoconf | automake | haproxy | kcat | maven | shellcheck) echo "$1" ;;
+    autoconf | automake | haproxy | kcat | maven | postgresql | shellcheck) echo "$1" ;;
     pkg-config) echo pkgconf ;;
     libevent-dev) echo libevent ;;
     libssl-dev) echo openssl@3 ;;
@@ -156,6 +156,11 @@ need_test_tools() {
     need_quick_test_tools
     need_program default-jdk-headless javac
     need_program maven mvn
+}
+
+# Debian keeps the server's programs off PATH.
+need_postgresql() {
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_program postgresql initdb
 }
 
 need_fuzz_tools() {
