@@ -16,8 +16,10 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     if (observation->kind != KF_OBSERVED_REBALANCE_TIMEOUT || !kf_member_runs(member))
         return;
     struct kf_event_ref request = member->client_state.rejoin_request;
+    struct kf_finding finding = kf_finding_of(observation, NULL, request);
+    finding.subject = member;
     if (kf_grace_until_ms(check->grace, member) <= request.at_ms)
-        kf_check_find(check, kf_finding_of(observation, NULL, request),
+        kf_check_find(check, finding,
                       "%s got %s, and had not rejoined when the coordinator gave up on it %s later",
                       member->name, request_words(request),
                       kf_time_since(check, request.at_ms).text);

@@ -17,7 +17,6 @@ local kf = {
     spawn = require "kafault.task",
     rule = arm,
     ms = wait.ms,
-    records = native.records,
     instances = instance.running,
     start_instance = instance.start,
     await_exit = instance.await_exit,
@@ -45,6 +44,11 @@ function kf.outage(options)
         keys[key == "broker" and "outage" or key] = value
     end
     return arm(keys)
+end
+
+---@return { fed: integer, handled: integer, duplicated: integer }
+function kf.records()
+    return native.records()
 end
 
 ---@return string?

@@ -55,8 +55,10 @@ void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at
 {
     struct kf_client_state *client_state = &member->client_state;
     bool had_reason_to_wait = kf_member_is_joining(member) && kf_member_is_classic(member);
-    client_state->timed_out |=
-        !had_reason_to_wait && !client_state->rejoin_request.number && has_timed_out(member, at_ms);
+    client_state->timed_out |= !had_reason_to_wait && !client_state->rejoin_request.number &&
+                               (has_timed_out(member, at_ms) ||
+                                (client_state->late_answer_ms &&
+                                 client_state->late_answer_ms == client_state->answered_ms));
     kf_observe(
         (struct kf_observation){KF_OBSERVED_JOIN, member->group, member, .keeps_id = keeps_id});
 
@@ -150,6 +152,8 @@ static bool is_fencing_error(int16_t code)
 static void note_heartbeat_answer(struct kf_member *member, int64_t asked_ms, int64_t answered_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
+    if (client_state->answered_ms && has_timed_out(member, answered_ms))
+        client_state->late_answer_ms = answered_ms;
     client_state->answered_ms = KF_MAX(client_state->answered_ms, answered_ms);
     if (asked_ms >= client_state->coordinator_moved_ms && !kf_member_is_joining(member)) {
         client_state->coordinator_moved_ms = 0;

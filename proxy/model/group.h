@@ -92,6 +92,8 @@ struct kf_client_state {
     struct kf_event_ref last_request;   /* its last heartbeat, join or sync */
     struct kf_event_ref last_fetch;     /* its last fetch of a partition that it believes its own */
     int64_t joined_ms, answered_ms, assigned_ms;
+    int64_t
+        late_answer_ms;    /* of a heartbeat, when its own session timer may have run out already */
     int64_t committed_ms;  /* when one of its commits last moved an offset on */
     int64_t backlog_ms;    /* when it last did so in a partition that it had stopped fetching */
     int16_t refusal;       /* the error that keeps it out of the group, or 0 */
@@ -129,9 +131,10 @@ struct kf_member {
     struct kf_group *group;
     size_t references;
     char *name, *instance_id, *rack;
-    struct kf_client *client; /* NULL for one that bypasses the proxy */
-    int64_t connection;       /* that it talks to the coordinator on; 0 once that has closed */
-    bool is_tracked;          /* it is in the group's list of that name */
+    struct kf_client *client;  /* NULL for one that bypasses the proxy */
+    int64_t connection;        /* that it talks to the coordinator on; 0 once that has closed */
+    int64_t former_connection; /* that it has closed; the broker may still answer there */
+    bool is_tracked;           /* it is in the group's list of that name */
 
     enum kf_protocol protocol;
     int64_t session_timeout_ms, rebalance_timeout_ms;

@@ -74,8 +74,10 @@ static void unbind_members(const struct kf_known_connection *connection)
 {
     const struct kf_client *client = connection->client;
     for (size_t i = 0; client && i < client->members.count; i++)
-        if (client->members.items[i]->connection == connection->id)
+        if (client->members.items[i]->connection == connection->id) {
             client->members.items[i]->connection = 0;
+            client->members.items[i]->former_connection = connection->id;
+        }
 }
 
 static void leave_client(struct kf_model *model, struct kf_known_connection *connection)
@@ -83,6 +85,8 @@ static void leave_client(struct kf_model *model, struct kf_known_connection *con
     struct kf_client *client = connection->client;
     unbind_members(connection);
     connection->client = NULL;
+    if (client && client->connections == 1)
+        client->disconnected_ms = model->now.at_ms;
     if (client && --client->connections == 0 && !client->members.count) {
         kf_map_remove(&model->clients, kf_text_key(client->key));
         kf_client_free(client);

@@ -14,7 +14,13 @@
 #include "relay/clock.h"
 #include "workload/spec.h"
 
-enum { CHUNK = 64 * 1024, LONGEST_LINE = 16 << 20, SEARCH_MS = 100, CHUNKS_AT_ONCE = 64 };
+enum {
+    CHUNK = 64 * 1024,
+    LONGEST_LINE = 16 << 20,
+    SEARCH_MS = 100,
+    PROMPT_MS = 2000,
+    CHUNKS_AT_ONCE = 64
+};
 
 void kf_line_sinks_add_terminal(struct kf_line_sinks *sinks, int fd)
 {
@@ -77,7 +83,15 @@ static void end_line(struct kf_matcher *matcher, struct kf_line_stream *stream)
 {
     kf_matcher_take_line(matcher, stream->sink, kf_buffer_text(&stream->partial),
                          stream->partial.size, stream->empty_ms);
-    stream->partial.size = 0;
+    stream->partial.size = stream->passed = 0;
+}
+
+static void pass_on_partial(struct kf_line_stream *stream)
+{
+    if (stream->is_terminal && stream->partial.size > stream->passed)
+        pass_on((const char *)stream->partial.data + stream->passed,
+                stream->partial.size - stream->passed);
+    stream->passed = stream->partial.size;
 }
 
 /* Returns what read() did. */
@@ -85,13 +99,17 @@ static ssize_t read_chunk(struct kf_matcher *matcher, struct kf_line_stream *str
 {
     char chunk[CHUNK];
     ssize_t count = read(stream->fd, chunk, sizeof chunk);
-    if (count > 0 && stream->is_terminal)
-        pass_on(chunk, (size_t)count);
+
     for (const char *at = chunk; at < chunk + count;) {
         const char *end = memchr(at, '\n', (size_t)(chunk + count - at));
-        kf_buffer_add(&stream->partial, at, (size_t)((end ? end : chunk + count) - at));
-        if (end || stream->partial.size > LONGEST_LINE)
+        if (!stream->partial.size)
+            stream->began_ms = kf_monotonic_ms();
+        kf_buffer_add(&stream->partial, at, (size_t)((end ? end + 1 : chunk + count) - at));
+        if (end || stream->partial.size > LONGEST_LINE) {
+            pass_on_partial(stream);
+            stream->partial.size -= end != NULL;
             end_line(matcher, stream);
+        }
         at = end ? end + 1 : chunk + count;
     }
     return count;
@@ -108,7 +126,11 @@ static bool read_stream(struct kf_matcher *matcher, struct kf_line_stream *strea
         ssize_t count = read_chunk(matcher, stream);
         if (count > 0)
             continue;
-        if (stream->is_terminal && (!count || errno != EAGAIN)) {
+        bool has_ended = stream->is_terminal && (!count || errno != EAGAIN);
+        /* Instances' lines must not mix, but a prompt has no line feed to wait for. */
+        if (has_ended || now_ms - stream->began_ms > PROMPT_MS)
+            pass_on_partial(stream);
+        if (has_ended) {
             close(stream->fd);
             stream->fd = -1;
             end_line(matcher, stream);

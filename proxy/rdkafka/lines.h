@@ -12,7 +12,9 @@ struct kf_line_stream {
     int fd;
     int32_t sink;
     bool is_terminal;
-    struct kf_buffer partial;
+    struct kf_buffer partial; /* the line that has begun */
+    size_t passed;            /* how much of that has been passed on */
+    int64_t began_ms;
     int64_t empty_ms; /* when it last had nothing more to read */
 };
 

@@ -227,7 +227,8 @@ def test_legal_oddities_trip_nothing(stage, cluster, group, busy_topic):
 
     through.run('starve = kf.rule { api = "Fetch", member = "c0", hold = true }; kf.sleep "4s"')
     through.run("starve:remove()")
-    await_reading([c0], 6, after_ms=now_ms())
+    # The first records are the held fetch's, and do not show that it goes on fetching.
+    await_reading([c0], 6, after_ms=now_ms() + 500)
     c0.stop()
     outsider.commit(offsets=start, asynchronous=False)
     producer = Producer({**settings, "transactional.id": unique("transaction")})

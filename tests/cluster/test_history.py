@@ -90,7 +90,8 @@ def test_empty_groups_go_unless_a_scope_is_open_on_them(controlled):
     def ids():
         return [each["id"] for each in control.get("/v1/groups")["groups"]]
 
-    poll_cluster(lambda: ids() == [groups[101], *groups[-HISTORY:]], "forgetting")
+    # The first stays, since a script may mean it without naming it.
+    poll_cluster(lambda: ids() == [groups[0], groups[101], *groups[-HISTORY:]], "forgetting")
     late = control.post("/v1/scopes", groups=[groups[102]])
     visit(coordinator_address(through.bootstrap, groups[102]), groups[102], "visitor")
     for scope, expected in ((early, groups[101]), (late, groups[102])):

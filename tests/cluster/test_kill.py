@@ -123,6 +123,7 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
         "kind": kind,
         "member": names[victim],
         "inferred": mode != "evict",
+        "outage": False,
         "fault": 2,
         "reason": None,
     }

@@ -86,8 +86,14 @@ def test_it_takes_the_group_that_does_the_work_and_says_so(start):
     assert "of 3 groups, taking main, since it has fetched the most" in application.through.said
 
 
+FED = """
+    function kf.input_topic() return "orders" end
+    function kf.records() return { fed = 1, handled = 1 } end
+"""
+
+
 def test_it_prefers_the_group_that_reads_the_input(start):
-    application = start("function kf.input_topic() return 'orders' end" + CHOOSE, "calm=1s")
+    application = start(FED + CHOOSE, "calm=1s")
     read_in_groups(application, audit=900, orders=10)
     application.through.await_line("taking orders, since it reads orders")
     application.through.await_line("chose orders")
