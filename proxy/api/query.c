@@ -68,8 +68,8 @@ json_t *kf_api_group(const struct kf_faults *faults, const struct kf_group *grou
         "{s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:I, s:o, s:I}", "id", group->id, "protocol",
         kf_protocol_name(group->protocol), "state", state_of(group), "generation",
         kf_known_number(group->generation), "leader", group->leader ? group->leader->name : NULL,
-        "coordinator", kf_known_number(kf_coordinator_of(faults, group->id)), "members",
-        members, "killed", killed, "rebalances",
+        "coordinator", kf_known_number(kf_coordinator_of(faults, group->id)), "members", members,
+        "killed", killed, "rebalances",
         (json_int_t)group->forgotten + (json_int_t)group->rebalances.count, "last_rebalance",
         last_rebalance_json(group), "cursor", (json_int_t)faults->bus->now_ms());
 }
@@ -88,4 +88,3 @@ char *kf_api_describe(const struct kf_group *group)
     kf_buffer_puts(&text, count > MOST_NAMED ? ", ..." : "");
     return kf_buffer_text(&text);
 }
-

@@ -1,9 +1,9 @@
 /* kafault check: judges recordings as "kafault run" would have, perhaps with other options. */
 #include "cli/commands.h"
+#include "report/page.h"
 #include "runner/console.h"
 #include "runner/input.h"
 #include "runner/output.h"
-#include "report/page.h"
 
 static enum kf_exit judge(const struct kf_options *options, char *const *paths, size_t count)
 {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/option_values.h"
 
-enum {  MOST_LOCAL_BROKERS = 12 };
+enum { MOST_LOCAL_BROKERS = 12 };
 
 bool kf_read_local_cluster(struct kf_options *options, const char *value, struct kf_error *error)
 {

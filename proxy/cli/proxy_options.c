@@ -5,8 +5,8 @@
 #include "base/duration.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "runner/console.h"
 #include "cli/option_values.h"
+#include "runner/console.h"
 
 enum { LEAST_RECORD_LIMIT = 64 << 10, LEAST_HISTORY = 5 };
 

@@ -1,9 +1,9 @@
 /* kafault report: explains one run's recordings, or sets several runs side by side. */
 #include "cli/commands.h"
+#include "report/comparison.h"
 #include "runner/console.h"
 #include "runner/input.h"
 #include "runner/output.h"
-#include "report/comparison.h"
 
 static bool explain(const struct kf_options *options, struct kf_error *error)
 {

@@ -17,5 +17,6 @@ enum kf_exit kf_command_run(struct kf_options *options)
 enum kf_exit kf_command_explore(struct kf_options *options)
 {
     struct kf_error error;
-    return kf_check_program(options->operands.items[0], &error) ? kf_search(options) : kf_fail_with(&error);
+    return kf_check_program(options->operands.items[0], &error) ? kf_search(options)
+                                                                : kf_fail_with(&error);
 }

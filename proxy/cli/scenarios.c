@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "runner/console.h"
-#include "process/paths.h"
 #include "lua/script.h"
+#include "process/paths.h"
 #include "relay/clock.h"
+#include "runner/console.h"
 
 static void print_opening_comment(const char *path, bool only_first_line)
 {
@@ -21,8 +21,7 @@ static void print_opening_comment(const char *path, bool only_first_line)
         fclose(file);
 }
 
-static bool print_arguments(const char *name, const char *path,
-                            struct kf_error *error)
+static bool print_arguments(const char *name, const char *path, struct kf_error *error)
 {
     struct kf_analysis analysis = {0};
     struct kf_event_bus bus = {.now_ms = kf_now_ms};
@@ -48,8 +47,7 @@ static bool print_arguments(const char *name, const char *path,
     return script != NULL;
 }
 
-static bool print_scenario(const char *name, bool in_full,
-                           struct kf_error *error)
+static bool print_scenario(const char *name, bool in_full, struct kf_error *error)
 {
     char *path = kf_find_script(name, error);
     if (!path)

@@ -7,9 +7,9 @@
 /* How a verb differs from asking every proxy and printing the answers. */
 enum kf_verb_kind {
     KF_TO_ALL,
-    KF_TO_ONE,     /* its argument is an id, which means nothing to another proxy */
+    KF_TO_ONE,           /* its argument is an id, which means nothing to another proxy */
     KF_TO_ALL_THAT_KNOW, /* it is enough that some proxy knows the group or member */
-    KF_TO_MEMBERS_PROXY,  /* of the member */
+    KF_TO_MEMBERS_PROXY, /* of the member */
     KF_AWAITS_GROUP,
     KF_AWAITS_SCRIPT,
     KF_STARTS_SCRIPT,
@@ -42,7 +42,7 @@ struct kf_ctl_call {
 
 /* Reads VERB [OPERAND...] [KEY=VALUE...]. Free it even if this fails. */
 KF_MUST_USE bool kf_ctl_call_read(struct kf_ctl_call *call, char *const *words, size_t count,
-                                struct kf_error *error);
+                                  struct kf_error *error);
 /* Call it once: it moves the fields into the path where the method has no body. */
 struct kf_ctl_request kf_ctl_call_request(struct kf_ctl_call *call);
 void kf_ctl_call_free(struct kf_ctl_call *call);

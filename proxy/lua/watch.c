@@ -6,14 +6,14 @@
 #include "report/json.h"
 
 struct seen_member {
- char *id, *name;
+    char *id, *name;
 };
 
 struct kf_watch {
     size_t number;
     char *group_id;
     KF_VEC(struct seen_member) members; /* those that were in the group at the last look */
- struct kf_map member_ids;
+    struct kf_map member_ids;
     size_t started, ended;
     bool is_started; /* false while it takes in the group as it was before */
 };
@@ -33,12 +33,15 @@ static void queue(struct kf_watcher *watcher, const struct kf_watch *watch, cons
     json_array_append_new(watcher->queue, details);
 }
 
-static void queue_member(struct kf_watcher *watcher, const struct kf_watch *watch, const char *event, struct seen_member member)
+static void queue_member(struct kf_watcher *watcher, const struct kf_watch *watch,
+                         const char *event, struct seen_member member)
 {
-    queue(watcher, watch, event, json_pack("{s:s, s:s}", "member", member.name, "member_id", member.id));
+    queue(watcher, watch, event,
+          json_pack("{s:s, s:s}", "member", member.name, "member_id", member.id));
 }
 
-static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch, const struct kf_group *group)
+static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch,
+                            const struct kf_group *group)
 {
     size_t kept = 0;
     for (size_t i = 0; i < watch->members.count; i++) {
@@ -58,7 +61,8 @@ static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch, 
         const struct kf_registration *registration = group->active.items[i];
         if (kf_map_get(&watch->member_ids, kf_text_key(registration->id)))
             continue;
-        struct seen_member member = {kf_strdup(registration->id), kf_strdup(registration->member->name)};
+        struct seen_member member = {kf_strdup(registration->id),
+                                     kf_strdup(registration->member->name)};
         kf_map_put(&watch->member_ids, kf_text_key(member.id), watch);
         KF_PUSH(&watch->members, member);
         queue_member(watcher, watch, "member_joined", member);
@@ -66,7 +70,7 @@ static void look_at_members(struct kf_watcher *watcher, struct kf_watch *watch, 
 }
 
 static void queue_rebalance(struct kf_watcher *watcher, const struct kf_watch *watch,
-                              const char *event, const struct kf_rebalance *rebalance)
+                            const char *event, const struct kf_rebalance *rebalance)
 {
     if (watch->is_started)
         queue(watcher, watch, event, json_pack("{s:o}", "rebalance", kf_rebalance_json(rebalance)));
@@ -136,14 +140,14 @@ void kf_watcher_free(struct kf_watcher *watcher)
 {
     for (size_t i = 0; i < watcher->watches.count; i++) {
         struct kf_watch *watch = watcher->watches.items[i];
- for (size_t m = 0; m < watch->members.count; m++) {
- free(watch->members.items[m].id);
- free(watch->members.items[m].name);
- }
- free(watch->members.items);
- kf_map_free(&watch->member_ids, NULL);
- free(watch->group_id);
- free(watch);
+        for (size_t m = 0; m < watch->members.count; m++) {
+            free(watch->members.items[m].id);
+            free(watch->members.items[m].name);
+        }
+        free(watch->members.items);
+        kf_map_free(&watch->member_ids, NULL);
+        free(watch->group_id);
+        free(watch);
     }
     free(watcher->watches.items);
     json_decref(watcher->queue);

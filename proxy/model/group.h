@@ -131,10 +131,9 @@ struct kf_member {
     struct kf_group *group;
     size_t references;
     char *name, *instance_id, *rack;
-    struct kf_client *client;  /* NULL for one that bypasses the proxy */
-    int64_t connection;        /* that it talks to the coordinator on; 0 once that has closed */
-    int64_t former_connection; /* that it has closed; the broker may still answer there */
-    bool is_tracked;           /* it is in the group's list of that name */
+    struct kf_client *client; /* NULL for one that bypasses the proxy */
+    int64_t connection;       /* that it talks to the coordinator on; 0 once that has closed */
+    bool is_tracked;          /* it is in the group's list of that name */
 
     enum kf_protocol protocol;
     int64_t session_timeout_ms, rebalance_timeout_ms;

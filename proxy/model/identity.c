@@ -16,8 +16,7 @@ static struct kf_member *continued_member(const struct kf_group *group,
         struct kf_member *member = caller->client->members.items[i];
         if (member->group != group)
             continue;
-        if (member->connection == caller->connection ||
-            member->former_connection == caller->connection)
+        if (member->connection == caller->connection)
             return member;
         /* A client may give up an id that the coordinator still counts, but not mid-connection. */
         if (!member->instance_id && (member->client_state.id_is_invalid || !member->connection)) {
@@ -132,8 +131,8 @@ struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_
     if (caller->client) {
         if (member->client != caller->client)
             move_to_client(member, caller->client);
-        if (caller->connection != member->former_connection)
-            member->connection = caller->connection;
+
+        member->connection = caller->connection;
     }
     return member;
 }

@@ -74,10 +74,8 @@ static void unbind_members(const struct kf_known_connection *connection)
 {
     const struct kf_client *client = connection->client;
     for (size_t i = 0; client && i < client->members.count; i++)
-        if (client->members.items[i]->connection == connection->id) {
+        if (client->members.items[i]->connection == connection->id)
             client->members.items[i]->connection = 0;
-            client->members.items[i]->former_connection = connection->id;
-        }
 }
 
 static void leave_client(struct kf_model *model, struct kf_known_connection *connection)

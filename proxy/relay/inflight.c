@@ -109,8 +109,8 @@ static void forward(struct kf_connection *connection, struct kf_inflight *inflig
         return;
     }
     /* A call that a fault changed must not seem to have left before that fault's hit. */
- bool is_prompt = queue->newest == inflight && !call->faults.count;
- int64_t at_ms = is_prompt ? call->stage_ms[KF_RECEIVED] : kf_now_ms();
+    bool is_prompt = queue->newest == inflight && !call->faults.count;
+    int64_t at_ms = is_prompt ? call->stage_ms[KF_RECEIVED] : kf_now_ms();
     send_frame(queue, inflight, &connection->broker);
     kf_decoder_forward(&connection->decoder, call, at_ms);
 }

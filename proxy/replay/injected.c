@@ -219,9 +219,10 @@ void kf_injected_end(struct kf_scan *scan)
 {
     for (size_t i = 0; i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        bool does_something = !step->is_injected || !step->api || json_object_get(step->keys, "patch");
+        bool does_something =
+            !step->is_injected || !step->api || json_object_get(step->keys, "patch");
         for (size_t j = 0; j < KF_ACTION_KINDS; j++)
- does_something |= json_object_get(step->keys, KF_ACTION_WORDS[j]) != NULL;
+            does_something |= json_object_get(step->keys, KF_ACTION_WORDS[j]) != NULL;
         step->is_dropped |= !does_something;
     }
 }

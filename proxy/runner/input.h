@@ -3,8 +3,8 @@
 #define KF_RUNNER_INPUT_H
 
 #include "check/analysis.h"
-#include "runner/options.h"
 #include "event/bus.h"
+#include "runner/options.h"
 
 /* Fails unless there is one, and no output would overwrite any. */
 KF_MUST_USE bool kf_check_inputs(const struct kf_options *options, struct kf_error *error);

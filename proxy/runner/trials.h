@@ -9,8 +9,8 @@
 #include "runner/options.h"
 
 struct kf_trial {
- pid_t pid;
- int failure_fd; /* a pipe, on which it says why it could not do its job */
+    pid_t pid;
+    int failure_fd; /* a pipe, on which it says why it could not do its job */
 };
 
 /* Zeroed is closed. */

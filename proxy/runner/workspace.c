@@ -49,4 +49,3 @@ char *kf_run_folder_keep(char *folder, const char *directory, const char *name)
             return folder;
     }
 }
-

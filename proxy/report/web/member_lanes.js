@@ -100,7 +100,8 @@ export function memberLanes(group) {
       const [span] = held.within(lane, at, at);
       const empty = holdsNothing ? "in the group" : "in the group, with no partition";
       const absent = stays.within(lane, at, at).length ? empty : "not seen in the group";
-      const state = span === undefined ? absent : holdingWords(ownedCounts[held.row[span]].counts)[0];
+      const state =
+        span === undefined ? absent : holdingWords(ownedCounts[held.row[span]].counts)[0];
       const faults = group.faults.filter(
         ({ victims, from, to }) => victims.includes(lane) && from <= at + slack && to >= at - slack,
       );

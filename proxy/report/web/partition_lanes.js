@@ -68,7 +68,9 @@ export function partitionLanes(group) {
   }));
   const ranges = (run.records?.ranges ?? []).map((range) => ({
     ...range,
-    lane: partitions.findIndex(([topic, index]) => topic === range.topic && index === range.partition),
+    lane: partitions.findIndex(
+      ([topic, index]) => topic === range.topic && index === range.partition,
+    ),
   }));
   /** @param {number} span */
   const pauseWords = (span) => {

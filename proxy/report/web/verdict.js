@@ -39,7 +39,12 @@ function showOutcome() {
 function showRecords() {
   if (!run.records) return;
   const { lost, duplicated, pending, handled, dead_lettered, fed } = run.records;
-  const counts = { "Records lost": lost, Duplicated: duplicated, Pending: pending, Handled: handled };
+  const counts = {
+    "Records lost": lost,
+    Duplicated: duplicated,
+    Pending: pending,
+    Handled: handled,
+  };
   fill(byId("records"), [
     ...Object.entries(counts).map(([name, count]) => figure(name, digits(count))),
     dead_lettered > 0 && figure("Dead-lettered", digits(dead_lettered)),
