@@ -45,7 +45,8 @@ class Outcome:
     @property
     def summary(self):
         warnings = "".join(f", warns {each}" for each in self.checks_that("warn"))
-        reported = "" if self.agrees else f" but reported {self.reported}"
+        theirs = {name: (self.reported or {}).get(name) for name in self.counted}
+        reported = "" if self.agrees else f" but reported {theirs}"
         return f"{self.ending}{warnings} after {self.seconds} s; counted {self.counted}{reported}"
 
     def checks_that(self, verdict):
