@@ -543,3 +543,5 @@ components:
         faults: {type: array}
         marks: {type: array}
         groups: {type: array}
+        readers: {type: array}
+        producers: {type: array}

@@ -15,7 +15,7 @@ local args = scenario.args {
     request = { default = "EndTxn", choices = { "EndTxn", "TxnOffsetCommit" }, help = "in a transaction" },
 }
 
-local victim, group = scenario.victim(args)
+local victim, group = scenario.victim(args, "assign")
 processes.needs_instance(victim)
 local chosen = args.member and victim
 

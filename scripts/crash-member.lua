@@ -12,7 +12,7 @@ local args = scenario.args {
     down = { default = "0s", type = "time", help = "how long it stays down" },
 }
 
-local victim = scenario.victim(args)
+local victim = scenario.victim(args, "assign")
 processes.needs_instance(victim)
 kf.log("killing the process of", victim)
 processes.crash(victim, args)

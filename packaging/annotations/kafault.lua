@@ -182,6 +182,9 @@ function kf.start_instance(number) end
 ---@return boolean
 function kf.must_name_group() end
 
+---@return kafault.Group[]
+function kf.readers() end
+
 ---@return string? topic That --feed or --source names.
 function kf.input_topic() end
 
@@ -227,6 +230,7 @@ function task:is_done() end
 ---@class kafault.Group
 ---@field id string For kf.group(), reading it waits until a group is seen.
 ---@field protocol string? As in the JSON report.
+---@field has_id boolean? False for readers that commit under no group id.
 ---@field fetched_bytes integer Of the records that its members have fetched.
 local group = {}
 

@@ -1,6 +1,9 @@
 /* In a stable group, every subscribed partition has an owner who was told so. */
 #include "check/kinds.h"
+
+#include "model/connect.h"
 #include "model/subscription.h"
+#include <stdlib.h>
 
 /* The longest that a client goes without asking for metadata, by default. */
 enum { METADATA_AGE_MS = 300000 };
@@ -100,6 +103,33 @@ static void judge(void *context, const struct kf_known_topic *topic, int32_t ind
     }
 }
 
+static void judge_task(struct kf_check *check, const struct kf_group *group,
+                       const struct kf_partition *task, int64_t excused_ms)
+{
+    int64_t left_ms = group->delayed_until_ms - check->model->now.at_ms;
+    int64_t due_ms = left_ms > 0 ? task->paused_since_ms
+                                 : KF_MAX(group->stable_since_ms, group->delayed_until_ms);
+    if (left_ms > 0 && kf_connector_runs_on(group, task))
+        return;
+    if (!kf_check_is_overdue(check, group, due_ms, left_ms > 0 ? 0 : excused_ms, KF_DUE_ONCE) &&
+        !(check->is_final && left_ms > 0))
+        return;
+    struct kf_finding finding =
+        kf_finding_about(group, task->last_owner, task, task->pause_began, group->leader_sync);
+    kf_check_retract_pause(check, task);
+    if (left_ms > 0)
+        finding.doubt = "that is as configured, so lower it if the wait is too long";
+    else if (kf_group_has_unseen_members(group) && !(group->leader && group->leader->client))
+        finding.doubt = "a worker that bypasses the proxy may run it";
+    char *why = left_ms > 0 ? kf_format("the leader waits out scheduled.rebalance.max.delay.ms for "
+                                        "its worker, with %s left",
+                                        kf_duration_show(left_ms).text)
+                            : kf_strdup("the leader assigned it to no one");
+    kf_check_find(check, finding, "%s had no worker for %s: %s", kf_partition_name(task).text,
+                  kf_time_since(check, task->paused_since_ms).text, why);
+    free(why);
+}
+
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
     struct inspection inspection = {check, group};
@@ -116,6 +146,9 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
     if (!has_living_member)
         return;
     kf_check_clear_pending(check, group);
+    for (size_t i = 0; group->is_connect && i < group->partitions.count; i++)
+        if (!group->partitions.items[i]->owner && group->partitions.items[i]->paused_since_ms)
+            judge_task(check, group, group->partitions.items[i], inspection.excused_ms);
     kf_group_visit_unowned(group, judge, &inspection);
     if (!inspection.has_unowned)
         kf_check_doubt(
@@ -123,5 +156,5 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
             "it got an owner later, so a long poll may have kept a member from taking it");
 }
 
-const struct kf_check_kind kf_check_all_assigned = {"all-assigned", KF_IN_READING_GROUPS,
-                                                    .inspect_group = inspect};
+const struct kf_check_kind kf_check_all_assigned = {
+    "all-assigned", KF_IN_READING_GROUPS | KF_IN_CONNECT, .inspect_group = inspect};

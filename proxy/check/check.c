@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "check/kinds.h"
 #include "model/pattern.h"
 
@@ -47,6 +48,17 @@ void kf_check_retract(struct kf_check *check, size_t index)
     kf_buffer_free(&key);
     free_finding(finding);
     memmove(finding, finding + 1, (--check->findings.count - index) * sizeof *finding);
+}
+
+void kf_check_retract_pause(struct kf_check *check, const struct kf_partition *partition)
+{
+    for (size_t i = check->findings.count; i-- > 0;) {
+        const struct kf_finding *finding = &check->findings.items[i];
+        if (kf_text_equal(finding->topic, partition->topic) &&
+            finding->partition == partition->index &&
+            finding->events[0].number == partition->pause_began.number)
+            kf_check_retract(check, i);
+    }
 }
 
 bool kf_check_ignores(const struct kf_check *check, const char *group, const char *topic)

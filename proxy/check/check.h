@@ -10,7 +10,10 @@
 enum {
     KF_IN_EXCLUSIVE_GROUPS = KF_IN(EAGER) | KF_IN(COOPERATIVE) | KF_IN(CONSUMER) | KF_IN(STREAMS),
     KF_IN_READING_GROUPS = KF_IN_EXCLUSIVE_GROUPS | KF_IN(SHARE),
-    KF_IN_ALL_GROUPS = KF_IN_READING_GROUPS | KF_IN(OTHER),
+    /* These two are kinds within the protocols "other" and "assign". */
+    KF_IN_CONNECT = KF_IN(OTHER) << 1,
+    KF_IN_READERS_WITH_NO_ID = KF_IN(OTHER) << 2,
+    KF_IN_ALL_GROUPS = KF_IN_READING_GROUPS | KF_IN(OTHER) | KF_IN_CONNECT,
 };
 
 struct kf_check;
@@ -93,6 +96,8 @@ bool kf_check_ignores(const struct kf_check *check, const char *group, const cha
 /* Whether any finding fails the run. */
 bool kf_check_has_failed(const struct kf_check *check);
 void kf_check_retract(struct kf_check *check, size_t index);
+/* So that a later finding about the partition's present pause replaces the earlier. */
+void kf_check_retract_pause(struct kf_check *check, const struct kf_partition *partition);
 /* `member` and `partition` may be NULL. So may the events be zeroed. */
 struct kf_finding kf_finding_about(const struct kf_group *group, const struct kf_member *member,
                                    const struct kf_partition *partition, struct kf_event_ref first,

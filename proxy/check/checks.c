@@ -35,7 +35,10 @@ static void begin(struct kf_checks *checks, const json_t *recorded, int64_t at_m
 
 static bool applies(const struct kf_check *check, const struct kf_group *group)
 {
-    return check->is_on && (check->kind->protocols & 1U << group->protocol) &&
+    unsigned kind = group->is_connect  ? KF_IN_CONNECT
+                    : group->has_no_id ? KF_IN_READERS_WITH_NO_ID
+                                       : 1U << group->protocol;
+    return check->is_on && check->kind->protocols & kind &&
            (!check->kind->limit_key || check->limit != KF_UNKNOWN) &&
            !kf_check_ignores(check, group->id, NULL);
 }
@@ -85,11 +88,11 @@ static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_fina
         if (check->kind->inspect_run && check->is_on)
             check->kind->inspect_run(check);
     }
-    for (size_t g = 0; g < checks->model->groups.count; g++) {
-        const struct kf_group *group = checks->model->groups.items[g];
+    for (size_t g = 0; kf_group_or_readers(checks->model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(checks->model, g);
         if (kf_check_ignores(checks->all, group->id, NULL))
             continue;
-        first = first ? first : group;
+        first = first || group->has_no_id ? first : group;
         for (size_t i = 0; i < KF_CHECK_COUNT; i++)
             if (applies(&checks->all[i], group))
                 inspect(&checks->all[i], group);
@@ -170,6 +173,8 @@ bool kf_check_is_listed(const struct kf_check *check)
 {
     if (!check->kind || check->is_required)
         return check->kind;
+    if (check->kind == &kf_check_transactions_end)
+        return check->has_applied;
     return check->kind->judge_records ? kf_tracker_has_sinks(check->tracker)
                                       : !check->kind->limit_key || check->limit != KF_UNKNOWN;
 }

@@ -30,7 +30,7 @@ void kf_checks_end(struct kf_checks *checks);
 void kf_checks_judge_records(struct kf_checks *checks, int64_t start_ms);
 void kf_checks_free(struct kf_checks *checks);
 
-/* False for a budget that was not given, and for a check of records with no sink. */
+/* False for a budget that was not given, and for checks of records or transactions with none. */
 bool kf_check_is_listed(const struct kf_check *check);
 enum kf_check_verdict kf_check_verdict(const struct kf_check *check);
 const char *kf_check_verdict_name(enum kf_check_verdict verdict);

@@ -1,7 +1,9 @@
 /* A member commits only partitions that it owns. A classic broker checks only the generation. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "check/kinds.h"
+#include "model/partition.h"
 
 static bool may_commit(const struct kf_observation *observation,
                        const struct kf_ownership *ownership)
@@ -31,7 +33,8 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     const struct kf_member *member = observation->member;
     const struct kf_partition *partition = observation->partition;
     if (observation->kind != KF_OBSERVED_COMMIT || !member ||
-        observation->offset == partition->committed || kf_partition_is_changelog(partition))
+        member->protocol == KF_PROTOCOL_ASSIGN || observation->offset == partition->committed ||
+        kf_partition_is_changelog(partition))
         return;
     const struct kf_ownership *ownership = kf_partition_ownership(partition, member);
     if (may_commit(observation, ownership))
@@ -55,5 +58,25 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                       : "");
 }
 
-const struct kf_check_kind kf_check_commits_owned = {"commits-owned", KF_IN_EXCLUSIVE_GROUPS,
-                                                     .on_observation = on_observation};
+/* A group that has members takes no commit from anyone else. */
+static void inspect_reader(struct kf_check *check, const struct kf_member *reader)
+{
+    if (reader->protocol != KF_PROTOCOL_ASSIGN || !check->is_final)
+        return;
+    for (const struct kf_client_trouble *entry =
+             kf_map_get(&check->model->trouble.by_client, kf_text_key(reader->client->key));
+         entry; entry = entry->next)
+        if (entry->api == kf_apis[KF_API_OFFSET_COMMIT].name && entry->in_a_row &&
+            (entry->code == KF_ERR_UNKNOWN_MEMBER_ID || entry->code == KF_ERR_ILLEGAL_GENERATION))
+            kf_check_find(check,
+                          kf_finding_about(reader->group, reader, NULL, entry->first, entry->last),
+                          "the broker refused the last %" PRId64
+                          " commit%s of %s with %s, since %s is also the id of a group with "
+                          "members; give the reader a group id of its own",
+                          entry->in_a_row, kf_plural(entry->in_a_row), reader->name,
+                          kf_error_name(entry->code), reader->group->id);
+}
+
+const struct kf_check_kind kf_check_commits_owned = {
+    "commits-owned", KF_IN_EXCLUSIVE_GROUPS | KF_IN(ASSIGN), .on_observation = on_observation,
+    .inspect_member = inspect_reader};

@@ -1,9 +1,12 @@
 /* Every rebalance ends, once faults and changes of members have. */
 #include "check/kinds.h"
+
 #include "model/registration.h"
+#include <inttypes.h>
 
 /* For members whose JoinGroup was not seen: the Java client's defaults, rounded up. */
 enum { USUAL_REBALANCE_TIMEOUT_MS = 300000, USUAL_SESSION_MS = 60000 };
+enum { MOST_JOINS_BEHIND = 10 };
 
 static int64_t known_or(int64_t ms, int64_t usual_ms)
 {
@@ -65,5 +68,19 @@ static void inspect(struct kf_check *check, const struct kf_group *group)
         member ? member->name : "");
 }
 
-const struct kf_check_kind kf_check_converges = {"converges", KF_IN_ALL_GROUPS,
-                                                 .inspect_group = inspect};
+/* Each of its rebalances ends, but none assigns anything. */
+static void inspect_worker(struct kf_check *check, const struct kf_member *member)
+{
+    const struct kf_worker *worker = &member->worker;
+    if (worker->joins_behind >= MOST_JOINS_BEHIND)
+        kf_check_find(
+            check,
+            kf_finding_about(member->group, member, NULL, worker->first_behind,
+                             member->client_state.last_request),
+            "%s keeps rejoining, since the workers disagree on the config offset: it has %" PRId64
+            ", and the group %" PRId64 "; give all the same config.storage.topic",
+            member->name, worker->config_offset, member->group->config_offset);
+}
+
+const struct kf_check_kind kf_check_converges = {
+    "converges", KF_IN_ALL_GROUPS, .inspect_group = inspect, .inspect_member = inspect_worker};

@@ -96,7 +96,9 @@ static bool has_survivor(const struct kf_group *group, const struct kf_member *v
         if (group->active.items[i]->member != victim &&
             !kf_member_kill(group->active.items[i]->member))
             return true;
-    return group->leader_bypasses || group->has_unseen_owners || group->formed_earlier;
+    /* No one takes over from a reader, so what is tested is whether it recovers. */
+    return group->protocol == KF_PROTOCOL_ASSIGN || group->leader_bypasses ||
+           group->has_unseen_owners || group->formed_earlier;
 }
 
 static void on_fault(struct kf_impact *impact, const struct kf_model *model,

@@ -89,5 +89,6 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
     }
 }
 
-const struct kf_check_kind kf_check_keeps_fetching = {"keeps-fetching", KF_IN_READING_GROUPS, true,
+const struct kf_check_kind kf_check_keeps_fetching = {"keeps-fetching",
+                                                      KF_IN_READING_GROUPS | KF_IN(ASSIGN), true,
                                                       on_observation, .inspect_member = inspect};

@@ -14,9 +14,8 @@ static void judge_id(struct kf_check *check, const struct kf_observation *join)
     const struct kf_member *member = join->member;
     if (join->keeps_id || !kf_member_is_in_group(member) || may_start_over(member))
         return;
-    /* The application has closed its consumer and made another, and the leave did not get through.
-     */
-    if (member->client->disconnected_ms > member->client_state.last_request.at_ms)
+    /* The application closed its consumer and made another, and no leave got through. */
+    if (member->client->disconnected_ms >= member->client_state.last_request.at_ms)
         return;
     /* A join without an id, from a client of several members, may be a newcomer's. */
     if (kf_member_is_classic(member) && kf_member_shares_client(member))

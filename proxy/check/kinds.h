@@ -25,6 +25,7 @@
     X(no_storm)             \
     X(makes_progress)       \
     X(gets_in)              \
+    X(transactions_end)     \
     X(max_rebalances)       \
     X(max_pause)
 

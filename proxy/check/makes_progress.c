@@ -104,8 +104,11 @@ static bool is_missed(const struct kf_check *check, const struct kf_member *memb
 static void judge_quitting(struct kf_check *check, const struct kf_member *member)
 {
     const struct kf_client_state *client_state = &member->client_state;
-    if (!check->model->runs_service || client_state->rejoin_request.number ||
-        !kf_member_has_quit(member) || !is_missed(check, member))
+    /* A bounded job closes its readers when it is done. */
+    if (!check->model->runs_service ||
+        (member->protocol == KF_PROTOCOL_ASSIGN && !kf_member_faulted_ms(member)) ||
+        client_state->rejoin_request.number || !kf_member_has_quit(member) ||
+        !is_missed(check, member))
         return;
     int64_t since_ms = KF_MAX(client_state->last_request.at_ms, client_state->last_fetch.at_ms);
     bool is_overdue = kf_check_member_is_overdue(check, member, since_ms, KF_DUE_ONCE);
@@ -141,9 +144,10 @@ static void inspect_member(struct kf_check *check, const struct kf_member *membe
 static void inspect_run(struct kf_check *check)
 {
     bool has_group = false;
-    for (size_t i = 0; check->is_final && i < check->model->groups.count; i++) {
-        const struct kf_group *group = check->model->groups.items[i];
-        if (kf_check_ignores(check, group->id, NULL) || group->protocol == KF_PROTOCOL_OTHER)
+    for (size_t i = 0; check->is_final && kf_group_or_readers(check->model, i); i++) {
+        const struct kf_group *group = kf_group_or_readers(check->model, i);
+        if (kf_check_ignores(check, group->id, NULL) || group->protocol == KF_PROTOCOL_OTHER ||
+            group->has_no_id)
             continue;
         if (group->has_read)
             return;
@@ -154,5 +158,5 @@ static void inspect_run(struct kf_check *check)
 }
 
 const struct kf_check_kind kf_check_makes_progress = {
-    "makes-progress", KF_IN_READING_GROUPS, .on_observation = on_observation,
+    "makes-progress", KF_IN_READING_GROUPS | KF_IN(ASSIGN), .on_observation = on_observation,
     .inspect_member = inspect_member, .inspect_run = inspect_run};

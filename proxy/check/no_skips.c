@@ -11,6 +11,11 @@ static int64_t expected_offset(const struct kf_observation *observation,
 {
     /* A late commit by the last owner may have moved the offset since the member asked. */
     int64_t committed = KF_MAX(ownership->known_commit, observation->partition->committed);
+    /* A reader starts from its checkpoint, which its commits only follow. */
+    if (observation->group->protocol == KF_PROTOCOL_ASSIGN)
+        return observation->from < 0 || observation->partition->owner_count > 1
+                   ? KF_UNKNOWN
+                   : KF_MAX(committed, observation->from);
     bool goes_on = observation->kind == KF_OBSERVED_JUMP || !ownership->takes_over;
     /* The answer to its last fetch may have taken it as far as the end that it told. */
     int64_t end = observation->partition->end;
@@ -58,5 +63,5 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                   expected == partition->committed ? "the committed " : "", expected, why);
 }
 
-const struct kf_check_kind kf_check_no_skips = {"no-skips", KF_IN_EXCLUSIVE_GROUPS,
+const struct kf_check_kind kf_check_no_skips = {"no-skips", KF_IN_EXCLUSIVE_GROUPS | KF_IN(ASSIGN),
                                                 .on_observation = on_observation};

@@ -12,12 +12,12 @@ static const struct kf_group *reader_of(const struct kf_check *check, int32_t in
 {
     const struct kf_group *found = NULL;
     *count = 0;
-    for (size_t i = 0; i < check->model->groups.count; i++) {
-        const struct kf_group *group = check->model->groups.items[i];
+    for (size_t i = 0; kf_group_or_readers(check->model, i); i++) {
+        const struct kf_group *group = kf_group_or_readers(check->model, i);
         const struct kf_partition *partition =
             kf_group_partition(group, check->tracker->topic, index);
-        if (partition && partition->was_owned && !kf_check_ignores(check, group->id, NULL) &&
-            ++*count == 1)
+        if (partition && partition->was_owned && !group->has_no_id &&
+            !kf_check_ignores(check, group->id, NULL) && ++*count == 1)
             found = group;
     }
     return found;

@@ -22,11 +22,11 @@ static void judge_generation(struct kf_check *check, const struct kf_observation
             partition->assigned_round != group->round || kf_partition_is_changelog(partition))
             continue;
         struct kf_finding finding = kf_finding_of(assignment, partition, partition->assigned);
-        if (group->assignor && !kf_assignor_is_standard(group->assignor))
+        if (group->assignor && !group->is_connect && !kf_assignor_is_standard(group->assignor))
             finding.doubt =
                 "its assignor may share partitions on purpose; --ignore-topic exempts them";
-        kf_check_find(check, finding, "generation %" PRId64 " gave %s/%d to both %s and %s",
-                      group->generation, partition->topic, partition->index, other->name,
+        kf_check_find(check, finding, "generation %" PRId64 " gave %s to both %s and %s",
+                      group->generation, kf_partition_name(partition).text, other->name,
                       assignment->member->name);
     }
 }
@@ -71,5 +71,32 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
         displacement->registration = NULL;
 }
 
-const struct kf_check_kind kf_check_single_owner = {"single-owner", KF_IN_EXCLUSIVE_GROUPS,
-                                                    .on_observation = on_observation};
+/* Nothing keeps readers apart, so two that share a group id overwrite each other's offsets. */
+static void inspect_readers(struct kf_check *check, const struct kf_group *group)
+{
+    for (size_t p = 0; group->protocol == KF_PROTOCOL_ASSIGN && p < group->partitions.count; p++) {
+        const struct kf_partition *partition = group->partitions.items[p];
+        const struct kf_ownership *first = NULL;
+        for (size_t i = 0; partition->owner_count > 1 && i < partition->ownerships.count; i++) {
+            const struct kf_ownership *each = &partition->ownerships.items[i];
+            if (!each->owned || !each->first_fetch_ms || !each->member->client->group_id)
+                continue;
+            int64_t overlap_ms = first ? KF_MIN(first->fetched_ms, each->fetched_ms) -
+                                             KF_MAX(first->first_fetch_ms, each->first_fetch_ms)
+                                       : 0;
+            if (overlap_ms > check->settle_ms)
+                kf_check_find(
+                    check,
+                    kf_finding_about(group, each->member, partition, first->since, each->since),
+                    "%s and %s both read %s for %s, and both commit under %s; each handles every "
+                    "record",
+                    first->member->name, each->member->name, kf_partition_name(partition).text,
+                    kf_duration_show(overlap_ms).text, group->id);
+            first = first ? first : each;
+        }
+    }
+}
+
+const struct kf_check_kind kf_check_single_owner = {
+    "single-owner", KF_IN_EXCLUSIVE_GROUPS | KF_IN_CONNECT | KF_IN(ASSIGN),
+    .on_observation = on_observation, .inspect_group = inspect_readers};

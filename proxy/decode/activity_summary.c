@@ -200,5 +200,6 @@ void kf_summaries_free(struct kf_activity_summaries *summaries)
 {
     free(summaries->pending.items);
     free(summaries->watchers.items);
+    kf_map_free(&summaries->open_transactions, NULL);
     kf_topic_table_free(&summaries->topic_table);
 }

@@ -25,6 +25,7 @@ struct kf_activity_summaries {
     struct kf_topic_table topic_table;
     KF_VEC(struct kf_activity_summary *) pending;
     KF_VEC(struct kf_record_watcher) watchers;
+    struct kf_map open_transactions; /* by transactional id */
     /* Counted by a hash of the client: a collision costs only one needless fetch event. */
     uint32_t assignments[KF_CLIENT_SLOTS];
 };

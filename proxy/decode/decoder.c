@@ -217,12 +217,33 @@ static bool assigns(const struct kf_message *response)
     return assignment && !assignment->is_null;
 }
 
+/* A transaction begins with its first Produce, which is thus an event, as a producer's start is. */
+static bool begins_transaction(struct kf_map *open, const struct kf_call *call)
+{
+    enum { MOST_OPEN = 10000 };
+    const struct kf_message *request = call->messages[KF_RECEIVED];
+    const char *id = request && kf_api_is(call->api, KF_PRODUCES)
+                         ? kf_nonempty(kf_get_text(&request->root, "TransactionalId"))
+                         : NULL;
+    if (id && (call->key == KF_API_END_TXN || call->key == KF_API_INIT_PRODUCER_ID)) {
+        kf_map_remove(open, kf_text_key(id));
+        return call->key == KF_API_INIT_PRODUCER_ID;
+    }
+    if (!id || call->key != KF_API_PRODUCE || kf_map_get(open, kf_text_key(id)))
+        return false;
+    if (open->count == MOST_OPEN)
+        kf_map_free(open, NULL);
+    kf_map_put(open, kf_text_key(id), open);
+    return true;
+}
+
 void kf_decoder_finish(struct kf_decoder *decoder, struct kf_call *call, int64_t delivered_ms)
 {
     assert(call->state == KF_CALL_SENT || call->state == KF_CALL_ANSWERED);
     call->state = KF_CALL_DONE;
     call->stage_ms[KF_DELIVERED] = delivered_ms;
-    bool is_event = kf_call_is_notable(call);
+    bool is_event =
+        begins_transaction(&decoder->shared->open_transactions, call) || kf_call_is_notable(call);
     if (kf_api_is(call->api, KF_HEARTBEATS))
         is_event =
             !kf_summary_heartbeat(decoder->shared, &decoder->summary,

@@ -41,8 +41,8 @@ static const struct kf_member *find_victim(const struct kf_faults *faults,
                                            const struct kf_fault *fault)
 {
     const struct kf_rule *rule = &fault->rule;
-    for (size_t i = 0; i < faults->model->groups.count; i++) {
-        const struct kf_group *group = faults->model->groups.items[i];
+    for (size_t i = 0; kf_group_or_readers(faults->model, i); i++) {
+        const struct kf_group *group = kf_group_or_readers(faults->model, i);
         if (!kf_group_is_stable(group) || (rule->group && strcmp(rule->group, group->id) != 0))
             continue;
         const struct kf_member *member = kf_select_member(group, rule->member);
@@ -58,7 +58,8 @@ static void start_kill(struct kf_faults *faults, struct kf_fault *fault)
     const struct kf_member *victim = fault->member;
     const struct kf_rule *rule = &fault->rule;
     bool shares_client = kf_member_shares_client(victim);
-    fault->by_heartbeat = shares_client || rule->kill == KF_KILL_EVICT;
+    fault->by_heartbeat =
+        victim->protocol != KF_PROTOCOL_ASSIGN && (shares_client || rule->kill == KF_KILL_EVICT);
     fault->has_hit = !fault->by_heartbeat;
     faults->live_kills++;
     emit(faults, KF_EVENT_FAULT, fault, 0, victim);

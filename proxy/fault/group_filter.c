@@ -31,9 +31,9 @@ bool kf_group_filter_allows_call(const struct kf_faults *faults, const struct kf
 bool kf_group_filter_allows_process(const struct kf_faults *faults, const struct kf_fault *fault,
                                     int64_t pid)
 {
-    for (size_t g = 0; g < faults->model->groups.count; g++) {
-        const struct kf_group *group = faults->model->groups.items[g];
-        if (kf_group_filter_allows_group(faults, fault, group->id))
+    for (size_t g = 0; kf_group_or_readers(faults->model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(faults->model, g);
+        if (group->has_no_id || kf_group_filter_allows_group(faults, fault, group->id))
             continue;
         for (size_t i = 0; i < group->tracked.count; i++)
             if (group->tracked.items[i]->client && group->tracked.items[i]->client->pid == pid)

@@ -14,6 +14,17 @@ static bool has_connections_to_itself(const struct kf_member *victim,
     return client && victim->client == client && !kf_member_shares_client(victim);
 }
 
+/* A worker that has lost its network cannot run its tasks either, and soon stops them. */
+static bool is_in_workers_process(const struct kf_member *victim, const struct kf_client *client)
+{
+    const struct kf_group *group = victim->group;
+    for (size_t i = 0; group->is_connect && i < group->tracked.count; i++)
+        if (group->tracked.items[i] != victim && kf_member_is_present(group->tracked.items[i]) &&
+            kf_clients_share_process(group->tracked.items[i]->client, client))
+            return false;
+    return group->is_connect && kf_clients_share_process(victim->client, client);
+}
+
 static enum kf_kill_action_kind cut_for(const struct kf_fault *fault)
 {
     return fault->rule.kill == KF_KILL_SILENCE ? KF_KILL_ACTION_SILENCE : KF_KILL_ACTION_RESET;
@@ -29,6 +40,8 @@ static bool must_be_kept_out(const struct kf_faults *faults, const struct kf_mem
                              const struct kf_call_context *call_context)
 {
     const struct kf_client *client = kf_model_client(faults->model, call_context->connection);
+    if (is_in_workers_process(victim, client))
+        return true;
     /* A share consumer's fetches and acknowledgements name it, as group requests do. */
     bool shares = call_context->api->key == KF_API_SHARE_FETCH ||
                   call_context->api->key == KF_API_SHARE_ACKNOWLEDGE;
@@ -86,12 +99,16 @@ struct kf_kill_action kf_kill_judge_request(struct kf_faults *faults,
     return (struct kf_kill_action){0};
 }
 
-struct kf_kill_action kf_kill_judge_connection(struct kf_faults *faults, int64_t connection)
+struct kf_kill_action kf_kill_judge_connection(struct kf_faults *faults, int64_t connection,
+                                               bool only_consumes)
 {
+    const struct kf_client *client =
+        faults->live_kills ? kf_model_client(faults->model, connection) : NULL;
     for (size_t i = 0; faults->live_kills && i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
         if (is_killing(fault) && fault->has_hit &&
-            has_connections_to_itself(fault->member, kf_model_client(faults->model, connection))) {
+            ((only_consumes && has_connections_to_itself(fault->member, client)) ||
+             is_in_workers_process(fault->member, client))) {
             kf_faults_hit(faults, fault, connection, fault->member);
             return (struct kf_kill_action){cut_for(fault), fault};
         }

@@ -93,8 +93,8 @@ char *kf_watchdog_poll(struct kf_watchdog *watchdog, const struct kf_faults *fau
     }
     if (!watchdog->since_ms)
         watchdog->since_ms = now_ms;
-    for (size_t g = 0; has_live_fault(faults) && g < faults->model->groups.count; g++) {
-        const struct kf_group *group = faults->model->groups.items[g];
+    for (size_t g = 0; has_live_fault(faults) && kf_group_or_readers(faults->model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(faults->model, g);
         if (!kf_group_filter_allows_group(faults, NULL, group->id))
             continue;
         for (size_t i = 0; i < group->partitions.count; i++) {

@@ -43,6 +43,8 @@ void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *fau
 
 void kf_metrics_on_observation(struct kf_metrics *metrics, const struct kf_observation *observation)
 {
+    if (observation->group->has_no_id)
+        return;
     if (observation->kind != KF_OBSERVED_REBALANCE_END &&
         observation->kind != KF_OBSERVED_PAUSE_END)
         return;

@@ -17,9 +17,9 @@ enum { MOST_SCOPES = 256, RECHECK_MS = 250, DEFAULT_TTL_MS = 60 * 60 * 1000 };
 /* Members of an earlier test that used the same group are none of this one's clients. */
 static void count_clients(const struct kf_model *model, struct kf_scope *scope)
 {
-    for (size_t i = 0; i < model->groups.count; i++)
-        if (kf_patterns_match(scope->patterns, model->groups.items[i]->id))
-            scope->outcome.clients += model->groups.items[i]->active.count;
+    for (size_t i = 0; kf_group_or_readers(model, i); i++)
+        if (kf_patterns_match(scope->patterns, kf_group_or_readers(model, i)->id))
+            scope->outcome.clients += kf_group_or_readers(model, i)->active.count;
 }
 
 static bool is_about(const struct kf_control *control, const struct kf_scope *scope,

@@ -14,6 +14,7 @@ local kf = {
     args = require("kafault.arguments").declare,
     group = groups.named,
     groups = groups.all,
+    readers = groups.readers,
     spawn = require "kafault.task",
     rule = arm,
     ms = wait.ms,

@@ -26,7 +26,15 @@ static int native_seen(lua_State *lua)
     const struct kf_script_setup *setup = kf_lua_setup(lua);
     const struct kf_analysis *analysis = setup->analysis;
     json_t *groups = json_array();
+    json_t *readers = json_array();
     json_t *brokers = json_array();
+    for (size_t i = 0; i < analysis->model.readers.count; i++) {
+        const struct kf_group *each = analysis->model.readers.items[i];
+        if (each->active.count && kf_model_group(&analysis->model, each->id) == each &&
+            kf_patterns_match(setup->faults->only_groups, each->id) &&
+            kf_patterns_match(setup->limits.groups, each->id))
+            json_array_append_new(readers, json_string(each->id));
+    }
     for (size_t i = 0; i < analysis->model.groups.count; i++) {
         const char *id = analysis->model.groups.items[i]->id;
         if (kf_patterns_match(setup->faults->only_groups, id) &&
@@ -39,8 +47,8 @@ static int native_seen(lua_State *lua)
             brokers, json_pack("{s:I, s:s?}", "id", (json_int_t)broker->id, "rack", broker->rack));
     }
     return kf_lua_return_json(
-        lua, json_pack("{s:o, s:o, s:I, s:I}", "groups", groups, "brokers", brokers, "clients",
-                       (json_int_t)analysis->outcome.clients, "ungrouped_bytes",
+        lua, json_pack("{s:o, s:o, s:o, s:I, s:I}", "groups", groups, "readers", readers, "brokers",
+                       brokers, "clients", (json_int_t)analysis->outcome.clients, "ungrouped_bytes",
                        (json_int_t)analysis->model.ungrouped_bytes));
 }
 
@@ -57,11 +65,11 @@ static int native_group(lua_State *lua)
         return 0;
     size_t ended = group->forgotten + group->rebalances.count - (group->rebalance != NULL);
     return kf_lua_return_json(
-        lua,
-        json_pack("{s:s, s:b, s:I, s:I, s:I, s:I}", "protocol", kf_protocol_name(group->protocol),
-                  "rebalancing", group->rebalance != NULL, "size", (json_int_t)group->active.count,
-                  "rebalances", (json_int_t)ended, "forgotten", (json_int_t)group->forgotten,
-                  "fetched_bytes", (json_int_t)group->fetched_bytes));
+        lua, json_pack("{s:b, s:s, s:b, s:I, s:I, s:I, s:I}", "has_id", !group->has_no_id,
+                       "protocol", kf_protocol_name(group->protocol), "rebalancing",
+                       group->rebalance != NULL, "size", (json_int_t)group->active.count,
+                       "rebalances", (json_int_t)ended, "forgotten", (json_int_t)group->forgotten,
+                       "fetched_bytes", (json_int_t)group->fetched_bytes));
 }
 
 /* reaches(group, members, calm_ms): whether it is stable so, and how much calm it still lacks. */

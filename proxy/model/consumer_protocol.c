@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/broker_assignment.h"
 #include "model/client_state.h"
+#include "model/connect.h"
 #include "model/ownership.h"
 #include "model/streams_user_data.h"
 #include "model/subscription.h"
@@ -95,9 +96,13 @@ bool kf_read_join(struct kf_member *member, const struct kf_value *join)
     struct kf_group *group = member->group;
     const struct kf_value *protocols = kf_get(join, "Protocols");
     member->claimed.count = 0;
+    group->is_connect = false;
     kf_replace(&group->protocol_type, kf_get_text(join, "ProtocolType"));
     if (!kf_text_equal(group->protocol_type, "consumer")) {
         member->protocol = KF_PROTOCOL_OTHER;
+        group->is_connect = kf_text_equal(group->protocol_type, "connect");
+        if (group->is_connect)
+            kf_connect_read_join(member, kf_bytes_of(kf_get(kf_first(protocols), "Metadata")));
         return false;
     }
     struct embedded subscription;
@@ -167,6 +172,8 @@ void kf_read_leader_sync(struct kf_group *group, const struct kf_value *assignme
 void kf_read_broker_assignment(const struct kf_member *member, const struct kf_value *assignment,
                                int64_t at_ms)
 {
+    if (member->group->is_connect)
+        kf_connect_read_broker_assignment(member, kf_bytes_of(assignment), at_ms);
     if (member->protocol == KF_PROTOCOL_OTHER)
         return;
     struct embedded assigned;
@@ -177,6 +184,8 @@ void kf_read_broker_assignment(const struct kf_member *member, const struct kf_v
 
 void kf_read_assignment(struct kf_member *member, const struct kf_value *assignment, int64_t at_ms)
 {
+    if (member->group->is_connect)
+        kf_connect_read_assignment(member, kf_bytes_of(assignment), at_ms);
     if (member->protocol == KF_PROTOCOL_OTHER)
         return;
     struct embedded given;

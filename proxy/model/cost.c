@@ -87,7 +87,7 @@ void kf_cost_compute(struct kf_group *group, struct kf_rebalance *rebalance)
         rebalance->idle_members += is_idle(member);
         rebalance->members += kf_member_is_in_group(member);
     }
-    if (group->protocol != KF_PROTOCOL_SHARE && group->protocol != KF_PROTOCOL_OTHER)
+    if (group->protocol != KF_PROTOCOL_SHARE && !kf_group_is_opaque(group))
         rebalance->fewest_moves = fewest_moves(group, rebalance);
     /* One that others went on reading has not moved to whoever gets it some day. */
     for (size_t i = 0; group->protocol == KF_PROTOCOL_SHARE && i < group->partitions.count; i++)

@@ -9,6 +9,7 @@
 #include "model/classic.h"
 #include "model/client_state.h"
 #include "model/cluster.h"
+#include "model/connect.h"
 #include "model/epoch.h"
 #include "model/fetching.h"
 #include "model/invariants.h"
@@ -16,6 +17,7 @@
 #include "model/offsets.h"
 #include "model/ownership.h"
 #include "model/pause.h"
+#include "model/readers.h"
 #include "model/reconciliation.h"
 #include "model/registration.h"
 #include "model/settle.h"
@@ -81,7 +83,7 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
 {
     const struct kf_call_event *call = &event->call;
     struct kf_group *group = group_of(model, call);
-    if (!group)
+    if (!group || group->protocol == KF_PROTOCOL_ASSIGN)
         return;
     if (is_accepted(call) && call->key != KF_API_OFFSET_FETCH)
         note_coordinator(group, connection->broker, call->stage_ms[KF_FORWARDED]);
@@ -128,22 +130,35 @@ static void on_call(struct kf_model *model, struct kf_known_connection *connecti
         return;
     model->now.what = request->api->name;
     model->now.error = (int16_t)event->call.error;
+    kf_producers_on_call(&model->producers, connection->client, &event->call, model->now);
+    if (kf_call_shows(&event->call, KF_RECEIVED) && kf_api_is(request->api, KF_COORDINATES)) {
+        kf_readers_on_call(model, connection, &event->call);
+        kf_fetching_adopt(model, connection->client);
+    }
     kf_offsets_on_event(model, connection, &event->call);
     if (kf_api_is(request->api, KF_COORDINATES))
         on_group_call(model, connection, event);
 }
 
+static void tick_pauses(struct kf_group *group, int64_t at_ms)
+{
+    if (!group->model->stop_ms)
+        (group->is_connect ? kf_connect_tick : kf_pauses_tick)(group, at_ms);
+}
+
 static void tick(struct kf_model *model, int64_t at_ms)
 {
     model->ticked_ms = at_ms;
-    for (size_t i = 0; i < model->groups.count; i++) {
-        struct kf_group *group = model->groups.items[i];
+    struct kf_group *group;
+    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++) {
         if (group->broker_assigns)
             kf_epoch_remove_silent(group, at_ms);
-        kf_group_presume_expiry(group, at_ms);
+        if (group->protocol == KF_PROTOCOL_ASSIGN)
+            kf_readers_tick(group, at_ms);
+        else
+            kf_group_presume_expiry(group, at_ms);
         kf_group_settle(group, at_ms);
-        if (!model->stop_ms)
-            kf_pauses_tick(group, at_ms);
+        tick_pauses(group, at_ms);
         kf_group_prune_tracked(group, at_ms);
         kf_group_assert_invariants(group);
     }
@@ -208,6 +223,8 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
     case KF_EVENT_CLOSE:
         if (kf_text_equal(event->close.reason, "broker-unreachable"))
             kf_trouble_on_dial(&model->trouble, connection->broker, false, event->at_ms);
+        if (kf_text_equal(event->close.reason, "client-closed"))
+            kf_readers_on_close(connection, event->at_ms);
         kf_classic_abandon_calls(connection, event->at_ms);
         kf_model_disconnect(model, connection);
         break;
@@ -232,11 +249,11 @@ static void on_topic(struct kf_model *model, const struct kf_event *event)
     bool is_deleted = known && known->partitions > 0 &&
                       (!event->topic.partitions ||
                        (known->id && event->topic.id && strcmp(known->id, event->topic.id) != 0));
-    for (size_t i = 0; is_deleted && i < model->groups.count; i++)
-        kf_own_forget_topic(model->groups.items[i], known, event->at_ms);
+    for (size_t i = 0; is_deleted && kf_group_or_readers(model, i); i++)
+        kf_own_forget_topic(kf_group_or_readers(model, i), known, event->at_ms);
     bool names_id = kf_cluster_on_topic(model, event);
-    for (size_t i = 0; i < model->groups.count; i++) {
-        struct kf_group *group = model->groups.items[i];
+    struct kf_group *group;
+    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++) {
         if (names_id)
             kf_group_name_topic(group, event->topic.id, event->topic.name);
         infer_last_cause(group);
@@ -252,8 +269,8 @@ static void on_run_event(struct kf_model *model, const struct kf_event *event)
     } else if (event->type == KF_EVENT_LAUNCH) {
         model->launch_ms = event->at_ms;
     } else if ((event->type == KF_EVENT_STOP || event->type == KF_EVENT_END) && !model->stop_ms) {
-        for (size_t i = 0; i < model->groups.count; i++)
-            kf_pauses_tick(model->groups.items[i], event->at_ms);
+        for (size_t i = 0; kf_group_or_readers(model, i); i++)
+            tick_pauses(kf_group_or_readers(model, i), event->at_ms);
         model->stop_ms = event->at_ms;
     }
 }
@@ -288,9 +305,12 @@ void kf_model_on_event(void *context, const struct kf_event *event)
 void kf_model_free(struct kf_model *model)
 {
     kf_offsets_free(model);
-    for (size_t i = 0; i < model->groups.count; i++)
-        kf_group_free(model->groups.items[i]);
+    for (size_t i = 0; kf_group_or_readers(model, i); i++)
+        kf_group_free(kf_group_or_readers(model, i));
     free(model->groups.items);
+    free(model->readers.items);
+    kf_map_free(&model->readers_by_id, NULL);
+    kf_producers_free(&model->producers);
     kf_map_free(&model->groups_by_id, NULL);
     kf_cluster_free(model);
     kf_trouble_free(&model->trouble);

@@ -6,6 +6,7 @@
 #include "model/client_state.h"
 #include "model/cluster.h"
 #include "model/pause.h"
+#include "model/readers.h"
 
 /* From OFFSET_OUT_OF_RANGE to the fetch at the new offset. */
 enum { RESET_MS = 2000 };
@@ -83,6 +84,10 @@ static void begin_reading(const struct reader *reader, struct kf_partition *part
     ownership->first_offset = reader->is_exact ? place->offset : KF_UNKNOWN;
     kf_pause_end(partition, ownership, complete_reassignment(reader, partition, ownership),
                  reader->event_ref);
+    struct kf_group *group = ownership->member->group;
+    if (group->protocol == KF_PROTOCOL_ASSIGN && partition->owner_count == 1 && place->offset >= 0)
+        group->reread =
+            kf_saturated_sum(group->reread, KF_MAX(partition->position - place->offset, 0));
     if (restarts->member && restarts->offset == place->offset && place->offset >= 0)
         restarts->count += starter_was_lost(partition);
     else
@@ -203,9 +208,11 @@ static struct kf_ownership *ownership_of(const struct kf_partition *partition,
     return found;
 }
 
-static void read_place(const struct reader *reader, const struct kf_fetch_position *place)
+static void read_place(struct kf_model *model, const struct reader *reader,
+                       const struct kf_fetch_position *place)
 {
     const struct kf_client *client = reader->connection->client;
+    kf_readers_on_fetch(model, reader->connection, place, reader->event_ref.at_ms);
     for (size_t i = 0; i < client->groups.count; i++) {
         struct kf_partition *partition =
             kf_group_partition(client->groups.items[i], place->topic->name, place->index);
@@ -295,7 +302,7 @@ void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *co
         struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (!place)
             continue;
-        read_place(&reader, place);
+        read_place(model, &reader, place);
         place->reached = KF_UNKNOWN;
     }
 }
@@ -333,7 +340,7 @@ static void count_work(struct kf_model *model, const struct kf_known_connection 
                        int64_t bytes)
 {
     const struct kf_client *client = connection->client;
-    if (bytes > 0 && !client->members.count)
+    if (bytes > 0 && (!client->members.count || kf_reader_of(client)))
         model->ungrouped_bytes = kf_saturated_sum(model->ungrouped_bytes, bytes);
     for (size_t i = 0; bytes > 0 && i < client->groups.count; i++) {
         struct kf_group *group = client->groups.items[i];
@@ -372,13 +379,36 @@ void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection 
     for (size_t i = 0; i < activity->positions.count; i++) {
         const struct kf_fetch_position *place = move_to(model, connection, &positions[i]);
         if (place && !place->active)
-            read_place(&reader, place);
+            read_place(model, &reader, place);
         if (place)
             read_extent(connection->client, place);
     }
     forget_dropped(connection);
     for (size_t i = 0; activity->fetches > 0 && i < connection->positions.count; i++)
-        read_place(&reader, connection->positions.items[i]);
+        read_place(model, &reader, connection->positions.items[i]);
     count_bytes(&reader, activity->fetched_bytes);
     count_work(model, connection, activity->fetched_bytes);
+}
+
+struct adoption {
+    struct kf_model *model;
+    const struct kf_client *client;
+};
+
+static void read_standing(void *context, void *value)
+{
+    const struct adoption *adoption = context;
+    const struct kf_known_connection *connection = value;
+    if (connection->client != adoption->client)
+        return;
+    struct reader reader =
+        reader_of(adoption->model, connection, adoption->model->now.at_ms, false);
+    for (size_t i = 0; i < connection->positions.count; i++)
+        read_place(adoption->model, &reader, connection->positions.items[i]);
+}
+
+void kf_fetching_adopt(struct kf_model *model, const struct kf_client *client)
+{
+    if (client->group_id && client->first_fetch_ms && !client->members.count)
+        kf_map_visit(&model->connections, read_standing, &(struct adoption){model, client});
 }

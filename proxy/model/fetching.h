@@ -10,4 +10,7 @@ void kf_fetching_on_fetch(struct kf_model *model, struct kf_known_connection *co
 void kf_fetching_on_activity(struct kf_model *model, struct kf_known_connection *connection,
                              const struct kf_activity *activity);
 
+/* For a client that has just shown the id that it commits under, and so may be a reader. */
+void kf_fetching_adopt(struct kf_model *model, const struct kf_client *client);
+
 #endif

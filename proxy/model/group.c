@@ -93,7 +93,7 @@ bool kf_group_is_stable(const struct kf_group *group)
 
 bool kf_group_awaits_removal(const struct kf_group *group)
 {
-    for (size_t i = 0; i < group->active.count; i++)
+    for (size_t i = 0; group->protocol != KF_PROTOCOL_ASSIGN && i < group->active.count; i++)
         if (kf_member_kill(group->active.items[i]->member))
             return true;
     return false;

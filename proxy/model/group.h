@@ -27,6 +27,8 @@ struct kf_client {
     int64_t fault, fault_ms; /* the latest to hit one of its connections, or 0 */
     int64_t out_of_range_ms; /* when a broker last refused the offset of one of its fetches */
     int64_t records_ms;      /* when it was last sent any */
+    char *group_id;          /* under which it commits or asks for offsets as no member; or NULL */
+    int64_t first_fetch_ms;  /* while it had no member */
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_group *) groups;
 };
@@ -104,6 +106,13 @@ struct kf_client_state {
     int64_t coordinator_moved_ms;
 };
 
+/* What only a Kafka Connect worker has. */
+struct kf_worker {
+    int64_t config_offset; /* in its last JoinGroup */
+    int64_t joins_behind;  /* in a row, to which the answer had a later config offset or an error */
+    struct kf_event_ref first_behind;
+};
+
 struct kf_member_kill {
     int64_t fault, since_ms;
     bool has_hit;
@@ -153,6 +162,7 @@ struct kf_member {
     kf_partitions lost;    /* by its removal, which it does not know of yet */
     bool revoking;         /* it must give up partitions before the group is stable */
     struct kf_streams_member *streams;
+    struct kf_worker worker;
 
     int64_t waited_for_ms;        /* how long one rebalance has waited for it */
     int64_t waited_for_rebalance; /* the number of the event that began that rebalance */
@@ -217,6 +227,7 @@ struct kf_partition {
     int64_t end;              /* after its last record, when it was last fetched; or KF_UNKNOWN */
     bool has_advanced;        /* an owner has read some record of it */
     bool was_deleted;         /* with its topic, and no reader has started over since */
+    int64_t config_offset;    /* for a connector or its task: when a worker last had it */
     struct kf_restarts restarts;
     enum kf_served served;
 };
@@ -262,6 +273,12 @@ struct kf_group {
     int64_t reread;          /* records fetched again by an owner that went back */
     bool has_read;           /* any record */
     int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
+    /* For Kafka Connect: the leader's config offset, and until when it waits for a lost worker. */
+    bool is_connect;
+    int64_t config_offset, delayed_until_ms;
+
+    bool has_no_id; /* of readers that commit nothing, whose client id stands for one */
+
     /* Where the broker assigns. */
 
     int64_t heartbeat_interval_ms, last_change_ms, last_epoch_ms;
@@ -329,6 +346,12 @@ struct kf_registration *kf_member_registration(const struct kf_member *member);
 bool kf_member_is_in_group(const struct kf_member *member);
 /* Whether it uses JoinGroup, which it may in a group where the broker assigns. */
 bool kf_member_is_classic(const struct kf_member *member);
+
+/* Whether its assignments are of a protocol type that the model cannot read. */
+static inline bool kf_group_is_opaque(const struct kf_group *group)
+{
+    return group->protocol == KF_PROTOCOL_OTHER && !group->is_connect;
+}
 
 static inline bool kf_registration_is_active(const struct kf_registration *registration)
 {

@@ -10,6 +10,7 @@
     X(CONSUMER, "consumer")               \
     X(SHARE, "share")                     \
     X(STREAMS, "streams")                 \
+    X(ASSIGN, "assign")                   \
     X(OTHER, "other")
 
 /* Each with its name in JSON, and how it reads with and without a member's name before it. */

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/model.h"
 
-enum { LONGEST_NAME = 48, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
+enum { LONGEST_NAME = 200, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
 
 static struct kf_member *continued_member(const struct kf_group *group,
                                           const struct kf_caller *caller)
@@ -216,4 +216,9 @@ bool kf_member_has_name(const struct kf_member *member, const char *name)
     return (registration && registration->member == member) || kf_text_equal(member->name, name) ||
            kf_text_equal(member->instance_id, name) ||
            (member->client && kf_text_equal(member->client->client_id, name));
+}
+
+bool kf_clients_share_process(const struct kf_client *one, const struct kf_client *other)
+{
+    return one && other && one->pid == other->pid && kf_text_equal(one->address, other->address);
 }

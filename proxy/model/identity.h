@@ -41,4 +41,7 @@ bool kf_member_shares_client(const struct kf_member *member);
 bool kf_member_has_name(const struct kf_member *member, const char *name);
 void kf_member_leave_client(struct kf_member *member);
 
+/* Where neither's process is known, those of one host are taken to. Either may be NULL. */
+bool kf_clients_share_process(const struct kf_client *one, const struct kf_client *other);
+
 #endif

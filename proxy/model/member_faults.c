@@ -8,6 +8,11 @@ static struct kf_member *member_of_fault(const struct kf_model *model, const str
     const struct kf_group *group = kf_model_group(model, event->fault.group);
     if (!group || !event->fault.member)
         return NULL;
+    /* Readers may commit under the id of a group that they are not in. */
+    const struct kf_group *readers = kf_map_get(&model->readers_by_id, kf_text_key(group->id));
+    if (readers && !kf_group_registration(group, event->fault.member_id) &&
+        kf_group_registration(readers, event->fault.member_id))
+        group = readers;
     /* Where recordings are merged, a name may be another member's than it was in its own. */
     const struct kf_registration *registration =
         kf_group_registration(group, event->fault.member_id);
@@ -50,8 +55,8 @@ static void on_process_event(struct kf_member *member, const struct kf_event *ev
 void kf_members_on_process_event(const struct kf_model *model, const struct kf_event *event,
                                  int64_t pid)
 {
-    for (size_t g = 0; g < model->groups.count; g++) {
-        const struct kf_group *group = model->groups.items[g];
+    for (size_t g = 0; kf_group_or_readers(model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(model, g);
         for (size_t i = 0; i < group->members.count; i++)
             if (group->members.items[i]->client)
                 on_process_event(group->members.items[i], event, pid);

@@ -25,12 +25,13 @@ struct kf_client *kf_model_client(const struct kf_model *model, int64_t connecti
 
 struct kf_group *kf_model_group(const struct kf_model *model, const char *id)
 {
-    return id ? kf_map_get(&model->groups_by_id, kf_text_key(id)) : NULL;
+    struct kf_group *group = id ? kf_map_get(&model->groups_by_id, kf_text_key(id)) : NULL;
+    return group || !id ? group : kf_map_get(&model->readers_by_id, kf_text_key(id));
 }
 
 struct kf_group *kf_model_add_group(struct kf_model *model, const char *id)
 {
-    struct kf_group *group = kf_model_group(model, id);
+    struct kf_group *group = kf_map_get(&model->groups_by_id, kf_text_key(id));
     if (!group) {
         group = kf_group_new(model, id);
         kf_map_put(&model->groups_by_id, kf_text_key(id), group);
@@ -54,6 +55,7 @@ void kf_client_free(void *memory)
 
     free(client->client_id);
     free(client->software);
+    free(client->group_id);
     free(client->address);
     free(client->key);
     free(client);

@@ -5,6 +5,7 @@
 #include "model/identity.h"
 #include "model/observation.h"
 #include "model/partition.h"
+#include "model/producers.h"
 #include "model/trouble.h"
 
 /* A JoinGroup or SyncGroup that has not been delivered yet. A first JoinGroup has no member id. */
@@ -49,6 +50,8 @@ struct kf_known_broker {
     char *rack;
 };
 
+typedef KF_VEC(struct kf_group *) kf_groups;
+
 /* Zeroed is empty. */
 struct kf_model {
     struct kf_event_ref now; /* the event being handled */
@@ -58,7 +61,10 @@ struct kf_model {
     struct kf_map connections, clients, groups_by_id;
     struct kf_map topics, topics_by_id; /* the second by the id as text */
     struct kf_map transactions;         /* their offsets, by transactional id */
-    KF_VEC(struct kf_group *) groups;   /* in the order first seen */
+    kf_groups groups;                   /* in the order first seen */
+    /* Those that join no group, by the id that they commit under. readers.h explains them. */
+    kf_groups readers;
+    struct kf_map readers_by_id;
     size_t forgotten_groups;
     KF_VEC(struct kf_known_broker) brokers;
     KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
@@ -72,6 +78,7 @@ struct kf_model {
     int64_t stop_ms;       /* when kafault began to end the run, or 0 */
     bool runs_service; /* the command is an application, and no test suite that drives kafault */
     struct kf_trouble trouble;
+    struct kf_producers producers;
 };
 
 /* Both are for a kf_map. */
@@ -86,7 +93,16 @@ static inline struct kf_event_ref kf_event_ref_at(const struct kf_group *group, 
     return event_ref;
 }
 
-/* Each gives NULL for one that is not known. */
+/* The groups, and then the readers. NULL past the last. */
+static inline struct kf_group *kf_group_or_readers(const struct kf_model *model, size_t index)
+{
+    if (index < model->groups.count)
+        return model->groups.items[index];
+    index -= model->groups.count;
+    return index < model->readers.count ? model->readers.items[index] : NULL;
+}
+
+/* Each gives NULL for one that is not known. Where no group has the id, readers may. */
 struct kf_group *kf_model_group(const struct kf_model *model, const char *id);
 struct kf_known_connection *kf_model_connection(const struct kf_model *model, int64_t id);
 struct kf_client *kf_model_client(const struct kf_model *model, int64_t connection);

@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "model/client_state.h"
+#include "model/identity.h"
 #include "model/ownership.h"
 #include "model/pause.h"
+#include "model/readers.h"
 
 struct commit {
     struct kf_group *group;
@@ -114,9 +116,7 @@ static struct kf_member *member_beside(const struct kf_client *producer,
     struct kf_member *found = NULL;
     for (size_t i = 0; producer && i < group->tracked.count; i++) {
         struct kf_member *member = group->tracked.items[i];
-        const struct kf_client *client = member->client;
-        if (!client || client->pid != producer->pid ||
-            !kf_text_equal(client->address, producer->address))
+        if (!kf_clients_share_process(member->client, producer))
             continue;
         if (member == partition->owner)
             return member;
@@ -157,17 +157,19 @@ static struct transaction *transaction_of(struct kf_model *model, const struct k
     return transaction;
 }
 
+/* `reader` is NULL unless the commit is to count for one that joins no group. */
 static void on_commit(struct kf_model *model, const struct kf_client *client,
-                      const struct kf_call_event *call)
+                      struct kf_member *reader, const struct kf_call_event *call)
 {
     const struct kf_message *request = call->messages[KF_FORWARDED];
-    struct kf_group *group = kf_model_group(model, kf_request_group(request, 0));
+    struct kf_group *group =
+        reader ? reader->group : kf_model_group(model, kf_request_group(request, 0));
     if (!group)
         return;
     const struct kf_registration *registration =
         kf_group_registration(group, kf_request_member_id(request));
     struct commit_call commit_call = {
-        call, group, registration ? registration->member : NULL,
+        call, group, reader || !registration ? reader : registration->member,
         call->key == KF_API_TXN_OFFSET_COMMIT && !kf_request_member_id(request) ? client : NULL};
     kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &commit_call);
     kf_places_visit(request, collect_commit, &commit_call);
@@ -247,8 +249,15 @@ void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connectio
                          const struct kf_call_event *call)
 {
     bool is_answered = kf_call_shows(call, KF_ANSWERED);
-    if (is_answered && (call->key == KF_API_OFFSET_COMMIT || call->key == KF_API_TXN_OFFSET_COMMIT))
-        on_commit(model, connection->client, call);
+    struct kf_member *reader =
+        call->key == KF_API_OFFSET_COMMIT ? kf_reader_of(connection->client) : NULL;
+    if (is_answered && reader)
+        on_commit(model, connection->client, reader, call);
+    /* A group that has the same id gets the reader's offsets too. */
+    bool is_counted = reader && kf_model_group(model, reader->group->id) == reader->group;
+    if (is_answered && !is_counted &&
+        (call->key == KF_API_OFFSET_COMMIT || call->key == KF_API_TXN_OFFSET_COMMIT))
+        on_commit(model, connection->client, NULL, call);
     else if (is_answered && call->key == KF_API_END_TXN)
         on_end_of_transaction(model, call);
     if (call->key == KF_API_OFFSET_FETCH && (call->error || !call->stage_ms[KF_DELIVERED]))

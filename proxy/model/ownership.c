@@ -131,6 +131,7 @@ void kf_own_grant(struct kf_member *member, struct kf_partition *partition, int6
         return;
     /* Faust gives a changelog to its standbys as well. */
     bool is_shared = member->group->protocol == KF_PROTOCOL_SHARE ||
+                     member->protocol == KF_PROTOCOL_ASSIGN ||
                      (kf_partition_is_changelog(partition) && !member->group->broker_assigns);
     while (partition->owner && !is_shared)
         end_span(partition->owner, partition, false, at_ms);

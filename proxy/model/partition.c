@@ -1,5 +1,6 @@
 #include "model/partition.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -115,6 +116,26 @@ bool kf_partition_is_changelog(const struct kf_partition *partition)
     const char *last = strrchr(partition->topic, '-');
     return kf_text_equal(last, "-changelog") ||
            strncmp(partition->topic, "changelog__", strlen("changelog__")) == 0;
+}
+
+const char *kf_connector_in(const char *topic)
+{
+    size_t length = strlen(KF_CONNECTOR_PREFIX);
+    return topic && strncmp(topic, KF_CONNECTOR_PREFIX, length) == 0 ? topic + length : NULL;
+}
+
+struct kf_partition_name kf_partition_name(const struct kf_partition *partition)
+{
+    struct kf_partition_name name;
+    const char *connector = kf_connector_in(partition->topic);
+    if (!connector)
+        snprintf(name.text, sizeof name.text, "%.*s/%d", LONGEST_TOPIC, partition->topic,
+                 partition->index);
+    else if (partition->index == KF_THE_CONNECTOR)
+        snprintf(name.text, sizeof name.text, "connector %s", connector);
+    else
+        snprintf(name.text, sizeof name.text, "task %s-%d", connector, partition->index);
+    return name;
 }
 
 void kf_partition_set_add(struct kf_partition_set *set, const struct kf_partition *partition)

@@ -32,6 +32,22 @@ int64_t kf_partition_lag(const struct kf_partition *partition);
 /* Whether it holds a stream processor's state, and so is read only while that is restored. */
 bool kf_partition_is_changelog(const struct kf_partition *partition);
 
+/*
+ * A Connect worker owns connectors and tasks as a consumer owns partitions. Their "topic" is this
+ * prefix and the connector's name, which no topic can have, and their index is the task's.
+ */
+#define KF_CONNECTOR_PREFIX "connector:"
+enum { KF_THE_CONNECTOR = -1 };
+
+/* The connector's name, or NULL for a real topic and for NULL. */
+const char *kf_connector_in(const char *topic);
+
+struct kf_partition_name {
+    char text[300];
+};
+/* As in "orders/4", "task archive-0" or "connector archive". */
+struct kf_partition_name kf_partition_name(const struct kf_partition *partition);
+
 /* Partitions of one group. Zeroed is empty. */
 struct kf_partition_set {
     KF_VEC(uint64_t) words;

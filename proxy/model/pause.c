@@ -56,7 +56,8 @@ static void stall_if_idle(struct kf_partition *partition, const struct kf_owners
 void kf_pause_if_idle(struct kf_partition *partition, const struct kf_ownership *ownership,
                       int64_t at_ms)
 {
-    stall_if_idle(partition, ownership, at_ms, SHORTEST_STALL_MS);
+    if (!ownership->member->group->has_no_id)
+        stall_if_idle(partition, ownership, at_ms, SHORTEST_STALL_MS);
 }
 
 /* The fault that touched the member about then, or KF_UNKNOWN. */
@@ -176,8 +177,10 @@ static void watch(struct kf_partition *partition, int64_t at_ms)
         return;
     bool has_reason = fault_behind(owner, since_ms) != KF_UNKNOWN ||
                       kf_trouble_had_outage(&group->model->trouble, ownership->broker, since_ms);
-    stall_if_idle(partition, ownership, at_ms,
-                  has_reason ? SHORTEST_STALL_MS : UNEXPLAINED_STALL_MS);
+    /* A reader that commits nothing may be a test's own, which polls only now and then. */
+    if (has_reason || !group->has_no_id)
+        stall_if_idle(partition, ownership, at_ms,
+                      has_reason ? SHORTEST_STALL_MS : UNEXPLAINED_STALL_MS);
 }
 
 void kf_pauses_tick(struct kf_group *group, int64_t at_ms)
@@ -192,13 +195,15 @@ void kf_pauses_tick(struct kf_group *group, int64_t at_ms)
             continue;
         const struct kf_member *last = partition->owner ? partition->owner : partition->last_owner;
         bool is_awaited = kf_map_get(&awaited, kf_text_key(partition->topic));
-        bool has_crashed = group->model->runs_service && last && last->client &&
-                           last->client->has_ended && !kf_member_has_left(last) &&
-                           !kf_group_has_unseen_members(group);
+        bool has_crashed =
+            group->model->runs_service && last && last->client && last->client->has_ended &&
+            (!kf_member_has_left(last) ||
+             (last->protocol == KF_PROTOCOL_ASSIGN && last->faults.is_told_to_end)) &&
+            !kf_group_has_unseen_members(group);
         if (has_crashed || (partition->owner ? means_to_read(last) : is_awaited))
             partition->wanted_ms = at_ms;
         /* A consumer that closes and then ends its process has only shut down. */
-        else if (!group->active.count && last && kf_member_has_left(last))
+        else if (!group->active.count && last && kf_member_has_left(last) && !group->has_no_id)
             partition->wanted_ms = group->model->runs_service &&
                                            !kf_group_has_unseen_members(group) &&
                                            kf_member_has_quit(last)

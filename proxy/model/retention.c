@@ -186,13 +186,13 @@ static int compare_last_use(const void *left, const void *right)
 }
 
 /* The first group stays, since a script may mean it without naming it. */
-static void choose_groups(const struct kf_model *model, size_t most, const struct kf_set *used,
+static void choose_groups(const kf_groups *groups, size_t most, const struct kf_set *used,
                           struct kf_set *chosen)
 {
     KF_VEC(struct kf_group *) empty = {0};
-    for (size_t i = 1; i < model->groups.count; i++)
-        if (is_empty(model->groups.items[i]) && !kf_set_has(used, model->groups.items[i]))
-            KF_PUSH(&empty, model->groups.items[i]);
+    for (size_t i = 1; i < groups->count; i++)
+        if (is_empty(groups->items[i]) && !kf_set_has(used, groups->items[i]))
+            KF_PUSH(&empty, groups->items[i]);
     if (empty.count > most)
         qsort(empty.items, empty.count, sizeof *empty.items, compare_last_use);
     for (size_t i = 0; i + most < empty.count; i++)
@@ -200,24 +200,25 @@ static void choose_groups(const struct kf_model *model, size_t most, const struc
     free(empty.items);
 }
 
-static void forget_groups(struct kf_model *model, const struct kf_set *chosen)
+static void forget_groups(struct kf_model *model, kf_groups *groups, struct kf_map *by_id,
+                          const struct kf_set *chosen)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < model->groups.count; i++) {
-        struct kf_group *group = model->groups.items[i];
+    for (size_t i = 0; i < groups->count; i++) {
+        struct kf_group *group = groups->items[i];
         if (!kf_set_has(chosen, group)) {
-            model->groups.items[kept++] = group;
+            groups->items[kept++] = group;
             continue;
         }
         for (size_t m = 0; m < group->members.count; m++) {
             announce_forgetting(group->members.items[m]);
             kf_member_leave_client(group->members.items[m]);
         }
-        kf_map_remove(&model->groups_by_id, kf_text_key(group->id));
+        kf_map_remove(by_id, kf_text_key(group->id));
         kf_group_free(group);
         model->forgotten_groups++;
     }
-    model->groups.count = kept;
+    groups->count = kept;
 }
 
 static bool keep_client(void *forgotten_groups, struct kf_bytes key, void *value)
@@ -238,10 +239,12 @@ void kf_model_forget(struct kf_model *model, size_t most)
     struct kf_set used = {0};
     struct kf_set chosen = {0};
     kf_map_visit(&model->connections, note_connection, &used);
-    for (size_t i = 0; i < model->groups.count; i++)
-        forget_in_group(model->groups.items[i], most, &used);
-    choose_groups(model, most, &used, &chosen);
-    forget_groups(model, &chosen);
+    for (size_t i = 0; kf_group_or_readers(model, i); i++)
+        forget_in_group(kf_group_or_readers(model, i), most, &used);
+    choose_groups(&model->groups, most, &used, &chosen);
+    choose_groups(&model->readers, most, &used, &chosen);
+    forget_groups(model, &model->groups, &model->groups_by_id, &chosen);
+    forget_groups(model, &model->readers, &model->readers_by_id, &chosen);
     kf_map_filter(&model->clients, keep_client, &chosen);
     kf_set_free(&chosen);
     kf_set_free(&used);

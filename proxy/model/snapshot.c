@@ -123,7 +123,9 @@ static void take_partitions(struct kf_member *member, const struct kf_event *eve
         KF_PUSH(&member->topics, kf_cluster_topic(member->group->model, topics[i].topic));
     }
     for (size_t i = 0; i < event->member.assigned.count; i++) {
-        if (!assigned[i].topic || assigned[i].partition < 0 || assigned[i].partition > INT32_MAX)
+        member->group->is_connect |= kf_connector_in(assigned[i].topic) != NULL;
+        if (!assigned[i].topic || assigned[i].partition < -member->group->is_connect ||
+            assigned[i].partition > INT32_MAX)
             continue;
         struct kf_partition *partition = kf_group_add_partition(member->group, assigned[i].topic,
                                                                 (int32_t)assigned[i].partition);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "model/streams.h"
-#include "wire/cursor.h"
+#include "model/user_data.h"
 
 /* The versions of the two formats that brought each field. */
 enum {
@@ -16,32 +16,11 @@ enum {
     HAS_TOPOLOGY_NAMES = 10,
 };
 
-/* Once it has run out, every read gives 0. */
-struct input {
-    struct kf_bytes rest;
-    bool ran_out;
-};
-
-static int64_t number(struct input *in, size_t width)
+static int64_t read_version(struct kf_user_data *in)
 {
-    int64_t value = 0;
-    in->ran_out |= !kf_read_number(&in->rest, width, &value);
-    return in->ran_out ? 0 : value;
-}
-
-/* A negative size is that of null. */
-static struct kf_bytes bytes(struct input *in, int64_t size)
-{
-    struct kf_bytes value = {0};
-    in->ran_out |= size > 0 && !kf_read_bytes(&in->rest, (size_t)size, &value);
-    return value;
-}
-
-static int64_t read_version(struct input *in)
-{
-    int64_t version = number(in, 4);
+    int64_t version = kf_next_number(in, 4);
     if (version >= HAS_LATEST_VERSION)
-        number(in, 4);
+        kf_next_number(in, 4);
     return version;
 }
 
@@ -54,10 +33,11 @@ static const char *subtopology_numbered(struct kf_group *group, int64_t id)
 }
 
 /* A running task reports a negative sum in place of its true one. */
-static void read_offset_sum(struct input *in, struct kf_member *member, const char *subtopology)
+static void read_offset_sum(struct kf_user_data *in, struct kf_member *member,
+                            const char *subtopology)
 {
-    int32_t partition = (int32_t)number(in, 4);
-    int64_t sum = number(in, 8);
+    int32_t partition = (int32_t)kf_next_number(in, 4);
+    int64_t sum = kf_next_number(in, 8);
     if (!in->ran_out)
         KF_PUSH(
             &member->streams->offsets,
@@ -66,14 +46,14 @@ static void read_offset_sum(struct input *in, struct kf_member *member, const ch
 
 void kf_streams_read_subscription(struct kf_member *member, struct kf_bytes data)
 {
-    struct input in = {data};
+    struct kf_user_data in = {data};
     struct kf_streams_member *streams = kf_streams_of(member);
     int64_t version = read_version(&in);
-    bytes(&in, KF_UUID_SIZE);
+    kf_next_bytes(&in, KF_UUID_SIZE);
     for (int list = 0; version < HAS_OFFSET_SUMS && list < 2; list++)
-        bytes(&in, 8 * number(&in, 4));
+        kf_next_bytes(&in, 8 * kf_next_number(&in, 4));
     struct kf_bytes endpoint =
-        version >= HAS_ENDPOINT ? bytes(&in, number(&in, 4)) : (struct kf_bytes){0};
+        version >= HAS_ENDPOINT ? kf_next_bytes(&in, kf_next_number(&in, 4)) : (struct kf_bytes){0};
     if (endpoint.size) {
         struct kf_buffer clean = {0};
         kf_text_add_clean(&clean, endpoint);
@@ -81,23 +61,23 @@ void kf_streams_read_subscription(struct kf_member *member, struct kf_bytes data
         streams->application_server = kf_buffer_text(&clean);
     }
     streams->offsets.count = 0;
-    for (int64_t left = version >= HAS_OFFSET_SUMS ? number(&in, 4) : 0; left > 0 && !in.ran_out;
-         left--) {
-        const char *subtopology = subtopology_numbered(member->group, number(&in, 4));
-        for (int64_t sums = version >= HAS_TOPOLOGY_NAMES ? 1 : number(&in, 4);
+    for (int64_t left = version >= HAS_OFFSET_SUMS ? kf_next_number(&in, 4) : 0;
+         left > 0 && !in.ran_out; left--) {
+        const char *subtopology = subtopology_numbered(member->group, kf_next_number(&in, 4));
+        for (int64_t sums = version >= HAS_TOPOLOGY_NAMES ? 1 : kf_next_number(&in, 4);
              sums > 0 && !in.ran_out; sums--)
             read_offset_sum(&in, member, subtopology);
         if (version >= HAS_TOPOLOGY_NAMES)
-            bytes(&in, number(&in, 2));
+            kf_next_bytes(&in, kf_next_number(&in, 2));
     }
 }
 
-static struct kf_task read_task(struct input *in, struct kf_group *group, int64_t version)
+static struct kf_task read_task(struct kf_user_data *in, struct kf_group *group, int64_t version)
 {
-    struct kf_task task = {subtopology_numbered(group, number(in, 4))};
-    task.partition = (int32_t)number(in, 4);
+    struct kf_task task = {subtopology_numbered(group, kf_next_number(in, 4))};
+    task.partition = (int32_t)kf_next_number(in, 4);
     if (version >= HAS_TOPOLOGY_NAMES)
-        bytes(in, 2 * number(in, 4));
+        kf_next_bytes(in, 2 * kf_next_number(in, 4));
     return task;
 }
 
@@ -111,15 +91,15 @@ static void tell_warm_up_from_standby(const struct kf_member *member, struct kf_
 
 void kf_streams_read_assignment(struct kf_member *member, struct kf_bytes data, int64_t at_ms)
 {
-    struct input in = {data};
+    struct kf_user_data in = {data};
     KF_VEC(struct kf_task) tasks = {0};
     int64_t version = read_version(&in);
     for (int is_standby = 0; is_standby < 2; is_standby++) {
-        for (int64_t left = number(&in, 4); left > 0 && !in.ran_out; left--) {
+        for (int64_t left = kf_next_number(&in, 4); left > 0 && !in.ran_out; left--) {
             struct kf_task task = read_task(&in, member->group, version);
-            for (int64_t sources = is_standby ? number(&in, 4) : 0; sources > 0 && !in.ran_out;
-                 sources--)
-                bytes(&in, (uint16_t)number(&in, 2) + 4);
+            for (int64_t sources = is_standby ? kf_next_number(&in, 4) : 0;
+                 sources > 0 && !in.ran_out; sources--)
+                kf_next_bytes(&in, (uint16_t)kf_next_number(&in, 2) + 4);
             if (is_standby)
                 tell_warm_up_from_standby(member, &task);
             if (!in.ran_out)
@@ -132,11 +112,11 @@ void kf_streams_read_assignment(struct kf_member *member, struct kf_bytes data, 
 
 bool kf_streams_schedules_probe(struct kf_bytes data)
 {
-    struct input in = {data};
+    struct kf_user_data in = {data};
     if (read_version(&in) < HAS_PROBE_TIME)
         return false;
     /* The time comes last. The largest number means never, and 0 at once, after a revocation. */
-    bytes(&in, (int64_t)in.rest.size - 8);
-    int64_t at_ms = number(&in, 8);
+    kf_next_bytes(&in, (int64_t)in.rest.size - 8);
+    int64_t at_ms = kf_next_number(&in, 8);
     return at_ms > 0 && at_ms < INT64_MAX;
 }

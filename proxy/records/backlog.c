@@ -9,11 +9,11 @@ int64_t kf_committed_by_all(const struct kf_tracker *tracker, const struct kf_mo
                             int32_t index)
 {
     int64_t lowest = INT64_MAX;
-    for (size_t i = 0; i < model->groups.count; i++) {
+    for (size_t i = 0; kf_group_or_readers(model, i); i++) {
         const struct kf_partition *partition =
-            kf_group_partition(model->groups.items[i], tracker->topic, index);
-        if (partition && partition->was_owned &&
-            kf_patterns_match(tracker->groups, model->groups.items[i]->id))
+            kf_group_partition(kf_group_or_readers(model, i), tracker->topic, index);
+        if (partition && partition->was_owned && !kf_group_or_readers(model, i)->has_no_id &&
+            kf_patterns_match(tracker->groups, kf_group_or_readers(model, i)->id))
             lowest = KF_MIN(lowest, partition->committed);
     }
     return lowest == INT64_MAX ? KF_UNKNOWN : lowest;
@@ -40,10 +40,12 @@ static struct later look_at_later_topics(const struct kf_tracker *tracker,
                                          const struct kf_model *model)
 {
     struct later later = {0};
-    for (size_t g = 0; g < model->groups.count; g++) {
-        const struct kf_group *group = model->groups.items[g];
+    for (size_t g = 0; kf_group_or_readers(model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(model, g);
         for (size_t i = 0;
-             kf_patterns_match(tracker->groups, group->id) && i < group->partitions.count; i++) {
+             !group->has_no_id && !group->is_connect &&
+             kf_patterns_match(tracker->groups, group->id) && i < group->partitions.count;
+             i++) {
             const struct kf_partition *partition = group->partitions.items[i];
             if (!partition->was_owned || strcmp(partition->topic, tracker->topic) == 0 ||
                 kf_partition_is_changelog(partition) || is_sink(tracker, partition->topic))
@@ -69,9 +71,9 @@ int64_t kf_later_lag(const struct kf_tracker *tracker, const struct kf_model *mo
 
 bool kf_readers_are_settled(const struct kf_tracker *tracker, const struct kf_model *model)
 {
-    for (size_t g = 0; g < model->groups.count; g++) {
-        const struct kf_group *group = model->groups.items[g];
-        if (!kf_patterns_match(tracker->groups, group->id))
+    for (size_t g = 0; kf_group_or_readers(model, g); g++) {
+        const struct kf_group *group = kf_group_or_readers(model, g);
+        if (group->has_no_id || !kf_patterns_match(tracker->groups, group->id))
             continue;
         if (group->rebalance || kf_group_awaits_removal(group))
             return false;
@@ -87,9 +89,9 @@ bool kf_readers_are_settled(const struct kf_tracker *tracker, const struct kf_mo
 static bool is_being_read_past(const struct kf_tracker *tracker, const struct kf_model *model,
                                int32_t index, int64_t offset)
 {
-    for (size_t i = 0; i < model->groups.count; i++) {
+    for (size_t i = 0; kf_group_or_readers(model, i); i++) {
         const struct kf_partition *partition =
-            kf_group_partition(model->groups.items[i], tracker->topic, index);
+            kf_group_partition(kf_group_or_readers(model, i), tracker->topic, index);
         if (partition && partition->owner &&
             (partition->paused_since_ms ||
              (partition->position >= 0 && partition->position < offset)))

@@ -61,9 +61,9 @@ struct kf_record_causes kf_record_causes_of(const struct kf_tracker *tracker,
     int64_t fed_ms = kf_time_past(&tracker->partitions.items[range->partition].fed, range->offset);
     int64_t from_ms = fed_ms - SLACK_MS;
     int64_t to_ms = over_ms(tracker, range, fed_ms);
-    for (size_t i = 0; i < model->groups.count; i++)
-        if (kf_group_partition(model->groups.items[i], tracker->topic, range->partition))
-            find_rebalance(&causes, model->groups.items[i], from_ms, to_ms);
+    for (size_t i = 0; kf_group_or_readers(model, i); i++)
+        if (kf_group_partition(kf_group_or_readers(model, i), tracker->topic, range->partition))
+            find_rebalance(&causes, kf_group_or_readers(model, i), from_ms, to_ms);
     for (size_t i = 0; !causes.disturbance && i < tracker->disturbances.count; i++) {
         const struct kf_disturbance *each = &tracker->disturbances.items[i];
         if ((each->from_ms <= to_ms && each->to_ms >= from_ms) ||

@@ -297,6 +297,7 @@ void kf_tracker_on_observation(struct kf_tracker *tracker, const struct kf_obser
         observation->kind == KF_OBSERVED_FIRST_FETCH || observation->kind == KF_OBSERVED_JUMP;
     if (!tracker->topic || tracker->has_ended ||
         (!reads && observation->kind != KF_OBSERVED_COMMIT) || observation->offset < 0 ||
+        observation->group->has_no_id ||
         strcmp(observation->partition->topic, tracker->topic) != 0 ||
         !kf_patterns_match(tracker->groups, observation->group->id))
         return;

@@ -354,11 +354,11 @@ void kf_connection_open(struct kf_proxy *proxy, const struct kf_route *route, in
 static void apply_kills(struct kf_connection *connection)
 {
     bool is_spared = connection->spared_by && !connection->spared_by->ended;
-    if (!connection->decoder.consumes || connection->decoder.produces ||
-        kf_client_is_gone(connection) || connection->block == KF_BLOCKED_BY_SILENCE || is_spared)
+    if (kf_client_is_gone(connection) || connection->block == KF_BLOCKED_BY_SILENCE || is_spared)
         return;
     struct kf_kill_action action =
-        kf_kill_judge_connection(connection->proxy->faults, connection->decoder.connection);
+        kf_kill_judge_connection(connection->proxy->faults, connection->decoder.connection,
+                                 connection->decoder.consumes && !connection->decoder.produces);
     if (action.kind == KF_KILL_ACTION_RESET)
         kf_connection_cut(connection, action.fault);
     else if (action.kind == KF_KILL_ACTION_SILENCE && !connection->block)

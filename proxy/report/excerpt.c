@@ -39,15 +39,18 @@ void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
 {
     *excerpt = (struct kf_analysis){*model, *outcome};
     struct kf_model *kept = &excerpt->model;
-    kept->groups_by_id = (struct kf_map){0};
-    kept->groups.items = NULL;
-    kept->groups.count = kept->groups.capacity = 0;
-    for (size_t i = 0; i < model->groups.count; i++) {
-        if (!kf_patterns_match(patterns, model->groups.items[i]->id))
+    kept->groups_by_id = kept->readers_by_id = (struct kf_map){0};
+    kept->groups = kept->readers = (kf_groups){0};
+    const struct kf_group *group;
+    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++) {
+        if (!kf_patterns_match(patterns, group->id))
             continue;
-        struct kf_group *copy = copy_group(model->groups.items[i], since_ms);
-        KF_PUSH(&kept->groups, copy);
-        kf_map_put(&kept->groups_by_id, kf_text_key(copy->id), copy);
+        struct kf_group *copy = copy_group(group, since_ms);
+        bool are_readers = i >= model->groups.count;
+        kf_groups *list = are_readers ? &kept->readers : &kept->groups;
+        KF_PUSH(list, copy);
+        kf_map_put(are_readers ? &kept->readers_by_id : &kept->groups_by_id, kf_text_key(copy->id),
+                   copy);
     }
 
     struct kf_outcome *part = &excerpt->outcome;

@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <stdlib.h>
 
 #include "base/json.h"
 #include "report/html_assets.h"
@@ -42,11 +43,11 @@ static void write_head(FILE *out)
 }
 
 /* Enough of each group to choose one by, since the page reads only the chosen one's data. */
-static json_t *run_json(const struct kf_analysis *analysis)
+static json_t *run_json(const struct kf_analysis *analysis, kf_groups listed)
 {
     json_t *groups = json_array();
-    for (size_t i = 0; i < analysis->model.groups.count; i++) {
-        const struct kf_group *group = analysis->model.groups.items[i];
+    for (size_t i = 0; i < listed.count; i++) {
+        const struct kf_group *group = listed.items[i];
         json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
                                                 kf_protocol_name(group->protocol), "was_faulted",
                                                 kf_first_faulted_rebalance(group) != NULL));
@@ -64,14 +65,16 @@ static json_t *run_json(const struct kf_analysis *analysis)
 
 void kf_report_html(const struct kf_analysis *analysis, FILE *out)
 {
+    kf_groups listed = kf_listed_groups(&analysis->model);
     write_head(out);
     write_asset(out, "<body>\n", kf_html_body, "<script type=\"application/json\" id=\"run\">");
-    kf_html_json(out, run_json(analysis));
+    kf_html_json(out, run_json(analysis, listed));
     fputs("</script>\n", out);
-    for (size_t i = 0; i < analysis->model.groups.count; i++) {
+    for (size_t i = 0; i < listed.count; i++) {
         fprintf(out, "<script type=\"application/json\" id=\"group-%zu\">", i);
-        kf_html_group(out, analysis, analysis->model.groups.items[i]);
+        kf_html_group(out, analysis, listed.items[i]);
         fputs("</script>\n", out);
     }
+    free(listed.items);
     write_asset(out, "<script type=\"module\">", kf_html_script, "</script>\n</body>\n</html>\n");
 }

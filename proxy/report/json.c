@@ -36,20 +36,29 @@ static void write_fields(FILE *out, int indent, json_t *object)
     json_decref(object);
 }
 
+/* Takes `fields`. */
+static json_t *about(const struct kf_partition *partition, json_t *fields)
+{
+    json_t *json = kf_partition_json(partition);
+    json_object_update_new(json, fields);
+    return json;
+}
+
 static json_t *span_json(const struct kf_ownership_span *span)
 {
-    return json_pack("{s:s, s:i, s:s, s:I, s:o}", "topic", span->partition->topic, "partition",
-                     span->partition->index, "member", span->member->name, "from_ms",
-                     (json_int_t)span->from_ms, "to_ms", kf_known_number(span->to_ms));
+    return about(span->partition,
+                 json_pack("{s:s, s:I, s:o}", "member", span->member->name, "from_ms",
+                           (json_int_t)span->from_ms, "to_ms", kf_known_number(span->to_ms)));
 }
 
 static json_t *stall_json(const struct kf_stall *stall)
 {
-    return json_pack(
-        "{s:s, s:i, s:s?, s:I, s:I, s:b, s:b, s:o}", "topic", stall->partition->topic, "partition",
-        stall->partition->index, "member", stall->member ? stall->member->name : NULL, "from_ms",
-        (json_int_t)stall->from_ms, "ms", (json_int_t)(stall->to_ms - stall->from_ms), "ended",
-        !stall->is_open, "inferred", stall->inferred, "fault", kf_known_number(stall->fault));
+    return about(stall->partition,
+                 json_pack("{s:s?, s:I, s:I, s:b, s:b, s:o}", "member",
+                           stall->member ? stall->member->name : NULL, "from_ms",
+                           (json_int_t)stall->from_ms, "ms",
+                           (json_int_t)(stall->to_ms - stall->from_ms), "ended", !stall->is_open,
+                           "inferred", stall->inferred, "fault", kf_known_number(stall->fault)));
 }
 
 static json_t *offsets_json(const struct kf_partition *partition)
@@ -85,7 +94,7 @@ static void write_group(FILE *out, const struct kf_analysis *analysis, const str
         write_item(out, i, stall_json(&stalls.items[i]));
     free(stalls.items);
     fputs("],\n    \"offsets\": [", out);
-    for (size_t i = 0; i < group->partitions.count; i++)
+    for (size_t i = 0; !group->is_connect && i < group->partitions.count; i++)
         write_item(out, i, offsets_json(group->partitions.items[i]));
     fputs("],\n    \"tasks\": [", out);
     size_t task_count;
@@ -100,15 +109,26 @@ static void write_group(FILE *out, const struct kf_analysis *analysis, const str
     fputc(']', out);
 }
 
+static void write_groups(FILE *out, const struct kf_analysis *analysis, const char *key,
+                         const kf_groups *groups)
+{
+    fprintf(out, "\n  \"%s\": [", key);
+    for (size_t i = 0, written = 0; i < groups->count; i++) {
+        if (!kf_group_is_listed(groups->items[i]))
+            continue;
+        fputs(written++ ? ", {" : "{", out);
+        write_group(out, analysis, groups->items[i]);
+        fputs("\n  }", out);
+    }
+    fputc(']', out);
+}
+
 void kf_report_json(const struct kf_analysis *analysis, FILE *out)
 {
     fputc('{', out);
     write_fields(out, 2, kf_run_json(analysis));
-    fputs("\n  \"groups\": [", out);
-    for (size_t i = 0; i < analysis->model.groups.count; i++) {
-        fputs(i ? ", {" : "{", out);
-        write_group(out, analysis, analysis->model.groups.items[i]);
-        fputs("\n  }", out);
-    }
-    fputs("]\n}\n", out);
+    write_groups(out, analysis, "groups", &analysis->model.groups);
+    fputc(',', out);
+    write_groups(out, analysis, "readers", &analysis->model.readers);
+    fputs("\n}\n", out);
 }

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "check/verdict.h"
+#include "model/partition.h"
 #include "report/json.h"
+#include "report/producers.h"
 #include "report/records.h"
 #include "report/sorting.h"
 #include "report/trouble.h"
@@ -50,16 +52,25 @@ json_t *kf_member_json(const struct kf_member *member)
                   "client_id", client ? client->client_id : NULL, "instance_id",
                   member->instance_id, "pid", kf_known_number(client ? client->pid : KF_UNKNOWN),
                   "member_ids", ids, "software", client ? client->software : NULL, "protocol",
-                  kf_protocol_name(member->protocol), "rack", member->rack, "bypasses", !client,
-                  "refused",
+                  kf_protocol_name(member->protocol), "rack", member->rack, "bypasses",
+                  !client && member->protocol != KF_PROTOCOL_ASSIGN, "refused",
                   member->client_state.refusal ? kf_error_name(member->client_state.refusal)
                                                : NULL),
         streams_json(member->streams));
 }
 
+static json_t *place_json(const char *topic, int32_t index)
+{
+    const char *connector = kf_connector_in(topic);
+    json_t *number = kf_known_number(topic ? index : KF_UNKNOWN);
+    return connector ? json_pack("{s:n, s:n, s:s, s:o}", "topic", "partition", "connector",
+                                 connector, "task", number)
+                     : json_pack("{s:s?, s:o}", "topic", topic, "partition", number);
+}
+
 json_t *kf_partition_json(const struct kf_partition *partition)
 {
-    return json_pack("{s:s, s:i}", "topic", partition->topic, "partition", partition->index);
+    return place_json(partition->topic, partition->index);
 }
 
 json_t *kf_cause_json(const struct kf_cause *cause)
@@ -224,15 +235,14 @@ static json_t *finding_json(const struct kf_finding *finding)
                           event->error ? kf_error_name(event->error) : NULL, "connection",
                           kf_known_number(event->connection ? event->connection : KF_UNKNOWN)));
     }
-    return json_pack(
-        "{s:s?, s:s?, s:s*, s:s?, s:o, s:I, s:s, s:o, s:b, s:o*}", "group", finding->group,
-        "member", finding->member, "client", finding->client, "topic", finding->topic, "partition",
-        kf_known_number(finding->topic ? finding->partition : KF_UNKNOWN), "at_ms",
-        (json_int_t)finding->at_ms, "message", finding->message, "events", events, "certain",
-        !finding->doubt, "skipped",
+    json_t *json = json_pack(
+        "{s:s?, s:s?, s:s*, s:I, s:s, s:o, s:b, s:o*}", "group", finding->group, "member",
+        finding->member, "client", finding->client, "at_ms", (json_int_t)finding->at_ms, "message",
+        finding->message, "events", events, "certain", !finding->doubt, "skipped",
         finding->skipped ? json_pack("{s:I, s:I}", "offset", (json_int_t)finding->skipped_from,
                                      "count", (json_int_t)finding->skipped)
                          : NULL);
+    return joined(json, place_json(finding->topic, finding->partition));
 }
 
 static json_t *checks_json(const struct kf_checks *checks)
@@ -283,6 +293,7 @@ json_t *kf_run_json(const struct kf_analysis *analysis)
     json_object_set_new(json, "dry_run",
                         json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
     json_object_set_new(json, "records", kf_records_json(&outcome->checks.tracker));
+    json_object_set_new(json, "producers", kf_producers_json(analysis));
     json_object_update_new(json, kf_trouble_json(analysis));
     kf_verdict_free(&verdict);
     return kf_must(json);

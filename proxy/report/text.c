@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "check/verdict.h"
+#include "report/producers.h"
 #include "report/records.h"
 #include "report/totals.h"
 #include "report/trouble.h"
@@ -202,14 +203,15 @@ static bool is_eventful(const struct kf_analysis *analysis, const struct kf_grou
 }
 
 /* Of many groups, those come first that a fault or a finding is about. */
-static void write_groups(const struct kf_page *page, const struct kf_analysis *analysis)
+static void write_groups(const struct kf_page *page, const struct kf_analysis *analysis,
+                         const kf_groups *groups)
 {
-    size_t count = analysis->model.groups.count;
+    size_t count = groups->count;
     size_t most_rebalances = KF_MAX(2 * (size_t)MOST_REBALANCES / (count + 1), 2);
     size_t told = 0;
     for (int eventful = 1; eventful >= 0; eventful--) {
         for (size_t i = 0; i < count && told < MOST_GROUPS; i++) {
-            const struct kf_group *group = analysis->model.groups.items[i];
+            const struct kf_group *group = groups->items[i];
             if ((count <= MOST_GROUPS || is_eventful(analysis, group)) != eventful)
                 continue;
             kf_text_group(page, analysis, group, most_rebalances);
@@ -225,18 +227,21 @@ static void write_groups(const struct kf_page *page, const struct kf_analysis *a
 void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colour)
 {
     struct kf_page page = {out, has_colour, analysis->outcome.start_ms};
+    const struct kf_checks *checks = &analysis->outcome.checks;
+    kf_groups groups = kf_listed_groups(&analysis->model);
     write_verdict(&page, analysis);
-    if (analysis->model.groups.count ||
-        analysis->outcome.checks.all[KF_CHECK_gets_in].findings.count ||
-        kf_tracker_has_sinks(&analysis->outcome.checks.tracker))
-        write_checks(&page, analysis->outcome.checks.all, false);
-    kf_record_costs_text(&page, &analysis->outcome.checks.tracker);
+    if (groups.count || checks->all[KF_CHECK_gets_in].findings.count ||
+        checks->all[KF_CHECK_transactions_end].has_applied ||
+        kf_tracker_has_sinks(&checks->tracker))
+        write_checks(&page, checks->all, false);
+    kf_record_costs_text(&page, &checks->tracker);
     write_faults(&page, &analysis->outcome);
     kf_trouble_text(&page, analysis);
-    write_groups(&page, analysis);
+    kf_producers_text(&page, analysis);
+    write_groups(&page, analysis, &groups);
     kf_page_line(&page, 0, "%s",
-                 analysis->model.groups.count ? kf_caveat(analysis)
-                                              : "No consumer group came through the proxy.");
+                 groups.count ? kf_caveat(analysis) : "No consumer group came through the proxy.");
+    free(groups.items);
 }
 
 void kf_report_checks(const struct kf_analysis *analysis, FILE *out, bool has_colour)

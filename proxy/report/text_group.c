@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/partition.h"
 #include "report/sorting.h"
 #include "report/text.h"
 #include "report/totals.h"
@@ -90,14 +91,18 @@ static void write_costs(const struct kf_page *page, const struct kf_rebalance *r
     if (rebalance->slowest && rebalance->members != 1)
         kf_buffer_printf(&line, "slowest: %s, %s", rebalance->slowest->name,
                          kf_duration_show(rebalance->slowest_ms).text);
-    if (rebalance->protocol == KF_PROTOCOL_OTHER && rebalance->generation != KF_UNKNOWN) {
+    if (rebalance->protocol == KF_PROTOCOL_OTHER && rebalance->generation != KF_UNKNOWN &&
+        !costs.first_assigned) {
         add_phrase(&line, "; ");
         kf_buffer_printf(&line, "generation %" PRId64 " has %zu member%s", rebalance->generation,
                          rebalance->members, kf_plural((int64_t)rebalance->members));
     } else if (costs.first_assigned) {
         add_phrase(&line, "; ");
-        kf_buffer_printf(&line, "%" PRId64 " partition%s assigned for the first time",
-                         costs.first_assigned, kf_plural(costs.first_assigned));
+        kf_buffer_printf(
+            &line, "%" PRId64 " %s%s assigned for the first time", costs.first_assigned,
+            rebalance->protocol == KF_PROTOCOL_OTHER ? "" : "partition",
+            rebalance->protocol == KF_PROTOCOL_OTHER ? "of the connectors and tasks"
+                                                     : kf_plural(costs.first_assigned));
     }
     if (rebalance->end_ms != KF_UNKNOWN && !rebalance->members) {
         add_phrase(&line, "; ");
@@ -128,7 +133,9 @@ static struct row row_for(const struct kf_reassignment *reassignment)
     char *topic = kf_page_clip(reassignment->partition->topic, LONGEST_NAME - 10);
     char *from = kf_reassignment_moves(reassignment) ? shown_name(reassignment->from) : NULL;
     char *to = shown_name(reassignment->to);
-    struct row row = {kf_format("%s/%d", topic, reassignment->partition->index),
+    struct row row = {kf_connector_in(topic)
+                          ? kf_strdup(kf_partition_name(reassignment->partition).text)
+                          : kf_format("%s/%d", topic, reassignment->partition->index),
                       kf_format("%s%s%s", from ? from : "", from ? " -> " : "", to), reassignment};
     free(topic);
     free(from);
@@ -217,7 +224,11 @@ static void write_reassignments(const struct kf_page *page, const struct kf_reba
     }
     write_rows(page, rows, shown);
     if (hidden[0] || hidden[1])
-        kf_page_line(page, 4, "and %zu more moved, %zu more kept and paused", hidden[1], hidden[0]);
+        kf_page_line(page, 4,
+                     hidden[0] && hidden[1] ? "and %zu more moved, %zu more kept and paused"
+                     : hidden[1]            ? "and %zu more moved"
+                                            : "and %zu more kept and paused",
+                     hidden[1] ? hidden[1] : hidden[0], hidden[0]);
     free(reassignments);
 }
 
@@ -229,17 +240,21 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
         const struct kf_member *member = group->members.items[i];
         if (kf_member_is_listed(member) && count++ < MOST_NAMES)
             kf_buffer_printf(&names, "%s %s%s", count > 1 ? "," : ":", member->name,
-                             !member->client                ? " (bypasses the proxy)"
+                             !member->client && member->protocol != KF_PROTOCOL_ASSIGN
+                                 ? " (bypasses the proxy)"
                              : member->client_state.refusal ? " (refused)"
                                                             : "");
     }
     if (count > MOST_NAMES)
         kf_buffer_printf(&names, " and %zu more", count - MOST_NAMES);
     char *id = kf_page_clip(group->id, 3 * KF_COLUMNS);
-    const char *detail =
-        group->protocol == KF_PROTOCOL_OTHER ? group->protocol_type : group->assignor;
-    kf_page_coloured(page, KF_BOLD, 0, "Group %s (%s%s%s)%s", id, kf_protocol_name(group->protocol),
-                     detail ? ", " : "", detail ? detail : "", kf_buffer_text(&names));
+    const char *detail = group->protocol == KF_PROTOCOL_OTHER ? group->protocol_type
+                         : group->has_no_id                   ? "with no group id"
+                                                              : group->assignor;
+    kf_page_coloured(page, KF_BOLD, 0, "%s %s (%s%s%s)%s",
+                     group->protocol == KF_PROTOCOL_ASSIGN ? "Readers" : "Group", id,
+                     kf_protocol_name(group->protocol), detail ? ", " : "", detail ? detail : "",
+                     kf_buffer_text(&names));
     kf_buffer_free(&names);
     free(id);
     if (!group->has_read && group->protocol != KF_PROTOCOL_OTHER)
@@ -312,9 +327,12 @@ static void write_totals(const struct kf_page *page, const struct kf_analysis *a
     struct kf_buffer line = {0};
     if (costs.rebalances < 2 && !costs.longest_pause_ms && costs.reread <= 0)
         return;
-    kf_buffer_printf(&line, "%" PRId64 " rebalance%s took %s", costs.rebalances,
-                     kf_plural(costs.rebalances), kf_duration_show(costs.duration_ms).text);
-    if (group->protocol != KF_PROTOCOL_OTHER)
+    if (group->protocol == KF_PROTOCOL_ASSIGN)
+        kf_buffer_printf(&line, "%" PRId64 " pause%s", costs.paused, kf_plural(costs.paused));
+    else
+        kf_buffer_printf(&line, "%" PRId64 " rebalance%s took %s", costs.rebalances,
+                         kf_plural(costs.rebalances), kf_duration_show(costs.duration_ms).text);
+    if (!kf_group_is_opaque(group) && group->protocol != KF_PROTOCOL_ASSIGN)
         add_moves(&line, &costs);
     if (costs.longest_pause_ms)
         kf_buffer_printf(&line, "; longest pause %s",
@@ -402,6 +420,33 @@ static void write_tasks(const struct kf_page *page, const struct kf_analysis *an
     free(tasks);
 }
 
+/* What each worker ran, or each reader read, when the run was ended. */
+static void write_holdings(const struct kf_page *page, const struct kf_analysis *analysis,
+                           const struct kf_group *group)
+{
+    int64_t at_ms =
+        analysis->outcome.stop_ms ? analysis->outcome.stop_ms : analysis->outcome.last_ms;
+    bool is_told = group->is_connect || group->protocol == KF_PROTOCOL_ASSIGN;
+    for (size_t m = 0, told = 0; is_told && m < group->members.count && told < MOST_NAMES; m++) {
+        struct kf_buffer line = {0};
+        size_t count = 0;
+        for (size_t i = 0; i < group->spans.count; i++) {
+            const struct kf_ownership_span *span = &group->spans.items[i];
+            if (span->member == group->members.items[m] && span->from_ms <= at_ms &&
+                (span->to_ms == KF_UNKNOWN || span->to_ms >= at_ms) && count++ < MOST_TASKS)
+                kf_buffer_printf(&line, "%s%s", line.size ? ", " : "",
+                                 kf_partition_name(span->partition).text);
+        }
+        if (count > MOST_TASKS)
+            kf_buffer_printf(&line, " and %zu more", count - MOST_TASKS);
+        if (count)
+            kf_page_line(page, 2, "At the end, %s %s %s", group->members.items[m]->name,
+                         group->is_connect ? "ran" : "read", kf_buffer_text(&line));
+        told += count > 0;
+        kf_buffer_free(&line);
+    }
+}
+
 void kf_text_group(const struct kf_page *page, const struct kf_analysis *analysis,
                    const struct kf_group *group, size_t most_rebalances)
 {
@@ -412,4 +457,5 @@ void kf_text_group(const struct kf_page *page, const struct kf_analysis *analysi
     write_totals(page, analysis, group);
     write_placement(page, analysis, group);
     write_tasks(page, analysis, group);
+    write_holdings(page, analysis, group);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/partition.h"
 #include "report/text.h"
 #include "report/totals.h"
 
@@ -20,8 +21,8 @@ static int compare_by_length(const void *left, const void *right)
 static void write_stall(const struct kf_page *page, const struct kf_stall *stall, size_t partitions)
 {
     struct kf_buffer line = {0};
-    kf_buffer_printf(&line, "Stall at %s: %s/%d", kf_page_time(page, stall->from_ms).text,
-                     stall->partition->topic, stall->partition->index);
+    kf_buffer_printf(&line, "Stall at %s: %s", kf_page_time(page, stall->from_ms).text,
+                     kf_partition_name(stall->partition).text);
     if (partitions > 1)
         kf_buffer_printf(&line, " and %zu more", partitions - 1);
     kf_buffer_printf(&line, " stood still for %s%s%s",

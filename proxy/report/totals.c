@@ -124,7 +124,7 @@ size_t kf_group_blind_spots(const struct kf_group *group,
     size_t count = 0;
     size_t bypassing = 0;
     for (size_t i = 0; i < group->members.count; i++)
-        bypassing += !group->members.items[i]->client;
+        bypassing += !group->members.items[i]->client && group->protocol != KF_PROTOCOL_ASSIGN;
     if (group->formed_earlier)
         describe(&spots[count++], "started-mid-life",
                  "the group had formed before the proxy started; until its next rebalance, "
@@ -151,4 +151,14 @@ size_t kf_group_blind_spots(const struct kf_group *group,
                  "the first %zu rebalance%s checked, and then dropped to bound memory",
                  group->forgotten, group->forgotten == 1 ? " was" : "s were");
     return count;
+}
+
+kf_groups kf_listed_groups(const struct kf_model *model)
+{
+    kf_groups listed = {0};
+    struct kf_group *group;
+    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++)
+        if (kf_group_is_listed(group))
+            KF_PUSH(&listed, group);
+    return listed;
 }

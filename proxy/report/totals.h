@@ -51,4 +51,17 @@ static inline bool kf_member_is_listed(const struct kf_member *member)
     return member->registrations.count || member->client_state.refusal;
 }
 
+/* Readers that went on under a group id, or as members, are told there. */
+static inline bool kf_group_is_listed(const struct kf_group *group)
+{
+    bool has_own_reader =
+        group->protocol != KF_PROTOCOL_ASSIGN || group->stalls.count || group->fault;
+    for (size_t i = 0; !has_own_reader && i < group->members.count; i++)
+        has_own_reader = group->members.items[i]->client;
+    return has_own_reader;
+}
+
+/* The groups and readers that a report tells of. The caller frees the items. */
+kf_groups kf_listed_groups(const struct kf_model *model);
+
 #endif

@@ -42,7 +42,7 @@ end
 
 ---Waits until the group has formed and is reading, and fills in the limits of `args`.
 ---@param args table<string, any>
----@param protocol string? One to prefer.
+---@param protocol string? One to prefer. With "assign", readers that join no group will do.
 ---@return kafault.Group
 function scenario.group(args, protocol)
     if not args.group and kf.must_name_group() then
@@ -70,7 +70,7 @@ end
 
 ---By default the victim is the first member that has partitions and comes through the proxy.
 ---@param args table<string, any>
----@param protocol string? One to prefer.
+---@param protocol string? One to prefer. With "assign", readers that join no group will do.
 ---@return kafault.Member victim
 ---@return kafault.Group group
 function scenario.victim(args, protocol)

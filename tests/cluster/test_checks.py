@@ -157,13 +157,13 @@ def test_commits_advance_catches_a_commit_of_an_old_offset(stage, cluster, group
     assert found["message"].endswith(" to 1")
 
 
-def test_keeps_membership_catches_a_consumer_that_is_made_again_without_leaving(stage):
+def test_keeps_membership_spares_a_consumer_that_is_closed_without_leaving_and_made_again(stage):
     through, members = stage("java")
     c0 = members.start("c0")
     await_reading([c0], 6)
     c0.stop(silently=True)
     await_reading([members.start("c0")], 6)
-    assert_trips(through, "keeps-membership", "c0", also=["keeps-fetching"])
+    assert check_named(through.stop(), "keeps-membership")["verdict"] == "pass"
 
 
 def test_no_storm_and_the_budgets(stage):

@@ -19,9 +19,9 @@ SAMPLE = {"3.9.1": ["java", "kafkajs"], "4.1.2": ["java-848", "sarama"]}
 PREVIEW_SETTINGS = {"group.coordinator.rebalance.protocols": "classic,consumer"}
 
 KILL_ON_CUE = """
-    local args = kf.args { topic = "" }
+    local args = kf.args { topic = "", group = "" }
     local cue = kf.rule { api = "ListGroups" }
-    local group = kf.group()
+    local group = kf.group(args.group)
     cue:await_hit()
     group:await_stable { members = 2 }
     local victim = group:owner(args.topic, 0)
@@ -81,7 +81,8 @@ def test_it_produces_consumes_is_killed_and_recovers(
     cluster = cluster_of(release)
     topic = Topic.create(cluster, partitions=6)
     with behind_traps(cluster) as upstream:
-        through = serve(*upstream, "-s", script(KILL_ON_CUE), "-a", f"topic={topic.name}")
+        arguments = ("-a", f"topic={topic.name}", "-a", f"group={group}")
+        through = serve(*upstream, "-s", script(KILL_ON_CUE), *arguments)
         common = {"bootstrap": through.bootstrap, "topic": topic.name}
         options = {"group": group, "session_ms": SESSION_MS, "assignor": assignor, **common}
         members = [Consumer(client(library, "consume", **options)) for _ in range(2)]

@@ -149,7 +149,7 @@ def test_a_brokers_restart_recurs_on_a_healthy_cluster(proxy, replay, cluster, g
 
     print(kafault("replay", "--emit", through.recording).stdout)
     assert not findings(again.report(), again.recording)
-    assert again.report()["script"]["state"] == "done"
+    assert again.events("script")[-1]["state"] == "done"
     recorded = {each.get("error") for each in through.events("call")}
     injected = {each["rule"].get("error") for each in again.report()["faults"] if each["hits"]}
     assert {"NOT_COORDINATOR"} <= injected <= recorded

@@ -188,9 +188,9 @@ def test_a_faked_error_makes_a_role_rejoin(proxy, consumers, script, busy_topic,
         group:await_stable {{ members = 2 }}
         group:await_fetching()
         kf.log("the leader is", group:leader())
-        kf.rule {{ api = "heartbeat", member = "leader", times = 1,
+        kf.rule {{ api = "heartbeat", group = group.id, member = "leader", times = 1,
                    error = "REBALANCE_IN_PROGRESS" }}
-        kf.rule {{ api = "Fetch", member = "owner:{busy_topic.name}/5" }}
+        kf.rule {{ api = "Fetch", group = group.id, member = "owner:{busy_topic.name}/5" }}
         kf.log("cause", group:await_rebalance().cause.kind)
     """)
     through = proxy("-s", path)

@@ -8,7 +8,8 @@ from fleet.catalog import BUGS, SERVICES, scenario_options
 from fleet.trial import run_trial
 from support.kafault import ROOT
 
-QUICK = {"spring", "abort-without-rewind", "dual-write"}
+# These bugs strike whenever their fault does. Others need it to meet a record in hand.
+QUICK = {"spring", "abort-without-rewind", "plain-insert"}
 COUNTED_BY = {"no-loss": "lost", "no-duplicates": "duplicated"}
 
 

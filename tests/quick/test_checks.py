@@ -746,13 +746,16 @@ def test_a_guess_decides_no_check(recording, group):
     assert found == dict.fromkeys([*read_fetches, "no-skips", "no-rewinds"], SHARES_CLIENT)
 
 
-def test_only_checks_of_membership_apply_to_a_connect_group(recording):
+def test_only_checks_of_membership_and_ownership_apply_to_a_connect_group(recording):
     recording.group("connect").join("w0", "w1")
     recording.wait(20_000)
     found = outcomes(recording)
     assert set(found.values()) == {'it does not apply to the protocol "other"'}
     passed = {each["name"] for each in recording.report()["checks"]} - set(found)
-    assert passed == {"converges", "rejoins", "keeps-membership", "no-storm", "gets-in"}
+    assert passed == {
+        *("converges", "rejoins", "keeps-membership", "no-storm", "gets-in"),
+        *("all-assigned", "single-owner"),
+    }
 
 
 def test_with_no_group_every_check_is_skipped(recording):

@@ -276,9 +276,9 @@ def test_a_finding_jumps_to_its_group_time_and_lane(show, record, others):
     report.page.get_by_role("button", name="at 20.0s in billing").click()
     assert report.text("#group-name").startswith("Group billing ")
     assert report.view() == (14_000, 26_000)
-    assert "warn commits-owned at 20.0s" in report.text("#readout")
+    assert "fail commits-owned at 20.0s" in report.text("#readout")
     assert report.text(".labels .current") == "orders/1"
-    assert report.tip("findings", 20_000)[0].startswith("warn commits-owned")
+    assert report.tip("findings", 20_000)[0].startswith("fail commits-owned")
 
 
 def test_a_killed_members_partitions_are_paused_while_it_still_owns_them(show, record):
@@ -286,7 +286,7 @@ def test_a_killed_members_partitions_are_paused_while_it_still_owns_them(show, r
     assert report.lanes_with("pause", "partitions", 6, 45_000) == {3, 4, 5}
     assert report.tip("partitions", 45_000, 4, 6)[1:] == [
         "owned by c1, 0.125s to 48.000s",
-        "paused, and not fetched since, 40.000s to 48.000s",
+        "paused 8.0s, and not fetched since, 40.000s to 48.000s",
     ]
     assert report.lanes_with("fault", "members", 2, 40_000) == {1}
     assert report.tip("faults", 45_000)[0].startswith("Fault 1: kill=disconnect")

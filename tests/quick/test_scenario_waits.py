@@ -128,13 +128,13 @@ def test_the_wait_for_more_members_ends(start):
     assert state_after(application.through, words) == "skipped"
 
 
-def test_records_that_are_read_with_no_group_end_it_within_seconds(start):
+def test_a_scenario_that_needs_a_group_says_so_at_once_of_a_reader(start):
     application = start(CHOOSE)
     reader = application.connect("flink")
     application.fetch(reader, "orders", 100)
     offsets = [{"Name": "orders", "Partitions": [{"CommittedOffset": 1}]}]
     reader.call("OffsetCommit", 8, GroupId="job", Topics=offsets)
-    words = "this needs a consumer group, and records have been fetched for 10s with none"
+    words = "this needs a consumer group, and job joins none"
     assert state_after(application.through, words) == "skipped"
 
 

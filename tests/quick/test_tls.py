@@ -94,11 +94,8 @@ def test_a_tls_client_on_a_plaintext_port_is_one_line(serve, fake, pki):
 
 
 @pytest.mark.slow
-def test_a_misnamed_proxy_certificate_is_told_at_the_start_and_when_java_refuses_it(
-    serve, fake, stranger, client
-):
-    through = serve("-b", fake.address, *serving(stranger))
-    assert "--listen" in through.await_line("--tls-cert does not name 127.0.0.1")
+def test_it_is_told_when_java_refuses_the_proxys_certificate(serve, fake, pki, stranger, client):
+    through = serve("-b", fake.address, *serving(pki))
     settings = client_settings("java", stranger)
     member = Consumer(
         client(
@@ -114,3 +111,9 @@ def test_a_handshake_may_not_take_for_ever(serve, fake, pki):
     with Wire(through.bootstrap) as silent:
         assert silent.is_closed()
     through.await_line("--handshake-timeout")
+
+
+def test_a_certificate_for_another_host_is_refused_at_the_start(launch, fake, stranger):
+    refused = launch("proxy", "-l", "127.0.0.1:0", "-b", fake.address, *serving(stranger))
+    assert refused.wait() == 2
+    assert "proxy.pem does not name 127.0.0.1" in refused.said

@@ -52,6 +52,9 @@ local metatable = class("group", Group, {
     protocol = function(self)
         return (native.group(id_of(self)) or {}).protocol
     end,
+    has_id = function(self)
+        return (native.group(id_of(self)) or {}).has_id
+    end,
     fetched_bytes = function(self)
         return (native.group(id_of(self)) or {}).fetched_bytes or 0
     end,
@@ -266,14 +269,25 @@ end
 
 local groups = {}
 
+---@param ids string[]
 ---@return kafault.Group[]
-function groups.all()
+local function with_ids(ids)
     fault.named_groups[""] = true
     local all = {}
-    for index, id in ipairs(native.seen().groups) do
+    for index, id in ipairs(ids) do
         all[index] = setmetatable({ id = id }, metatable)
     end
     return all
+end
+
+---@return kafault.Group[]
+function groups.all()
+    return with_ids(native.seen().groups)
+end
+
+---@return kafault.Group[]
+function groups.readers()
+    return with_ids(native.seen().readers)
 end
 
 ---@param id string? Without it, the first group seen.

@@ -2,7 +2,7 @@
 import { unpack } from "./packed.js";
 import { allFindings, firedFaults, readData, run } from "./run.js";
 import { Spans } from "./spans.js";
-import { shown } from "./words.js";
+import { partitionLabel, shown } from "./words.js";
 
 export const REASSIGNMENT = { isFirst: 1, paused: 2, awaitsFetch: 4, inferred: 8 };
 export const ROLES = ["active", "standby", "warm-up"];
@@ -96,7 +96,7 @@ export class Group {
   /** @param {number} lane */
   partitionName(lane) {
     const [topic, index] = this.partitions[lane];
-    return `${shown(topic)}/${index}`;
+    return partitionLabel(topic, index).join("");
   }
 
   /** From the first of its pauses, which may precede it, to the last. @param {number} index */

@@ -5,15 +5,15 @@ import { ROLES } from "./group.js";
 import { PARTITIONS_HELD, findOwnedCounts, findStays } from "./owned_counts.js";
 import { Spans } from "./spans.js";
 import { HUES, hues, ink, memberFill, swatch } from "./theme.js";
-import { counted, joined, shown } from "./words.js";
+import { counted, joined, ownedNoun, shown } from "./words.js";
 
 /** @import { Group } from "./group.js" */
 /** @import { Lanes } from "./pane.js" */
 
-/** From the fullest to the shortest. @param {number[]} counts */
-function holdingWords(counts) {
+/** From the fullest to the shortest. @param {number[]} counts @param {string} noun */
+function holdingWords(counts, noun) {
   const tasks = joined(ROLES.map((role, kind) => counts[kind] && `${counts[kind]} ${role}`));
-  const partitions = counted(counts[PARTITIONS_HELD], "partition");
+  const partitions = counted(counts[PARTITIONS_HELD], noun);
   return tasks
     ? [`${tasks}; ${partitions}`, tasks, counts.slice(0, PARTITIONS_HELD).join("+")]
     : [partitions, `${counts[PARTITIONS_HELD]}`];
@@ -38,7 +38,7 @@ export function memberLanes(group) {
   const stayList = findStays(group);
   const held = Spans.of(members.length, ownedCounts);
   const stays = Spans.of(members.length, stayList);
-  const holdsNothing = group.summary.protocol === "other";
+  const holdsNothing = group.summary.protocol === "other" && !group.partitions.length;
   return {
     id: "members",
     title: counted(members.length, "member"),
@@ -70,7 +70,12 @@ export function memberLanes(group) {
         const box = brush.box(held.from[span], held.to[span], y + inset, height - 2 * inset);
         const isWide = box.width > 6;
         brush.fill({ ...box, width: box.width - Number(isWide) }, isWide ? paint : ground);
-        brush.label(box, () => holdingWords(ownedCounts[held.row[span]].counts), ink.text, ground);
+        brush.label(
+          box,
+          () => holdingWords(ownedCounts[held.row[span]].counts, ownedNoun(group.summary)),
+          ink.text,
+          ground,
+        );
       }
     },
 
@@ -101,7 +106,9 @@ export function memberLanes(group) {
       const empty = holdsNothing ? "in the group" : "in the group, with no partition";
       const absent = stays.within(lane, at, at).length ? empty : "not seen in the group";
       const state =
-        span === undefined ? absent : holdingWords(ownedCounts[held.row[span]].counts)[0];
+        span === undefined
+          ? absent
+          : holdingWords(ownedCounts[held.row[span]].counts, ownedNoun(group.summary))[0];
       const faults = group.faults.filter(
         ({ victims, from, to }) => victims.includes(lane) && from <= at + slack && to >= at - slack,
       );

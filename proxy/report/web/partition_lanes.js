@@ -4,7 +4,16 @@ import { findingLine } from "./event_lanes.js";
 import { REASSIGNMENT } from "./group.js";
 import { run } from "./run.js";
 import { HUES, hues, ink, memberFill } from "./theme.js";
-import { counted, duration, inferredMark, preciseTime, printable, shown } from "./words.js";
+import {
+  counted,
+  duration,
+  inferredMark,
+  ownedNoun,
+  partitionLabel,
+  preciseTime,
+  printable,
+  shown,
+} from "./words.js";
 
 /** @import { Box, Brush } from "./brush.js" */
 /** @import { Group } from "./group.js" */
@@ -86,15 +95,15 @@ export function partitionLanes(group) {
   const squeezedPauseHeight = mostPaused <= 30 ? 3 : 1;
   return {
     id: "partitions",
-    title: counted(partitions.length, "partition"),
+    title: counted(partitions.length, ownedNoun(group.summary)),
     count: partitions.length,
     laneHeight: laneHeightFor(owners),
     mostHeight: 16 * 22,
 
-    label: (lane) => [
-      element("span", shown(partitions[lane][0])),
-      element("b", `/${partitions[lane][1]}`),
-    ],
+    label: (lane) => {
+      const [name, number] = partitionLabel(...partitions[lane]);
+      return [element("span", name), element("b", number)];
+    },
 
     paint(brush, scene, lane, y, height) {
       paintTiers(brush, owners, lane, y, height, (box, row) => {

@@ -79,3 +79,20 @@ export function evidenceWords({ events }) {
   );
   return lines.length ? `see ${lines.join(", ")}` : "";
 }
+
+/**
+ * A name, and what follows it. Connect's connectors and tasks come as partitions with a prefix.
+ * @param {string} topic @param {number} index @returns {[string, string]}
+ */
+export function partitionLabel(topic, index) {
+  const connector = topic.match(/^connector:(.*)/s)?.[1];
+  if (connector === undefined) return [shown(topic), `/${index}`];
+  return index < 0
+    ? [`connector ${shown(connector)}`, ""]
+    : [`task ${shown(connector)}`, `-${index}`];
+}
+
+/** @param {{protocol_type: string | null}} summary */
+export function ownedNoun({ protocol_type }) {
+  return protocol_type === "connect" ? "task" : "partition";
+}

@@ -5,6 +5,8 @@ local limits = require "kafault.scenario.limits"
 
 -- An application may read a table or its configuration before it joins.
 local UNGROUPED_PATIENCE = "10s"
+-- Before a reader that commits nothing is taken for the application.
+local ANONYMOUS_CALM = "5s"
 -- For the other groups to settle and show their work, once the first has.
 local RIVALS_PATIENCE_MS = 10000
 -- Fetches are counted twice a second.
@@ -31,7 +33,6 @@ local function has_members(group)
     return #group:members() > 0
 end
 
----Readers that use assign() may commit under a group id, and are no members.
 ---@return kafault.Group[]
 function choice.formed()
     return those(kf.groups(), has_members)
@@ -47,6 +48,14 @@ local function describe(groups)
     return #lines > 0 and table.concat(lines, "; ") or kf.group():describe()
 end
 
+---@param readers kafault.Group
+function choice.refuse_readers(readers)
+    kf.skip(
+        ("this needs a consumer group, and %s joins none, as with Flink or assign(); "):format(readers.id)
+            .. "try crash-member, or a fault that names a reader"
+    )
+end
+
 ---Returns a function that ends the scenario once records have been read for a while with no group.
 ---@param args table<string, any>
 ---@return fun()
@@ -59,6 +68,10 @@ local function watch_ungrouped_reading(args)
             return
         end
         has_formed = #choice.formed() > 0
+        local committing = those(kf.readers(), function(readers) return readers.has_id end)[1]
+        if committing and not has_formed and not args.within then
+            choice.refuse_readers(committing)
+        end
         since_ms = since_ms or kf.ungrouped_bytes() > before and kf.now() or nil
         if since_ms and not has_formed and kf.now() - since_ms >= kf.ms(patience) then
             kf.skip(
@@ -96,7 +109,9 @@ function choice.await_calm(group, args)
         if #those(seen, function(each) return is_calm(each, args) end) > 0 then
             return true
         end
-        watch()
+        if not (group and group.protocol == "assign") then
+            watch()
+        end
         if not args.within and #those(seen, has_members) > 0 then
             formed_ms = formed_ms or kf.now()
             limit_ms = math.max(limit_ms, formed_ms - began_ms + limits.rebalance_ms(seen) + kf.ms(args.calm))
@@ -175,10 +190,29 @@ local function await_evidence(args, protocol)
     end, { what = "one group to show that it does the work", within = patience, optional = true })
 end
 
+---Waits for a group to form, or else for readers that have settled without one.
+---@param args table<string, any>
+---@return kafault.Group?
+local function await_readers(args)
+    local readers
+    kf.await(function()
+        readers = #choice.formed() == 0 and those(kf.readers(), function(each)
+            local calm = each.has_id and args.calm or ANONYMOUS_CALM
+            return each:await_stable { members = args.members, calm = calm, within = "0s", optional = true }
+        end)[1] or nil
+        return readers or #choice.formed() > 0
+    end, { what = "a group or a reader", within = args.within or limits.START, optional = true })
+    return readers
+end
+
 ---@param args table<string, any>
 ---@param protocol string?
 ---@return kafault.Group
 local function choose(args, protocol)
+    local readers = protocol == "assign" and await_readers(args)
+    if readers then
+        return readers
+    end
     choice.await_calm(nil, args)
     await_evidence(args, protocol)
     local rivals, why = shortlist(args, protocol)
@@ -201,11 +235,14 @@ end
 
 ---Waits until the group that the scenario is for is stable and reading.
 ---@param args table<string, any>
----@param protocol string? One to prefer.
+---@param protocol string? One to prefer. With "assign", readers that join no group will do.
 ---@return kafault.Group
 function choice.await_group(args, protocol)
     local group = args.group and kf.group(args.group) or choose(args, protocol)
     choice.await_calm(group, args)
+    if group.protocol == "assign" and protocol ~= "assign" then
+        choice.refuse_readers(group)
+    end
     -- An application may have paused some partitions for good.
     group:await_fetching { within = "5s", optional = true }
     if not group:is_stable() then
