@@ -107,6 +107,12 @@ struct kf_finding kf_finding_of(const struct kf_observation *observation,
                                 const struct kf_partition *partition, struct kf_event_ref earlier);
 /* A guess never decides a check: this skips it if the member's fetches may be another's. */
 bool kf_check_can_read_fetches(struct kf_check *check, const struct kf_member *member);
+/* A count is found when it reaches the limit, and after that only if it began unwatched. */
+static inline bool kf_check_count_is_due(const struct kf_check *check, int64_t count, int64_t limit,
+                                         int64_t first_ms)
+{
+    return count == limit || (count > limit && first_ms < check->since_ms);
+}
 /* The check cannot judge something. The first reason is kept. */
 KF_PRINTF(2) void kf_check_skip(struct kf_check *check, const char *format, ...);
 

@@ -12,18 +12,24 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
 {
     const struct kf_member *member = observation->member;
     const struct kf_partition *partition = observation->partition;
-    if (observation->kind == KF_OBSERVED_FIRST_FETCH && partition->restarts.count == MOST_TRIES - 1)
+    if (observation->kind == KF_OBSERVED_FIRST_FETCH &&
+        kf_check_count_is_due(check, partition->restarts.count, MOST_TRIES - 1,
+                              partition->restarts.first.at_ms))
         kf_check_find(check, kf_finding_of(observation, partition, partition->restarts.first),
                       "%s/%d was read from offset %" PRId64
-                      " for the third time, since each owner was lost before it had committed",
-                      partition->topic, partition->index, partition->restarts.offset);
-    else if (observation->kind == KF_OBSERVED_LOSS && member->losses.count == MOST_TRIES &&
+                      " %s, since each owner was lost before it had committed",
+                      partition->topic, partition->index, partition->restarts.offset,
+                      partition->restarts.count < MOST_TRIES ? "for the third time" : "yet again");
+    else if (observation->kind == KF_OBSERVED_LOSS &&
+             kf_check_count_is_due(check, member->losses.count, MOST_TRIES,
+                                   member->losses.first_ms) &&
              member->client_state.committed_ms < member->losses.first_ms &&
              member->client->records_ms > member->losses.first_ms)
         kf_check_find(check, kf_finding_of(observation, NULL, (struct kf_event_ref){0}),
-                      "%s goes round in circles: %d times it fetched records, and was lost before "
+                      "%s goes round in circles: %" PRId64
+                      " times it fetched records, and was lost before "
                       "it had committed any",
-                      member->name, MOST_TRIES);
+                      member->name, member->losses.count);
     else if (observation->kind == KF_OBSERVED_COMMIT && member &&
              observation->offset > partition->committed)
         kf_check_doubt(check, partition, "it committed later, so a long poll may explain it");

@@ -52,14 +52,16 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     const struct kf_member *member = observation->member;
     if (observation->kind == KF_OBSERVED_REBALANCE_END)
         judge_streak(check, observation->group);
-    else if (observation->kind == KF_OBSERVED_LOSS && member->losses.count == MOST_LOSSES)
-        kf_check_find(
-            check, kf_finding_of(observation, NULL, (struct kf_event_ref){0}),
-            "%s was lost %d times within %s, with no fault behind that; the last time, %s",
-            member->name, MOST_LOSSES,
-            kf_duration_show(member->losses.last.at_ms - member->losses.first_ms).text,
-            member->losses.kind == KF_CAUSE_POLL_INTERVAL ? "it did not poll in time"
-                                                          : "its session expired");
+    else if (observation->kind == KF_OBSERVED_LOSS &&
+             kf_check_count_is_due(check, member->losses.count, MOST_LOSSES,
+                                   member->losses.first_ms))
+        kf_check_find(check, kf_finding_of(observation, NULL, (struct kf_event_ref){0}),
+                      "%s was lost %" PRId64
+                      " times within %s, with no fault behind that; the last time, %s",
+                      member->name, member->losses.count,
+                      kf_duration_show(member->losses.last.at_ms - member->losses.first_ms).text,
+                      member->losses.kind == KF_CAUSE_POLL_INTERVAL ? "it did not poll in time"
+                                                                    : "its session expired");
 }
 
 const struct kf_check_kind kf_check_no_storm = {"no-storm", KF_IN_ALL_GROUPS,

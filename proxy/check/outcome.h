@@ -28,6 +28,15 @@ struct kf_posted_script {
     char *name, *state, *message;
 };
 
+/* What a reader asked to see. Zeroed is the whole run. */
+struct kf_view {
+    const json_t *groups; /* patterns, or NULL for all */
+    int64_t origin_ms; /* the recording's start, where `start_ms` is that of a chosen part; or 0 */
+    bool is_cut;       /* the recording goes on after that part */
+    bool shows_clock;
+    bool only_checks; /* as "kafault check" tells it */
+};
+
 /* Zeroed is empty. */
 struct kf_outcome {
     int64_t start_ms, last_ms;
@@ -48,6 +57,7 @@ struct kf_outcome {
     char *abort; /* why --abort-if-paused last undid every fault, or NULL */
     int64_t abort_ms;
     bool is_live; /* it is being asked about while the proxy serves */
+    struct kf_view view;
     struct kf_impact impact;
     struct kf_checks checks;
 };

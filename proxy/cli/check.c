@@ -8,16 +8,15 @@
 static enum kf_exit judge(const struct kf_options *options, char *const *paths, size_t count)
 {
     struct kf_error error;
-    struct kf_analysis analysis = {0};
-    enum kf_format format = kf_chosen_format(options);
-    bool done = kf_read_analysis(options, paths, count, &analysis, &error) &&
-                kf_write_report(&analysis, format == KF_FORMAT_TEXT ? KF_FORMAT_CHECKS : format,
-                                options->output, stdout, &error) &&
-                (!options->junit ||
-                 kf_write_report(&analysis, KF_FORMAT_JUNIT, options->junit, NULL, &error));
-    struct kf_verdict verdict = kf_verdict_of(&analysis);
+    struct kf_selection selection;
+    const struct kf_analysis *part = &selection.part;
+    bool done =
+        kf_read_selection(options, paths, count, &selection, &error) &&
+        kf_write_report(part, kf_chosen_format(options), options->output, stdout, &error) &&
+        (!options->junit || kf_write_report(part, KF_FORMAT_JUNIT, options->junit, NULL, &error));
+    struct kf_verdict verdict = done ? kf_verdict_of(part) : (struct kf_verdict){0};
     kf_verdict_free(&verdict);
-    kf_analysis_free(&analysis);
+    kf_selection_free(&selection);
     return done ? verdict.exit : kf_fail_with(&error);
 }
 

@@ -62,7 +62,8 @@ static enum kf_exit dispatch(const struct command *command, char **argv)
         kf_options_describe(command->bit, stdout);
     } else {
         /* Should kafault be killed, nothing of an earlier run must pass for this one's. */
-        const char *outputs[] = {options.report, options.html, options.junit, options.ready_file};
+        const char *outputs[] = {options.report, options.html, options.junit, options.markdown,
+                                 options.ready_file};
         for (size_t i = 0; i < KF_COUNT(outputs); i++)
             kf_remove_output(outputs[i]);
         status = command->run(&options);

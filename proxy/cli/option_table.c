@@ -4,6 +4,7 @@
 #include "cli/net_options.h"
 #include "cli/proxy_options.h"
 #include "cli/run_options.h"
+#include "cli/selection_options.h"
 #include "cli/trial_options.h"
 #include "cli/workload_options.h"
 
@@ -36,6 +37,7 @@ const struct kf_option KF_OPTIONS[] = {
     {"--force", 0, RECORDERS | KF_COMMAND_DEMO, NULL, AT(force), "overwrite an existing recording"},
     {"--report", 0, RECORDERS, "FILE", AT(report), "write the JSON report at the end"},
     {"--html", 0, RECORDERS | KF_COMMAND_DEMO, "FILE", AT(html), "write the HTML report at the end"},
+    {"--markdown", 0, RECORDERS, "FILE", AT(markdown), "write the report as Markdown at the end"},
     {"--junit", 0, RECORDERS | KF_COMMAND_CHECK, "FILE", AT(junit), "write the verdict as JUnit XML"},
     {"--fault", 'f', SCRIPTED, "'KEY=VALUE ...'", kf_read_fault, 0, "arm a rule; repeatable"},
     {"--script", 's', SCRIPTED, "FILE|NAME", kf_read_script, 0, "run a Lua file or a scenario"},
@@ -52,11 +54,12 @@ const struct kf_option KF_OPTIONS[] = {
     {"--repeat", 0, KF_COMMAND_RUN | KF_COMMAND_REPLAY, "N", kf_read_repeat, 0,
      "run N times, and count the failures"},
     {"--emit", 0, KF_COMMAND_REPLAY, NULL, AT(replay.emit), "only print it as a Lua script"},
-    {"--from", 0, KF_COMMAND_REPLAY, "TIME|DATE", kf_read_from, 0,
-     "begin here, as in 90s or 2026-03-01T14:05:00Z"},
-    {"--to", 0, KF_COMMAND_REPLAY, "TIME|DATE", kf_read_to, 0, "end here"},
-    {"--group", 0, KF_COMMAND_REPLAY | KF_COMMAND_EXPLORE, "ID", AT(group),
-     "the group, if there are several"},
+    {"--from", 0, KF_COMMAND_REPLAY | READERS, "TIME|DATE", kf_read_from, 0,
+     "begin here, as in 90s, 14:05 or 2026-03-01T14:05:00Z"},
+    {"--to", 0, KF_COMMAND_REPLAY | READERS, "TIME|DATE", kf_read_to, 0, "end here"},
+    {"--group", 0, KF_COMMAND_REPLAY | KF_COMMAND_EXPLORE | READERS, "ID", kf_read_group, 0,
+     "the group, if there are several; report and check take patterns"},
+    {"--clock", 0, READERS, NULL, AT(clock), "show times of day, in the zone of TZ"},
     {"--out", 0, KF_COMMAND_EXPLORE, "DIR", AT(explore.directory),
      "where failures go (default: kafault-explore)"},
     {"--runs", 0, KF_COMMAND_EXPLORE, "N", kf_read_runs, 0, "try N schedules (default: 100)"},
@@ -166,7 +169,7 @@ const struct kf_option KF_OPTIONS[] = {
     {"--handshake-timeout", 0, SERVERS, "TIME", kf_read_handshake_timeout, 0, "for TLS (default: 10s)"},
     {"--compare", 0, KF_COMMAND_REPORT, NULL, AT(compare), "set separate runs side by side"},
     {"--each", 0, KF_COMMAND_CHECK, NULL, AT(each), "judge separate runs, each by itself"},
-    {"--format", 0, READERS | KF_COMMAND_CTL, "text|json|html|junit", kf_read_format, 0,
+    {"--format", 0, READERS | KF_COMMAND_CTL, "text|json|html|junit|markdown", kf_read_format, 0,
      "(default: by the output's extension, else text)"},
     {"--output", 'o', READERS | KF_COMMAND_CTL, "FILE", AT(output), "(default: standard output)"},
     {"--help", 'h', EVERY_COMMAND, NULL, AT(help), "show this"},

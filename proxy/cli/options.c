@@ -197,7 +197,6 @@ static void set_defaults(struct kf_options *options)
 
     options->seed = -1;
     options->instances = options->command != KF_COMMAND_REPLAY;
-    options->replay.from_ms = options->replay.to_ms = KF_UNKNOWN;
     options->net.largest_frame = KF_DEFAULT_LARGEST_FRAME;
     options->net.most_held = DEFAULT_MOST_HELD;
     options->net.most_connections = DEFAULT_MOST_CONNECTIONS;

@@ -15,9 +15,10 @@
 static bool scan_recordings(const struct kf_options *options, struct kf_scan *scan,
                             struct kf_error *error)
 {
-    const char *outputs[] = {options->record, options->report, options->html, options->junit};
-    scan->from_ms = options->replay.from_ms;
-    scan->to_ms = options->replay.to_ms;
+    const char *outputs[] = {options->record, options->report, options->html, options->junit,
+                             options->markdown};
+    scan->from = options->from;
+    scan->to = options->to;
     kf_check_options_inherit(&scan->analysis.outcome.checks.options, &options->checks);
     for (size_t i = 0; i < options->replay.recordings.count; i++) {
         const char *path = options->replay.recordings.items[i];

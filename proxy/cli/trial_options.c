@@ -2,42 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include "base/duration.h"
 #include "base/text.h"
 #include "cli/option_values.h"
 
 enum { MOST_RUNS = 1000000, MOST_JOBS = 256 };
 
-static bool read_step(const char *value, int64_t *ms, struct kf_error *error)
-{
-    struct tm date = {0};
-    if (!strchr(value, ':'))
-        return kf_duration_parse(value, ms, error);
-    const char *rest = strptime(value, "%Y-%m-%dT%H:%M:%SZ", &date);
-    if (!rest || *rest || date.tm_year < 102)
-        return KF_FAIL(error,
-                       "\"%s\" is neither a time since the recording's start, such as 90s, nor a "
-                       "date in UTC, such as 2026-03-01T14:05:00Z",
-                       value);
-    *ms = (int64_t)timegm(&date) * 1000;
-    return true;
-}
-
 bool kf_read_repeat(struct kf_options *options, const char *value, struct kf_error *error)
 {
     return kf_read_count(value, 1, MOST_RUNS, &options->repeat, error);
-}
-
-bool kf_read_from(struct kf_options *options, const char *value, struct kf_error *error)
-{
-    return read_step(value, &options->replay.from_ms, error);
-}
-
-bool kf_read_to(struct kf_options *options, const char *value, struct kf_error *error)
-{
-    return read_step(value, &options->replay.to_ms, error);
 }
 
 bool kf_read_runs(struct kf_options *options, const char *value, struct kf_error *error)

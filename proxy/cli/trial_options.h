@@ -5,8 +5,6 @@
 #include "cli/options.h"
 
 bool kf_read_repeat(struct kf_options *options, const char *value, struct kf_error *error);
-bool kf_read_from(struct kf_options *options, const char *value, struct kf_error *error);
-bool kf_read_to(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_runs(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_for(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_failures(struct kf_options *options, const char *value, struct kf_error *error);

@@ -8,9 +8,6 @@
 #include "replay/injected.h"
 #include "replay/passive.h"
 
-/* No recording is 30 years long, and none is older. */
-static const int64_t FIRST_UNIX_MS = INT64_C(1000000000000);
-
 static const struct kf_member *sender_of(const struct kf_model *model, const struct kf_event *event)
 {
     const struct kf_api *api = kf_api_by_key((int)event->call.key);
@@ -120,10 +117,8 @@ static void on_command_exit(struct kf_scan *scan, const struct kf_event *event)
 
 static void place_window(struct kf_scan *scan, int64_t start_ms)
 {
-    if (scan->from_ms < FIRST_UNIX_MS)
-        scan->from_ms = start_ms + KF_MAX(scan->from_ms, 0);
-    if (scan->to_ms != KF_UNKNOWN && scan->to_ms < FIRST_UNIX_MS)
-        scan->to_ms += start_ms;
+    scan->from_ms = kf_moment_place(scan->from, start_ms, start_ms);
+    scan->to_ms = kf_moment_place(scan->to, start_ms, KF_UNKNOWN);
 }
 
 void kf_scan_on_event(void *context, const struct kf_event *event)

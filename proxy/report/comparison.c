@@ -111,35 +111,45 @@ struct table {
     size_t count;
 };
 
+/* The end of a file's, a group's or a protocol's name is what tells it apart. */
+static char *fit_end(const char *text, size_t columns, bool is_path)
+{
+    const char *separators = is_path ? "/" : "-_.";
+    const char *dots = is_path ? "" : "...";
+    if (kf_text_width(text) <= columns)
+        return kf_page_clip(text, columns);
+    const char *end = text;
+    while (kf_text_width(end) + strlen(dots) > columns && strpbrk(end, separators))
+        end = strpbrk(end, separators) + 1;
+    char *shown = kf_format("%s%s", end > text ? dots : "", end);
+    char *cell = kf_page_clip(shown, columns);
+    free(shown);
+    return cell;
+}
+
 static void write_row(const struct table *table, enum kf_colour colour, const struct row *row,
                       const char *costs_key)
 {
     size_t width = KF_MIN((KF_COLUMNS - LABEL_WIDTH) / table->count, KF_COLUMNS / 3);
-    struct kf_buffer line = {0};
-    int padding = LABEL_WIDTH - (int)strlen(row->label) - (colour ? 0 : 2);
-    kf_buffer_puts(&line, row->label);
+    const char *cells[1 + MOST_COLUMNS] = {row->label};
+    size_t starts[1 + MOST_COLUMNS] = {0};
     for (size_t i = 0; i < table->count; i++) {
         const struct column *column = &table->columns[i];
-        const json_t *owner_count[] = {
+        const json_t *sources[] = {
             [RUN] = column->run,
             [GROUP] = column->group,
             [LOCALITY] = json_object_get(column->group, "rack_locality"),
             [COSTS] = json_object_get(column->group, costs_key),
         };
-        char *text = show(json_object_get(owner_count[row->source], row->key), row->key);
-        /* The ends of files' names and of protocols' are what tells them apart. */
-        const char *emitter = text;
-        while (kf_text_width(emitter) > width - GUTTER && strpbrk(emitter, colour ? "/" : "-") &&
-               (colour || strcmp(row->key, "protocol") == 0))
-            emitter = strpbrk(emitter, colour ? "/" : "-") + 1;
-        char *cell = kf_page_clip(emitter, width - GUTTER);
-        kf_buffer_printf(&line, "%*s%s", padding, "", cell);
-        padding = (int)(width - kf_text_width(cell));
-        free(cell);
+        char *text = show(json_object_get(sources[row->source], row->key), row->key);
+        cells[i + 1] =
+            fit_end(text, table->page->markdown ? KF_COLUMNS : width - GUTTER, colour == KF_BOLD);
+        starts[i + 1] = LABEL_WIDTH + i * width;
         free(text);
     }
-    kf_page_coloured(table->page, colour, colour ? 0 : 2, "%s", kf_buffer_text(&line));
-    kf_buffer_free(&line);
+    kf_page_row(table->page, colour, cells, starts, 1 + table->count);
+    for (size_t i = 0; i < table->count; i++)
+        free((char *)cells[i + 1]);
 }
 
 static void write_section(const struct table *table, const char *title, const struct row *rows,
@@ -164,9 +174,12 @@ static void write_table(const struct table *table)
     write_section(table, "All rebalances", COST_ROWS, "totals");
 }
 
-void kf_comparison_text(const json_t *runs, FILE *out, bool has_colour)
+void kf_comparison_text(const json_t *runs, FILE *out, bool has_colour, bool is_markdown)
 {
-    struct kf_page page = {out, has_colour};
+    struct kf_markdown markdown = {out};
+    struct kf_page page = {out, has_colour, .markdown = is_markdown ? &markdown : NULL};
+    if (is_markdown)
+        kf_page_heading(&page, KF_BOLD, "%zu runs side by side", json_array_size(runs));
     KF_VEC(struct column) columns = {0};
     for (size_t r = 0; r < json_array_size(runs); r++) {
         const json_t *run = json_array_get(runs, r);

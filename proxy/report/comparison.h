@@ -8,6 +8,6 @@
 
 /* One element of the list "runs" in the JSON comparison. */
 json_t *kf_comparison_entry(const char *file, const struct kf_analysis *analysis);
-void kf_comparison_text(const json_t *runs, FILE *out, bool has_colour);
+void kf_comparison_text(const json_t *runs, FILE *out, bool has_colour, bool is_markdown);
 
 #endif

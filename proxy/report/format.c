@@ -11,6 +11,7 @@ const struct kf_format_words KF_FORMATS[] = {
     [KF_FORMAT_JSON] = {"json", ".json", "application/json"},
     [KF_FORMAT_HTML] = {"html", ".html", "text/html; charset=utf-8"},
     [KF_FORMAT_JUNIT] = {"junit", ".xml", "application/xml"},
+    [KF_FORMAT_MARKDOWN] = {"markdown", ".md", "text/markdown; charset=utf-8"},
 };
 
 bool kf_format_named(const char *name, enum kf_format *format, struct kf_error *error)
@@ -32,8 +33,8 @@ void kf_report_as(enum kf_format format, const struct kf_analysis *analysis, FIL
         kf_report_html(analysis, out);
     else if (format == KF_FORMAT_JUNIT)
         kf_report_junit(analysis, out);
-    else if (format == KF_FORMAT_CHECKS)
-        kf_report_checks(analysis, out, has_colour);
+    else if (format == KF_FORMAT_MARKDOWN)
+        kf_report_markdown(analysis, out);
     else
         kf_report_text(analysis, out, has_colour);
 }

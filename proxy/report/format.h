@@ -6,19 +6,19 @@
 
 #include "check/analysis.h"
 
-/* The last is what "kafault check" prints as text, and has no name. */
 enum kf_format {
     KF_FORMAT_TEXT,
     KF_FORMAT_JSON,
     KF_FORMAT_HTML,
     KF_FORMAT_JUNIT,
-    KF_FORMAT_CHECKS
+    KF_FORMAT_MARKDOWN,
+    KF_FORMAT_COUNT
 };
 
 struct kf_format_words {
     const char *name, *extension, *media_type;
 };
-extern const struct kf_format_words KF_FORMATS[KF_FORMAT_CHECKS];
+extern const struct kf_format_words KF_FORMATS[KF_FORMAT_COUNT];
 
 KF_MUST_USE bool kf_format_named(const char *name, enum kf_format *format, struct kf_error *error);
 void kf_report_as(enum kf_format format, const struct kf_analysis *analysis, FILE *out,

@@ -275,6 +275,13 @@ static json_t *marks_json(const struct kf_outcome *outcome)
     return marks;
 }
 
+static json_t *selection_json(const struct kf_view *view)
+{
+    return view->origin_ms ? json_pack("{s:O?, s:I}", "groups", view->groups, "recording_start_ms",
+                                       (json_int_t)view->origin_ms)
+                           : json_null();
+}
+
 json_t *kf_run_json(const struct kf_analysis *analysis)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
@@ -292,6 +299,7 @@ json_t *kf_run_json(const struct kf_analysis *analysis)
                   "faults", faults_json(outcome), "marks", marks_json(outcome));
     json_object_set_new(json, "dry_run",
                         json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
+    json_object_set_new(json, "selection", selection_json(&outcome->view));
     json_object_set_new(json, "records", kf_records_json(&outcome->checks.tracker));
     json_object_set_new(json, "producers", kf_producers_json(analysis));
     json_object_update_new(json, kf_trouble_json(analysis));

@@ -56,17 +56,17 @@ static void add_case(struct suite *suite, const char *group, const char *name, e
     kf_buffer_free(&details);
 }
 
-static void add_check(struct suite *suite, const struct kf_check *check, int64_t start_ms)
+static void add_check(struct suite *suite, const struct kf_check *check, const struct kf_page *page)
 {
     enum kf_check_verdict verdict = kf_check_verdict(check);
     struct kf_buffer details = {0};
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct kf_finding *finding = &check->findings.items[i];
         char *evidence = kf_evidence_words(finding);
-        char *line = kf_format("%s at %s%s%s: %s; see %s", kf_check_verdict_name(verdict),
-                               kf_duration_show(KF_MAX(finding->at_ms - start_ms, 0)).text,
-                               finding->group ? " in " : "", finding->group ? finding->group : "",
-                               finding->message, evidence);
+        char *line =
+            kf_format("%s at %s%s%s: %s; see %s", kf_check_verdict_name(verdict),
+                      kf_page_time(page, finding->at_ms).text, finding->group ? " in " : "",
+                      finding->group ? finding->group : "", finding->message, evidence);
         add_escaped(&details, line);
         kf_buffer_puts(&details, "\n");
         free(line);
@@ -107,6 +107,7 @@ void kf_report_junit(const struct kf_analysis *analysis, FILE *out)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
     struct suite suite = {0};
+    const struct kf_page page = kf_page_for(outcome, out);
     struct kf_verdict verdict = kf_verdict_of(analysis);
     add_concern(&suite, &verdict, KF_ABOUT_KAFAULT, "proxy", true);
     add_concern(&suite, &verdict, KF_ABOUT_COMMAND, "command", outcome->commands.count);
@@ -116,7 +117,7 @@ void kf_report_junit(const struct kf_analysis *analysis, FILE *out)
     kf_verdict_free(&verdict);
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         if (kf_check_is_listed(&outcome->checks.all[i]))
-            add_check(&suite, &outcome->checks.all[i], outcome->start_ms);
+            add_check(&suite, &outcome->checks.all[i], &page);
 
     char timestamp[32] = "";
     struct tm parts;

@@ -56,7 +56,7 @@ void kf_producers_text(const struct kf_page *page, const struct kf_analysis *ana
             continue;
         if (told == 1) {
             kf_page_gap(page);
-            kf_page_line(page, 0, "Transactions, by producer:");
+            kf_page_heading(page, KF_PLAIN, "Transactions, by producer:");
         }
         write_producer(page, each);
     }

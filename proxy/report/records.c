@@ -82,9 +82,9 @@ void kf_record_costs_text(const struct kf_page *page, const struct kf_tracker *t
             continue;
         if (count == 1) {
             kf_page_gap(page);
-            kf_page_line(page, 0,
-                         "%s, which %s allows:", allowed == KF_LOST ? "Lost" : "Duplicated",
-                         KF_GUARANTEE_NAMES[tracker->guarantee]);
+            kf_page_heading(page, KF_PLAIN,
+                            "%s, which %s allows:", allowed == KF_LOST ? "Lost" : "Duplicated",
+                            KF_GUARANTEE_NAMES[tracker->guarantee]);
         }
         kf_page_line(page, 2, "%s", range->story);
     }

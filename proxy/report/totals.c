@@ -146,10 +146,12 @@ size_t kf_group_blind_spots(const struct kf_group *group,
         describe(
             &spots[count++], "unseen-topology",
             "the topics of some tasks were not on the wire, so their partitions are missing here");
-    if (group->forgotten)
+    /* An excerpt's copy also counts those before its window. */
+    size_t forgotten = group->forgotten ? kf_model_group(group->model, group->id)->forgotten : 0;
+    if (forgotten)
         describe(&spots[count++], "forgotten-history",
-                 "the first %zu rebalance%s checked, and then dropped to bound memory",
-                 group->forgotten, group->forgotten == 1 ? " was" : "s were");
+                 "the first %zu rebalance%s checked, and then dropped to bound memory", forgotten,
+                 forgotten == 1 ? " was" : "s were");
     return count;
 }
 

@@ -72,25 +72,46 @@ static void write_outage(const struct kf_page *page, const struct kf_broker_outa
     free(name);
 }
 
-static void write_entry(const struct kf_page *page, const struct kf_client_trouble *entry)
+typedef KF_VEC(const struct kf_client_trouble *) entry_list;
+
+/* Takes out the first, and those of other clients with the same trouble. */
+static void write_entries(const struct kf_page *page, entry_list *entries)
 {
-    const char *client = entry->client_id ? entry->client_id : "a client with no id";
-    const char *error = kf_error_name(entry->code);
-    if (entry->api)
+    struct kf_client_trouble sum = *entries->items[0];
+    size_t before = entries->count;
+    entries->count = 0;
+    for (size_t i = 1; i < before; i++) {
+        const struct kf_client_trouble *entry = entries->items[i];
+        if (entry->api != sum.api || entry->code != sum.code ||
+            !kf_text_equal(entry->group, sum.group)) {
+            entries->items[entries->count++] = entry;
+            continue;
+        }
+        sum.count += entry->count;
+        sum.throttled_ms = kf_saturated_sum(sum.throttled_ms, entry->throttled_ms);
+        sum.first.at_ms = KF_MIN(sum.first.at_ms, entry->first.at_ms);
+    }
+    size_t others = before - entries->count - 1;
+    struct kf_buffer who = {0};
+    kf_buffer_puts(&who, sum.client_id ? sum.client_id : "a client with no id");
+    if (others)
+        kf_buffer_printf(&who, " and %zu more client%s", others, kf_plural((int64_t)others));
+    const char *error = kf_error_name(sum.code);
+    if (sum.api)
         kf_page_line(page, 2, "from %s: %s got %s for %s, %" PRId64 " time%s",
-                     kf_page_time(page, entry->first.at_ms).text, client,
-                     error ? error : "an unknown error", entry->api, entry->count,
-                     kf_plural(entry->count));
+                     kf_page_time(page, sum.first.at_ms).text, kf_buffer_text(&who),
+                     error ? error : "an unknown error", sum.api, sum.count, kf_plural(sum.count));
     else
         kf_page_line(page, 2, "from %s: a quota throttled %s for %s in all",
-                     kf_page_time(page, entry->first.at_ms).text, client,
-                     kf_duration_show(entry->throttled_ms).text);
+                     kf_page_time(page, sum.first.at_ms).text, kf_buffer_text(&who),
+                     kf_duration_show(sum.throttled_ms).text);
+    kf_buffer_free(&who);
 }
 
 void kf_trouble_text(const struct kf_page *page, const struct kf_analysis *analysis)
 {
     const struct kf_trouble *trouble = &analysis->model.trouble;
-    KF_VEC(const struct kf_client_trouble *) entries = {0};
+    entry_list entries = {0};
     KF_VEC(const struct kf_broker_outage *) outages = {0};
     for (size_t i = 0; i < trouble->of_clients.count; i++)
         if (is_told(analysis, trouble->of_clients.items[i]->first.at_ms,
@@ -104,14 +125,13 @@ void kf_trouble_text(const struct kf_page *page, const struct kf_analysis *analy
         qsort(entries.items, entries.count, sizeof *entries.items, compare_by_count);
     if (entries.count || outages.count) {
         kf_page_gap(page);
-        kf_page_line(page, 0, "From the cluster itself:");
+        kf_page_heading(page, KF_PLAIN, "From the cluster itself:");
     }
     for (size_t i = 0; i < KF_MIN(outages.count, MOST_LINES); i++)
         write_outage(page, outages.items[i]);
-    for (size_t i = 0; i < KF_MIN(entries.count, MOST_LINES); i++)
-        write_entry(page, entries.items[i]);
-    size_t hidden = entries.count + outages.count - KF_MIN(entries.count, MOST_LINES) -
-                    KF_MIN(outages.count, MOST_LINES);
+    for (size_t lines = 0; entries.count && lines < MOST_LINES; lines++)
+        write_entries(page, &entries);
+    size_t hidden = entries.count + outages.count - KF_MIN(outages.count, MOST_LINES);
     if (hidden)
         kf_page_line(page, 2, "and %zu more; --format json has all", hidden);
     free(entries.items);

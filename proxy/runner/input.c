@@ -95,13 +95,21 @@ bool kf_read_events(char *const *paths, size_t count, kf_event_handler *handler,
     return read_all(paths, count, handler, context, error) != KF_READ_FAILED;
 }
 
-bool kf_read_analysis(const struct kf_options *options, char *const *paths, size_t count,
-                      struct kf_analysis *analysis, struct kf_error *error)
+bool kf_read_selection(const struct kf_options *options, char *const *paths, size_t count,
+                       struct kf_selection *selection, struct kf_error *error)
 {
-    kf_check_options_inherit(&analysis->outcome.checks.options, &options->checks);
-    enum kf_reading reading = read_all(paths, count, kf_analysis_on_event, analysis, error);
+    *selection = (struct kf_selection){options->groups, options->from, options->to};
+    struct kf_outcome *outcome = &selection->whole.outcome;
+    kf_check_options_inherit(&outcome->checks.options, &options->checks);
+    enum kf_reading reading = read_all(paths, count, kf_selection_on_event, selection, error);
     if (reading == KF_READ_DAMAGED)
-        analysis->outcome.damage = kf_text_clean_copy(error->message);
-    kf_analysis_end(analysis);
-    return reading != KF_READ_FAILED;
+        outcome->damage = kf_text_clean_copy(error->message);
+    if (reading == KF_READ_FAILED)
+        return false;
+    if (!kf_selection_end(selection, error))
+        return count < options->operands.count ? KF_FAIL(error, "%s: %s", paths[0], error->message)
+                                               : false;
+    selection->part.outcome.view.shows_clock = options->clock;
+    selection->part.outcome.view.only_checks = options->command == KF_COMMAND_CHECK;
+    return true;
 }

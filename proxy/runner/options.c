@@ -80,6 +80,7 @@ void kf_options_free(struct kf_options *options)
     json_decref(options->workload);
     json_decref(options->login);
     json_decref(options->only_groups);
+    json_decref(options->groups);
     kf_check_options_free(&options->checks);
     json_decref(options->arguments);
 }

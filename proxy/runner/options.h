@@ -6,6 +6,7 @@
 #include "fault/rule.h"
 #include "http/options.h"
 #include "process/local_cluster.h"
+#include "recording/moment.h"
 #include "relay/options.h"
 #include "report/format.h"
 
@@ -26,7 +27,6 @@ enum { KF_MOST_INSTANCES = 1000 };
 
 struct kf_replay_options {
     KF_VEC(char *) recordings;
-    int64_t from_ms, to_ms; /* as struct kf_scan takes them */
     bool emit;
 };
 
@@ -49,7 +49,7 @@ struct kf_options {
     int64_t local_brokers;
     const char *ready_file, *record, *record_dir;
     int64_t record_limit;
-    const char *report, *html, *junit;
+    const char *report, *html, *junit, *markdown;
 
     struct kf_control_options control;
     json_t *only_groups; /* NULL for all */
@@ -73,10 +73,12 @@ struct kf_options {
     struct kf_explore_options explore;
 
     const char *group; /* to replay or explore, or NULL */
+    json_t *groups;    /* patterns of those to report on, or NULL */
+    struct kf_moment from, to;
     struct kf_check_options checks;
 
     enum kf_format format;
-    bool has_format, compare, each;
+    bool has_format, compare, each, clock;
     const char *output;
 
     /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */

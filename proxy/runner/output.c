@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "relay/clock.h"
 #include "report/comparison.h"
+#include "report/markdown.h"
 
 static bool cannot_write(const char *path, struct kf_error *error)
 {
@@ -78,7 +79,7 @@ bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *
         fputc('\n', file);
         json_decref(whole);
     } else {
-        kf_comparison_text(runs, file, wants_colour(file));
+        kf_comparison_text(runs, file, wants_colour(file), format == KF_FORMAT_MARKDOWN);
     }
     return close_output(path, file, error);
 }
@@ -86,7 +87,7 @@ bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *
 enum kf_format kf_chosen_format(const struct kf_options *options)
 {
     const char *extension = options->output ? strrchr(options->output, '.') : NULL;
-    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++)
+    for (enum kf_format format = KF_FORMAT_JSON; format < KF_FORMAT_COUNT; format++)
         if (!options->has_format && extension &&
             strcasecmp(extension, KF_FORMATS[format].extension) == 0)
             return format;
@@ -119,6 +120,7 @@ static bool is_replaceable(const char *path)
                                          "ERROR ",
                                          "UNTESTED ",
                                          "Run  ",
+                                         KF_MARKDOWN_TITLE,
                                          "<testsuite"};
     char head[2048] = "";
     FILE *file = fopen(path, "re");
@@ -183,6 +185,7 @@ void kf_write_failure(const struct kf_options *options, const char *message)
         {options->report, KF_FORMAT_JSON},
         {options->html, KF_FORMAT_HTML},
         {options->junit, KF_FORMAT_JUNIT},
+        {options->markdown, KF_FORMAT_MARKDOWN},
         {options->command == KF_COMMAND_CTL ? NULL : options->output, kf_chosen_format(options)}};
     struct kf_analysis analysis = {0};
     struct kf_error unused;

@@ -32,7 +32,8 @@ static void remove_numbered(const char *path)
 
 static enum kf_exit run_once(struct kf_trials *trials, struct kf_options options, int64_t number)
 {
-    const char **paths[] = {&options.record, &options.report, &options.html, &options.junit};
+    const char **paths[] = {&options.record, &options.report, &options.html, &options.junit,
+                            &options.markdown};
     char *own[KF_COUNT(paths)];
     for (size_t i = 0; i < KF_COUNT(paths); i++)
         *paths[i] = own[i] = numbered(*paths[i], number);
@@ -57,6 +58,7 @@ enum kf_exit kf_repeat(struct kf_options *options)
     remove_numbered(options->report);
     remove_numbered(options->html);
     remove_numbered(options->junit);
+    remove_numbered(options->markdown);
     counts[KF_EXIT_ERROR] = !kf_trials_open(&trials, options, &error);
     if (counts[KF_EXIT_ERROR])
         kf_fail_with(&error);

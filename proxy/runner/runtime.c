@@ -101,10 +101,11 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
     struct kf_error error;
     const char *paths[] = {[KF_FORMAT_JSON] = runtime->options->report,
                            [KF_FORMAT_HTML] = runtime->options->html,
-                           [KF_FORMAT_JUNIT] = runtime->options->junit};
+                           [KF_FORMAT_JUNIT] = runtime->options->junit,
+                           [KF_FORMAT_MARKDOWN] = runtime->options->markdown};
     kf_say_report(&runtime->analysis);
     bool is_written = true;
-    for (enum kf_format format = KF_FORMAT_JSON; format <= KF_FORMAT_JUNIT; format++) {
+    for (enum kf_format format = KF_FORMAT_JSON; format < KF_FORMAT_COUNT; format++) {
         if (!paths[format] ||
             kf_write_report(&runtime->analysis, format, paths[format], NULL, &error))
             continue;

@@ -87,7 +87,8 @@ static bool arm(struct kf_runtime *runtime, struct kf_error *error)
 static bool open_files(struct kf_runtime *runtime, struct kf_error *error)
 {
     const struct kf_options *options = runtime->options;
-    const char *outputs[] = {options->report, options->html, options->junit, options->ready_file};
+    const char *outputs[] = {options->report, options->html, options->junit, options->markdown,
+                             options->ready_file};
     for (size_t i = 0; i < KF_COUNT(outputs); i++) {
         if (outputs[i] && !kf_check_writable(outputs[i], error))
             return false;
