@@ -293,7 +293,7 @@ paths:
     parameters: [*id]
     delete:
       summary: Undo its faults, stop its scripts, and give its own report
-      parameters: [&format {name: format, in: query, schema: {enum: [json, text, html, junit]}}]
+      parameters: [&format {name: format, in: query, schema: {enum: [json, text, html, junit, markdown]}}]
       responses: &report
         "200":
           description: The report
@@ -304,6 +304,7 @@ paths:
             text/plain: {}
             text/html: {}
             application/xml: {}
+            text/markdown: {}
         4XX: *error
   /v1/report:
     get:
@@ -534,6 +535,7 @@ components:
         complete: {type: boolean}
         dry_run: {type: boolean}
         records: {type: [object, "null"]}
+        selection: {type: [object, "null"]}
         errors: {type: array}
         outages: {type: array}
         throttling: {type: array}

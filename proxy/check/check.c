@@ -69,7 +69,7 @@ bool kf_check_ignores(const struct kf_check *check, const char *group, const cha
            (ignored[KF_IGNORED_TOPICS] && kf_patterns_match(ignored[KF_IGNORED_TOPICS], topic));
 }
 
-static void add_doubt(struct kf_finding *finding, const char *doubt)
+void kf_finding_add_doubt(struct kf_finding *finding, const char *doubt)
 {
     char *message = kf_format("%s; %s", finding->message, doubt);
     free((char *)finding->message);
@@ -84,7 +84,7 @@ void kf_check_doubt(struct kf_check *check, const void *subject, const char *dou
     kf_map_remove(&check->undoubted, kf_address_key(&subject));
     for (size_t i = 0; i < check->findings.count; i++)
         if (check->findings.items[i].subject == subject && !check->findings.items[i].doubt)
-            add_doubt(&check->findings.items[i], doubt);
+            kf_finding_add_doubt(&check->findings.items[i], doubt);
 }
 
 bool kf_check_has_failed(const struct kf_check *check)
@@ -117,7 +117,7 @@ void kf_check_find(struct kf_check *check, struct kf_finding finding, const char
     finding.message = kf_vformat(format, arguments);
     va_end(arguments);
     if (finding.doubt)
-        add_doubt(&finding, finding.doubt);
+        kf_finding_add_doubt(&finding, finding.doubt);
     else if (finding.subject)
         kf_map_put(&check->undoubted, kf_address_key(&finding.subject), check);
     if (!finding.at_ms)

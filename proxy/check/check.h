@@ -88,6 +88,8 @@ void kf_check_forget(struct kf_check *check, const void *subject);
 /* Copies the names. Findings about the same things and the same first event are one. */
 KF_PRINTF(3)
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...);
+/* Makes it a warning. `doubt` is static. */
+void kf_finding_add_doubt(struct kf_finding *finding, const char *doubt);
 /* Makes the findings about the subject warnings, as when it has recovered. */
 void kf_check_doubt(struct kf_check *check, const void *subject, const char *doubt);
 /* Whether it is beyond the scope, or exempt by --ignore-group or --ignore-topic. Either may be

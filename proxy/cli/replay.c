@@ -12,13 +12,28 @@
 #include "runner/input.h"
 #include "runner/output.h"
 
+struct reading {
+    const struct kf_options *options;
+    struct kf_scan *scan;
+};
+
+/* The window can be placed only once the recording's start is known. */
+static void on_event(void *context, const struct kf_event *event)
+{
+    const struct reading *reading = context;
+    if (!reading->scan->analysis.outcome.last_ms) {
+        reading->scan->from_ms =
+            kf_moment_place(reading->options->from, event->at_ms, event->at_ms);
+        reading->scan->to_ms = kf_moment_place(reading->options->to, event->at_ms, KF_UNKNOWN);
+    }
+    kf_scan_on_event(reading->scan, event);
+}
+
 static bool scan_recordings(const struct kf_options *options, struct kf_scan *scan,
                             struct kf_error *error)
 {
     const char *outputs[] = {options->record, options->report, options->html, options->junit,
                              options->markdown};
-    scan->from = options->from;
-    scan->to = options->to;
     kf_check_options_inherit(&scan->analysis.outcome.checks.options, &options->checks);
     for (size_t i = 0; i < options->replay.recordings.count; i++) {
         const char *path = options->replay.recordings.items[i];
@@ -27,7 +42,7 @@ static bool scan_recordings(const struct kf_options *options, struct kf_scan *sc
                 return KF_FAIL(error, "the replay would overwrite its recording, %s", path);
     }
     if (!kf_read_events(options->replay.recordings.items, options->replay.recordings.count,
-                        kf_scan_on_event, scan, error))
+                        on_event, &(struct reading){options, scan}, error))
         return false;
     kf_scan_end(scan);
     return scan->to_ms == KF_UNKNOWN || scan->to_ms > scan->from_ms ||

@@ -115,12 +115,6 @@ static void on_command_exit(struct kf_scan *scan, const struct kf_event *event)
         scan->failed_ms = event->at_ms;
 }
 
-static void place_window(struct kf_scan *scan, int64_t start_ms)
-{
-    scan->from_ms = kf_moment_place(scan->from, start_ms, start_ms);
-    scan->to_ms = kf_moment_place(scan->to, start_ms, KF_UNKNOWN);
-}
-
 void kf_scan_on_event(void *context, const struct kf_event *event)
 {
     struct kf_scan *scan = context;
@@ -130,8 +124,6 @@ void kf_scan_on_event(void *context, const struct kf_event *event)
         kf_analysis_on_event(&scan->analysis, event);
         return;
     }
-    if (!last_ms)
-        place_window(scan, event->at_ms);
     if (last_ms < scan->from_ms && event->at_ms >= scan->from_ms)
         note_calms(scan, scan->from_ms);
     kf_passive_on_event(scan, event);

@@ -6,7 +6,6 @@
 #define KF_REPLAY_SCAN_H
 
 #include "check/analysis.h"
-#include "recording/moment.h"
 #include "replay/script_text.h"
 
 /* All but the last are steps of a script, under these names. */
@@ -57,9 +56,8 @@ typedef KF_VEC(struct kf_step *) kf_steps;
 
 /* Set the window, and zero the rest. It must not move once it has had an event. */
 struct kf_scan {
-    struct kf_moment from, to;
+    int64_t from_ms, to_ms; /* Unix times; to_ms is KF_UNKNOWN if that side is open */
 
-    int64_t from_ms, to_ms; /* the same as Unix times; to_ms is KF_UNKNOWN if it is open */
     struct kf_analysis analysis;
     kf_steps steps;
     struct kf_map calms;               /* the latest stable step, by group */

@@ -11,11 +11,12 @@ const struct kf_loss_kind KF_LOSSES[] = {
     {KF_CAUSE_POLL_INTERVAL, "missed poll"},
     {KF_CAUSE_SESSION_EXPIRED, "expired session"},
     {KF_CAUSE_EVICTED, "eviction"},
+    {KF_CAUSE_UNKNOWN, "unexplained removal"},
 };
 
 size_t kf_loss_index(const struct kf_cause *cause)
 {
-    size_t index = 0;
+    size_t index = cause->member ? 0 : KF_LOSS_KINDS;
     while (index < KF_LOSS_KINDS && KF_LOSSES[index].cause != cause->kind)
         index++;
     return index;

@@ -5,7 +5,7 @@
 #include "report/totals.h"
 
 /* The ways to lose a place in a group, the gravest first. */
-enum { KF_LOSS_KINDS = 4 };
+enum { KF_LOSS_KINDS = 5 };
 extern const struct kf_loss_kind {
     enum kf_cause_kind cause;
     const char *noun;

@@ -42,6 +42,8 @@ void kf_selection_on_event(void *context, const struct kf_event *event)
         selection->from_ms = kf_moment_place(selection->from, event->at_ms, event->at_ms);
         selection->to_ms = kf_moment_place(selection->to, event->at_ms, INT64_MAX);
         selection->whole.outcome.checks.groups = selection->groups;
+        kf_check_options_inherit(&selection->hindsight.outcome.checks.options,
+                                 &selection->whole.outcome.checks.options);
     }
     if (event->type != KF_EVENT_TYPES) {
         if (!selection->has_opened && event->at_ms >= selection->from_ms)
@@ -52,6 +54,33 @@ void kf_selection_on_event(void *context, const struct kf_event *event)
     }
     if (!selection->is_cut)
         kf_analysis_on_event(&selection->whole, event);
+    if (selection->to.kind)
+        kf_analysis_on_event(&selection->hindsight, event);
+}
+
+/* What all the recording makes of the same check and group. */
+static enum kf_check_verdict final_verdict(const struct kf_check *later, const char *group)
+{
+    enum kf_check_verdict verdict = later->has_more_findings ? KF_CHECK_FAILS : KF_CHECK_PASSES;
+    for (size_t i = 0; i < later->findings.count; i++)
+        if (kf_text_equal(later->findings.items[i].group, group))
+            verdict =
+                KF_MAX(verdict, later->findings.items[i].doubt ? KF_CHECK_WARNS : KF_CHECK_FAILS);
+    return verdict;
+}
+
+/* A member that was late when the window ended may have gone on a moment after. */
+static void apply_hindsight(struct kf_check *check, const struct kf_check *later)
+{
+    for (size_t i = check->findings.count; i-- > 0;) {
+        struct kf_finding *finding = &check->findings.items[i];
+        enum kf_check_verdict verdict = final_verdict(later, finding->group);
+        /* A strict check would fail on a warning too. */
+        if (verdict == KF_CHECK_PASSES && check->is_strict)
+            kf_check_retract(check, i);
+        else if (verdict != KF_CHECK_FAILS && !finding->doubt)
+            kf_finding_add_doubt(finding, "that was resolved after the window");
+    }
 }
 
 /* What had yet to happen is not held against the window. */
@@ -136,6 +165,11 @@ bool kf_selection_end(struct kf_selection *selection, struct kf_error *error)
     if (selection->is_cut)
         cut_short(outcome, selection->to_ms);
     kf_analysis_end(whole);
+    if (selection->is_cut) {
+        kf_analysis_end(&selection->hindsight);
+        for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+            apply_hindsight(&outcome->checks.all[i], &selection->hindsight.outcome.checks.all[i]);
+    }
     if (!selection->groups && !selection->from.kind && !selection->to.kind) {
         selection->part = *whole;
         return true;
@@ -159,5 +193,6 @@ void kf_selection_free(struct kf_selection *selection)
         kf_excerpt_free(&selection->part);
     }
     kf_analysis_free(&selection->whole);
+    kf_analysis_free(&selection->hindsight);
     json_decref(selection->earlier);
 }

@@ -1,6 +1,6 @@
 /*
  * The groups and the window that --group, --from and --to choose from a recording. The model reads
- * all that comes before the window, the checks start afresh with it, and nothing after it is read.
+ * all that comes before the window, the checks start afresh with it, and both stop at its end.
  */
 #ifndef KF_REPORT_SELECTION_H
 #define KF_REPORT_SELECTION_H
@@ -13,8 +13,9 @@ struct kf_selection {
     const json_t *groups; /* patterns, or NULL for all */
     struct kf_moment from, to;
 
-    struct kf_analysis whole;
-    struct kf_analysis part; /* once it has ended; it borrows from the whole */
+    struct kf_analysis whole;     /* up to the window's end */
+    struct kf_analysis part;      /* once it has ended; it borrows from the whole */
+    struct kf_analysis hindsight; /* with `to`, of all the recording */
     int64_t from_ms, to_ms, last_ms;
     bool has_opened, is_cut, has_end, has_excerpt;
     json_t *earlier; /* what the model had counted before the window */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* In bytes. Two long names and a partition do not fit in one line. */
-enum { LONG = 32, WANTED = 20, LEAST_DROPPED = 8, UUID_LENGTH = 36, UUID_START = 8 };
+enum { LONG = 32, LEAST_KEPT = 5, LEAST_DROPPED = 8, UUID_LENGTH = 36, UUID_START = 8 };
 
 #define SEPARATORS "-_.:/ "
 #define DOTS "..."
@@ -42,7 +42,7 @@ static bool is_uuid(const char *text, size_t length)
 
 struct family {
     struct kf_short_name **names;
-    size_t count;
+    size_t count, wanted;
     size_t shortest, longest; /* of their stems */
 };
 
@@ -51,7 +51,8 @@ static size_t leading_bytes(const struct family *family)
 {
     const char *first = family->names[0]->whole;
     size_t dropped = 0;
-    for (size_t at = 0; at + 1 < family->shortest && family->longest - dropped > WANTED; at++) {
+    for (size_t at = 0;
+         at + LEAST_KEPT < family->shortest && family->longest - dropped > family->wanted; at++) {
         for (size_t i = 1; i < family->count; i++)
             if (family->names[i]->whole[at] != first[at])
                 return dropped;
@@ -65,8 +66,8 @@ static size_t trailing_bytes(const struct family *family, size_t leading)
 {
     const char *end = family->names[0]->whole + stem_length(family->names[0]->whole);
     size_t dropped = 0;
-    for (size_t back = 1;
-         leading + back < family->shortest && family->longest - leading - dropped > WANTED;
+    for (size_t back = 1; leading + back + LEAST_KEPT <= family->shortest &&
+                          family->longest - leading - dropped > family->wanted;
          back++) {
         for (size_t i = 1; i < family->count; i++)
             if (family->names[i]->whole[stem_length(family->names[i]->whole) - back] !=
@@ -146,7 +147,7 @@ void kf_short_names_shorten(struct kf_short_names *names)
     for (size_t i = 0; i < names->all.count; i++)
         kf_map_put(&taken, kf_text_key(all[i]->whole), all[i]);
     for (size_t first = 0, next = 0; first < names->all.count; first = next) {
-        struct family family = {all + first, .shortest = SIZE_MAX};
+        struct family family = {all + first, .wanted = names->wanted, .shortest = SIZE_MAX};
         for (; next < names->all.count && !compare_first_words(all[first]->whole, all[next]->whole);
              next++) {
             all[next]->family = first;

@@ -14,8 +14,9 @@ struct kf_short_name {
     bool is_used;
 };
 
-/* Zeroed is empty. Add every name, and then shorten them. It borrows the names. */
+/* Set `wanted`, add every name, and then shorten them. It borrows the names. */
 struct kf_short_names {
+    size_t wanted; /* the length at which no more words are dropped */
     KF_VEC(struct kf_short_name *) all;
     struct kf_map by_name;
 };

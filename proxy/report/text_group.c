@@ -8,7 +8,7 @@
 #include "report/text.h"
 #include "report/totals.h"
 
-enum { MOST_NAMES = 8, MOST_TASKS = 8 };
+enum { MOST_NAMES = 8, MOST_TASKS = 8, SHORT_MEMBER = 12, SHORT_TOPIC = 28 };
 
 static void write_heading(const struct kf_page *page, const struct kf_group *group)
 {
@@ -32,7 +32,9 @@ static void write_heading(const struct kf_page *page, const struct kf_group *gro
     kf_page_heading(page, KF_BOLD, "%s %s (%s%s%s)%s",
                     group->protocol == KF_PROTOCOL_ASSIGN ? "Readers" : "Group", id,
                     kf_protocol_name(group->protocol), detail ? ", " : "", detail ? detail : "",
-                    kf_buffer_text(&names));
+                    page->markdown ? "" : kf_buffer_text(&names));
+    if (page->markdown && count)
+        kf_page_line(page, 2, "Members%s", kf_buffer_text(&names));
     kf_buffer_free(&names);
     free(id);
     if (!group->has_read && group->protocol != KF_PROTOCOL_OTHER)
@@ -186,8 +188,8 @@ static void write_legend(const struct kf_page *page, const struct kf_short_names
 void kf_text_group(const struct kf_page *run_page, const struct kf_analysis *analysis,
                    const struct kf_group *group, size_t most_rebalances)
 {
-    struct kf_short_names members = {0};
-    struct kf_short_names topics = {0};
+    struct kf_short_names members = {SHORT_MEMBER};
+    struct kf_short_names topics = {SHORT_TOPIC};
     for (size_t i = 0; i < group->members.count; i++)
         kf_short_names_add(&members, group->members.items[i]->name);
     for (size_t i = 0; !group->is_connect && i < group->partitions.count; i++)

@@ -1,5 +1,6 @@
 /* A line for each of many groups. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "report/text.h"
@@ -45,15 +46,18 @@ static void write_line(const struct kf_page *page, const struct kf_ranked_group 
     if (ranked->costs.longest_pause_ms)
         kf_buffer_printf(&line, "%slongest pause %s", separator(&line),
                          kf_duration_show(ranked->costs.longest_pause_ms).text);
-    if (ranked->first_trouble_ms != INT64_MAX)
-        kf_buffer_printf(&line, "; from %s", kf_page_time(page, ranked->first_trouble_ms).text);
-    const char *cells[] = {ranked->group->id,
-                           line.size ? kf_buffer_text(&line) : "no rebalance and no pause"};
+    kf_buffer_puts(&line, line.size ? "" : "no rebalance and no pause");
+    char *story = ranked->first_trouble_ms == INT64_MAX
+                      ? kf_strdup(kf_buffer_text(&line))
+                      : kf_format("from %s: %s", kf_page_time(page, ranked->first_trouble_ms).text,
+                                  kf_buffer_text(&line));
+    const char *cells[] = {ranked->group->id, story};
     kf_page_row(page,
                 ranked->rank == KF_RANK_FAILS   ? KF_BAD
                 : ranked->rank == KF_RANK_WARNS ? KF_WARNING
                                                 : KF_PLAIN,
                 cells, columns, KF_COUNT(cells));
+    free(story);
     kf_buffer_free(&line);
 }
 

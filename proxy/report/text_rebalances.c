@@ -166,7 +166,7 @@ static void write_series(const struct teller *teller, const struct series *serie
         return;
     struct kf_buffer line = {0};
     add_times(&line, teller, which + 1, count - 1, kf_gravest_cause(first)->member);
-    add_worst(&line, teller, which + 1, count - 1);
+    add_worst(&line, teller, which, count);
     kf_page_line(teller->page, 4, "%zu times in all: again %s", count, kf_buffer_text(&line));
     kf_buffer_free(&line);
 }

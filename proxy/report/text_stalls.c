@@ -18,6 +18,15 @@ static int compare_by_length(const void *left, const void *right)
                      : kf_compare((int64_t)a->partition->serial, (int64_t)b->partition->serial);
 }
 
+/* One that left when kafault ended the run did not. */
+static bool has_quit(const struct kf_outcome *outcome, const struct kf_stall *stall)
+{
+    const struct kf_registration *registration = kf_member_registration(stall->member);
+    return stall->is_open && kf_member_has_left(stall->member) && !stall->inferred &&
+           stall->fault == KF_UNKNOWN &&
+           (!outcome->stop_ms || !registration || registration->removed_ms < outcome->stop_ms);
+}
+
 static void write_stall(const struct kf_page *page, const struct kf_outcome *outcome,
                         const struct kf_stall *stall, size_t partitions)
 {
@@ -30,11 +39,7 @@ static void write_stall(const struct kf_page *page, const struct kf_outcome *out
                      kf_duration_show(stall->to_ms - stall->from_ms).text,
                      stall->is_open ? ", to the end" : "", stall->inferred ? " (inferred)" : "");
     if (stall->member)
-        kf_buffer_printf(&line,
-                         stall->is_open && kf_member_has_left(stall->member) && !stall->inferred &&
-                                 stall->fault == KF_UNKNOWN
-                             ? ", after %s quit"
-                             : ", with %s",
+        kf_buffer_printf(&line, has_quit(outcome, stall) ? ", after %s quit" : ", with %s",
                          kf_page_member(page, stall->member));
     if (kf_text_names_fault(outcome, stall->fault))
         kf_buffer_printf(&line, ", after fault %" PRId64, stall->fault);

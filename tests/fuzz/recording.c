@@ -30,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     kf_report_html(&analysis, out);
     kf_report_junit(&analysis, out);
     kf_report_text(&analysis, out, false);
+    kf_report_markdown(&analysis, out);
     fclose(out);
     for (size_t i = 0; i < length; i++)
         REQUIRE((uint8_t)text[i] >= ' ' || text[i] == '\n');

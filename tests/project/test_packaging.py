@@ -13,7 +13,7 @@ from support.programs import program
 COMPLETIONS = {
     "re": {"report", "replay"},
     "run --fresh": {"--fresh-groups"},
-    "report --f": {"--format"},
+    "report --f": {"--format", "--from"},
     "run -s zom": {"zombie", "zombie-transaction"},
     "ctl await-": {"await-caught-up", "await-commit", "await-hit", "await-script"},
     "run -- --fresh": set(),

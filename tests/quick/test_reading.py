@@ -89,6 +89,8 @@ def test_what_cannot_be_read_is_refused_with_its_line(saved, command, content, m
 
 
 def columns(line):
+    """Python calls U+FFFE wide, and terminals do not."""
+    line = line.replace("\ufffe", "?")
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in line)
 
 
