@@ -42,7 +42,7 @@ static void note_findings(struct kf_ranked_group *ranked, const struct kf_check 
     for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
         for (size_t f = 0; f < checks[i].findings.count; f++) {
             const struct kf_finding *finding = &checks[i].findings.items[f];
-            if (!kf_text_equal(finding->group, ranked->group->id))
+            if (!kf_text_equal(finding->group, ranked->id))
                 continue;
             bool fails = checks[i].is_strict || !finding->doubt;
             ranked->verdicts[i] =
@@ -74,7 +74,10 @@ static struct kf_ranked_group rank_group(const struct kf_analysis *analysis,
                                          const struct kf_group *group, size_t order)
 {
     bool is_idle = !group->has_read && group->protocol != KF_PROTOCOL_OTHER;
-    struct kf_ranked_group ranked = {group, order, is_idle ? KF_RANK_IDLE : KF_RANK_CALM,
+    struct kf_ranked_group ranked = {group->id,
+                                     group,
+                                     order,
+                                     is_idle ? KF_RANK_IDLE : KF_RANK_CALM,
                                      kf_group_costs(analysis, group, 0),
                                      .first_trouble_ms = INT64_MAX};
     note_findings(&ranked, analysis->outcome.checks.all);
@@ -107,12 +110,33 @@ static int compare_groups(const void *left, const void *right)
     return kf_compare((int64_t)a->order, (int64_t)b->order);
 }
 
+static void add_unlisted(kf_ranking *ranking, const struct kf_check *checks)
+{
+    struct kf_map known = {0};
+    for (size_t i = 0; i < ranking->count; i++)
+        kf_map_put(&known, kf_text_key(ranking->items[i].id), &known);
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++) {
+        for (size_t f = 0; f < checks[i].findings.count; f++) {
+            const char *id = checks[i].findings.items[f].group;
+            if (!id || kf_map_get(&known, kf_text_key(id)))
+                continue;
+            kf_map_put(&known, kf_text_key(id), &known);
+            struct kf_ranked_group ranked = {
+                id, NULL, ranking->count, KF_RANK_CALM, KF_NO_COSTS, .first_trouble_ms = INT64_MAX};
+            note_findings(&ranked, checks);
+            KF_PUSH(ranking, ranked);
+        }
+    }
+    kf_map_free(&known, NULL);
+}
+
 kf_ranking kf_rank_groups(const struct kf_analysis *analysis)
 {
     kf_groups groups = kf_listed_groups(&analysis->model);
     kf_ranking ranking = {0};
     for (size_t i = 0; i < groups.count; i++)
         KF_PUSH(&ranking, rank_group(analysis, groups.items[i], i));
+    add_unlisted(&ranking, analysis->outcome.checks.all);
     if (ranking.count)
         qsort(ranking.items, ranking.count, sizeof *ranking.items, compare_groups);
     free(groups.items);

@@ -27,8 +27,9 @@ enum kf_group_rank {
 };
 
 struct kf_ranked_group {
-    const struct kf_group *group;
-    size_t order; /* in which it was first seen */
+    const char *id;
+    const struct kf_group *group; /* NULL if only findings name it, as when none could join it */
+    size_t order;                 /* in which it was first seen */
     enum kf_group_rank rank;
     struct kf_costs costs;
     enum kf_check_verdict verdicts[KF_CHECK_COUNT]; /* by its own findings */
@@ -38,7 +39,7 @@ struct kf_ranked_group {
 };
 typedef KF_VEC(struct kf_ranked_group) kf_ranking;
 
-/* Every listed group, the worst first. The caller frees the items. */
+/* Every group that is listed or has a finding, the worst first. The caller frees the items. */
 kf_ranking kf_rank_groups(const struct kf_analysis *analysis);
 
 /* Whether the text tells of it. */

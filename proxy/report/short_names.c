@@ -155,7 +155,8 @@ void kf_short_names_shorten(struct kf_short_names *names)
             family.shortest = KF_MIN(family.shortest, stem_length(all[next]->whole));
             family.longest = KF_MAX(family.longest, stem_length(all[next]->whole));
         }
-        if (family.longest > LONG && !try_shortening(&family, &taken, true))
+        if (family.longest > LONG && (family.count > 1 || names->shortens_lone_names) &&
+            !try_shortening(&family, &taken, true))
             try_shortening(&family, &taken, false);
     }
     kf_map_free(&taken, NULL);

@@ -14,9 +14,10 @@ struct kf_short_name {
     bool is_used;
 };
 
-/* Set `wanted`, add every name, and then shorten them. It borrows the names. */
+/* Set the first two, add every name, and then shorten them. It borrows the names. */
 struct kf_short_names {
-    size_t wanted; /* the length at which no more words are dropped */
+    size_t wanted;            /* the length at which no more words are dropped */
+    bool shortens_lone_names; /* that share their first word with no other */
     KF_VEC(struct kf_short_name *) all;
     struct kf_map by_name;
 };

@@ -73,15 +73,18 @@ static void write_verdict(const struct kf_page *page, const struct kf_analysis *
 static void write_groups(const struct kf_page *page, const struct kf_analysis *analysis,
                          const kf_ranking *ranking)
 {
-    size_t count = ranking->count;
-    size_t most_rebalances = KF_MAX(2 * (size_t)MOST_REBALANCES / (count + 1), FEWEST_REBALANCES);
-    size_t told = KF_MIN(count, MOST_GROUPS);
-    for (size_t i = 0; i < told; i++)
-        kf_text_group(page, analysis, ranking->items[i].group, most_rebalances);
+    size_t most_rebalances =
+        KF_MAX(2 * (size_t)MOST_REBALANCES / (ranking->count + 1), FEWEST_REBALANCES);
+    size_t count = 0;
+    for (size_t i = 0; i < ranking->count; i++)
+        if (ranking->items[i].group && count++ < MOST_GROUPS)
+            kf_text_group(page, analysis, ranking->items[i].group, most_rebalances);
     kf_page_gap(page);
-    if (count > told)
-        kf_page_line(page, 0, "%zu more group%s left out; --group tells of any one.", count - told,
-                     count - told == 1 ? " is" : "s are");
+    if (count > MOST_GROUPS)
+        kf_page_line(page, 0, "%zu more group%s left out; --group tells of any one.",
+                     count - MOST_GROUPS, count - MOST_GROUPS == 1 ? " is" : "s are");
+    kf_page_line(page, 0, "%s",
+                 count ? kf_caveat(analysis) : "No consumer group came through the proxy.");
 }
 
 static void write_story(const struct kf_page *page, const struct kf_analysis *analysis,
@@ -97,9 +100,6 @@ static void write_story(const struct kf_page *page, const struct kf_analysis *an
     kf_trouble_text(page, analysis);
     kf_producers_text(page, analysis);
     write_groups(page, analysis, ranking);
-    kf_page_line(page, 0, "%s",
-                 ranking->count ? kf_caveat(analysis)
-                                : "No consumer group came through the proxy.");
 }
 
 static void write_report(const struct kf_page *page, const struct kf_analysis *analysis)

@@ -189,7 +189,7 @@ void kf_text_group(const struct kf_page *run_page, const struct kf_analysis *ana
                    const struct kf_group *group, size_t most_rebalances)
 {
     struct kf_short_names members = {SHORT_MEMBER};
-    struct kf_short_names topics = {SHORT_TOPIC};
+    struct kf_short_names topics = {SHORT_TOPIC, true};
     for (size_t i = 0; i < group->members.count; i++)
         kf_short_names_add(&members, group->members.items[i]->name);
     for (size_t i = 0; !group->is_connect && i < group->partitions.count; i++)

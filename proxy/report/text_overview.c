@@ -51,7 +51,7 @@ static void write_line(const struct kf_page *page, const struct kf_ranked_group 
                       ? kf_strdup(kf_buffer_text(&line))
                       : kf_format("from %s: %s", kf_page_time(page, ranked->first_trouble_ms).text,
                                   kf_buffer_text(&line));
-    const char *cells[] = {ranked->group->id, story};
+    const char *cells[] = {ranked->id, story};
     kf_page_row(page,
                 ranked->rank == KF_RANK_FAILS   ? KF_BAD
                 : ranked->rank == KF_RANK_WARNS ? KF_WARNING
@@ -69,7 +69,7 @@ void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking)
     size_t told = KF_MIN(ranking->count, MOST_LINES);
     size_t columns[] = {0, strlen("Groups  ")};
     for (size_t i = 0; i < told; i++) {
-        size_t width = kf_text_width(ranking->items[i].group->id);
+        size_t width = kf_text_width(ranking->items[i].id);
         if (width <= WIDEST_ID)
             columns[1] = KF_MAX(columns[1], width + strlen("    "));
     }

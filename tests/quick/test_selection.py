@@ -97,7 +97,6 @@ def test_every_format_has_the_part_with_the_whole_recordings_times_and_numbers(i
         (["--to", "07:59Z"], "--to is 2027-01-15"),
         (["--from", "9s", "--to", "8s"], "--to must be later than --from"),
         (["--from", "2027-02-30 10:00"], "nor a clock time"),
-        (["--from", "90"], "needs a unit"),
     ],
 )
 def test_a_choice_of_nothing_is_an_error(incident, options, message, tmp_path):

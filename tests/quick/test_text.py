@@ -45,6 +45,15 @@ def test_groups_lead_with_a_line_each_the_worst_first_and_the_idle_last(recordin
     assert text.split("\n\n")[1] in kafault("check", recording.path, "--strict").stdout
 
 
+def test_a_group_that_let_no_one_in_has_a_line_and_can_be_chosen():
+    path = ROOT / "tests/recordings/incidents/refused-credentials.jsonl.gz"
+    assert (
+        "worst first\n  secg-denied  from 33.4s: fails gets-in\n" in kafault("check", path).stdout
+    )
+    alone = kafault("check", path, "--group", "secg-denied")
+    assert (alone.returncode, "badpw" in alone.stdout) == (1, False)
+
+
 def test_repeats_are_told_once_with_a_count():
     text = kafault("report", ROOT / "tests/recordings/incidents/session-loop.jsonl.gz").stdout
     assert text.count("c0 was lost: its session expired") == text.count("had not fetched") == 1
@@ -77,7 +86,6 @@ SAME_START = [str(uuid.UUID(int=each)) for each in (1, 2)]
     ("names", "shown"),
     [
         ([POD + "3", POD + "2"], ["...west-1-pod-3", "...west-1-pod-2"]),
-        ([POD + "3", "...west-1-pod-3"], [POD + "3", "...west-1-pod-3"]),
         (
             [THREAD.format(uuid.UUID(each * 32)) for each in "ab"],
             ["...aaaaaaaa...", "...bbbbbbbb..."],
@@ -87,7 +95,7 @@ SAME_START = [str(uuid.UUID(int=each)) for each in (1, 2)]
             ["...000000000001...", "...000000000002..."],
         ),
     ],
-    ids=["pods", "taken", "streams", "same-start"],
+    ids=["pods", "streams", "same-start"],
 )
 def test_long_names_lose_what_they_share_and_stay_apart(recording, names, shown):
     topic = "com.example.payments.settlement.reconciliation.ledger-entries.avro.v12"
