@@ -49,7 +49,8 @@ void kf_producers_text(const struct kf_page *page, const struct kf_analysis *ana
     const struct kf_producers *producers = &analysis->model.producers;
     size_t told = 0;
     for (size_t i = 0; i < 2 * producers->all.count; i++) {
-        const struct kf_producer *each = producers->all.items[i % producers->all.count];
+        const struct kf_producer *each =
+            producers->all.items[i < producers->all.count ? i : i - producers->all.count];
         bool had_trouble = each->aborted || each->fenced || each->refused || each->open;
         if (had_trouble != (i < producers->all.count) ||
             each->last_ms < analysis->outcome.start_ms || ++told > MOST_LINES)

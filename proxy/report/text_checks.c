@@ -87,10 +87,11 @@ static series_list gather(const struct kf_check *check)
     series_list list = {0};
     struct kf_map by_key = {0};
     for (size_t i = 0, count = check->findings.count; i < 2 * count; i++) {
-        const struct kf_finding *finding = &check->findings.items[i % count];
+        size_t index = i < count ? i : i - count;
+        const struct kf_finding *finding = &check->findings.items[index];
         if (!finding->doubt != (i < count))
             continue;
-        struct kf_buffer key = key_of(check, i % count);
+        struct kf_buffer key = key_of(check, index);
         struct series *series = kf_map_get_or_add(&by_key, kf_buffer_bytes(&key), sizeof *series);
         if (!series->count)
             KF_PUSH(&list, series);
