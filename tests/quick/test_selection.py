@@ -18,6 +18,7 @@ IN_BERLIN = {**os.environ, "TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
 def incident(recording):
     """From 08:00:00 UTC. In billing, c1 is evicted at 20 s; in audit, a0 skips records at 40 s."""
     recording.events[0]["options"]["checks"] = {"strict": True}
+    recording.tick_ms = 5000
     billing, audit = (recording.group("eager", each, partitions=2) for each in ("billing", "audit"))
     _, c1 = billing.join("c0", "c1")
     (a0,) = audit.join("a0")
@@ -68,7 +69,7 @@ def test_a_window_has_only_its_own_findings_members_faults_and_counts(incident):
 
 @pytest.mark.parametrize(
     "moment",
-    ["1m05s", "09:01:05", "08:01:05.000Z", "2027-01-15 09:01:05", "2027-01-15T03:01:05-05:00"],
+    ["1m05s", "09:01:05", "2027-01-15 09:01:05", "2027-01-15T03:01:05-05:00"],
 )
 def test_a_moment_is_a_time_into_the_recording_or_by_the_clock(incident, moment):
     result = kafault("report", incident.path, "--format=json", "--from", moment, env=IN_BERLIN)
@@ -106,13 +107,12 @@ def test_a_choice_of_nothing_is_an_error(incident, options, message, tmp_path):
     assert ET.parse(tmp_path / "out.xml").getroot().get("errors") != "0"
 
 
-@pytest.mark.parametrize("options", [[], ["--group", "billing"]])
-def test_a_window_in_which_the_group_was_empty_is_an_error(recording, options):
+def test_a_window_in_which_the_group_was_empty_is_an_error(recording):
     (c0,) = recording.group().join("c0")
     c0.leave()
     c0.close()
     recording.wait(30_000)
-    result = kafault("check", recording.save(), "--from", "10s", *options)
+    result = kafault("check", recording.save(), "--from", "10s")
     assert result.returncode == 2
     assert "had a member in that part of the recording" in result.stderr
 

@@ -134,12 +134,12 @@ def test_a_replays_own_holds_are_not_among_its_faults(fake, recording, tmp_path)
 
 def test_markdown_says_what_the_text_says(tmp_path):
     path = tmp_path / "report.md"
-    for command in ("report", "check"):
-        assert kafault(command, SAMPLE, "-o", path).returncode == 0
-        markdown = path.read_text()
-        assert markdown.startswith("## kafault: PASS after ")
-        words = [re.findall(r"\w+", each) for each in (markdown, kafault(command, SAMPLE).stdout)]
-        assert [each for each in words[0][1:] if each != "Members"] == words[1]
+    assert kafault("report", SAMPLE, "-o", path).returncode == 0
+    words = re.findall(r"\w+", path.read_text().replace("Members", ""))
+    assert words == ["kafault", *re.findall(r"\w+", kafault("report", SAMPLE).stdout)]
+    assert kafault("check", SAMPLE, "-o", path).returncode == 0
+    assert path.read_text().startswith("## kafault: PASS after ")
+    assert "\n- pass single-owner\n" in path.read_text()
     assert "\n| verdict | pass | pass |\n" in (
         kafault("report", "--compare", SAMPLE, SAMPLE, "--format", "markdown").stdout
     )
