@@ -146,6 +146,13 @@ static void add_member_fault(kf_catalogue *catalogue, const char *key, const cha
     add(catalogue, (struct kf_candidate){step, kf_strdup(words), "member", words, ms, KF_STEADY});
 }
 
+static void add_reader_faults(kf_catalogue *catalogue)
+{
+    add_member_fault(catalogue, "kill", "disconnect", BLIP_MS, "a reader is cut off briefly");
+    add_member_fault(catalogue, "outage", "coordinator", BLIP_MS,
+                     "the coordinator is away briefly");
+}
+
 static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *profile)
 {
     add_member_fault(catalogue, "kill", "evict", BLIP_MS / 2, "a member is evicted");
@@ -168,16 +175,20 @@ static void add_member_faults(kf_catalogue *catalogue, const struct kf_profile *
 kf_catalogue kf_catalogue_for(const struct kf_profile *profile)
 {
     kf_catalogue catalogue = {0};
+    bool are_readers = profile->group->protocol == KF_PROTOCOL_ASSIGN;
     for (size_t row = 0; row < KF_COUNT(REQUESTS); row++) {
         unsigned protocols = REQUESTS[row].protocols;
         if (!profile->sends[REQUESTS[row].key] ||
             (protocols && !(protocols & 1U << profile->group->protocol)))
             continue;
         for (unsigned phase = KF_STARTING; phase <= KF_REBALANCING; phase <<= 1)
-            if (REQUESTS[row].phases & phase)
+            if (REQUESTS[row].phases & phase && !(are_readers && phase == KF_REBALANCING))
                 add_request_faults(&catalogue, profile, row, phase);
     }
-    add_member_faults(&catalogue, profile);
+    if (are_readers)
+        add_reader_faults(&catalogue);
+    else
+        add_member_faults(&catalogue, profile);
     return catalogue;
 }
 

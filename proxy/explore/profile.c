@@ -25,6 +25,11 @@ static void measure_group(struct kf_profile *profile, const struct kf_group *gro
         profile->members = rebalance->members;
         profile->forming_ms = rebalance->end_ms - profile->analysis.outcome.start_ms;
     }
+    if (group->protocol == KF_PROTOCOL_ASSIGN && group->members.count) {
+        profile->group = group;
+        profile->members = group->members.count;
+        profile->forming_ms = group->stable_since_ms - profile->analysis.outcome.start_ms;
+    }
     profile->session_ms = KF_UNKNOWN;
     for (size_t i = 0; i < group->members.count; i++)
         profile->session_ms =
@@ -43,7 +48,9 @@ void kf_profile_end(struct kf_profile *profile, const char *group_id)
     const struct kf_outcome *outcome = &profile->analysis.outcome;
     const struct kf_model *model = &profile->analysis.model;
     kf_analysis_end(&profile->analysis);
-    const struct kf_group *first = model->groups.count ? model->groups.items[0] : NULL;
+    const struct kf_group *first = NULL;
+    for (size_t i = 0; (first = kf_group_or_readers(model, i)) && first->has_no_id;)
+        i++;
     const struct kf_group *group = group_id ? kf_model_group(model, group_id) : first;
     if (group)
         measure_group(profile, group);

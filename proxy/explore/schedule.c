@@ -57,7 +57,8 @@ json_t *kf_schedule_script(const struct kf_schedule *schedule,
     }
     if (!schedule->count)
         json_array_append_new(steps, calm_step(0, 0));
-    return json_pack("{s:s*, s:o, s:o, s:o}", "group", setting->group, "patience",
+    return json_pack("{s:s*, s:o*, s:o, s:o, s:o}", "group", setting->group, "readers",
+                     setting->takes_readers ? json_true() : NULL, "patience",
                      kf_time_json(setting->timeout_ms), "steps", steps, "linger",
                      kf_time_json(lasts_ms + setting->linger_ms));
 }

@@ -21,6 +21,7 @@ struct kf_setting_for_runs {
     const char *group; /* or NULL */
     size_t members;
     int64_t linger_ms, timeout_ms;
+    bool takes_readers; /* where no group forms */
 };
 
 /* As kf_script_text takes it. An empty schedule only waits for the group. */

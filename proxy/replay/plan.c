@@ -247,9 +247,11 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
     write_steps(&writer);
     free(writer.departed.items);
     plan->most_members = plan->most_members ? plan->most_members : plan->members.count;
-    plan->script = json_pack("{s:s*, s:o*, s:o}", "group",
-                             scan->analysis.model.groups.count > 1 ? plan->group->id : NULL,
-                             "members", list_names(&plan->members), "steps", writer.entries);
+    bool are_readers = plan->group->protocol == KF_PROTOCOL_ASSIGN;
+    bool needs_id = scan->analysis.model.groups.count > !are_readers || plan->group->has_no_id;
+    plan->script = json_pack("{s:s*, s:o*, s:o*, s:o}", "group", needs_id ? plan->group->id : NULL,
+                             "readers", are_readers ? json_true() : NULL, "members",
+                             list_names(&plan->members), "steps", writer.entries);
     set_time(plan->script, "linger", linger_ms(scan, writer.before_ms));
     size_t count = json_array_size(writer.entries);
     return count <= MOST_STEPS ||

@@ -132,8 +132,12 @@ static void add_topics(struct kf_buffer *out, const struct kf_group *group)
 char *kf_needs_text(const struct kf_group *group, size_t members)
 {
     struct kf_buffer out = {0};
-    kf_buffer_printf(&out, "It needs:\n  %zu member%s in a %s group", members,
-                     kf_plural((int64_t)members), kf_protocol_name(group->protocol));
+    if (group->protocol == KF_PROTOCOL_ASSIGN)
+        kf_buffer_printf(&out, "It needs:\n  %zu reader%s with assign()", members,
+                         kf_plural((int64_t)members));
+    else
+        kf_buffer_printf(&out, "It needs:\n  %zu member%s in a %s group", members,
+                         kf_plural((int64_t)members), kf_protocol_name(group->protocol));
     kf_buffer_puts(&out, ", recorded as ");
     kf_text_add_printable(&out, group->id);
     const struct kf_member *member = NULL;

@@ -35,15 +35,15 @@ const struct kf_group *kf_select_group(const struct kf_scan *scan, const char *i
     const struct kf_group *chosen = NULL;
     struct kf_nearest nearest = {.typed = id};
     size_t most = 0;
-    for (size_t i = 0; i < model->groups.count; i++) {
-        const struct kf_group *group = model->groups.items[i];
+    for (size_t i = 0; kf_group_or_readers(model, i); i++) {
+        const struct kf_group *group = kf_group_or_readers(model, i);
         size_t weight = id && strcmp(id, group->id) != 0 ? 0 : weight_of(scan, group);
         chosen = weight > most ? group : chosen;
         most = KF_MAX(most, weight);
         if (id)
             kf_nearest_offer(&nearest, group->id);
     }
-    if (!model->groups.count)
+    if (!kf_group_or_readers(model, 0))
         kf_error_set(error, "the recording has no consumer group, so there is nothing to replay");
     else if (id && !kf_model_group(model, id))
         kf_nearest_explain(&nearest, "group", error);

@@ -141,6 +141,7 @@ static void plan_search(struct exploration *exploration, int64_t linger_ms)
                      KF_MAX(options->explore.shards, 1));
     int64_t took_ms = first->analysis.outcome.last_ms - first->analysis.outcome.start_ms;
     exploration->setting.members = first->members;
+    exploration->setting.takes_readers = first->group->protocol == KF_PROTOCOL_ASSIGN;
     exploration->setting.linger_ms = first->runs_on ? linger_ms : linger_ms + 2 * took_ms;
     exploration->setting.timeout_ms = (first->forming_ms * 2 * options->explore.jobs +
                                        KF_MAX(first->session_ms, 0) + SPARE_TIMEOUT_MS) /
@@ -159,7 +160,7 @@ static enum kf_exit run_without_faults(struct exploration *exploration)
     int64_t linger_ms = options->explore.linger_ms ? options->explore.linger_ms
                                                    : kf_check_settle_ms(&options->checks);
     exploration->setting = (struct kf_setting_for_runs){
-        options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_TIMEOUT_MS};
+        options->group, .linger_ms = KF_MAX(linger_ms, FIRST_LINGER_MS), FIRST_TIMEOUT_MS, true};
     struct attempt attempt;
     enum kf_exit status;
     kf_say("exploring with seed %" PRId64 "; the first run has no fault", options->seed);

@@ -36,7 +36,7 @@ return function(plan)
         patience = { default = plan.patience or "60s", type = "time", help = "for a step that must recur" },
     }
     local steps = read_steps(plan)
-    member_map.begin(args.group, plan.members or {})
+    member_map.begin(args.group, plan.members or {}, plan.readers)
     sequence.begin(steps)
     matcher.arm(steps)
 

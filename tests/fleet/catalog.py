@@ -15,13 +15,15 @@ class Service:
     program: str
     arguments: Sequence[str] = ()
     environment: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    # Of "stdout", "topic" and "table".
+    # Of "stdout", "file", "topic" and "table".
     sinks: Sequence[str] = ("stdout",)
     guarantee: str = "at-least-once"
+    instances: int = 2
+    output: str = "{group}-shipped"
 
     @property
     def is_jvm(self):
-        return self.program in ("spring", "streams")
+        return self.program in ("spring", "streams", "connect", "flink")
 
 
 STATE = "state-{instance}"
@@ -37,6 +39,21 @@ SERVICES = {
         Service("watermill", "watermill"),
         Service("nest", "nest"),
     )
+}
+
+# Most scenarios need a consumer group, so these have their own list of troubles.
+PLATFORMS = {
+    each.name: each
+    for each in (
+        Service("connect", "connect", ["worker"], sinks=["file"]),
+        Service("mirror", "connect", ["mirror"], sinks=["topic"], output="{group}.{group}-orders"),
+        Service("flink", "flink", sinks=["topic"], instances=1),
+        Service("flink-eos", "flink", [], {"EXACTLY_ONCE": "1"}, ["topic"], EXACTLY_ONCE, 1),
+    )
+}
+TROUBLES = {"crash": ["-s", "crash-member", "--stop-after-script"]} | {
+    each: ["-s", ROOT / "tests/fleet/trouble.lua", "-a", f"kind={each}", "--stop-after-script"]
+    for each in ("healthy", "freeze", "outage")
 }
 
 SCENARIOS = sorted(each.stem for each in (ROOT / "scripts").glob("*.lua"))

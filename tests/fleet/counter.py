@@ -58,10 +58,11 @@ def count(bootstrap, group, topic, sinks):
     """Each sink is a list of lines. An order is lost if it is committed and any sink lacks it."""
     committed = committed_offsets(bootstrap, group, topic)
     shown = [orders_in(each) for each in sinks]
-    totals = {"fed": 0, "lost": 0, "duplicated": 0}
+    totals = {"fed": 0, "handled": 0, "lost": 0, "duplicated": 0}
     for record in read_topic(bootstrap, topic):
         times = [each[ORDER.search(record.value().decode())[1]] for each in shown]
         totals["fed"] += 1
+        totals["handled"] += 0 not in times
         totals["lost"] += 0 in times and record.offset() < committed[record.partition()]
         totals["duplicated"] += sum(each - 1 for each in times if each)
     return totals

@@ -14,6 +14,11 @@ from zoo.releases import install_once, run
 SOURCES = Path(__file__).parent / "services"
 SPRING = "org.springframework.boot:spring-boot-starter-kafka:4.2.1"
 STREAMS = f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}"
+CONNECT = [f"org.apache.kafka:connect-{each}:3.9.1" for each in ("runtime", "file", "mirror")]
+FLINK = [
+    "org.apache.flink:flink-connector-kafka:5.0.0-2.2",
+    *(f"org.apache.flink:flink-{each}:2.2.1" for each in ("clients", "connector-base")),
+]
 
 
 def with_pip(name):
@@ -67,8 +72,10 @@ def with_npm(name):
 
 INSTALLERS = {
     "confluent": with_pip,
+    "connect": functools.partial(with_maven, CONNECT),
     "faststream": with_pip,
     "faust": with_pip,
+    "flink": functools.partial(with_maven, FLINK),
     "nest": with_npm,
     "quix": with_pip,
     "spring": functools.partial(with_maven, [SPRING]),

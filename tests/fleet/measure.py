@@ -13,7 +13,17 @@ from pathlib import Path
 
 import pytest
 
-from fleet.catalog import BUGS, SCENARIOS, SERVICES, Bug, Service, applies, scenario_options
+from fleet.catalog import (
+    BUGS,
+    PLATFORMS,
+    SCENARIOS,
+    SERVICES,
+    TROUBLES,
+    Bug,
+    Service,
+    applies,
+    scenario_options,
+)
 from fleet.trial import Outcome, run_trial
 from support.clusters import shared_cluster
 from support.kafault import ROOT
@@ -39,6 +49,14 @@ def plan_scenarios(_):
         for scenario in SCENARIOS
         for service in SERVICES.values()
         if applies(scenario, service)
+    ]
+
+
+def plan_platforms(_):
+    return [
+        Plan(service.name, trouble, service, options)
+        for trouble, options in TROUBLES.items()
+        for service in PLATFORMS.values()
     ]
 
 
@@ -118,7 +136,7 @@ def carry_out(cluster, plan, options, deadline):
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("what", choices=["scenarios", "bugs"])
+    add("what", choices=["scenarios", "platforms", "bugs"])
     add("patterns", nargs="*", help="such as 'spring/*', '*/zombie' or 'pool/twin-*'")
     add("--runs", type=int, default=5, help="of each bug and each twin (default: 5)")
     add("--default-timeouts", action="store_true", help="do not ask for short ones")
@@ -133,6 +151,7 @@ def main():
     options = parse_options()
     make_plans, make_row = {
         "scenarios": (plan_scenarios, scenario_row),
+        "platforms": (plan_platforms, scenario_row),
         "bugs": (plan_bugs, bug_row),
     }[options.what]
     plans = [

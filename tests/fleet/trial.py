@@ -84,7 +84,7 @@ def run_trial(cluster, upstream, folder, service, options, bug=None, short_timeo
     """Leaves the recording, the report, the command and its output in `folder`."""
     program = [*command_of(service.program), *service.arguments]
     group = unique("fleet")
-    topic, output = f"{group}-orders", f"{group}-shipped"
+    topic, output = f"{group}-orders", service.output.format(group=group)
     environment = {"GROUP": group, "TOPIC": topic, "OUTPUT": output, **service.environment}
     environment |= {"BUG": bug.name} if bug else {}
     environment |= {"SHORT_TIMEOUTS": "1"} if short_timeouts else {}
@@ -95,6 +95,10 @@ def run_trial(cluster, upstream, folder, service, options, bug=None, short_timeo
         sinks = []
         if "stdout" in service.sinks:
             sinks.append(("stdout", lambda: (folder / "stdout.log").read_text().splitlines()))
+        if "file" in service.sinks:
+            orders = folder / "orders.txt"
+            orders.touch()
+            sinks.append((f"file:{orders.name}", lambda: orders.read_text().splitlines()))
         if "table" in service.sinks:
             url = environment["DATABASE_URL"] = stack.enter_context(database.database())
             select = shlex.join(database.query_command(url, database.SELECT))
@@ -107,7 +111,8 @@ def run_trial(cluster, upstream, folder, service, options, bug=None, short_timeo
         command += ["--feed", topic, "--feed-value", FEED_VALUE, "--feed-key", "{id}"]
         command += ["--guarantee", service.guarantee]
         command += [word for option, _ in sinks for word in ("--sink", option)]
-        command = [str(each) for each in (*command, "--instances", 2, *options, "--", *program)]
+        command += ["--instances", service.instances, *options, "--", *program]
+        command = [str(each) for each in command]
         settings = [f"{name}={value}" for name, value in environment.items()]
         (folder / "command.txt").write_text(shlex.join(["env", *settings, *command]) + "\n")
 

@@ -18,11 +18,14 @@ local names = {}
 
 ---@type table<integer, kafault.Player>
 local players = {}
+local takes_readers = false
 
 ---@param group_id string?
 ---@param recorded_names string[]
-function member_map.begin(group_id, recorded_names)
+---@param readers boolean? Whether readers that join no group will do.
+function member_map.begin(group_id, recorded_names, readers)
     member_map.group, names = group_id and kf.group(group_id), recorded_names
+    takes_readers = readers or false
 end
 
 ---@param request any
@@ -94,6 +97,19 @@ function member_map.number_of(call)
         }
     end
     return number
+end
+
+---No request tells that a reader has come, so they are numbered as they are seen.
+function member_map.find_readers()
+    for _, readers in ipairs(takes_readers and not member_map.group and kf.readers() or {}) do
+        member_map.group = member_map.group or readers.has_id and readers or nil
+    end
+    local group = member_map.group
+    for _, reader in ipairs(group and group.protocol == "assign" and group:members() or {}) do
+        if not find(function(player) return player.member == reader end) then
+            players[free_number(reader.client_id)] = { member = reader, is_named = true }
+        end
+    end
 end
 
 ---Lets the live leader play the recorded one, unless names say who is who.

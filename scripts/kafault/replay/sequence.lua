@@ -82,6 +82,7 @@ end
 ---@param step kafault.Step
 ---@return boolean
 local function is_stable(step)
+    member_map.find_readers()
     local group, keys = member_map.group, step.keys
     if not group or not (keys.fetching and group.is_fetching or group.is_stable)(group) then
         return false

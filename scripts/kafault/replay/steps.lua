@@ -3,6 +3,7 @@
 ---@class kafault.Plan
 ---@field [integer] table Each a kind, and then keys.
 ---@field group? string
+---@field readers? boolean Whether readers that join no group will do.
 ---@field members? string[] Their client ids or instance ids, by number; "" where that tells nothing.
 ---@field patience? string
 ---@field linger? string
