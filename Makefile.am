@@ -84,6 +84,7 @@ dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
 	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/fleet.md \
+	docs/frameworks.md \
 	docs/html-report.md docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml \
 	docs/recording.md docs/records.md docs/replay.md docs/report.md docs/report.png \
 	docs/scenarios.md docs/security.md docs/staging.md docs/testing.md docs/zoo.md
@@ -143,6 +144,7 @@ zoo:
 fleet: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/measure_fleet bugs
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/measure_fleet scenarios
+	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/measure_fleet platforms
 SOAK_MINUTES = 20
 soak: all
 	KAFAULT_PROGRAM='$(abs_builddir)/kafault' $(srcdir)/tools/bench --soak $(SOAK_MINUTES)

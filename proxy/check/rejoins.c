@@ -37,7 +37,9 @@ static void inspect(struct kf_check *check, const struct kf_member *member)
     /* A static member closes without a LeaveGroup. */
     if (member->instance_id && !member->connection && !was_fenced)
         return;
-    if (kf_member_has_left(member) && !kf_member_has_quit(member)) {
+    /* One that was fenced has no member id to leave with. */
+    bool has_closed = kf_member_has_left(member) || (was_fenced && !member->client->connections);
+    if (has_closed && !kf_member_has_quit(member)) {
         kf_check_clear_pending(check, member);
         kf_check_doubt(check, member, "its process started another consumer later");
         return;

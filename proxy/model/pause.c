@@ -1,5 +1,6 @@
 #include "model/pause.h"
 
+#include "base/text.h"
 #include "model/identity.h"
 #include "model/model.h"
 #include "model/partition.h"
@@ -126,6 +127,15 @@ void kf_pause_end(struct kf_partition *partition, struct kf_ownership *ownership
     partition->is_stalled = false;
 }
 
+/* Connect moves a sink's task, and its consumer with it, to another worker. */
+static bool takes_place_of(const struct kf_client *newer, const struct kf_client *older)
+{
+    static const char prefix[] = "connector-consumer-";
+    return newer->pid == older->pid ||
+           (older->client_id && strncmp(older->client_id, prefix, strlen(prefix)) == 0 &&
+            kf_text_equal(newer->client_id, older->client_id));
+}
+
 bool kf_member_has_quit(const struct kf_member *member)
 {
     if (member->connection && !kf_member_has_left(member))
@@ -137,7 +147,7 @@ bool kf_member_has_quit(const struct kf_member *member)
     /* A framework may put a new consumer in its place. */
     for (size_t i = 0; i < member->group->tracked.count; i++) {
         const struct kf_member *other = member->group->tracked.items[i];
-        if (other != member && other->client && other->client->pid == member->client->pid &&
+        if (other != member && other->client && takes_place_of(other->client, member->client) &&
             other->connection &&
             other->client_state.joined_ms >= member->client_state.last_request.at_ms &&
             !kf_member_has_left(other))

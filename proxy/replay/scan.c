@@ -8,6 +8,8 @@
 #include "replay/injected.h"
 #include "replay/passive.h"
 
+enum { PASSING_MS = 500 };
+
 /* No recording is 30 years long, and none is older. */
 static const int64_t FIRST_UNIX_MS = INT64_C(1000000000000);
 
@@ -71,8 +73,12 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
     struct kf_bytes key = kf_text_key(group->id);
     struct kf_step *calm = kf_map_get(&scan->calms, key);
     bool is_stable = group->active.count && kf_group_is_stable(group);
-    if (calm && (!is_stable || calm->members.count != group->active.count))
+    if (calm && (!is_stable || calm->members.count != group->active.count)) {
+        /* The readers of one process come and go one by one. */
+        calm->is_dropped |=
+            group->protocol == KF_PROTOCOL_ASSIGN && at_ms - calm->at_ms < PASSING_MS;
         kf_map_remove(&scan->calms, key);
+    }
     if (!is_stable)
         return;
     if (!kf_map_get(&scan->calms, key)) {

@@ -1,7 +1,8 @@
 """A service for the tests of sinks: it reads orders, writes each somewhere, and commits.
 
 Usage: order_service.py TOPIC OUTPUT [WORD...], where OUTPUT is stdout, file:PATH or topic:NAME.
-The words are "commit-first", "log-twice", "drop-some", "dead-letter" and librdkafka's KEY=VALUE.
+The words are "assign", "commit-first", "log-twice", "drop-some", "dead-letter" and librdkafka's
+KEY=VALUE.
 """
 
 import os
@@ -11,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-from confluent_kafka import Consumer, Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 topic, output, *words = sys.argv[1:]
 kind, _, place = output.partition(":")
@@ -41,7 +42,11 @@ def write(record):
         print("done", record.value().decode())
 
 
-consumer.subscribe([topic])
+if "assign" in words:
+    indexes = consumer.list_topics(topic).topics[topic].partitions
+    consumer.assign([TopicPartition(topic, each) for each in indexes])
+else:
+    consumer.subscribe([topic])
 while not stopping.is_set():
     batch = [each for each in consumer.consume(100, 0.2) if not each.error()]
     if batch and "commit-first" in words:

@@ -13,9 +13,16 @@ BROKEN = {
     "assignors-disagree": {"gets-in"},
     "blocked-handler": {"makes-progress"},
     "commits-stop": {"makes-progress"},
+    "connect-split-config": {"converges"},
     "connect-task-failed": {"makes-progress", "max-pause"},
+    "connect-task-orphaned": {"max-pause"},
     "duplicate-instance-id": {"gets-in"},
+    "flink-outage": {"max-pause"},
+    "flink-shares-group": {"commits-owned"},
+    "flink-two-jobs": {"single-owner"},
+    "flink-txn-expired": {"transactions-end"},
     "freeze-pause-hidden": {"max-pause"},
+    "mm2-restart": {"max-pause"},
     "poll-loop": {"makes-progress", "no-storm"},
     "reactor-freeze-dies": {"rejoins", "max-pause"},
     "refused-credentials": {"gets-in"},
@@ -24,7 +31,7 @@ BROKEN = {
     "unfenced-transaction": {"commits-owned"},
 }
 QUIET = ["backlog", "broker-restart", "crash", "no-records", "pc-retrying", "reactor-drains"]
-QUIET += ["topic-recreated", "connect-healthy", "flink-healthy"]
+QUIET += ["topic-recreated", "connect-healthy", "connect-outage", "flink-healthy"]
 QUIET += sorted(each.name.partition(".")[0] for each in INCIDENTS.glob("*-cured.*"))
 
 
@@ -98,3 +105,22 @@ def test_the_stories_of_rebalances(judge):
 def test_a_directory_of_gzipped_pieces_is_one_run():
     report = json.loads(kafault("report", INCIDENTS / "sidecar-abort", "--format", "json").stdout)
     assert report["groups"][0]["totals"]["longest_pause_ms"] < 1500
+
+
+def test_a_task_that_waits_out_connects_delay_is_told_with_the_time_left(judge):
+    report = judge("connect-task-orphaned", "--max-pause", "1h")[1]
+    assert (named(report, "fail"), named(report, "warn")) == (set(), {"all-assigned"})
+    findings = [each for check in report["checks"] for each in check["findings"]]
+    assert {each["connector"] for each in findings} == {"sink4"}
+    assert all(
+        "max.delay.ms for its worker, with 3m56s left" in each["message"] for each in findings
+    )
+
+
+def test_flinks_readers_and_transactions_are_listed(judge):
+    report = judge("flink-txn-expired")[1]
+    (readers,) = report["readers"]
+    assert (readers["id"], readers["protocol"]) == ("billing13", "assign")
+    assert all(each["committed"] > 0 for each in readers["offsets"])
+    assert sum(each["refused"] for each in report["producers"]) > 0
+    assert sum(each["committed"] for each in report["producers"]) > 0

@@ -62,6 +62,9 @@ public class Service {
     private static void work(Map<String, String> settings) throws Exception {
         settings.put("bootstrap.servers", BOOTSTRAP);
         settings.put("group.id", GROUP + "-workers");
+        if (System.getenv("CONNECT_PROTOCOL") != null) {
+            settings.put("connect.protocol", System.getenv("CONNECT_PROTOCOL"));
+        }
         settings.put("listeners", "http://127.0.0.1:0");
         for (String part : new String[] {"key", "value"}) {
             settings.put(part + ".converter", "org.apache.kafka.connect.storage.StringConverter");
