@@ -8,6 +8,8 @@
 #include "replay/injected.h"
 #include "replay/passive.h"
 
+enum { PASSING_MS = 500 };
+
 static const struct kf_member *sender_of(const struct kf_model *model, const struct kf_event *event)
 {
     const struct kf_api *api = kf_api_by_key((int)event->call.key);
@@ -68,8 +70,12 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
     struct kf_bytes key = kf_text_key(group->id);
     struct kf_step *calm = kf_map_get(&scan->calms, key);
     bool is_stable = group->active.count && kf_group_is_stable(group);
-    if (calm && (!is_stable || calm->members.count != group->active.count))
+    if (calm && (!is_stable || calm->members.count != group->active.count)) {
+        /* The readers of one process come and go one by one. */
+        calm->is_dropped |=
+            group->protocol == KF_PROTOCOL_ASSIGN && at_ms - calm->at_ms < PASSING_MS;
         kf_map_remove(&scan->calms, key);
+    }
     if (!is_stable)
         return;
     if (!kf_map_get(&scan->calms, key)) {
@@ -90,8 +96,11 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
 
 static void note_calms(struct kf_scan *scan, int64_t at_ms)
 {
-    for (size_t i = 0; kf_scan_covers(scan, at_ms) && i < scan->analysis.model.groups.count; i++)
-        note_calm(scan, scan->analysis.model.groups.items[i], at_ms);
+    const struct kf_model *model = &scan->analysis.model;
+    const struct kf_group *group;
+    for (size_t i = 0; kf_scan_covers(scan, at_ms) && (group = kf_group_or_readers(model, i)); i++)
+        if (kf_model_group(model, group->id) == group)
+            note_calm(scan, group, at_ms);
 }
 
 static bool count_findings(struct kf_scan *scan, int64_t at_ms)
