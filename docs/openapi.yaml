@@ -464,6 +464,8 @@ components:
         killed_by: *number
         application_server: *text
         task_offsets: {type: array}
+        subscription: {type: array, items: {type: string}}
+        margins: {type: object, description: See diagnoses.md}
     Group:
       type: object
       required: [id, protocol, state, generation, leader, coordinator, members, killed, rebalances,
@@ -542,6 +544,7 @@ components:
         seed: *number
         undecodable: {type: integer}
         checks: {type: array}
+        diagnoses: {type: array}
         faults: {type: array}
         marks: {type: array}
         groups: {type: array}

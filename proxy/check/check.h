@@ -55,6 +55,7 @@ struct kf_finding {
     const void *subject;           /* for kf_check_doubt; only ever compared */
     int64_t serial;                /* tells apart findings that have all else in common */
     int64_t skipped, skipped_from; /* records that were passed over, or 0 */
+    bool was_reset;                /* they were, since there was no committed offset */
 };
 
 struct kf_check {

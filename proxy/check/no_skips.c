@@ -5,6 +5,16 @@
 #include "check/kinds.h"
 #include "model/partition.h"
 
+/* Whether the partition was added while its group was reading the topic. */
+static bool is_new(const struct kf_observation *observation)
+{
+    const struct kf_known_topic *topic = observation->partition->known;
+    const struct kf_partition *first = kf_group_partition(observation->group, topic->name, 0);
+    return topic->partitions_before > 0 &&
+           observation->partition->index >= topic->partitions_before && first &&
+           first->restarts.first.at_ms && observation->group->first_seen_ms < topic->resized_ms;
+}
+
 /* The offset from which no record would have been passed over, or KF_UNKNOWN. */
 static int64_t expected_offset(const struct kf_observation *observation,
                                const struct kf_ownership *ownership)
@@ -16,6 +26,8 @@ static int64_t expected_offset(const struct kf_observation *observation,
         return observation->from < 0 || observation->partition->owner_count > 1
                    ? KF_UNKNOWN
                    : KF_MAX(committed, observation->from);
+    if (committed < 0 && observation->from < 0 && ownership->was_told_offset && is_new(observation))
+        return 0;
     bool goes_on = observation->kind == KF_OBSERVED_JUMP || !ownership->takes_over;
     /* The answer to its last fetch may have taken it as far as the end that it told. */
     int64_t end = observation->partition->end;
@@ -52,6 +64,7 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                         "outside Kafka and seek() to them";
     finding.skipped = observation->offset - expected;
     finding.skipped_from = expected;
+    finding.was_reset = was_reset;
     const char *why = was_reset ? ", since nothing was committed and it reset to the end"
                       : kf_jump_follows_refusal(observation) ? ", after its OffsetFetch had failed"
                                                              : "";

@@ -45,8 +45,8 @@ static int64_t stalled_for_ms(const struct kf_member *member, int64_t at_ms)
 {
     const struct kf_client_state *client_state = &member->client_state;
     int64_t alive_ms = client_state->last_fetch.at_ms + client_state->fetch_wait_ms / 2;
-    for (size_t i = 0; client_state->committed_ms && i < member->owned.count; i++)
-        if (member->owned.items[i]->position > member->owned.items[i]->committed)
+    for (size_t i = 0; i < member->owned.count; i++)
+        if (member->owned.items[i]->position > kf_partition_done(member->owned.items[i]))
             alive_ms = KF_MIN(alive_ms, client_state->committed_ms);
     return member->owned.count ? at_ms - KF_MAX(alive_ms, client_state->assigned_ms) : 0;
 }

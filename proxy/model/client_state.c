@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "model/cause.h"
+#include "model/margins.h"
 #include "model/ownership.h"
 
 enum input { JOINS, LEAVES, IS_FENCED, IS_ASSIGNED };
@@ -34,6 +35,7 @@ void kf_client_state_on_request(struct kf_member *member,
                                 const struct kf_known_connection *connection, int64_t at_ms)
 {
     struct kf_client_state *client_state = &member->client_state;
+    kf_margins_on_request(member, at_ms);
     if (at_ms >= client_state->last_request.at_ms)
         client_state->last_request = kf_event_ref_at(member->group, at_ms);
     if (connection->broker == KF_UNKNOWN)
@@ -62,6 +64,7 @@ void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at
     kf_observe(
         (struct kf_observation){KF_OBSERVED_JOIN, member->group, member, .keeps_id = keeps_id});
 
+    kf_margins_on_join(member, at_ms);
     /* A static member that left keeps its place, but comes back with no assignment. */
     if (kf_member_has_left(member) && member->instance_id)
         client_state->assigned_ms = 0;
@@ -82,6 +85,7 @@ void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms)
     struct kf_client_state *client_state = &member->client_state;
     if (!kf_member_has_left(member))
         client_state->stalled_ms = kf_member_stall_ms(member, at_ms);
+    kf_margins_on_leave(member, at_ms);
     advance(member, LEAVES);
     /* One that is asked to rejoin may as well close. One that is fenced and leaves has given up. */
     if (!kf_member_is_fenced(member))
@@ -122,6 +126,7 @@ void kf_client_state_on_claim(struct kf_member *member)
 
 void kf_client_state_on_commit(struct kf_member *member, int64_t at_ms, bool is_backlog)
 {
+    kf_margins_on_poll(member, true, at_ms);
     member->client_state.committed_ms = at_ms;
     if (is_backlog)
         member->client_state.backlog_ms = at_ms;
@@ -131,8 +136,10 @@ void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_re
                               int64_t wait_ms)
 {
     member->client_state.fetch_wait_ms = KF_MAX(member->client_state.fetch_wait_ms, wait_ms);
-    if (fetch)
-        member->client_state.last_fetch = *fetch;
+    if (!fetch)
+        return;
+    kf_margins_on_poll(member, false, fetch->at_ms);
+    member->client_state.last_fetch = *fetch;
 }
 
 void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms)
@@ -225,6 +232,7 @@ void kf_client_state_on_heartbeats(struct kf_member *member,
         [KF_PROTOCOL_STREAMS] = KF_API_STREAMS_GROUP_HEARTBEAT,
     };
     enum kf_api_key key = kf_member_is_classic(member) ? KF_API_HEARTBEAT : keys[member->protocol];
+    kf_margins_on_request(member, at_ms);
     if (at_ms >= member->client_state.last_request.at_ms)
         member->client_state.last_request = (struct kf_event_ref){
             member->group->model->now.number, at_ms, connection->id, kf_apis[key].name};

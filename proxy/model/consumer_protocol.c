@@ -91,11 +91,22 @@ static enum kf_protocol protocol_of(const struct kf_member *member,
                                                                     : KF_PROTOCOL_EAGER;
 }
 
+static void note_assignors(struct kf_member *member, const struct kf_value *protocols)
+{
+    struct kf_buffer names = {0};
+    KF_EACH (protocol, protocols)
+        if (kf_get_text(protocol, "Name"))
+            kf_buffer_printf(&names, "%s%s", names.size ? "," : "", kf_get_text(protocol, "Name"));
+    kf_replace(&member->assignors, kf_nonempty(kf_buffer_text(&names)));
+    kf_buffer_free(&names);
+}
+
 bool kf_read_join(struct kf_member *member, const struct kf_value *join)
 {
     struct kf_group *group = member->group;
     const struct kf_value *protocols = kf_get(join, "Protocols");
     member->claimed.count = 0;
+    note_assignors(member, protocols);
     group->is_connect = false;
     kf_replace(&group->protocol_type, kf_get_text(join, "ProtocolType"));
     if (!kf_text_equal(group->protocol_type, "consumer")) {

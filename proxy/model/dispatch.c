@@ -13,6 +13,7 @@
 #include "model/epoch.h"
 #include "model/fetching.h"
 #include "model/invariants.h"
+#include "model/margins.h"
 #include "model/member_faults.h"
 #include "model/offsets.h"
 #include "model/ownership.h"
@@ -159,6 +160,7 @@ static void tick(struct kf_model *model, int64_t at_ms)
             kf_group_presume_expiry(group, at_ms);
         kf_group_settle(group, at_ms);
         tick_pauses(group, at_ms);
+        kf_margins_tick(group, at_ms);
         kf_group_prune_tracked(group, at_ms);
         kf_group_assert_invariants(group);
     }
@@ -213,7 +215,7 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
 {
     switch (event->type) {
     case KF_EVENT_CLIENT:
-        kf_trouble_on_dial(&model->trouble, connection->broker, true, event->at_ms);
+        kf_trouble_on_dial(&model->trouble, connection->broker, true, model->now);
         kf_model_identify(model, connection, event);
         break;
     case KF_EVENT_HANGUP:
@@ -222,7 +224,7 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
         break;
     case KF_EVENT_CLOSE:
         if (kf_text_equal(event->close.reason, "broker-unreachable"))
-            kf_trouble_on_dial(&model->trouble, connection->broker, false, event->at_ms);
+            kf_trouble_on_dial(&model->trouble, connection->broker, false, model->now);
         if (kf_text_equal(event->close.reason, "client-closed"))
             kf_readers_on_close(connection, event->at_ms);
         kf_classic_abandon_calls(connection, event->at_ms);

@@ -36,6 +36,7 @@ void kf_member_free(struct kf_member *member)
     free(member->name);
     free(member->instance_id);
     free(member->rack);
+    free(member->assignors);
     free(member);
 }
 

@@ -135,6 +135,16 @@ struct kf_member_losses {
     enum kf_cause_kind kind; /* of the last */
 };
 
+/* How near a member has come to its timeouts while no fault touched it. Each is 0 at first. */
+struct kf_margins {
+    int64_t silence_ms;     /* the longest between two heartbeats */
+    int64_t inactivity_ms;  /* the longest with neither a fetch nor a commit */
+    int64_t uncommitted_ms; /* the longest for which fetched records waited for a commit */
+    int64_t absence_ms;     /* the longest from a leave to its next join */
+
+    int64_t left_ms, uncommitted_since_ms;
+};
+
 /* One consumer, across all its member ids. */
 struct kf_member {
     struct kf_group *group;
@@ -155,7 +165,11 @@ struct kf_member {
     struct kf_client_state client_state;
     struct kf_member_faults faults;
     struct kf_member_losses losses;
+    struct kf_margins margins;
     bool was_lost_in_outage; /* until it is back */
+    int64_t admitted_ms;     /* for the first time, or 0 */
+    int64_t subscribed_ms;   /* to the topics that it has now */
+    char *assignors;         /* that it offers, as in "range,cooperative-sticky"; or NULL */
 
     kf_partitions owned;
     kf_partitions claimed; /* in its last JoinGroup, or its last assignment */
@@ -270,8 +284,11 @@ struct kf_group {
     /* The longest wait and the largest step between two commits, once they come regularly; else 0.
      */
     int64_t commit_gap_ms, commit_step;
-    int64_t reread;          /* records fetched again by an owner that went back */
-    bool has_read;           /* any record */
+    int64_t reread; /* records fetched again by an owner that went back */
+    bool has_read;  /* any record */
+    /* Offsets in transactions that named no member, and so cannot be fenced. */
+    int64_t unfenced_commits;
+    struct kf_event_ref unfenced_commit; /* the first */
     int64_t leader_moved_ms; /* when a broker last refused a member's Fetch for that reason */
     /* For Kafka Connect: the leader's config offset, and until when it waits for a lost worker. */
     bool is_connect;

@@ -174,6 +174,9 @@ static void on_commit(struct kf_model *model, const struct kf_client *client,
     kf_places_visit(call->messages[KF_ANSWERED], note_acceptance, &commit_call);
     kf_places_visit(request, collect_commit, &commit_call);
 
+    if (commit_call.producer && commit_call.commits.count && group->active.count &&
+        !group->unfenced_commits++)
+        group->unfenced_commit = model->now;
     struct transaction *transaction = transaction_of(model, &request->root);
     for (size_t i = 0; i < commit_call.commits.count; i++) {
         if (!transaction) {

@@ -76,6 +76,8 @@ void kf_registration_admit(struct kf_registration *registration, enum kf_registr
                    registration->member);
     set_state(registration, state, seen_ms);
     assert(kf_registration_is_active(registration));
+    if (!member->admitted_ms)
+        registration->member->admitted_ms = member->group->model->now.at_ms;
     registration->seen_ms = KF_MAX(registration->seen_ms, seen_ms);
     kf_observe((struct kf_observation){KF_OBSERVED_ADMISSION, member->group, member,
                                        .registration = registration});

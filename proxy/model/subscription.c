@@ -17,6 +17,8 @@ bool kf_member_subscribe(struct kf_member *member, const struct kf_value *names)
         if (kf_text(name))
             KF_PUSH(&member->topics, kf_cluster_topic(member->group->model, kf_text(name)));
     }
+    if (member->subscription != before)
+        member->subscribed_ms = member->group->model->now.at_ms;
     return before && member->subscription != before;
 }
 

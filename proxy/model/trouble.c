@@ -35,6 +35,7 @@ bool kf_error_is_refusal(int16_t code)
 static void free_entry(struct kf_client_trouble *entry)
 {
     free(entry->group);
+    free(entry->topic);
     free(entry->client_key);
     free(entry->client_id);
     free(entry);
@@ -67,6 +68,7 @@ static struct kf_client_trouble *add(struct kf_trouble *trouble, const struct kf
         *entry = (struct kf_client_trouble){
             api,
             now.error,
+            NULL,
             NULL,
             kf_strdup(client->key),
             kf_strdup(client->client_id),
@@ -135,6 +137,13 @@ static const char *group_in(const struct kf_message *request)
                : kf_text(key ? key : kf_first(kf_get(&request->root, "CoordinatorKeys")));
 }
 
+static void note_topic(const struct kf_place *place, void *context)
+{
+    struct kf_client_trouble *entry = context;
+    if (!entry->topic && kf_get_number(place->entry, "ErrorCode") == entry->code)
+        entry->topic = kf_strdup(place->topic);
+}
+
 void kf_trouble_on_call(struct kf_trouble *trouble, const struct kf_client *client,
                         const struct kf_call_event *call, struct kf_event_ref now)
 {
@@ -151,7 +160,11 @@ void kf_trouble_on_call(struct kf_trouble *trouble, const struct kf_client *clie
         return;
     now.what = api->name;
     now.error = (int16_t)call->error;
-    kf_replace(&add(trouble, client, api->name, now)->group, group_in(call->messages[KF_RECEIVED]));
+    struct kf_client_trouble *entry = add(trouble, client, api->name, now);
+    kf_replace(&entry->group, group_in(call->messages[KF_RECEIVED]));
+    kf_replace(&entry->topic, NULL);
+    if (answer)
+        kf_places_visit(answer, note_topic, entry);
 }
 
 void kf_trouble_on_activity(struct kf_trouble *trouble, const struct kf_client *client,
@@ -165,8 +178,10 @@ void kf_trouble_on_activity(struct kf_trouble *trouble, const struct kf_client *
     }
 }
 
-void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_through, int64_t at_ms)
+void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_through,
+                        struct kf_event_ref now)
 {
+    int64_t at_ms = now.at_ms;
     bool is_told = false;
     for (size_t i = 0; i < trouble->outages.count; i++) {
         struct kf_broker_outage *outage = &trouble->outages.items[i];
@@ -176,7 +191,8 @@ void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_thr
         if (got_through && is_same)
             outage->to_ms = KF_MIN(at_ms, outage->last_failure_ms + LONGEST_BACKOFF_MS);
         else if (is_same)
-            *outage = (struct kf_broker_outage){broker, outage->from_ms, at_ms, KF_UNKNOWN};
+            *outage = (struct kf_broker_outage){broker, outage->from_ms, at_ms, KF_UNKNOWN,
+                                                outage->began};
         /* The bootstrap address is some broker's. */
         is_told |= is_same || broker == KF_UNKNOWN;
     }
@@ -184,7 +200,7 @@ void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_thr
         return;
     if (trouble->outages.count == MOST_ENTRIES)
         KF_DROP_FIRST(&trouble->outages, 1);
-    KF_PUSH(&trouble->outages, (struct kf_broker_outage){broker, at_ms, at_ms, KF_UNKNOWN});
+    KF_PUSH(&trouble->outages, (struct kf_broker_outage){broker, at_ms, at_ms, KF_UNKNOWN, now});
 }
 
 bool kf_trouble_had_outage(const struct kf_trouble *trouble, int64_t broker, int64_t since_ms)

@@ -13,6 +13,7 @@ struct kf_client_trouble {
     const char *api; /* static */
     int16_t code;
     char *group; /* that its request named, or NULL */
+    char *topic; /* the first that had the error, or NULL */
     char *client_key, *client_id;
     int64_t pid;
     int64_t count, throttled_ms;
@@ -25,6 +26,7 @@ struct kf_broker_outage {
     int64_t broker; /* KF_UNKNOWN for the bootstrap address */
     int64_t from_ms, last_failure_ms;
     int64_t to_ms; /* KF_UNKNOWN until a client gets through again */
+    struct kf_event_ref began;
 };
 
 /* Zeroed is empty. Each list keeps its latest few hundred. */
@@ -39,7 +41,7 @@ void kf_trouble_on_call(struct kf_trouble *trouble, const struct kf_client *clie
 void kf_trouble_on_activity(struct kf_trouble *trouble, const struct kf_client *client,
                             const struct kf_activity *activity, struct kf_event_ref now);
 void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_through,
-                        int64_t at_ms);
+                        struct kf_event_ref now);
 /* Whether the broker was unreachable at any time since then. */
 bool kf_trouble_had_outage(const struct kf_trouble *trouble, int64_t broker, int64_t since_ms);
 /* Whether trying again cannot help a consumer that gets this error, until someone changes a

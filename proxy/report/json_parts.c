@@ -3,6 +3,7 @@
 
 #include "check/verdict.h"
 #include "model/partition.h"
+#include "report/diagnoses.h"
 #include "report/json.h"
 #include "report/producers.h"
 #include "report/records.h"
@@ -56,7 +57,7 @@ json_t *kf_member_json(const struct kf_member *member)
                   !client && member->protocol != KF_PROTOCOL_ASSIGN, "refused",
                   member->client_state.refusal ? kf_error_name(member->client_state.refusal)
                                                : NULL),
-        streams_json(member->streams));
+        joined(kf_margins_json(member), streams_json(member->streams)));
 }
 
 static json_t *place_json(const char *topic, int32_t index)
@@ -222,11 +223,11 @@ static json_t *faults_json(const struct kf_outcome *outcome)
     return faults;
 }
 
-static json_t *finding_json(const struct kf_finding *finding)
+json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE])
 {
     json_t *events = json_array();
     for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
-        const struct kf_event_ref *event = &finding->events[i];
+        const struct kf_event_ref *event = &evidence[i];
         if (event->number)
             json_array_append_new(
                 events,
@@ -235,17 +236,24 @@ static json_t *finding_json(const struct kf_finding *finding)
                           event->error ? kf_error_name(event->error) : NULL, "connection",
                           kf_known_number(event->connection ? event->connection : KF_UNKNOWN)));
     }
+    return events;
+}
+
+static json_t *finding_json(const struct kf_finding *finding, struct kf_blame blame)
+{
     json_t *json = json_pack(
-        "{s:s?, s:s?, s:s*, s:I, s:s, s:o, s:b, s:o*}", "group", finding->group, "member",
-        finding->member, "client", finding->client, "at_ms", (json_int_t)finding->at_ms, "message",
-        finding->message, "events", events, "certain", !finding->doubt, "skipped",
+        "{s:s?, s:s?, s:s*, s:I, s:s, s:o, s:b, s:s, s:s?, s:o*}", "group", finding->group,
+        "member", finding->member, "client", finding->client, "at_ms", (json_int_t)finding->at_ms,
+        "message", finding->message, "events", kf_evidence_json(finding->events), "certain",
+        !finding->doubt, "likely_cause", kf_culprit_name(blame.culprit), "known_bug",
+        blame.bug ? blame.bug->link : NULL, "skipped",
         finding->skipped ? json_pack("{s:I, s:I}", "offset", (json_int_t)finding->skipped_from,
                                      "count", (json_int_t)finding->skipped)
                          : NULL);
     return joined(json, place_json(finding->topic, finding->partition));
 }
 
-static json_t *checks_json(const struct kf_checks *checks)
+static json_t *checks_json(const struct kf_checks *checks, const struct kf_diagnoses *diagnoses)
 {
     json_t *list = json_array();
     for (const struct kf_check *check = checks->all; check < checks->all + KF_CHECK_COUNT;
@@ -254,7 +262,9 @@ static json_t *checks_json(const struct kf_checks *checks)
             continue;
         json_t *findings = json_array();
         for (size_t i = 0; i < check->findings.count; i++)
-            json_array_append_new(findings, finding_json(&check->findings.items[i]));
+            json_array_append_new(
+                findings, finding_json(&check->findings.items[i],
+                                       kf_blame_of(diagnoses, check, &check->findings.items[i])));
         json_array_append_new(list,
                               json_pack("{s:s, s:s, s:s?, s:o, s:b}", "name", check->kind->name,
                                         "verdict", kf_check_verdict_name(kf_check_verdict(check)),
@@ -286,20 +296,23 @@ json_t *kf_run_json(const struct kf_analysis *analysis)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
     struct kf_verdict verdict = kf_verdict_of(analysis);
+    struct kf_diagnoses diagnoses = kf_diagnose(analysis);
     json_t *reasons = json_array();
     for (size_t i = 0; i < verdict.reasons.count; i++)
         json_array_append_new(reasons, json_string(verdict.reasons.items[i].text));
-    json_t *json =
-        json_pack("{s:s, s:o, s:I, s:o, s:I, s:b, s:O?, s:I, s:o, s:o, s:o}", "verdict",
-                  kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
-                  (json_int_t)outcome->start_ms, "stop_ms", known_time(outcome->stop_ms), "end_ms",
-                  (json_int_t)outcome->last_ms, "complete", outcome->ended, "seed",
-                  json_object_get(outcome->options, "seed"), "undecodable",
-                  (json_int_t)outcome->undecodable, "checks", checks_json(&outcome->checks),
-                  "faults", faults_json(outcome), "marks", marks_json(outcome));
+    json_t *json = json_pack("{s:s, s:o, s:I, s:o, s:I, s:b, s:O?, s:I, s:o, s:o, s:o}", "verdict",
+                             kf_verdict_name(verdict.exit), "reasons", reasons, "start_ms",
+                             (json_int_t)outcome->start_ms, "stop_ms", known_time(outcome->stop_ms),
+                             "end_ms", (json_int_t)outcome->last_ms, "complete", outcome->ended,
+                             "seed", json_object_get(outcome->options, "seed"), "undecodable",
+                             (json_int_t)outcome->undecodable, "checks",
+                             checks_json(&outcome->checks, &diagnoses), "faults",
+                             faults_json(outcome), "marks", marks_json(outcome));
     json_object_set_new(json, "dry_run",
                         json_boolean(json_is_true(json_object_get(outcome->options, "dry_run"))));
     json_object_set_new(json, "selection", selection_json(&outcome->view));
+    json_object_set_new(json, "diagnoses", kf_diagnoses_json(&diagnoses));
+    kf_diagnoses_free(&diagnoses);
     json_object_set_new(json, "records", kf_records_json(&outcome->checks.tracker));
     json_object_set_new(json, "producers", kf_producers_json(analysis));
     json_object_update_new(json, kf_trouble_json(analysis));

@@ -5,6 +5,7 @@
 #include "check/analysis.h"
 #include "report/page.h"
 #include "report/ranking.h"
+#include "diagnosis/diagnosis.h"
 
 void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colour);
 void kf_report_markdown(const struct kf_analysis *analysis, FILE *out);
@@ -13,9 +14,9 @@ void kf_report_markdown(const struct kf_analysis *analysis, FILE *out);
 char *kf_evidence_words(const struct kf_finding *finding);
 
 /* Its parts, each in the file of its name. */
-void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking);
+void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking, const struct kf_diagnoses *diagnoses);
 /* In full, it has every check and more of their findings. */
-void kf_text_checks(const struct kf_page *page, const struct kf_check *checks, bool in_full);
+void kf_text_checks(const struct kf_page *page, const struct kf_diagnoses *diagnoses, bool in_full);
 void kf_text_faults(const struct kf_page *page, const struct kf_outcome *outcome);
 /* False for KF_UNKNOWN, and for a hold by which a replay keeps its steps in order. */
 bool kf_text_names_fault(const struct kf_outcome *outcome, int64_t id);

@@ -7,6 +7,7 @@
 #include "report/sorting.h"
 #include "report/text.h"
 #include "report/totals.h"
+#include "report/diagnoses.h"
 
 enum { MOST_NAMES = 8, MOST_TASKS = 8, SHORT_MEMBER = 12, SHORT_TOPIC = 28 };
 
@@ -207,6 +208,7 @@ void kf_text_group(const struct kf_page *run_page, const struct kf_analysis *ana
     kf_text_stalls(page, analysis, group);
     write_totals(page, analysis, group);
     write_placement(page, analysis, group);
+    kf_margins_text(page, group);
     write_tasks(page, analysis, group);
     write_holdings(page, analysis, group);
     write_legend(page, &members);

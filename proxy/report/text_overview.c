@@ -31,11 +31,13 @@ static void add_count(struct kf_buffer *line, int64_t count, const char *noun)
                          kf_plural(count));
 }
 
-static void write_line(const struct kf_page *page, const struct kf_ranked_group *ranked,
-                       const size_t *columns)
+static void write_line(const struct kf_page *page, const struct kf_ranked_group *ranked, const struct kf_diagnoses *diagnoses, const size_t *columns)
 {
     struct kf_buffer line = {0};
     kf_buffer_puts(&line, ranked->rank == KF_RANK_IDLE ? "idle: no record was read" : "");
+    for (size_t i = 0; i < diagnoses->all.count; i++)
+        if (kf_text_equal(diagnoses->all.items[i]->group, ranked->id))
+            kf_buffer_printf(&line, "%s%s", separator(&line), diagnoses->all.items[i]->kind);
     add_checks(&line, ranked, KF_CHECK_FAILS, "fails");
     add_checks(&line, ranked, KF_CHECK_WARNS, "warns");
     for (size_t i = 0; i < KF_LOSS_KINDS; i++)
@@ -61,7 +63,7 @@ static void write_line(const struct kf_page *page, const struct kf_ranked_group 
     kf_buffer_free(&line);
 }
 
-void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking)
+void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking, const struct kf_diagnoses *diagnoses)
 {
     static const char *const header[] = {"Groups", "What happened, worst first"};
     if (ranking->count < 2)
@@ -76,7 +78,7 @@ void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking)
     kf_page_gap(page);
     kf_page_row(page, KF_BOLD, header, columns, KF_COUNT(header));
     for (size_t i = 0; i < told; i++)
-        write_line(page, &ranking->items[i], columns);
+        write_line(page, &ranking->items[i], diagnoses, columns);
     if (ranking->count > told)
         kf_page_line(page, 2, "and %zu more; --group chooses some, and --format json has all",
                      ranking->count - told);
