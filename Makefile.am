@@ -28,9 +28,11 @@ EXTRA_DIST += proxy/lua/embed.sh $(lua_modules:%=proxy/lua/%)
 
 # The HTML report's page is compiled in. A module comes after those whose values it needs as it loads.
 web_files = body.html colours.css page.css timeline.css rebalance_details.css \
-	packed.js dom.js words.js run.js spans.js group.js owned_counts.js theme.js view.js brush.js \
-	raster.js pane.js event_lanes.js member_lanes.js partition_lanes.js task_lanes.js timeline.js \
-	pointer.js controls.js verdict.js summary.js rebalance_list.js rebalance_details.js live.js main.js
+	packed.js dom.js words.js names.js run.js address.js live.js spans.js group.js owned_counts.js \
+	theme.js view.js brush.js raster.js pane.js event_lanes.js lag_lane.js member_lanes.js \
+	partition_lanes.js task_lanes.js timeline.js pointer.js controls.js verdict.js diagnoses.js \
+	clients.js summary.js group_choice.js rebalance_list.js rebalance_details.js check_meanings.js \
+	evidence.js member_details.js choice.js main.js
 nodist_libkafault_a_SOURCES += html_assets.c
 html_assets.c: proxy/report/web/embed.sh $(web_files:%=proxy/report/web/%)
 	$(AM_V_GEN)$(srcdir)/proxy/report/web/embed.sh $(srcdir)/proxy/report/web $(web_files) >$@.new && mv $@.new $@

@@ -312,6 +312,35 @@ paths:
       parameters:
         [$ref: "#/components/parameters/cursor", $ref: "#/components/parameters/scope", *format]
       responses: *report
+  /v1/timeline:
+    post:
+      summary: What the live page lacks; only the page of the same release can read the blocks
+      parameters: [$ref: "#/components/parameters/cursor", $ref: "#/components/parameters/scope"]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                have: {type: string, description: "The digests of its blocks, with spaces between"}
+      responses:
+        "200":
+          description: The page's data, in blocks of text
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sections, blocks]
+                properties:
+                  sections:
+                    description: The digests of the run's blocks, and then of each group's
+                    type: array
+                    items: {type: array, items: {type: string}}
+                  blocks:
+                    description: By digest, those that are not in `have`
+                    type: object
+                    additionalProperties: {type: string}
+        4XX: *error
   /v1/events:
     get:
       summary: From now on, the lines of the recording, and a `rebalance` line as each one ends

@@ -146,8 +146,10 @@ bool kf_auth_allows_bearer(const char *token, struct kf_exchange *exchange)
     kf_exchange_add_header(exchange, "WWW-Authenticate", "Bearer realm=\"kafault\"");
     kf_exchange_add_header(exchange, "WWW-Authenticate", "Basic realm=\"kafault\"");
     return kf_refuse(exchange, KF_HTTP_UNAUTHORIZED, "Authorization",
-                     header ? "that is not the control port's token"
-                            : "the control port demands its token: Authorization: Bearer TOKEN");
+                     header
+                         ? "that is not the control port's token"
+                         : "the control port demands its token: Authorization: Bearer TOKEN; in a "
+                           "browser, give it as the password, with any user name");
 }
 
 static int socket_of(const struct kf_exchange *exchange)

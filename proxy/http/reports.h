@@ -7,6 +7,7 @@
 
 kf_handler kf_get_report;
 kf_handler kf_get_timeline;
+kf_handler kf_post_timeline;
 
 /* Reads `format`, as an index for kf_reply_report. */
 KF_MUST_USE bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format);

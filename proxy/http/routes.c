@@ -65,6 +65,7 @@ static const struct route {
     {"GET", "/v1/advertise", kf_get_advertisement, "listener"},
     {"PUT", "/v1/advertise", kf_put_advertisement, "host ports listener"},
     {"GET", "/v1/report", kf_get_report, "cursor scope format"},
+    {"POST", "/v1/timeline", kf_post_timeline, "cursor scope have"},
     {"GET", "/v1/events", kf_get_events, "types"},
     {"GET", "/v1/pieces", kf_get_pieces, "last"},
     {"GET", "/v1/pieces/*", kf_get_piece, ""},

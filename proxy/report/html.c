@@ -27,13 +27,15 @@ static void write_asset(FILE *out, const char *before, struct kf_bytes asset, co
     fputs(after, out);
 }
 
-static void write_head(FILE *out)
+static void write_head(FILE *out, bool follows)
 {
     fputs("<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; ",
           out);
     write_permit(out, "script-src", kf_html_script);
     write_permit(out, "style-src", kf_html_style);
+    if (follows)
+        fputs("connect-src 'self'; ", out);
     fputs("img-src data:; base-uri 'none'; form-action 'none'; "
           "require-trusted-types-for 'script'\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -42,16 +44,27 @@ static void write_head(FILE *out)
     write_asset(out, "<style>", kf_html_style, "</style>\n</head>\n");
 }
 
-/* Enough of each group to choose one by, since the page reads only the chosen one's data. */
+/* Enough of a group to choose it by, since the page reads only the chosen one's data. */
+static json_t *entry_json(const struct kf_group *group)
+{
+    json_t *faults = json_array();
+    size_t rebalances = group->forgotten;
+    for (size_t i = 0; i < group->rebalances.count; i++) {
+        const struct kf_rebalance *rebalance = group->rebalances.items[i];
+        rebalances += rebalance->confirmed;
+        if (rebalance->confirmed && rebalance->cause.fault != KF_UNKNOWN)
+            json_array_append_new(faults, json_integer(rebalance->cause.fault));
+    }
+    return json_pack("{s:s, s:s, s:I, s:o}", "id", group->id, "protocol",
+                     kf_protocol_name(group->protocol), "rebalances", (json_int_t)rebalances,
+                     "faults", faults);
+}
+
 static json_t *run_json(const struct kf_analysis *analysis, kf_groups listed)
 {
     json_t *groups = json_array();
-    for (size_t i = 0; i < listed.count; i++) {
-        const struct kf_group *group = listed.items[i];
-        json_array_append_new(groups, json_pack("{s:s, s:s, s:b}", "id", group->id, "protocol",
-                                                kf_protocol_name(group->protocol), "was_faulted",
-                                                kf_first_faulted_rebalance(group) != NULL));
-    }
+    for (size_t i = 0; i < listed.count; i++)
+        json_array_append_new(groups, entry_json(listed.items[i]));
     json_t *run = kf_run_json(analysis);
     json_object_set_new(run, "groups", groups);
     json_object_set_new(run, "caveat", json_string(kf_caveat(analysis)));
@@ -63,12 +76,18 @@ static json_t *run_json(const struct kf_analysis *analysis, kf_groups listed)
     return run;
 }
 
-void kf_report_html(const struct kf_analysis *analysis, FILE *out)
+void kf_html_run(FILE *out, const struct kf_analysis *analysis, kf_groups listed)
+{
+    kf_html_json_lines(out, run_json(analysis, listed));
+}
+
+static void write_page(const struct kf_analysis *analysis, FILE *out, bool follows)
 {
     kf_groups listed = kf_listed_groups(&analysis->model);
-    write_head(out);
-    write_asset(out, "<body>\n", kf_html_body, "<script type=\"application/json\" id=\"run\">");
-    kf_html_json(out, run_json(analysis, listed));
+    write_head(out, follows);
+    write_asset(out, follows ? "<body data-follows>\n" : "<body>\n", kf_html_body,
+                "<script type=\"application/json\" id=\"run\">");
+    kf_html_run(out, analysis, listed);
     fputs("</script>\n", out);
     for (size_t i = 0; i < listed.count; i++) {
         fprintf(out, "<script type=\"application/json\" id=\"group-%zu\">", i);
@@ -77,4 +96,14 @@ void kf_report_html(const struct kf_analysis *analysis, FILE *out)
     }
     free(listed.items);
     write_asset(out, "<script type=\"module\">", kf_html_script, "</script>\n</body>\n</html>\n");
+}
+
+void kf_report_html(const struct kf_analysis *analysis, FILE *out)
+{
+    write_page(analysis, out, false);
+}
+
+void kf_report_live_html(const struct kf_analysis *analysis, FILE *out)
+{
+    write_page(analysis, out, true);
 }

@@ -6,7 +6,7 @@
 
 /* A digit holds five bits, the lowest first. Its sixth says that another digit follows. */
 static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-enum { DIGIT_BITS = 5, MORE = 1 << DIGIT_BITS, MOST_DIGITS = 13 };
+enum { DIGIT_BITS = 5, MORE = 1 << DIGIT_BITS, MOST_DIGITS = 13, ROWS_IN_A_LINE = 512 };
 /* Beyond this, JavaScript would round a difference, and so spoil every later row. */
 static const int64_t LARGEST = (int64_t)1 << 50;
 
@@ -25,12 +25,34 @@ void kf_html_json(FILE *out, json_t *json)
     json_decref(json);
 }
 
+void kf_html_json_lines(FILE *out, json_t *object)
+{
+    const char *key;
+    json_t *value;
+    const char *before = "";
+    fputc('{', out);
+    json_object_foreach (object, key, value) {
+        fprintf(out, "%s\"%s\":", before, key);
+        before = ",\n";
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            fputs(i ? ",\n" : "[\n", out);
+            kf_html_json(out, json_incref(json_array_get(value, i)));
+        }
+        if (json_array_size(value))
+            fputc(']', out);
+        else
+            kf_html_json(out, json_incref(value));
+    }
+    fputc('}', out);
+    json_decref(object);
+}
+
 struct kf_html_table kf_html_table_begin(FILE *out, const char *key, const char *columns)
 {
     struct kf_html_table table = {out, .columns = 1};
     for (const char *at = columns; *at; at++)
         table.columns += *at == ' ';
-    fprintf(out, ",\n\"%s\":{\"columns\":\"%s\",\"packed\":\"", key, columns);
+    fprintf(out, ",\n\"%s\":{\"columns\":\"%s\",\"packed\":[\"", key, columns);
     return table;
 }
 
@@ -61,10 +83,11 @@ void kf_html_table_add(struct kf_html_table *table, const int64_t row[])
     for (size_t i = 0; i < count; i++)
         end = put_number(end, differences[i]);
     fwrite(text, 1, (size_t)(end - text), table->out);
-    table->rows++;
+    if (++table->rows % ROWS_IN_A_LINE == 0)
+        fputs("\",\n \"", table->out);
 }
 
 void kf_html_table_end(const struct kf_html_table *table)
 {
-    fprintf(table->out, "\",\"rows\":%zu}", table->rows);
+    fprintf(table->out, "\"],\"rows\":%zu}", table->rows);
 }

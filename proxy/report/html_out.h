@@ -8,12 +8,15 @@
 
 /* Takes `json`. What it writes is ASCII, with no "<". */
 void kf_html_json(FILE *out, json_t *json);
+/* The same for an object, with a line for each field and for each item of a field's list. */
+void kf_html_json_lines(FILE *out, json_t *object);
 
 enum { KF_MOST_TABLE_COLUMNS = 10 };
 
 /*
  * Rows of integers, of which there may be millions. A row is a mask of the columns that differ
- * from the row before, and then their differences. web/packed.js reads them.
+ * from the row before, and then their differences. They are written as a list of texts, each on
+ * its own line, so that an update need not repeat them all. web/packed.js reads them.
  */
 struct kf_html_table {
     FILE *out;

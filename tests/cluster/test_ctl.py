@@ -3,12 +3,16 @@
 import json
 import re
 
-from support.browser import chromium
+import pytest
+
+from support.browser import Report, chromium
 from support.clients import await_reading
 from support.control import ctl, ctl_json
 from support.kafault import PROGRAM, report_of
+from support.matrix import in_matrix
 from support.reports import causes, only_group
-from support.waiting import PATIENCE, Process, until
+from support.streams import start_instance
+from support.waiting import Process
 
 
 def test_an_experiment_from_the_shell(controlled, fleet, processes, topic, group, tmp_path):
@@ -45,14 +49,30 @@ def test_an_experiment_from_the_shell(controlled, fleet, processes, topic, group
     assert ("evicted", "c1") in causes(only_group(report_of(tmp_path / "dump"))["rebalances"])
 
 
-def test_the_timeline_follows_the_proxy(controlled, fleet, group):
+@pytest.mark.parametrize(
+    ("library", "role", "options"),
+    [
+        ("confluent", "consume", {}),
+        in_matrix("java", "share", {}),
+        in_matrix("java", "stream", {"assignor": "server"}),
+    ],
+    ids=["classic", "share", "streams"],
+)
+def test_the_timeline_follows_the_proxy(controlled, fleet, group, tmp_path, library, role, options):
     through, control = controlled()
     with chromium() as browser:
-        page = browser.new_page()
-        troubles = []
-        page.on("pageerror", troubles.append)
-        page.goto(control.url)
-        c0 = fleet(through.bootstrap, "confluent").start("c0")
-        until(c0.owned, "an assignment")
-        page.get_by_text("c0 joined").first.wait_for(timeout=PATIENCE * 1000)
-        assert not troubles
+        report = Report(browser, control.url)
+        members = fleet(through.bootstrap, library, role, **options)
+        for number in range(2):
+            if role == "stream":
+                member = start_instance(members, tmp_path, number)
+            else:
+                member = members.start(f"c{number}")
+            report.await_text("#details-heading", f"{member.name} joined")
+            control.get(f"/v1/groups/{group}/await", members=number + 1, fetching="true")
+        control.post(f"/v1/groups/{group}/kill", member=member.name, mode="evict")
+        report.await_text("#details-heading", re.compile("took.*was evicted, after fault 1"))
+        assert report.texts(".pane h3")[-1] == "6 partitions"
+        assert report.page.locator("#tasks-pane").count() == (role == "stream")
+        report.page.screenshot(path=tmp_path / "page.png", full_page=True)
+        assert report.troubles == []

@@ -16,6 +16,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("html")]
 
 HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>\"'&amp;\u2028\x1b\u202e"
 HOSTILE_SHOWN = HOSTILE[:-3] + r"\u2028\x1b\u202e"
+COLUMNS_WITH_TEXT = """(canvas) => {
+    const { width, height } = canvas;
+    const { data } = canvas.getContext("2d").getImageData(0, height / 2, width, height / 2);
+    const dark = [...data.keys()].filter((at) => at % 4 === 0 && data[at + 1] < 70);
+    return dark.map((at) => (at / 4) % width);
+}"""
 HEBREW = "\u05e9\u05dc\u05d5\u05dd"
 
 
@@ -93,6 +99,18 @@ def assigned_by_broker(api, exchanges):
         call.forward().answer(**answer | response).deliver()
         recording.now_ms += 2000
     return ended(recording)
+
+
+def with_data(section, **fields):
+    """An edit of the page that sets those fields of one section's data, each by a function."""
+
+    def edit(html):
+        text = re.search(rf'id="{section}">(.*?)</script>', html, re.S)[1]
+        data = json.loads(text)
+        data |= {key: make(data.get(key)) for key, make in fields.items()}
+        return html.replace(text, json.dumps(data).replace("<", r"\u003c"))
+
+    return edit
 
 
 def ended(recording):
@@ -208,6 +226,15 @@ def test_the_keyboard_alone_reaches_everything(show, record):
 
     assert report.lanes_with("hue-1", "partitions", 12, 30_000) == {3, 4, 5}
     press("ArrowDown")
+    assert report.text("#readout").startswith("Rebalances in view: Rebalance 1 at 0ms")
+    press("+")
+    assert report.text("#readout") == (
+        "Rebalances in view: Rebalance 2 at 20.0s, took 25ms: c3 joined; "
+        "Rebalance 3 at 40.0s, took 25ms: c0 left"
+    )
+    press("ArrowDown")
+    assert report.text("#readout").startswith("At 25.000s: c0: 3 partitions")
+    press("0")
     assert report.text("#readout").startswith("At 30.000s: c0: 3 partitions")
     assert report.lanes_with("hue-0", "partitions", 12, 30_000) == {0, 1, 2}
     assert not report.lanes_with("hue-1", "partitions", 12, 30_000)
@@ -263,8 +290,9 @@ def test_pauses_and_members_differ_in_more_than_hue(show, record, scheme):
 
 
 @pytest.mark.parametrize("others", [1, 8])
-def test_a_finding_jumps_to_its_group_time_and_lane(show, record, others):
-    report = show(record(troubled(others=others)))
+def test_a_finding_shows_its_requests_in_its_group_time_and_lane(show, record, others):
+    recording = record(troubled(others=others))
+    report = show(recording)
     assert report.text("h1").startswith("FAIL after 48.0s")
     assert report.text("#group-name") == "Group billing classic-eager, range"
     if others == 1:
@@ -275,10 +303,159 @@ def test_a_finding_jumps_to_its_group_time_and_lane(show, record, others):
     assert not report.page.locator("#faults-pane, #findings-pane").count()
     report.page.get_by_role("button", name="at 20.0s in billing").click()
     assert report.text("#group-name").startswith("Group billing ")
-    assert report.view() == (14_000, 26_000)
+    checks = {each["name"]: each for each in report_of(recording)["checks"]}
+    events = checks["commits-owned"]["findings"][0]["events"]
+    assert [(row[1], int(row[4])) for row in report.rows("events")] == [
+        (each["what"], each["line"]) for each in events
+    ]
+    assert events[-1]["what"] == "OffsetCommit"
+    first, last = report.view()
+    assert first <= events[0]["at_ms"] - START_MS < 20_000 < last < 30_000
+    assert report.tip("evidence", 20_000) == [f"At 20.0s: OffsetCommit, line {events[-1]['line']}"]
+    assert "only for partitions that it owns" in report.text("#evidence")
+    assert {row[1] for row in report.rows("member-requests")} == {"c1"}
     assert "fail commits-owned at 20.0s" in report.text("#readout")
     assert report.text(".labels .current") == "orders/1"
     assert report.tip("findings", 20_000)[0].startswith("fail commits-owned")
+    report.page.keyboard.press("Escape")
+    assert not report.page.locator("#evidence").is_visible()
+
+
+def test_every_check_has_its_meaning():
+    listed = (ROOT / "tests/promises/interface.txt").read_text()
+    meanings = (ROOT / "proxy/report/web/check_meanings.js").read_text()
+    checks = set(re.findall(r"^check (\S+)$", listed, re.M))
+    assert set() < checks <= set(re.findall(r'^  "?([a-z-]+)"?:', meanings, re.M))
+
+
+def test_a_link_opens_the_same_view(show, record):
+    recording = record(troubled(HOSTILE))
+    report = show(recording)
+    report.page.locator("#findings .link").first.click()
+    report.page.keyboard.press("p")
+    report.page.mouse.click(*report.point("members", 10_000, 1, 2))
+    report.page.keyboard.press("+")
+    parts = ("#group-name", "#evidence", "#details-heading", "#member h3", "#range")
+    shown = [report.text(each) for each in parts]
+    assert all(shown)
+    opened = show(
+        recording, fragment=report.fragment(f"member=c1&from=0&to={report.view()[1] // 1000}")
+    )
+    assert [opened.text(each) for each in parts] == shown
+
+    opened.page.evaluate("location.hash = 'group=calm-0&from=1000&to=3000'")
+    opened.await_text("#group-name", "calm-0")
+    assert (opened.view(), opened.page.locator("#evidence").is_visible()) == ((1000, 3000), False)
+    opened.page.evaluate("location.hash = 'group=gone&finding=x&rebalance=9&from=z&to=1e999'")
+    opened.await_text("#details-heading", "No rebalance is chosen.")
+    assert opened.view() == (0, 48_000)
+
+
+def test_diagnoses_come_first_and_members_show_their_margins(show, record):
+    events = [
+        {"line": line, "at_ms": START_MS + ms, "what": what, "error": None, "connection": 3}
+        for line, ms, what in [(40, 10_000, "Fetch"), (50, 15_000, "LeaveGroup")]
+    ]
+    diagnosis = {
+        "kind": "poll-loop",
+        "group": "calm-0",
+        "members": ["c0"],
+        "message": HOSTILE,
+        "cure": "Raise max.poll.interval.ms above 14000.",
+        "inferred": True,
+        "likely_cause": "setting",
+        "link": "https://example.org/bug",
+        "at_ms": START_MS + 15_000,
+        "events": events,
+    }
+    groupless = diagnosis | {"group": None, "members": [], "events": [], "link": "javascript:1"}
+    margins = {
+        "session_timeout_ms": 45_000,
+        "longest_heartbeat_gap_ms": 9000,
+        "poll_interval_ms": 7000,
+        "longest_poll_gap_ms": None,
+    }
+    more = {"subscription": ["orders", "refunds"], "margins": margins}
+    diagnose = with_data("run", diagnoses=lambda _: [diagnosis, groupless])
+    measure = with_data("group-0", members=lambda members: [each | more for each in members])
+    report = show(record(troubled()), edit=lambda html: measure(diagnose(html)))
+    assert report.texts("main > :visible")[0].startswith(
+        f"Diagnosespoll-loopat 15.0s in calm-0: {HOSTILE_SHOWN} (inferred)What to change: Raise"
+    )
+    assert report.texts("a") == ["https://example.org/bug"]
+    report.page.get_by_role("button", name="billing", exact=True).click()
+    report.page.get_by_role("button", name="at 15.0s in calm-0").click()
+    assert report.text("#group-name").startswith("Group calm-0 ")
+    assert report.view() == (9000, 16_000)
+    assert [row[:2] for row in report.rows("events")] == [
+        ["10.000s", "Fetch"],
+        ["15.000s", "LeaveGroup"],
+    ]
+    assert report.text("#details-heading") == "The group did not rebalance in this time."
+    facts = report.figures("#member")
+    assert facts["Subscription"] == "orders, refunds"
+    assert facts["Session timeout"] == "45.0s; at most 9.0s between heartbeats (20%)"
+    assert facts["Poll interval"] == "7.0s"
+    report.page.get_by_role("button", name="at 15.0s", exact=True).click()
+    assert report.text("#evidence h2") == "poll-loop at 15.0s"
+
+
+def test_the_time_with_two_readers_is_drawn_and_covers_no_label(show, record):
+    recording = Recording()
+    group = recording.group(partitions=2)
+    c0, zombie = group.join("c0", "c1")
+    recording.wait(START_MS + 10_000 - recording.now_ms)
+    zombie.heartbeats = False
+    group.remove(zombie)
+    group.rebalance(c0)
+    recording.wait(4000)
+    zombie.fetch([1], 5)
+    zombie.close()
+    recording.wait(26_000)
+    recording = record(ended(recording))
+    assert report_of(recording)["groups"][0]["totals"]["longest_overlap_ms"] == 4000
+    report = show(recording)
+    assert report.lanes_with("overlap", "partitions", 2, 12_000) == {1}
+    assert not report.lanes_with("overlap", "partitions", 2, 15_000)
+    assert report.tip("partitions", 12_000, 1, 2)[-1] == "two readers for 4.0s, 10.050s to 14.050s"
+    assert report.texts("#legend :visible")[2] == "two readers"
+    # The new owner's name has moved from the start of its bar to the end of the overlap.
+    written = report.canvas("partitions").evaluate(COLUMNS_WITH_TEXT)
+    assert any(0 < each - report.column(14_050) < 30 for each in written)
+
+
+POD = "consumer-payments-settlement-reconciliation-eu-west-1-pod-{}"
+THREAD = "word-count-{}0e8400-e29b-41d4-a716-446655440000-StreamThread-1-consumer"
+TOPIC = "com.example.payments.settlement.reconciliation.completed-events.avro.v2"
+
+
+def test_long_names_lose_what_they_share_and_are_whole_on_hover(show, record):
+    labels_by_names = {
+        (POD.format(2), POD.format(3), "kcat"): ["…eu-west-1-pod-2", "…eu-west-1-pod-3", "kcat"],
+        ("consumer-payments-settlement-1",) * 2: [
+            "…payments-settlement-1",
+            "…payments-settlement-1#2",
+        ],
+        (THREAD.format(55), THREAD.format(66)): ["…550e8400…", "…660e8400…"],
+    }
+    recording = Recording()
+    for number, names in enumerate(labels_by_names):
+        group = recording.group(name=f"payments-settlement-reconciliation-{number}", topic=TOPIC)
+        group.join(names[0])
+        recording.wait(5000)
+        group.join(*names[1:])
+    report = show(record(ended(recording)), viewport={"width": 1280, "height": 900})
+    assert report.texts(".tab") == [f"…reconciliation-{number}" for number in range(3)]
+    for number, (names, labels) in enumerate(labels_by_names.items()):
+        report.page.get_by_title(f"payments-settlement-reconciliation-{number}", exact=True).click()
+        assert report.texts("#members-pane .labels > div") == labels
+        assert report.rows("reassignments")[0][2].endswith(f" → {labels[1]}")
+        assert report.cut_off(".labels > div, .labels span, .table, .tab") == []
+        assert report.tip("members", 15_000, 0, len(names))[0].startswith(f"{names[0]}: ")
+        report.page.mouse.click(*report.point("members", 15_000, 0, len(names)))
+        assert report.text("#member h3") == names[0]
+    assert report.texts("#partitions-pane .labels > div")[5] == "…completed-events.avro.v2/5"
+    assert report.tip("partitions", 15_000, 5, 6)[0] == f"{TOPIC}/5"
 
 
 def test_a_killed_members_partitions_are_paused_while_it_still_owns_them(show, record):
@@ -292,6 +469,10 @@ def test_a_killed_members_partitions_are_paused_while_it_still_owns_them(show, r
     assert report.tip("faults", 45_000)[0].startswith("Fault 1: kill=disconnect")
     report.page.get_by_role("button", name="1 hit, from 40.0s").click()
     assert report.view() == pytest.approx((36_800, 48_000), abs=100)
+    assert report.text("#details").strip() == "Fault 1 caused no rebalance in this group."
+    assert not report.page.locator("#rebalances [aria-current]").count()
+    report.page.keyboard.press("p")
+    assert report.text("#details-heading").endswith("c1 joined")
 
 
 def test_names_stay_text(show, record):
@@ -324,12 +505,8 @@ def test_the_same_recording_gives_the_same_bytes(record):
 
 
 def test_marks_are_drawn(show, record):
-    def add_mark(html):
-        data = re.search(r'id="run">(.*)</script>', html)[1]
-        marks = [{"at_ms": START_MS + 30_000, "text": "deploy begins"}]
-        return html.replace(data, json.dumps(json.loads(data) | {"marks": marks}))
-
-    report = show(record(a_minute()), edit=add_mark)
+    marks = [{"at_ms": START_MS + 30_000, "text": "deploy begins"}]
+    report = show(record(a_minute()), edit=with_data("run", marks=lambda _: marks))
     assert report.lanes_with("text", "marks", 1, 30_000) == {0}
     assert report.tip("marks", 30_000) == ["At 30.0s: deploy begins"]
 
@@ -366,6 +543,7 @@ def test_streams_members_show_their_tasks_and_servers(show, record):
         "s0 active, 0.000s to 4.000s",
         "s1 warm-up, 2.000s to 4.000s",
     ]
+    assert report.texts("#legend :visible")[1:4] == ["active task", "standby task", "warm-up task"]
 
 
 def test_a_connect_group_has_members_and_no_partitions(show, record):

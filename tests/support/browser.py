@@ -48,18 +48,24 @@ def chromium():
 
 
 class Report:
-    """An open page. `troubles` gathers its errors, its dialogs and its requests for anything."""
+    """An open file, or the page that a proxy serves at a URL.
 
-    def __init__(self, browser, path, **options):
+    `troubles` gathers its errors, its dialogs and its requests for anything from elsewhere.
+    """
+
+    def __init__(self, browser, source, fragment="", **options):
+        is_served = isinstance(source, str)
+        url = source if is_served else source.as_uri()
         options.setdefault("viewport", {"width": 1400, "height": 1000})
-        self.page = browser.new_page(offline=True, **options)
+        self.page = browser.new_page(offline=not is_served, **options)
         self.page.set_default_timeout(PATIENCE * 1000)
         self.troubles = []
         self.page.on("console", lambda said: said.type == "error" and self.note(said.text))
         self.page.on("pageerror", self.note)
         self.page.on("dialog", lambda dialog: (self.note(dialog.message), dialog.dismiss()))
-        self.page.on("request", lambda asked: asked.url == path.as_uri() or self.note(asked.url))
-        self.page.goto(path.as_uri())
+        own = url.rpartition("@")[2].partition("?")[0]
+        self.page.on("request", lambda asked: own in asked.url or self.note(asked.url))
+        self.page.goto(url + fragment)
 
     def note(self, trouble):
         self.troubles.append(str(trouble))
@@ -76,6 +82,21 @@ class Report:
     def texts(self, selector):
         self.await_drawing()
         return self.page.locator(selector).all_text_contents()
+
+    def await_text(self, selector, text):
+        self.page.locator(selector, has_text=text).first.wait_for()
+
+    def fragment(self, holding):
+        """The address from its "#", once that has the text in it."""
+        self.page.wait_for_url(lambda url: holding in url)
+        return "#" + self.page.url.partition("#")[2]
+
+    def cut_off(self, selector):
+        """The texts of those elements that have more than shows."""
+        self.await_drawing()
+        return self.page.locator(selector).evaluate_all(
+            "all => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.textContent)"
+        )
 
     def rows(self, table):
         return self.page.locator(f"#{table} tbody tr").evaluate_all(

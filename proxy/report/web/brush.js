@@ -4,6 +4,16 @@ import { contextOf, ink } from "./theme.js";
 /** @import { View } from "./view.js" */
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 
+/**
+ * @typedef {object} Label
+ * @property {Box} box
+ * @property {() => string[]} texts from the fullest to the shortest
+ * @property {string} colour
+ * @property {string} [ground] the colour of a patch to write it on
+ * @property {number} under the first of the bars that were drawn over it
+ * @property {number} end its right edge, once it is written; else 0
+ */
+
 const LABEL_MARGIN = 5;
 const LEAST_LABEL_HEIGHT = 12;
 
@@ -13,6 +23,10 @@ export class Brush {
     this.view = view;
     this.height = height;
     this.pen = contextOf(canvas);
+    /** @type {Label[]} */
+    this.labels = [];
+    /** @type {Box[]} */
+    this.bars = [];
     const size = [view.width, height].map((each) =>
       Math.max(Math.round(each * devicePixelRatio), 1),
     );
@@ -58,30 +72,69 @@ export class Brush {
     this.pen.setLineDash([]);
   }
 
+  /** Fills a box that the labels beneath it must keep clear of. @param {Box} box @param {string} colour */
+  bar(box, colour) {
+    this.fill(box, colour);
+    this.bars.push(box);
+  }
+
   /**
-   * Writes the first of the texts that fits in the box, on a patch of `ground` if that is given.
-   * Returns the width that it took.
+   * Has `writeLabels` put the first of the texts that fits in the box.
    * @param {Box} box @param {() => string[]} texts @param {string} colour @param {string} [ground]
    */
-  label({ x, y, width, height }, texts, colour, ground) {
-    const room = width - 2 * LABEL_MARGIN;
-    if (room < 6 || height < LEAST_LABEL_HEIGHT) return 0;
-    for (const text of texts()) {
+  label(box, texts, colour, ground) {
+    const label = { box, texts, colour, ground, under: this.bars.length, end: 0 };
+    if (box.width >= 2 * LABEL_MARGIN + 6 && box.height >= LEAST_LABEL_HEIGHT)
+      this.labels.push(label);
+    return label;
+  }
+
+  /** The stretches of its box that no bar crosses. @param {Label} label */
+  gapsFor({ box, under }) {
+    const middle = box.y + box.height / 2;
+    const right = box.x + box.width;
+    const crossing = this.bars.filter(
+      ({ x, y, width, height }, index) =>
+        index >= under &&
+        y < middle + 5 &&
+        y + height > middle - 5 &&
+        x < right &&
+        x + width > box.x,
+    );
+    const gaps = [];
+    let from = box.x;
+    for (const { x, width } of crossing.sort((a, b) => a.x - b.x)) {
+      gaps.push({ x: from, width: x - from });
+      from = Math.max(from, x + width);
+    }
+    return [...gaps, { x: from, width: right - from }];
+  }
+
+  /** @param {Label} label */
+  write(label) {
+    const gaps = this.gapsFor(label);
+    const middle = label.box.y + label.box.height / 2;
+    for (const text of label.texts()) {
       const needed = this.pen.measureText(text).width;
-      if (needed > room) continue;
-      const middle = y + height / 2;
+      const gap = gaps.find(({ width }) => width >= needed + 2 * LABEL_MARGIN);
+      if (!gap) continue;
       const patch = {
-        x: x + 2,
+        x: gap.x + 2,
         y: Math.round(middle - 6),
         width: Math.round(needed) + 6,
         height: 12,
       };
-      if (ground) this.fill(patch, ground);
-      this.pen.fillStyle = colour;
-      this.pen.fillText(text, x + LABEL_MARGIN, middle + 0.5);
-      return needed + 2 * LABEL_MARGIN;
+      if (label.ground) this.fill(patch, label.ground);
+      this.pen.fillStyle = label.colour;
+      this.pen.fillText(text, gap.x + LABEL_MARGIN, middle + 0.5);
+      label.end = gap.x + needed + 2 * LABEL_MARGIN;
+      return;
     }
-    return 0;
+  }
+
+  /** Comes last, when it is known where the bars are. */
+  writeLabels() {
+    for (const label of this.labels) this.write(label);
   }
 
   /** A label on a patch of colour at the box's right end. @param {Box} box @param {() => string[]} texts @param {string} colour */
@@ -91,7 +144,7 @@ export class Brush {
       const width = Math.ceil(this.pen.measureText(text).width) + 2 * LABEL_MARGIN + 2;
       if (width > box.width) continue;
       const patch = { ...box, x: box.x + box.width - width, width };
-      this.fill(patch, colour);
+      this.bar(patch, colour);
       this.label(patch, () => [text], ink.surface);
       return;
     }
@@ -113,6 +166,7 @@ export class Brush {
             [7, 6],
             [-7, 6],
           ];
+    this.bars.push({ x: x - 8, y: y - 8, width: 16, height: 16 });
     this.pen.beginPath();
     for (const [right, down] of corners) this.pen.lineTo(x + right, y + down);
     this.pen.closePath();

@@ -1,11 +1,12 @@
 // The timeline's buttons and keys.
 import { byId } from "./dom.js";
 
+/** @import { Choice } from "./choice.js" */
 /** @import { Timeline } from "./timeline.js" */
 
-/** Up and down through the lanes of members, tasks and partitions. @param {Timeline} timeline @param {number} by */
+/** Up and down through every lane below the time axis. @param {Timeline} timeline @param {number} by */
 function moveCursor(timeline, by) {
-  const panes = timeline.panes.filter((pane) => pane.lanes.title);
+  const panes = timeline.panes.slice(1);
   if (!panes.length) return;
   let index = panes.findIndex((pane) => pane.cursor >= 0);
   let lane = index < 0 ? 0 : panes[index].cursor + by;
@@ -14,16 +15,24 @@ function moveCursor(timeline, by) {
   else if (lane >= panes[index].lanes.count && index + 1 < panes.length)
     [index, lane] = [index + 1, 0];
   timeline.pointAt(panes[index], Math.min(Math.max(lane, 0), panes[index].lanes.count - 1));
+  panes[index].element.scrollIntoView({ block: "nearest" });
 }
 
-/** @param {Timeline} timeline @param {(rebalance: number) => void} select @param {() => void} frameSelected */
-export function startControls(timeline, select, frameSelected) {
+/** With none selected, it starts from the moment in view. @param {Timeline} timeline @param {1 | -1} by */
+function neighbour({ selected, rebalances, focus }, by) {
+  if (selected >= 0) return selected + by;
+  return rebalances.filter(({ start_ms }) => start_ms <= focus).length - Number(by < 0);
+}
+
+/** @param {Choice} choice */
+export function startControls(choice) {
+  const { timeline } = choice;
   const { view } = timeline;
   /** @type {[id: string | null, keys: string[], act: () => void][]} */
   const commands = [
-    ["previous", ["p"], () => select(timeline.selected - 1)],
-    ["next", ["n"], () => select(timeline.selected + 1)],
-    ["frame", ["z", "Enter"], frameSelected],
+    ["previous", ["p"], () => choice.selectRebalance(neighbour(timeline, -1))],
+    ["next", ["n"], () => choice.selectRebalance(neighbour(timeline, 1))],
+    ["frame", ["z", "Enter"], () => choice.frameRebalance()],
     ["earlier", ["ArrowLeft"], () => view.pan(-view.width / 5)],
     ["later", ["ArrowRight"], () => view.pan(view.width / 5)],
     ["zoom-in", ["+", "="], () => view.zoom(2, timeline.focus)],
@@ -38,7 +47,7 @@ export function startControls(timeline, select, frameSelected) {
       null,
       ["Escape"],
       () => {
-        timeline.moment = null;
+        choice.closeEvidence();
         timeline.pointAt(undefined, -1);
       },
     ],

@@ -16,7 +16,50 @@ interface Run {
   checks: Check[];
   faults: Fault[];
   marks?: { at_ms: number; text: string }[];
-  groups: { id: string; protocol: string; was_faulted: boolean }[];
+  diagnoses?: Diagnosis[];
+  producers: Producer[];
+  outages: { broker: number | null; from_ms: number; to_ms: number | null }[];
+  errors: {
+    client: string | null;
+    first_ms: number;
+    api: string;
+    error: string | null;
+    count: number;
+  }[];
+  throttling: { client: string | null; first_ms: number; ms: number }[];
+  /** With how many rebalances each has had, and the faults that caused any. */
+  groups: { id: string; protocol: string; rebalances: number; faults: number[] }[];
+}
+
+interface Diagnosis {
+  kind: string;
+  group: string | null;
+  members: string[];
+  message: string;
+  cure: string;
+  inferred: boolean;
+  likely_cause: "application" | "setting" | "client-library" | "cluster";
+  link: string | null;
+  at_ms: number;
+  events: RecordedEvent[];
+}
+
+interface RecordedEvent {
+  line: number;
+  at_ms: number;
+  what: string | null;
+  error: string | null;
+  connection: number | null;
+}
+
+interface Producer {
+  client: string | null;
+  transactional_id: string;
+  committed: number;
+  aborted: number;
+  fenced: number;
+  refused: number;
+  open: number;
 }
 
 interface Records {
@@ -51,9 +94,11 @@ interface Finding {
   member: string | null;
   topic: string | null;
   partition: number | null;
+  connector?: string;
+  task?: number | null;
   at_ms: number;
   message: string;
-  events: { line: number; what: string | null; error: string | null }[];
+  events: RecordedEvent[];
 }
 
 interface Fault {
@@ -101,6 +146,14 @@ interface Member {
   rack: string | null;
   bypasses: boolean;
   application_server: string | null;
+  refused: string | null;
+  subscription?: string[] | null;
+  margins?: {
+    session_timeout_ms: number | null;
+    longest_heartbeat_gap_ms: number | null;
+    poll_interval_ms: number | null;
+    longest_poll_gap_ms: number | null;
+  } | null;
 }
 
 interface Cause {
@@ -135,7 +188,7 @@ interface Rebalance {
 
 interface PackedTable {
   columns: string;
-  packed: string;
+  packed: string[];
   rows: number;
 }
 
@@ -152,6 +205,7 @@ interface GroupData {
   stalls: PackedTable;
   steps: PackedTable;
   tasks: PackedTable;
+  lag?: PackedTable;
   subtopologies: string[];
   names: { apis: Record<number, string>; errors: Record<number, string> };
 }

@@ -12,6 +12,35 @@ export function fill(parent, children) {
   return parent;
 }
 
+/** @param {Element} parent @param {Element | null} inner @returns {number[] | null} */
+function pathTo(parent, inner) {
+  const path = [];
+  for (; inner?.parentElement && inner !== parent; inner = inner.parentElement)
+    path.unshift([...inner.parentElement.children].indexOf(inner));
+  return inner === parent ? path : null;
+}
+
+/**
+ * As `fill`, but it touches nothing if nothing has changed, and keeps the focus in its place.
+ * @param {HTMLElement} parent @param {Child[]} children
+ */
+export function refill(parent, children) {
+  const fresh = [...fill(document.createElement("div"), children).childNodes];
+  const old = parent.childNodes;
+  if (fresh.length === old.length && fresh.every((node, at) => node.isEqualNode(old[at])))
+    return parent;
+  const path = pathTo(parent, document.activeElement);
+  fill(parent, fresh);
+  /** @type {Element | undefined} */
+  let focused = parent;
+  for (const at of path ?? []) focused = focused?.children[at];
+  if (path && focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+  return parent;
+}
+
+/** Gives it a text to show on hover. @param {HTMLElement} made @param {string} title */
+export const titled = (made, title) => Object.assign(made, { title });
+
 /** @param {string} selector a tag and its classes, as in "p.note" @param {Child[]} children */
 export function element(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -27,25 +56,54 @@ export function button(classes, act, ...children) {
   return made;
 }
 
+/** How many items the reader has asked to see of each list. @type {Map<string, number>} */
+const unfolded = new Map();
+
 /**
  * Puts the first few items in `parent`, and returns a button for more if there are any.
  * @template Item
+ * @param {string} key by which the list stays unfolded when it is made again
  * @param {HTMLElement} parent @param {Item[]} items @param {number} few
  * @param {(item: Item) => HTMLElement} render
  */
-export function fillGradually(parent, items, few, render) {
+export function fillGradually(key, parent, items, few, render) {
   const batch = 500;
   /** @param {number} count */
-  const add = (count) => {
-    const shown = parent.children.length;
-    parent.append(...items.slice(shown, shown + count).map(render));
+  const showFirst = (count) => {
+    parent.append(...items.slice(parent.children.length, count).map(render));
     const left = items.length - parent.children.length;
     more.textContent = left > batch ? `Show ${batch} more of ${left}` : `Show ${left} more`;
     more.hidden = !left;
   };
-  const more = button(".more", () => add(batch));
-  add(few);
+  const more = button(".more", () => {
+    unfolded.set(key, parent.children.length + batch);
+    showFirst(parent.children.length + batch);
+  });
+  showFirst(unfolded.get(key) ?? few);
   return !more.hidden && more;
+}
+
+/** @typedef {{id: string, key: string, title: string, few: number}} TableHead */
+
+/**
+ * @template Row
+ * @param {TableHead & {headings: string[]}} head @param {Row[]} rows
+ * @param {(row: Row) => Child[]} cellsOf
+ */
+export function table({ id, key, title, few, headings }, rows, cellsOf) {
+  const body = element("tbody");
+  const more = fillGradually(`${id} ${key}`, body, rows, few, (row) =>
+    element("tr", ...cellsOf(row).map((cell) => element("td", cell))),
+  );
+  const head = element("thead", element("tr", ...headings.map((each) => element("th", each))));
+  const section = element(
+    "section.table",
+    element("h3", title),
+    element("table", head, body),
+    more,
+  );
+  section.id = id;
+  return rows.length > 0 && section;
 }
 
 /** A bar over part of a track; both ends are shares of it. @param {number} from @param {number} to */

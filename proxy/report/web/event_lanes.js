@@ -2,11 +2,19 @@
 import { run, timeOf } from "./run.js";
 import { Spans } from "./spans.js";
 import { ink } from "./theme.js";
-import { causeWords, counted, preciseTime, printable, ruleWords, tookWords } from "./words.js";
+import {
+  causeWords,
+  counted,
+  eventWords,
+  preciseTime,
+  printable,
+  ruleWords,
+  tookWords,
+} from "./words.js";
 
 /** @import { Group } from "./group.js" */
 /** @import { Lanes } from "./pane.js" */
-/** @import { CheckedFinding, FiredFault } from "./run.js" */
+/** @import { CheckedFinding, FiredFault, Subject } from "./run.js" */
 
 const MOST_FAULT_TIERS = 4;
 const FAULT_TIER_HEIGHT = 20;
@@ -21,11 +29,19 @@ export const findingLine = ({ check, at_ms, message }) =>
 
 /**
  * @param {string} name @param {number} laneHeight
- * @param {Lanes["paint"]} paint @param {Lanes["look"]} look @returns {Lanes}
+ * @param {Lanes["paint"]} paint @param {NonNullable<Lanes["list"]>} list @returns {Lanes}
  */
-function oneLane(name, laneHeight, paint, look) {
-  const id = name.toLowerCase();
-  return { id, count: 1, laneHeight, mostHeight: laneHeight, label: () => [name], paint, look };
+function oneLane(name, laneHeight, paint, list) {
+  return {
+    id: name.toLowerCase(),
+    count: 1,
+    laneHeight,
+    mostHeight: laneHeight,
+    label: () => [name],
+    paint,
+    list,
+    look: (_, at, slack) => ({ lines: list(at - 2 * slack, at + 2 * slack) }),
+  };
 }
 
 export function axisLane() {
@@ -40,18 +56,37 @@ export function axisLane() {
         brush.label({ x, y, width: view.width - x, height }, () => [text], ink.muted);
       }
     },
-    () => ({ lines: [] }),
+    () => [],
   );
 }
 
-/** @param {Group} group */
-export function rebalanceLane({ rebalances }) {
+/** @param {Rebalance} rebalance */
+const rebalanceLines = (rebalance) => [
+  `Rebalance ${rebalance.number} at ${timeOf(rebalance.start_ms)}, ${tookWords(rebalance)}`,
+  causeWords(rebalance.cause),
+];
+
+/** @param {Group} group @returns {Lanes} */
+export function rebalanceLane(group) {
+  const { rebalances } = group;
   /** @param {number} index @param {number} at */
   const distance = (index, at) =>
     Math.max(rebalances[index].start_ms - at, at - (rebalances[index].end_ms ?? run.end_ms), 0);
-  /** Where each label drawn ends, since a click on it counts. @type {Map<number, number>} */
+  /** When each label drawn ends, since a click on it counts. @type {Map<number, () => number>} */
   const labelEnds = new Map();
-  return oneLane(
+  /** @type {Lanes["look"]} */
+  const look = (_, at, slack) => {
+    let nearest = -1;
+    rebalances.forEach(({ start_ms }, index) => {
+      const isOnLabel = at >= start_ms && at <= (labelEnds.get(index)?.() ?? -Infinity);
+      const isNearer = nearest < 0 || distance(index, at) < distance(nearest, at);
+      if (isNearer && (isOnLabel || distance(index, at) <= 2 * slack)) nearest = index;
+    });
+    return nearest < 0
+      ? { lines: [] }
+      : { lines: rebalanceLines(rebalances[nearest]), rebalance: nearest };
+  };
+  const lane = oneLane(
     "Rebalances",
     28,
     (brush, { view, selected, pauseWidth }, _, y, height) => {
@@ -67,33 +102,26 @@ export function rebalanceLane({ rebalances }) {
           2 * pauseWidth - 1,
         );
         const colour = index === selected ? ink.accent : ink.muted;
-        const words = causeWords(cause);
+        const words = group.shortCause(cause);
         const texts = () => [
           `${number}  ${words}`,
-          `${number}  ${words.split(/[:,]/)[0]}`,
+          `${number}  ${words.split(/[:,] /)[0]}`,
           `${number}`,
         ];
         const next = Math.min(view.x(rebalances[index + 1]?.start_ms ?? Infinity), view.width);
         const beside = { ...box, x: box.x + box.width, width: next - box.x - box.width };
-        brush.fill(box, colour);
+        brush.bar(box, colour);
         if (box.width > beside.width) return brush.label(box, texts, ink.surface);
-        const width = brush.label(beside, texts, index === selected ? ink.accent : ink.text);
-        labelEnds.set(index, view.timeAt(beside.x + width));
+        const label = brush.label(beside, texts, index === selected ? ink.accent : ink.text);
+        labelEnds.set(index, () => view.timeAt(label.end));
       });
     },
-    (_, at, slack) => {
-      let nearest = -1;
-      rebalances.forEach(({ start_ms }, index) => {
-        const isOnLabel = at >= start_ms && at <= (labelEnds.get(index) ?? -Infinity);
-        const isNearer = nearest < 0 || distance(index, at) < distance(nearest, at);
-        if (isNearer && (isOnLabel || distance(index, at) <= 2 * slack)) nearest = index;
-      });
-      if (nearest < 0) return { lines: [] };
-      const found = rebalances[nearest];
-      const heading = `Rebalance ${found.number} at ${timeOf(found.start_ms)}, ${tookWords(found)}`;
-      return { lines: [heading, causeWords(found.cause)], rebalance: nearest };
-    },
+    (from, to) =>
+      rebalances
+        .filter(({ start_ms, end_ms }) => start_ms <= to && (end_ms ?? run.end_ms) >= from)
+        .map((each) => rebalanceLines(each).join(": ")),
   );
+  return { ...lane, look };
 }
 
 /** @param {Group} group */
@@ -117,14 +145,12 @@ export function faultLane(group) {
         ];
         const next = Math.min(view.x(faults[span + 1]?.from ?? Infinity), view.width);
         const beside = { ...box, x: box.x + box.width, width: next - box.x - box.width };
-        brush.fill(box, ink.fault);
+        brush.bar(box, ink.fault);
         if (box.width > Math.min(beside.width, 120)) brush.label(box, texts, ink.surface);
         else brush.label(beside, texts, ink.fault);
       }
     },
-    (_, at, slack) => ({
-      lines: spans.within(0, at - slack, at + slack).map((span) => faultLine(faults[span])),
-    }),
+    (from, to) => spans.within(0, from, to).map((span) => faultLine(faults[span])),
   );
 }
 
@@ -138,31 +164,57 @@ export function findingLane({ findings }) {
       for (const { check, at_ms } of [...findings].reverse())
         brush.finding(check.verdict, at_ms, y + height / 2);
     },
-    (_, at, slack) => ({
-      lines: findings.filter(({ at_ms }) => Math.abs(at_ms - at) <= 2 * slack).map(findingLine),
-    }),
+    (from, to) => findings.filter(({ at_ms }) => at_ms >= from && at_ms <= to).map(findingLine),
+  );
+}
+
+/**
+ * A pole for each moment, with its text beside it.
+ * @param {string} name @param {"text" | "accent"} colour
+ * @param {{at_ms: number, texts: string[]}[]} poles in the order of time, each with its fullest text first
+ */
+function poleLane(name, colour, poles) {
+  return oneLane(
+    name,
+    22,
+    (brush, { view }, _, y, height) => {
+      poles.forEach(({ at_ms, texts }, index) => {
+        if (!view.has(at_ms)) return;
+        const pole = brush.box(at_ms, at_ms, y + 3, height - 6, 2);
+        const next = Math.min(view.x(poles[index + 1]?.at_ms ?? Infinity), view.width);
+        brush.fill(pole, ink[colour]);
+        brush.label({ ...pole, x: pole.x + 1, width: next - pole.x }, () => texts, ink[colour]);
+      });
+    },
+    (from, to) =>
+      poles
+        .filter(({ at_ms }) => at_ms >= from && at_ms <= to)
+        .map(({ at_ms, texts }) => `At ${timeOf(at_ms)}: ${texts[0]}`),
   );
 }
 
 /** @param {NonNullable<Run["marks"]>} marks */
 export function markLane(marks) {
-  return oneLane(
-    "Marks",
-    22,
-    (brush, { view }, _, y, height) => {
-      marks.forEach(({ at_ms, text }, index) => {
-        if (at_ms < view.from || at_ms > view.to) return;
-        const pole = brush.box(at_ms, at_ms, y + 3, height - 6, 2);
-        const next = Math.min(view.x(marks[index + 1]?.at_ms ?? Infinity), view.width);
-        const texts = () => [printable(text), `${printable(text.split(" ")[0])}\u2026`];
-        brush.fill(pole, ink.text);
-        brush.label({ ...pole, x: pole.x + 1, width: next - pole.x }, texts, ink.text);
-      });
-    },
-    (_, at, slack) => ({
-      lines: marks
-        .filter(({ at_ms }) => Math.abs(at_ms - at) <= 2 * slack)
-        .map(({ at_ms, text }) => `At ${timeOf(at_ms)}: ${printable(text)}`),
-    }),
+  const poles = marks.map(({ at_ms, text }) => ({
+    at_ms,
+    texts: [printable(text), `${printable(text.split(" ")[0])}\u2026`],
+  }));
+  return poleLane("Marks", "text", poles);
+}
+
+/** @param {Subject} subject */
+export function evidenceLane({ events }) {
+  const poles = events.map((event) => ({
+    at_ms: event.at_ms,
+    texts: [
+      `${eventWords(event)}, line ${event.line}`,
+      eventWords(event),
+      eventWords({ ...event, error: null }),
+    ],
+  }));
+  return poleLane(
+    "Evidence",
+    "accent",
+    poles.sort((a, b) => a.at_ms - b.at_ms),
   );
 }

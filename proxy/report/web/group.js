@@ -1,8 +1,9 @@
 // One group's data, unpacked and arranged by lane.
+import { shortNames } from "./names.js";
 import { unpack } from "./packed.js";
-import { allFindings, firedFaults, readData, run } from "./run.js";
+import { allFindings, firedFaults, groupKey, groupTexts, run } from "./run.js";
 import { Spans } from "./spans.js";
-import { partitionLabel, shown } from "./words.js";
+import { CONNECTOR, causeWords, partitionLabel, shown, withoutPrefix } from "./words.js";
 
 export const REASSIGNMENT = { isFirst: 1, paused: 2, awaitsFetch: 4, inferred: 8 };
 export const ROLES = ["active", "standby", "warm-up"];
@@ -14,8 +15,9 @@ export class Group {
   /** @param {number} index */
   constructor(index) {
     /** @type {GroupData} */
-    const data = readData(`group-${index}`);
+    const data = JSON.parse(groupTexts[index]);
     this.index = index;
+    this.key = groupKey(data.summary);
     this.summary = data.summary;
     this.members = data.members;
     this.partitions = data.partitions;
@@ -26,6 +28,9 @@ export class Group {
     this.stalls = unpack(data.stalls);
     this.steps = unpack(data.steps);
     this.tasks = unpack(data.tasks);
+    this.lag = data.lag && unpack(data.lag);
+    this.shortMembers = shortNames(this.members.map(({ name }) => name));
+    this.shortTopics = shortNames(this.partitions.map(([topic]) => withoutPrefix(topic)));
     let reassignments = 0;
     let steps = 0;
     this.rebalances = data.rebalances.map((each) => ({
@@ -36,6 +41,7 @@ export class Group {
     this.memberLanes = new Map(this.members.map(({ name }, lane) => [name, lane]));
     this.owners = this.findOwners();
     this.pauses = this.findPauses();
+    this.overlaps = this.findOverlaps();
     this.faults = firedFaults
       .filter(({ rule }) => (rule.group ?? this.summary.id) === this.summary.id)
       .map((fault) => ({ ...fault, victims: this.victimsOf(fault) }));
@@ -71,6 +77,28 @@ export class Group {
     );
   }
 
+  /** From a new owner's first fetch to an earlier owner's last, by row of the reassignments. */
+  findOverlaps() {
+    const { partition, resumed_ms, overlap_ms } = this.reassignments;
+    return new Spans(
+      this.partitions.length,
+      partition.length,
+      (row) => (overlap_ms[row] > 0 && resumed_ms[row] > 0 ? partition[row] : -1),
+      (row) => resumed_ms[row],
+      (row) => resumed_ms[row] + overlap_ms[row],
+    );
+  }
+
+  /**
+   * The lane of a partition, a connector or a task; or -1.
+   * @param {Pick<Finding, "topic" | "partition" | "connector" | "task">} place
+   */
+  laneOf({ topic, partition, connector, task }) {
+    const [name, index] =
+      connector === undefined ? [topic, partition] : [CONNECTOR + connector, task ?? -1];
+    return this.partitions.findIndex((each) => each[0] === name && each[1] === index);
+  }
+
   /** The lanes of the members that a fault was aimed at. @param {Fault} fault */
   victimsOf({ id, rule }) {
     const aim = rule.member;
@@ -89,26 +117,41 @@ export class Group {
   }
 
   /** @param {number} lane */
-  memberName(lane) {
+  wholeMemberName(lane) {
     return shown(this.members[lane]?.name ?? "?");
   }
 
   /** @param {number} lane */
-  partitionName(lane) {
+  shortMemberName(lane) {
+    return shown(this.shortMembers.get(this.members[lane]?.name) ?? "?");
+  }
+
+  /** @param {number} lane */
+  wholePartitionName(lane) {
+    return partitionLabel(...this.partitions[lane]).join("");
+  }
+
+  /** @param {number} lane */
+  shortPartitionLabel(lane) {
     const [topic, index] = this.partitions[lane];
-    return partitionLabel(topic, index).join("");
+    return partitionLabel(topic, index, this.shortTopics.get(withoutPrefix(topic)));
+  }
+
+  /** @param {Cause} cause */
+  shortCause(cause) {
+    return causeWords(cause, this.shortMembers.get(cause.member ?? ""));
   }
 
   /** From the first of its pauses, which may precede it, to the last. @param {number} index */
   extentOf(index) {
     const { start_ms, end_ms, firstReassignment, reassignments } = this.rebalances[index];
-    const { pause_ms, resumed_ms } = this.reassignments;
+    const { pause_ms, resumed_ms, overlap_ms } = this.reassignments;
     let from = start_ms;
     let to = end_ms ?? run.end_ms;
     for (let row = firstReassignment; row < firstReassignment + reassignments; row++) {
-      if (!pause_ms[row]) continue;
+      if (!resumed_ms[row] || !(pause_ms[row] || overlap_ms[row])) continue;
       from = Math.min(from, resumed_ms[row] - pause_ms[row]);
-      to = Math.max(to, resumed_ms[row]);
+      to = Math.max(to, resumed_ms[row] + overlap_ms[row]);
     }
     return { from, to };
   }

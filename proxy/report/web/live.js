@@ -1,26 +1,62 @@
-// A page that the control port serves loads itself again, until the reader starts to explore it.
-import { byId } from "./dom.js";
-import { run } from "./run.js";
+// A page that the control port serves asks it for the blocks of data that it lacks.
 
-const REFRESH_MS = 2000;
-const GROUP_KEY = "kafault-group";
+const POLL_MS = 1000;
+const PATIENCE_MS = 10_000;
+/** The proxy and the page rest this many times as long as an update took. */
+const REST_FACTOR = 4;
+/** More digests than this would not fit in a request. */
+const MOST_DIGESTS = 16_000;
 
-/** The group that was shown before the last refresh. */
-export const followedGroup = () => (run.is_live ? sessionStorage.getItem(GROUP_KEY) : null);
+/** A page that was saved from the browser has the mark, and no proxy behind it. */
+export const isServed = "follows" in document.body.dataset && location.protocol.startsWith("http");
 
-/** @param {() => string | undefined} shownGroup */
-export function startFollowing(shownGroup) {
-  const box = /** @type {HTMLInputElement} */ (byId("follow"));
-  byId("live").hidden = false;
-  box.checked = true;
-  for (const type of ["pointerdown", "keydown"])
-    document.querySelector("main")?.addEventListener(type, () => (box.checked = false), true);
-  byId("timeline-card").addEventListener("wheel", () => (box.checked = false), true);
-  const timer = setInterval(() => {
-    if (!box.checked || document.hidden) return;
-    const id = shownGroup();
-    if (id !== undefined) sessionStorage.setItem(GROUP_KEY, id);
-    clearInterval(timer);
-    location.reload();
-  }, REFRESH_MS);
+/** @type {Map<string, string>} */
+let blocks = new Map();
+
+/** The texts of the run and of its groups, or why there are none. @param {number} patience_ms */
+async function fetchSections(patience_ms) {
+  // The address may hold the token, and fetch refuses an address with a password.
+  const url = new URL(`v1/timeline${location.search}`, location.origin + location.pathname);
+  const have = [...blocks.keys()].slice(0, MOST_DIGESTS).join(" ");
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      body: JSON.stringify(have ? { have } : {}),
+      signal: AbortSignal.timeout(patience_ms),
+    });
+    /** @type {{sections: string[][], blocks: Record<string, string>, error?: string}} */
+    const answer = await response.json();
+    if (!response.ok) return `The proxy refuses this page: ${answer.error}`;
+    blocks = new Map(
+      answer.sections.flat().map((digest) => [digest, blocks.get(digest) ?? answer.blocks[digest]]),
+    );
+    return answer.sections.map((digests) => digests.map((digest) => blocks.get(digest)).join(""));
+  } catch (error) {
+    const isSilent = error instanceof DOMException && error.name === "TimeoutError";
+    return isSilent ? "The proxy does not answer" : "The proxy has gone";
+  }
+}
+
+/**
+ * It goes on asking after a failure, since the proxy may come back.
+ * @param {(sections: string[]) => void} onUpdate @param {(why: string, heard: Date) => void} onLoss
+ */
+export async function followProxy(onUpdate, onLoss) {
+  let heard = new Date();
+  let took_ms = performance.now() / REST_FACTOR;
+  for (let rest_ms = POLL_MS; ; ) {
+    await new Promise((resume) => setTimeout(resume, rest_ms));
+    if (document.hidden) continue;
+    const began = performance.now();
+    const answer = await fetchSections(PATIENCE_MS + REST_FACTOR * took_ms);
+    if (typeof answer === "string") {
+      onLoss(answer, heard);
+      rest_ms = POLL_MS;
+      continue;
+    }
+    heard = new Date();
+    onUpdate(answer);
+    took_ms = performance.now() - began;
+    rest_ms = Math.min(Math.max(POLL_MS, REST_FACTOR * took_ms), PATIENCE_MS);
+  }
 }

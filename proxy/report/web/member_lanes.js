@@ -3,19 +3,21 @@ import { element } from "./dom.js";
 import { faultLine, findingLine } from "./event_lanes.js";
 import { ROLES } from "./group.js";
 import { PARTITIONS_HELD, findOwnedCounts, findStays } from "./owned_counts.js";
+import { nameLabel } from "./pane.js";
 import { Spans } from "./spans.js";
 import { HUES, hues, ink, memberFill, swatch } from "./theme.js";
-import { counted, joined, ownedNoun, shown } from "./words.js";
+import { counted, joined, ownedWords, shown } from "./words.js";
 
 /** @import { Group } from "./group.js" */
 /** @import { Lanes } from "./pane.js" */
 
-/** From the fullest to the shortest. @param {number[]} counts @param {string} noun */
-function holdingWords(counts, noun) {
+/** From the fullest to the shortest. @param {number[]} counts @param {Summary} summary */
+function holdingWords(counts, summary) {
   const tasks = joined(ROLES.map((role, kind) => counts[kind] && `${counts[kind]} ${role}`));
-  const partitions = counted(counts[PARTITIONS_HELD], noun);
+  const partitions = ownedWords(counts[PARTITIONS_HELD], summary);
+  const taskCount = counts.slice(0, PARTITIONS_HELD).reduce((a, b) => a + b);
   return tasks
-    ? [`${tasks}; ${partitions}`, tasks, counts.slice(0, PARTITIONS_HELD).join("+")]
+    ? [`${tasks}; ${partitions}`, tasks, counted(taskCount, "task")]
     : [partitions, `${counts[PARTITIONS_HELD]}`];
 }
 
@@ -39,9 +41,10 @@ export function memberLanes(group) {
   const held = Spans.of(members.length, ownedCounts);
   const stays = Spans.of(members.length, stayList);
   const holdsNothing = group.summary.protocol === "other" && !group.partitions.length;
+  const areReaders = group.summary.protocol === "assign";
   return {
     id: "members",
-    title: counted(members.length, "member"),
+    title: counted(members.length, areReaders ? "reader" : "member"),
     count: members.length,
     laneHeight: 24,
     mostHeight: (holdsNothing ? 18 : 7) * 24,
@@ -51,7 +54,7 @@ export function memberLanes(group) {
       const aside = bypasses ? "bypasses the proxy" : shown(application_server ?? "");
       return [
         swatch(lane),
-        element("span", group.memberName(lane)),
+        ...nameLabel(group.shortMemberName(lane)),
         aside && element("small", aside),
       ];
     },
@@ -72,7 +75,7 @@ export function memberLanes(group) {
         brush.fill({ ...box, width: box.width - Number(isWide) }, isWide ? paint : ground);
         brush.label(
           box,
-          () => holdingWords(ownedCounts[held.row[span]].counts, ownedNoun(group.summary)),
+          () => holdingWords(ownedCounts[held.row[span]].counts, group.summary),
           ink.text,
           ground,
         );
@@ -92,6 +95,8 @@ export function memberLanes(group) {
           const texts = () => [`${rule.kill ? "killed by " : ""}fault ${id}`, `fault ${id}`];
           brush.fill(box, ink.fault, 0.14);
           brush.outline(box, ink.fault, [], 2);
+          brush.bar({ ...box, width: 2 }, ink.fault);
+          brush.bar({ ...box, x: box.x + box.width - 2, width: 2 }, ink.fault);
           brush.tag(box, texts, ink.fault);
         }
       }
@@ -103,19 +108,20 @@ export function memberLanes(group) {
 
     look(lane, at, slack) {
       const [span] = held.within(lane, at, at);
-      const empty = holdsNothing ? "in the group" : "in the group, with no partition";
-      const absent = stays.within(lane, at, at).length ? empty : "not seen in the group";
+      const empty = holdsNothing ? "in the group" : "in the group, with nothing assigned";
+      const unseen = areReaders ? "not reading" : "not seen in the group";
+      const absent = stays.within(lane, at, at).length ? empty : unseen;
       const state =
         span === undefined
           ? absent
-          : holdingWords(ownedCounts[held.row[span]].counts, ownedNoun(group.summary))[0];
+          : holdingWords(ownedCounts[held.row[span]].counts, group.summary)[0];
       const faults = group.faults.filter(
         ({ victims, from, to }) => victims.includes(lane) && from <= at + slack && to >= at - slack,
       );
       const findings = group.findings.filter(
         ({ member, at_ms }) => member === members[lane].name && Math.abs(at_ms - at) <= 2 * slack,
       );
-      const lines = [`${group.memberName(lane)}: ${state}`, memberDetails(members[lane])];
+      const lines = [`${group.wholeMemberName(lane)}: ${state}`, memberDetails(members[lane])];
       return {
         lines: [...lines, ...faults.map(faultLine), ...findings.map(findingLine)],
         member: lane,

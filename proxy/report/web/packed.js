@@ -5,10 +5,11 @@ const DIGIT_VALUES = Uint8Array.from({ length: 128 }, (_, code) =>
   DIGITS.indexOf(String.fromCharCode(code)),
 );
 const MORE_DIGITS = 32;
-const WIDE_COLUMN = /_ms$|^reread$/;
+const WIDE_COLUMN = /_ms$|_records$|^reread$/;
 
 /** @param {PackedTable} table @returns {Table} */
-export function unpack({ columns, packed, rows }) {
+export function unpack({ columns, packed: lines, rows }) {
+  const packed = lines.join("");
   const names = columns.split(" ");
   const arrays = names.map((name) =>
     WIDE_COLUMN.test(name) ? new Float64Array(rows) : new Int32Array(rows),

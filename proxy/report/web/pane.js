@@ -1,6 +1,6 @@
 // A block of lanes on the timeline: their labels, and a canvas that holds only those in view.
 import { Brush } from "./brush.js";
-import { element, fill } from "./dom.js";
+import { element, refill } from "./dom.js";
 import { Raster } from "./raster.js";
 import { ink } from "./theme.js";
 
@@ -31,7 +31,15 @@ import { ink } from "./theme.js";
  * @property {(raster: Raster, scene: Scene) => void} [paintSqueezed]
  * @property {(brush: Brush, middleOf: (lane: number) => number, height: number) => void} [annotate]
  * @property {(lane: number, at_ms: number, slack_ms: number) => Sight} look
+ * @property {(from: number, to: number) => string[]} [list] for a lane of events, those in a stretch
  */
+
+/** If its lane has too little room, it loses its middle and not its end. @param {string} name */
+export function nameLabel(name) {
+  // A name that is written from right to left has marks at its ends that must stay together.
+  const [, head, tail] = name.match(/^(.{8,}?)([-_.:#][\w#\u2026-]{1,8})$/su) ?? [];
+  return head ? [element("span", head), element("span.end", tail)] : [element("span", name)];
+}
 
 const LABEL_HEIGHT = 16;
 const SQUEEZED_LABEL_GAP = 40;
@@ -47,16 +55,30 @@ export class Pane {
     this.scroller = element("div.scroller", this.extent);
     this.scroller.tabIndex = -1;
     this.scroller.addEventListener("scroll", onScroll);
-    this.element = element("div.pane", lanes.title && element("h3", lanes.title), this.scroller);
+    this.heading = element("h3");
+    this.element = element("div.pane", lanes.title && this.heading, this.scroller);
     this.element.id = `${lanes.id}-pane`;
-    this.height = Math.min(lanes.count * lanes.laneHeight, lanes.mostHeight);
-    this.overflows = this.height < lanes.count * lanes.laneHeight;
+    this.height = 0;
     this.laneHeight = lanes.laneHeight;
     /** The lane that the keyboard is on, or -1. */
     this.cursor = -1;
     /** What the labels were made for, so that panning does not make them again. */
     this.labelled = "";
+  }
+
+  get overflows() {
+    return this.height < this.lanes.count * this.lanes.laneHeight;
+  }
+
+  /** It keeps its cursor, and how far it is scrolled. @param {Lanes} lanes */
+  show(lanes) {
+    this.lanes = lanes;
+    this.labelled = "";
+    this.cursor = Math.min(this.cursor, lanes.count - 1);
+    this.heading.textContent = lanes.title ?? "";
+    this.height = Math.min(lanes.count * lanes.laneHeight, lanes.mostHeight);
     this.scroller.style.height = this.window.style.height = `${this.height}px`;
+    return this;
   }
 
   /** @param {boolean} isSqueezed whether all lanes are made to fit, or else scroll */
@@ -129,6 +151,6 @@ export class Pane {
       label.style.height = `${Math.max(this.laneHeight, LABEL_HEIGHT)}px`;
       labels.push(label);
     }
-    fill(this.labels, labels);
+    refill(this.labels, labels);
   }
 }

@@ -2,18 +2,10 @@
 import { element } from "./dom.js";
 import { findingLine } from "./event_lanes.js";
 import { REASSIGNMENT } from "./group.js";
+import { nameLabel } from "./pane.js";
 import { run } from "./run.js";
 import { HUES, hues, ink, memberFill } from "./theme.js";
-import {
-  counted,
-  duration,
-  inferredMark,
-  ownedNoun,
-  partitionLabel,
-  preciseTime,
-  printable,
-  shown,
-} from "./words.js";
+import { duration, inferredMark, ownedWords, preciseTime, printable } from "./words.js";
 
 /** @import { Box, Brush } from "./brush.js" */
 /** @import { Group } from "./group.js" */
@@ -66,21 +58,38 @@ export function paintOwner(brush, { spotlit }, box, member, texts) {
   brush.label(box, texts, isDim ? ink.muted : ink.text, ground);
 }
 
+/**
+ * @param {Brush} brush @param {Scene} scene @param {Spans} spans @param {number} lane
+ * @param {{y: number, height: number}} place @param {string} colour
+ * @param {(span: number) => string[]} textsOf
+ */
+function paintBars(brush, { view, pauseWidth }, spans, lane, { y, height }, colour, textsOf) {
+  let painted = NaN;
+  for (const span of spans.within(lane, view.from, view.to)) {
+    // The whole lane's height, so that a pause of every partition is one unbroken bar.
+    const box = brush.box(spans.from[span], spans.to[span], y, height, pauseWidth);
+    if (box.width <= pauseWidth && painted === box.x) continue;
+    painted = box.x;
+    const showsOwner = box.width > 24 && height > 16;
+    const bar = showsOwner ? { ...box, y: y + 2, height: height - 8 } : box;
+    brush.bar(bar, colour);
+    brush.label(bar, () => textsOf(span), ink.surface);
+  }
+}
+
 /** @param {Group} group @returns {Lanes} */
 export function partitionLanes(group) {
-  const { partitions, owners, pauses, ownershipSpans, reassignments, rebalances } = group;
-  const findings = group.findings.map((finding) => ({
-    finding,
-    lane: partitions.findIndex(
-      ([topic, index]) => topic === finding.topic && index === finding.partition,
-    ),
-  }));
+  const { partitions, owners, pauses, overlaps, ownershipSpans, reassignments, rebalances } = group;
+  const findings = group.findings.map((finding) => ({ finding, lane: group.laneOf(finding) }));
   const ranges = (run.records?.ranges ?? []).map((range) => ({
     ...range,
-    lane: partitions.findIndex(
-      ([topic, index]) => topic === range.topic && index === range.partition,
-    ),
+    lane: group.laneOf(range),
   }));
+  /** @param {number} span */
+  const overlapWords = (span) => {
+    const time = duration(overlaps.to[span] - overlaps.from[span]);
+    return [`two readers for ${time}`, time];
+  };
   /** @param {number} span */
   const pauseWords = (span) => {
     const stall = pauses.row[span] - reassignments.flags.length;
@@ -95,41 +104,33 @@ export function partitionLanes(group) {
   const squeezedPauseHeight = mostPaused <= 30 ? 3 : 1;
   return {
     id: "partitions",
-    title: counted(partitions.length, ownedNoun(group.summary)),
+    title: ownedWords(partitions.length, group.summary),
     count: partitions.length,
     laneHeight: laneHeightFor(owners),
     mostHeight: 16 * 22,
 
     label: (lane) => {
-      const [name, number] = partitionLabel(...partitions[lane]);
-      return [element("span", name), element("b", number)];
+      const [name, number] = group.shortPartitionLabel(lane);
+      return [...nameLabel(name), element("b", number)];
     },
 
     paint(brush, scene, lane, y, height) {
       paintTiers(brush, owners, lane, y, height, (box, row) => {
         const member = ownershipSpans.member[row];
-        paintOwner(brush, scene, box, member, () => [group.memberName(member)]);
+        paintOwner(brush, scene, box, member, () => [group.shortMemberName(member)]);
       });
-      let painted = NaN;
-      for (const span of pauses.within(lane, scene.view.from, scene.view.to)) {
-        // The whole lane's height, so that a pause of every partition is one unbroken bar.
-        const box = brush.box(pauses.from[span], pauses.to[span], y, height, scene.pauseWidth);
-        if (box.width <= scene.pauseWidth && painted === box.x) continue;
-        painted = box.x;
-        const showsOwner = box.width > 24 && height > 16;
-        const bar = showsOwner ? { ...box, y: y + 2, height: height - 8 } : box;
-        brush.fill(bar, ink.pause);
-        brush.label(bar, () => pauseWords(span), ink.surface);
-      }
+      paintBars(brush, scene, overlaps, lane, { y, height }, ink.overlap, overlapWords);
+      paintBars(brush, scene, pauses, lane, { y, height }, ink.pause, pauseWords);
       for (const { kind, from_ms, to_ms } of ranges.filter((each) => each.lane === lane)) {
         const box = brush.box(from_ms, to_ms, y + height - RANGE_HEIGHT, RANGE_HEIGHT, RANGE_WIDTH);
-        brush.fill(box, kind === "lost" ? ink.fail : ink.warn);
+        brush.bar(box, kind === "lost" ? ink.fail : ink.warn);
       }
     },
 
     paintSqueezed(raster, { spotlit, pauseWidth }) {
       raster.owners(owners, (row) => ownershipSpans.member[row], spotlit);
-      raster.pauses(pauses, pauseWidth, squeezedPauseHeight);
+      raster.bars(overlaps, ink.overlap, pauseWidth, squeezedPauseHeight);
+      raster.bars(pauses, ink.pause, pauseWidth, squeezedPauseHeight);
     },
 
     annotate(brush, middleOf) {
@@ -143,14 +144,17 @@ export function partitionLanes(group) {
         ...pauses.within(lane, at, at),
         ...pauses.within(lane, at - slack, at + slack),
       ];
+      const shared = overlaps.within(lane, at - slack, at + slack);
       const memberOf = (/** @type {number} */ span) => ownershipSpans.member[owners.row[span]];
       const lines = [
-        group.partitionName(lane),
+        group.wholePartitionName(lane),
         ...holders.map(
-          (span) => `owned by ${group.memberName(memberOf(span))}, ${stretchWords(owners, span)}`,
+          (span) =>
+            `owned by ${group.wholeMemberName(memberOf(span))}, ${stretchWords(owners, span)}`,
         ),
         holders.length ? "" : "no owner",
         pause === undefined ? "" : `${pauseWords(pause)[0]}, ${stretchWords(pauses, pause)}`,
+        ...shared.map((span) => `${overlapWords(span)[0]}, ${stretchWords(overlaps, span)}`),
         ...ranges
           .filter((each) => each.lane === lane)
           .filter(({ from_ms, to_ms }) => at >= from_ms - 2 * slack && at <= to_ms + 2 * slack)
@@ -160,6 +164,7 @@ export function partitionLanes(group) {
           .map(({ finding }) => findingLine(finding)),
       ];
       if (pause !== undefined) return { lines, rebalance: group.rebalanceOf(pauses.row[pause]) };
+      if (shared.length) return { lines, rebalance: group.rebalanceOf(overlaps.row[shared[0]]) };
       return { lines, member: holders.length === 1 ? memberOf(holders[0]) : undefined };
     },
   };

@@ -3,6 +3,7 @@ import { byId, element, fill } from "./dom.js";
 import { run } from "./run.js";
 import { preciseTime } from "./words.js";
 
+/** @import { Choice } from "./choice.js" */
 /** @import { Timeline } from "./timeline.js" */
 
 const SLACK_PIXELS = 4;
@@ -32,8 +33,9 @@ function showTip(lines, at, { clientX, clientY }) {
   tip.style.top = `${isLow ? clientY - tip.offsetHeight - 10 : clientY + 16}px`;
 }
 
-/** @param {Timeline} timeline @param {(rebalance: number) => void} select @param {() => void} frameSelected */
-export function startPointer(timeline, select, frameSelected) {
+/** @param {Choice} choice */
+export function startPointer(choice) {
+  const { timeline } = choice;
   const { element: surface, view } = timeline;
   const hideTip = () => (byId("tip").hidden = true);
   /** @type {{x: number, hasMoved: boolean} | null} */
@@ -66,7 +68,7 @@ export function startPointer(timeline, select, frameSelected) {
     surface.style.cursor = "";
     if (!place) return;
     const { rebalance = -1, member = -1 } = place;
-    if (rebalance >= 0) return select(rebalance);
+    if (rebalance >= 0) return choice.selectRebalance(rebalance);
     timeline.spotlit = member === timeline.spotlit ? -1 : member;
     timeline.redraw();
   });
@@ -75,7 +77,7 @@ export function startPointer(timeline, select, frameSelected) {
   surface.addEventListener("keydown", hideTip);
   surface.addEventListener("dblclick", (event) => {
     const place = placeOf(timeline, event);
-    if ((place?.rebalance ?? -1) >= 0) frameSelected();
+    if ((place?.rebalance ?? -1) >= 0) choice.frameRebalance();
     else if (place) view.zoom(3, place.at);
   });
   // The plain wheel is left to scroll the lanes and the page. A pinch arrives as Ctrl and wheel.

@@ -35,9 +35,9 @@ export class Raster {
     }
   }
 
-  /** @param {Spans} spans @param {number} leastWidth @param {number} leastHeight */
-  pauses(spans, leastWidth, leastHeight) {
-    const colour = pixelOf(ink.pause);
+  /** @param {Spans} spans @param {string} paint @param {number} leastWidth @param {number} leastHeight */
+  bars(spans, paint, leastWidth, leastHeight) {
+    const colour = pixelOf(paint);
     const [width, height] = [leastWidth, leastHeight].map((each) =>
       Math.round(each * devicePixelRatio),
     );

@@ -1,53 +1,42 @@
 // One rebalance: its cause and costs, what it did to each partition, and its requests.
-import { byId, element, fill, fillGradually, gauge } from "./dom.js";
+import { byId, element, fillGradually, gauge, refill, table, titled } from "./dom.js";
 import { REASSIGNMENT } from "./group.js";
 import { run, timeOf } from "./run.js";
 import { costFigures, figure } from "./summary.js";
 import { swatch } from "./theme.js";
 import {
   causeWords,
-  counted,
   digits,
   duration,
   inferredMark,
   joined,
+  ownedWords,
   printable,
   ruleWords,
   shown,
   tookWords,
 } from "./words.js";
 
-/** @import { Child } from "./dom.js" */
+/** @import { TableHead } from "./dom.js" */
 /** @import { Group } from "./group.js" */
 /** @typedef {Group["rebalances"][number]} PlacedRebalance */
 
 /** @param {number} first @param {number} count */
 const rowsFrom = (first, count) => Array.from({ length: count }, (_, at) => first + at);
 
-/**
- * @param {string} id @param {string} title @param {string[]} headings @param {number[]} rows
- * @param {(row: number) => Child[]} cellsOf
- */
-function detailsTable(id, title, headings, rows, cellsOf) {
-  const body = element("tbody");
-  const more = fillGradually(body, rows, rows.length > 30 ? 16 : 30, (row) =>
-    element("tr", ...cellsOf(row).map((cell) => element("td", cell))),
-  );
-  const head = element("thead", element("tr", ...headings.map((each) => element("th", each))));
-  const section = element("section", element("h3", title), element("table", head, body), more);
-  section.id = id;
-  return rows.length > 0 && section;
-}
+/** A table a little too long is shown whole. @param {number} rows */
+const fewOf = (rows) => (rows > 30 ? 16 : 30);
 
 /** @param {Group} group @param {number} lane */
 function memberChip(group, lane) {
   const server = group.members[lane]?.application_server;
-  return element(
+  const chip = element(
     "span.member",
     swatch(lane),
-    group.memberName(lane),
+    group.shortMemberName(lane),
     server && ` (${shown(server)})`,
   );
+  return titled(chip, group.wholeMemberName(lane));
 }
 
 /** @param {Group} group @param {number} row */
@@ -62,7 +51,7 @@ function reassignmentPauseWords({ reassignments, members }, row) {
 }
 
 /** Moves come first, and of many, the longest pauses. @param {Group} group @param {PlacedRebalance} rebalance */
-function reassignmentTable(group, { firstReassignment, reassignments, costs }) {
+function reassignmentTable(group, { number, firstReassignment, reassignments, costs }) {
   const { partition, from, to, pause_ms, reread, flags } = group.reassignments;
   /** @param {number} row */
   const moves = (row) => from[row] >= 0 && from[row] !== to[row];
@@ -72,9 +61,20 @@ function reassignmentTable(group, { firstReassignment, reassignments, costs }) {
       (reassignments > 30 ? pause_ms[b] - pause_ms[a] : 0) ||
       partition[a] - partition[b],
   );
-  const headings = ["Partition", "Change", "Owner", "Pause", "Read again", "Length of pause"];
-  return detailsTable("reassignments", "Partitions", headings, rows, (row) => [
-    group.partitionName(partition[row]),
+  const noun = group.summary.protocol_type === "connect" ? "Task" : "Partition";
+  const headings = [noun, "Change", "Owner", "Pause", "Read again", "Length of pause"];
+  const head = {
+    id: "reassignments",
+    key: `${number} ${group.key}`,
+    title: `${noun}s`,
+    few: fewOf(reassignments),
+    headings,
+  };
+  return table(head, rows, (row) => [
+    titled(
+      element("span.partition", ...group.shortPartitionLabel(partition[row])),
+      group.wholePartitionName(partition[row]),
+    ),
     moves(row)
       ? "moved"
       : from[row] >= 0
@@ -83,10 +83,9 @@ function reassignmentTable(group, { firstReassignment, reassignments, costs }) {
           ? "first assigned"
           : "assigned",
     element(
-      "span",
+      "span.owners",
       moves(row) && memberChip(group, from[row]),
-      moves(row) && " \u2192 ",
-      memberChip(group, to[row]),
+      element("span", moves(row) && " \u2192 ", memberChip(group, to[row])),
     ),
     reassignmentPauseWords(group, row),
     reread[row] >= 0 && digits(reread[row]),
@@ -94,14 +93,17 @@ function reassignmentTable(group, { firstReassignment, reassignments, costs }) {
   ]);
 }
 
-/** @param {Group} group @param {PlacedRebalance} rebalance */
-function requestTable(group, { firstStep, steps, steps_left_out, start_ms, end_ms }) {
+/**
+ * @param {Group} group @param {TableHead} head @param {number[]} rows of the group's steps
+ * @param {{from: number, to: number}} stretch @param {(at_ms: number) => string} timeWords
+ */
+export function requestTable(group, head, rows, { from, to }, timeWords) {
   const { member, asked_ms, delivered_ms, api, error, generation, fault } = group.steps;
-  const rows = rowsFrom(firstStep, steps).sort((a, b) => asked_ms[a] - asked_ms[b]);
-  const first = Math.min(start_ms, asked_ms[rows[0]]);
+  rows.sort((a, b) => asked_ms[a] - asked_ms[b]);
+  const first = Math.min(from, asked_ms[rows[0]]);
   const last = rows.reduce(
     (latest, row) => Math.max(latest, asked_ms[row], delivered_ms[row]),
-    Math.max(end_ms ?? run.end_ms, first + 1),
+    Math.max(to, first + 1),
   );
   /** @param {number} at */
   const share = (at) => (at - first) / (last - first);
@@ -118,10 +120,6 @@ function requestTable(group, { firstStep, steps, steps_left_out, start_ms, end_m
         (generation[row] < 0 ? "ok" : `generation ${generation[row]}`),
       fault[row] >= 0 && element("span.badge.fault", `Fault ${fault[row]}`),
     );
-  const title = joined(
-    ["Requests", steps_left_out && `(${digits(steps_left_out)} later ones are left out)`],
-    " ",
-  );
   const headings = [
     "Sent",
     "Member",
@@ -130,8 +128,8 @@ function requestTable(group, { firstStep, steps, steps_left_out, start_ms, end_m
     "Waited",
     `Over ${duration(last - first)}`,
   ];
-  return detailsTable("requests", title, headings, rows, (row) => [
-    `${asked_ms[row] < start_ms ? "-" : "+"}${duration(Math.abs(asked_ms[row] - start_ms))}`,
+  return table({ ...head, headings }, rows, (row) => [
+    timeWords(asked_ms[row]),
     memberChip(group, member[row]),
     group.names.apis[api[row]] ?? `API ${api[row]}`,
     answerOf(row),
@@ -140,11 +138,26 @@ function requestTable(group, { firstStep, steps, steps_left_out, start_ms, end_m
   ]);
 }
 
-/** @param {Rebalance} rebalance */
-function causeNotes({ cause, also, is_shutdown }) {
+/** @param {Group} group @param {PlacedRebalance} rebalance */
+function rebalanceRequests(group, { number, firstStep, steps, steps_left_out, start_ms, end_ms }) {
+  const title = joined(
+    ["Requests", steps_left_out && `(${digits(steps_left_out)} later ones are left out)`],
+    " ",
+  );
+  return requestTable(
+    group,
+    { id: "requests", key: `${number} ${group.key}`, title, few: fewOf(steps) },
+    rowsFrom(firstStep, steps),
+    { from: start_ms, to: end_ms ?? run.end_ms },
+    (at) => `${at < start_ms ? "-" : "+"}${duration(Math.abs(at - start_ms))}`,
+  );
+}
+
+/** @param {Group} group @param {Rebalance} rebalance */
+function causeNotes(group, { number, cause, also, is_shutdown }) {
   const fault = run.faults.find(({ id }) => id === cause.fault);
   const others = element("ul.rows");
-  const more = fillGradually(others, also, 3, (each) =>
+  const more = fillGradually(`also ${number} ${group.key}`, others, also, 3, (each) =>
     element("li", `meanwhile ${causeWords(each)}`),
   );
   return [
@@ -163,7 +176,7 @@ function causeNotes({ cause, also, is_shutdown }) {
 }
 
 /** @param {Group} group @param {Rebalance} rebalance */
-function rebalanceFigures({ partitions }, rebalance) {
+function rebalanceFigures({ partitions, shortMembers, summary }, rebalance) {
   const { end_ms, slowest, slowest_ms, members, generation, costs, first_assigned, protocol } =
     rebalance;
   const remaining = joined(
@@ -171,33 +184,38 @@ function rebalanceFigures({ partitions }, rebalance) {
     " ",
   );
   return [
-    slowest !== null && members !== 1 && figure("Slowest", shown(slowest), duration(slowest_ms)),
+    slowest !== null &&
+      members !== 1 &&
+      titled(
+        figure("Slowest", shown(shortMembers.get(slowest) ?? slowest), duration(slowest_ms)),
+        shown(slowest),
+      ),
     first_assigned > 0 && figure("Assigned for the first time", digits(first_assigned)),
-    ...(protocol === "other"
+    ...(protocol === "other" && !partitions.length
       ? []
-      : costFigures(costs, `of ${counted(partitions.length, "partition")}`)),
+      : costFigures(costs, `of ${ownedWords(partitions.length, summary)}`)),
     end_ms !== null && figure("Members", digits(members), remaining),
   ];
 }
 
-/** @param {Group} group @param {number} index of the rebalance, or -1 if the group had none */
-export function showDetails(group, index) {
+/** @param {Group} group @param {number} index of the rebalance @param {string} absence what to say if there is none */
+export function showDetails(group, index, absence) {
   const rebalance = group.rebalances[index];
   if (!rebalance) {
-    byId("details-heading").textContent = "No rebalance was seen.";
-    fill(byId("details-body"), []);
+    refill(byId("details-heading"), [absence]);
+    refill(byId("details-body"), []);
     return;
   }
   const { number, start_ms, cause, protocol } = rebalance;
-  fill(byId("details-heading"), [
+  refill(byId("details-heading"), [
     element("small", `Rebalance ${number} at ${timeOf(start_ms)}, ${tookWords(rebalance)}: `),
     causeWords(cause),
   ]);
-  fill(byId("details-body"), [
+  refill(byId("details-body"), [
     protocol !== group.summary.protocol && element("p", `The group was ${protocol} then.`),
-    ...causeNotes(rebalance),
+    ...causeNotes(group, rebalance),
     element("dl.figures", ...rebalanceFigures(group, rebalance)),
     reassignmentTable(group, rebalance),
-    requestTable(group, rebalance),
+    rebalanceRequests(group, rebalance),
   ]);
 }

@@ -1,11 +1,10 @@
-// The choice of group, and what the chosen one cost in all.
-import { button, byId, element, fill } from "./dom.js";
-import { run, timeOf } from "./run.js";
+// What the chosen group cost in all.
+import { byId, element, refill } from "./dom.js";
+import { timeOf } from "./run.js";
 import { counted, digits, duration, fewestWords, joined, printable, shown } from "./words.js";
 
 /** @import { Group } from "./group.js" */
 
-const MOST_TABS = 5;
 const MOST_IDLE_NAMES = 8;
 
 /** @param {string} name @param {string} value @param {string | false} [aside] */
@@ -27,23 +26,12 @@ export function costFigures(costs, pausedAside) {
   ];
 }
 
-/** @param {(index: number) => void} choose */
-export function showGroupChoice(choose) {
-  if (run.groups.length <= MOST_TABS) {
-    const tabs = run.groups.map(({ id }, index) => button(".tab", () => choose(index), shown(id)));
-    fill(byId("groups"), run.groups.length > 1 ? tabs : []);
-    return;
-  }
-  const menu = document.createElement("select");
-  menu.ariaLabel = "Group";
-  for (const { id, protocol } of run.groups) menu.add(new Option(`${shown(id)} (${protocol})`));
-  menu.addEventListener("change", () => choose(menu.selectedIndex));
-  fill(byId("groups"), [element("small", counted(run.groups.length, "group")), menu]);
-}
-
-/** @param {Summary} summary */
-function placementNotes({ unseen, idle, coordinators, read_records, protocol }) {
-  const names = idle.map(({ member, ms }) => `${shown(member)} for ${duration(ms)}`);
+/** @param {Group} group */
+function placementNotes({ summary, shortMembers }) {
+  const { unseen, idle, coordinators, read_records, protocol } = summary;
+  const names = idle.map(
+    ({ member, ms }) => `${shown(shortMembers.get(member) ?? member)} for ${duration(ms)}`,
+  );
   if (names.length > MOST_IDLE_NAMES)
     names.splice(MOST_IDLE_NAMES, Infinity, `and ${names.length - MOST_IDLE_NAMES} more`);
   const last = coordinators[coordinators.length - 1];
@@ -63,26 +51,27 @@ function placementNotes({ unseen, idle, coordinators, read_records, protocol }) 
 }
 
 /** @param {Group} group */
-export function showSummary({ index, summary }) {
+export function showSummary(group) {
+  const { summary, partitions } = group;
   const { id, protocol, protocol_type, assignor, totals, rack_locality } = summary;
-  byId("groups")
-    .querySelectorAll("button")
-    .forEach((tab, each) => (tab.ariaPressed = String(each === index)));
-  for (const menu of byId("groups").querySelectorAll("select")) menu.selectedIndex = index;
+  const areReaders = protocol === "assign";
   const detail = protocol === "other" ? protocol_type : assignor;
-  fill(byId("group-name"), [
-    `Group ${shown(id)} `,
+  refill(byId("group-name"), [
+    `${areReaders ? "Readers" : "Group"} ${shown(id)} `,
     element("small", joined([protocol, detail && shown(detail)])),
   ]);
   const shares = Object.entries(rack_locality).flatMap(([what, share]) =>
     share === null ? [] : [{ percent: `${Math.round(100 * share)}%`, what }],
   );
   const bytes = shares[1] && `${shares[1].percent} of ${shares[1].what}`;
-  fill(byId("totals"), [
-    figure("Rebalances", digits(totals.rebalances), `took ${duration(totals.rebalancing_ms)}`),
-    ...(protocol === "other"
+  refill(byId("totals"), [
+    !areReaders &&
+      figure("Rebalances", digits(totals.rebalances), `took ${duration(totals.rebalancing_ms)}`),
+    ...(protocol === "other" && !partitions.length
       ? []
-      : costFigures(totals, totals.paused ? `for ${duration(totals.pause_ms)} in all` : "")),
+      : costFigures(totals, totals.paused ? `for ${duration(totals.pause_ms)} in all` : "").slice(
+          Number(areReaders),
+        )),
     shares[0] &&
       figure(
         "From the member's own rack",
@@ -90,5 +79,5 @@ export function showSummary({ index, summary }) {
         joined([`of ${shares[0].what}`, bytes]),
       ),
   ]);
-  fill(byId("notes"), placementNotes(summary));
+  refill(byId("notes"), placementNotes(group));
 }

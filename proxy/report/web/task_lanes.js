@@ -24,8 +24,7 @@ export function taskLanes(group) {
     (row) => orEnd(to_ms[row]),
   ).stack();
   /** @param {number} row */
-  const roleWords = (row) =>
-    `${group.memberName(member[row])} ${ROLES[role[row]]}${inferredMark(inferred[row])}`;
+  const roleWords = (row) => `${ROLES[role[row]]}${inferredMark(inferred[row])}`;
   return {
     id: "tasks",
     title: counted(names.length, "task"),
@@ -36,7 +35,10 @@ export function taskLanes(group) {
 
     paint(brush, scene, lane, y, height) {
       paintTiers(brush, spans, lane, y, height, (box, row) => {
-        const texts = () => [roleWords(row), group.memberName(member[row])];
+        const texts = () => {
+          const name = group.shortMemberName(member[row]);
+          return [`${name} ${roleWords(row)}`, name];
+        };
         if (ROLES[role[row]] === "active") return paintOwner(brush, scene, box, member[row], texts);
         const colour = hues[Math.max(member[row], 0) % HUES];
         brush.outline(box, colour, ROLES[role[row]] === "warm-up" ? [5, 3] : [], 2);
@@ -51,7 +53,8 @@ export function taskLanes(group) {
     look(lane, at) {
       const holders = spans.within(lane, at, at);
       const lines = holders.map(
-        (span) => `${roleWords(spans.row[span])}, ${stretchWords(spans, span)}`,
+        (span) =>
+          `${group.wholeMemberName(member[spans.row[span]])} ${roleWords(spans.row[span])}, ${stretchWords(spans, span)}`,
       );
       return { lines: [`Task ${names[lane]}`, ...lines] };
     },

@@ -8,6 +8,8 @@ const INK_NAMES = /** @type {const} */ ([
   "line",
   "accent",
   "pause",
+  "overlap",
+  "lag",
   "fault",
   "fail",
   "warn",
@@ -65,6 +67,8 @@ export function memberFill(pen, member) {
 export function swatch(member) {
   const canvas = Object.assign(document.createElement("canvas"), { width: 14, height: 14 });
   canvas.className = "swatch";
+  // Two canvases count as equal, whatever they show, unless an attribute differs.
+  canvas.dataset.look = `${member} ${ink.surface}`;
   const pen = contextOf(canvas);
   pen.fillStyle = memberFill(pen, member);
   pen.fillRect(0, 0, canvas.width, canvas.height);
@@ -85,13 +89,16 @@ export function startTheme(onChange) {
     for (let hue = 0; hue < HUES; hue++) hues[hue] = style.getPropertyValue(`--hue-${hue}`).trim();
     tiles.clear();
     patterns.clear();
+  };
+  const follow = () => {
+    apply(system.matches);
     onChange();
   };
-  const follow = () => apply(system.matches);
   system.addEventListener("change", follow);
   toggle.addEventListener("click", () => {
     system.removeEventListener("change", follow);
     apply(root.dataset.theme !== "dark");
+    onChange();
   });
-  follow();
+  apply(system.matches);
 }

@@ -1,20 +1,23 @@
 // The top of the page: the verdict, the checks with their findings, and the faults.
-import { button, byId, element, fill, fillGradually } from "./dom.js";
+import { button, byId, element, fillGradually, refill } from "./dom.js";
+import { isServed } from "./live.js";
 import { allFindings, firedFaults, run, timeOf } from "./run.js";
 import { figure } from "./summary.js";
-import { counted, digits, evidenceWords, joined, printable, ruleWords, shown } from "./words.js";
+import { counted, digits, joined, placeWords, printable, ruleWords, shown } from "./words.js";
 
-/** @import { CheckedFinding, FiredFault } from "./run.js" */
+/** @import { CheckedFinding } from "./run.js" */
 
 const CHECK_VERBS = { fail: "failed", warn: "warned", pass: "passed", skipped: "skipped" };
 
 function showOutcome() {
   const verdict = run.verdict.toUpperCase();
-  document.title = `${verdict}: kafault report`;
+  const soFar = run.is_live ? " so far" : "";
+  document.title = `${verdict}${soFar}: kafault report`;
+  byId("loss").hidden = true;
   const seed = run.seed === null ? "" : `, seed ${shown(String(run.seed))}`;
-  fill(byId("verdict"), [
+  refill(byId("verdict"), [
     element(`span.badge.${run.verdict}`, verdict),
-    ` after ${timeOf(run.end_ms)}${seed}`,
+    `${soFar} after ${timeOf(run.end_ms)}${seed}`,
   ]);
   const began = new Date(run.start_ms).toJSON();
   byId("began").textContent = began ? `${began.slice(0, 19).replace("T", " ")} UTC` : "";
@@ -22,9 +25,11 @@ function showOutcome() {
     ...run.reasons,
     run.undecodable ? `${counted(run.undecodable, "message")} did not decode` : "",
     run.dry_run ? "a dry run: faults were counted, and did nothing" : "",
+    run.is_live && !isServed ? "this is a copy, taken while the proxy was serving" : "",
     run.complete || run.is_live ? "" : "the recording stops before the end of its run",
   ].filter(Boolean);
-  const more = fillGradually(byId("reasons"), reasons, 12, (reason) =>
+  const list = element("ul");
+  const more = fillGradually("reasons", list, reasons, 12, (reason) =>
     element(
       "li",
       reason
@@ -33,7 +38,17 @@ function showOutcome() {
         .join("\n"),
     ),
   );
-  if (more) byId("reasons").after(more);
+  refill(byId("reasons"), [list, more]);
+}
+
+/** The last verdict may no longer hold, so it loses its place and colour. @param {string} why @param {Date} heard */
+export function showLoss(why, heard) {
+  document.title = "Not live: kafault report";
+  refill(byId("verdict"), [element("span.badge", "NOT LIVE"), ` after ${timeOf(run.end_ms)}`]);
+  const when = heard.toJSON().slice(11, 19);
+  refill(byId("loss"), [
+    `${printable(why)}. This is what it knew at ${when} UTC, when the verdict so far was ${run.verdict}.`,
+  ]).hidden = false;
 }
 
 function showRecords() {
@@ -45,7 +60,7 @@ function showRecords() {
     Pending: pending,
     Handled: handled,
   };
-  fill(byId("records"), [
+  refill(byId("records"), [
     ...Object.entries(counts).map(([name, count]) => figure(name, digits(count))),
     dead_lettered > 0 && figure("Dead-lettered", digits(dead_lettered)),
     figure("Input", digits(fed)),
@@ -74,16 +89,11 @@ function showChecks(jump) {
   const troubled = [...new Set(allFindings.map(({ check }) => check))].map((check) => {
     const list = element("ul.rows");
     const own = allFindings.filter((finding) => finding.check === check);
-    const more = fillGradually(list, own, 2, (finding) =>
+    const more = fillGradually(check.name, list, own, 2, (finding) =>
       element(
         "li",
-        button(
-          ".link",
-          () => jump(finding),
-          `at ${timeOf(finding.at_ms)}${finding.group === null ? "" : ` in ${shown(finding.group)}`}`,
-        ),
-        `: ${printable(finding.message)} `,
-        element("small", evidenceWords(finding)),
+        button(".link", () => jump(finding), placeWords(timeOf(finding.at_ms), finding.group)),
+        `: ${printable(finding.message)}`,
       ),
     );
     return element(
@@ -98,23 +108,19 @@ function showChecks(jump) {
       check.has_more_findings && element("small", " There were more than are kept."),
     );
   });
-  fill(byId("checks"), [
-    element(
-      "details",
-      element("summary", element("h2", "Checks"), ` ${tally}`),
-      element("ul.checks", ...rows),
-    ),
-    ...troubled,
-  ]);
+  refill(byId("tally"), [` ${tally}`]);
+  refill(byId("check-list"), rows);
+  refill(byId("findings"), troubled);
+  byId("checks").hidden = !run.groups.length && !troubled.length;
 }
 
-/** @param {(fault: FiredFault) => void} jump */
+/** @param {(id: number) => void} jump */
 function showFaults(jump) {
   const list = element("ul.rows");
-  const more = fillGradually(list, run.faults, 4, (fault) => {
+  const more = fillGradually("faults", list, run.faults, 4, (fault) => {
     const fired = firedFaults.find(({ id }) => id === fault.id);
     const hits = fired && `${counted(fired.hits, "hit")}, from ${timeOf(fired.from)}`;
-    const when = fired && run.groups.length ? button(".link", () => jump(fired), hits) : hits;
+    const when = fired && run.groups.length ? button(".link", () => jump(fired.id), hits) : hits;
     return element(
       "li",
       element("span.badge.fault", `Fault ${fault.id}`),
@@ -123,14 +129,14 @@ function showFaults(jump) {
       when ?? element("b", "never fired"),
     );
   });
-  fill(byId("faults"), [list, more]).hidden = !run.faults.length;
+  refill(byId("faults"), [list, more]).hidden = !run.faults.length;
 }
 
-/** @param {(finding: CheckedFinding) => void} jumpToFinding @param {(fault: FiredFault) => void} jumpToFault */
+/** @param {(finding: CheckedFinding) => void} jumpToFinding @param {(id: number) => void} jumpToFault */
 export function showVerdict(jumpToFinding, jumpToFault) {
   showOutcome();
   showRecords();
   showChecks(jumpToFinding);
   showFaults(jumpToFault);
-  byId("caveat").textContent = run.caveat;
+  refill(byId("caveat"), [run.caveat]);
 }

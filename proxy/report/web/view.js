@@ -17,6 +17,24 @@ export class View {
     return this.from + this.length;
   }
 
+  get isWhole() {
+    return this.length >= this.whole;
+  }
+
+  /** After the run has grown. @param {boolean} keepsUp whether a view of its end moves with that */
+  fitRun(keepsUp) {
+    const { isWhole, length } = this;
+    const isAtEnd = this.to + 1 >= run.start_ms + this.whole;
+    this.whole = Math.max(run.end_ms - run.start_ms, SHORTEST_VIEW_MS);
+    if (isWhole) this.showAll();
+    else this.show(keepsUp && isAtEnd ? run.end_ms - length : this.from, length);
+  }
+
+  /** @param {number} at_ms */
+  has(at_ms) {
+    return at_ms >= this.from && at_ms <= this.to;
+  }
+
   /** @param {number} at_ms */
   x(at_ms) {
     return ((at_ms - this.from) * this.width) / this.length;
@@ -35,18 +53,19 @@ export class View {
   }
 
   showAll() {
+    this.whole = Math.max(run.end_ms - run.start_ms, SHORTEST_VIEW_MS);
     this.show(run.start_ms, this.whole);
   }
 
   /** Fills the view with a stretch and a margin. @param {{from: number, to: number}} stretch */
-  frame({ from, to }) {
-    const length = Math.max(1.4 * (to - from), 10 * SHORTEST_VIEW_MS);
+  frame({ from, to }, least = 10 * SHORTEST_VIEW_MS) {
+    const length = Math.max(1.4 * (to - from), least);
     this.show((from + to - length) / 2, length);
   }
 
   /** Pans to a time, if it is out of view. @param {number} at_ms */
   reveal(at_ms) {
-    if (at_ms < this.from || at_ms > this.to) this.show(at_ms - this.length / 2, this.length);
+    if (!this.has(at_ms)) this.show(at_ms - this.length / 2, this.length);
   }
 
   /** @param {number} factor above 1 to look closer @param {number} anchor a time that stays put */

@@ -47,9 +47,9 @@ export function preciseTime(ms, step = 1) {
 /** @param {boolean | number} isInferred */
 export const inferredMark = (isInferred) => (isInferred ? " (inferred)" : "");
 
-/** @param {Cause} cause */
-export function causeWords({ member, words, inferred, fault }) {
-  const what = member === null ? words : shown(member) + words.slice(member.length);
+/** @param {Cause} cause @param {string} [name] to call its member by */
+export function causeWords({ member, words, inferred, fault }, name) {
+  const what = member === null ? words : shown(name ?? member) + words.slice(member.length);
   return what + inferredMark(inferred) + (fault === null ? "" : `, after fault ${fault}`);
 }
 
@@ -72,27 +72,32 @@ export function ruleWords({ rule }) {
   return pairs.join(" ");
 }
 
-/** @param {Finding} finding */
-export function evidenceWords({ events }) {
-  const lines = events.map(
-    ({ line, what, error }) => `line ${line} (${joined([what ?? "event", error], ": ")})`,
-  );
-  return lines.length ? `see ${lines.join(", ")}` : "";
-}
+/** @param {string} time @param {string | null} group */
+export const placeWords = (time, group) =>
+  `at ${time}${group === null ? "" : ` in ${shown(group)}`}`;
+
+/** @param {RecordedEvent} event */
+export const eventWords = ({ what, error }) => joined([printable(what ?? "event"), error], ": ");
+
+/** Connect's connectors and tasks come as partitions whose topic has this prefix. */
+export const CONNECTOR = "connector:";
+
+/** @param {string} topic */
+export const withoutPrefix = (topic) =>
+  topic.startsWith(CONNECTOR) ? topic.slice(CONNECTOR.length) : topic;
 
 /**
- * A name, and what follows it. Connect's connectors and tasks come as partitions with a prefix.
- * @param {string} topic @param {number} index @returns {[string, string]}
+ * A name, and what follows it.
+ * @param {string} topic @param {number} index @param {string} [name] to call it by
+ * @returns {[string, string]}
  */
-export function partitionLabel(topic, index) {
-  const connector = topic.match(/^connector:(.*)/s)?.[1];
-  if (connector === undefined) return [shown(topic), `/${index}`];
-  return index < 0
-    ? [`connector ${shown(connector)}`, ""]
-    : [`task ${shown(connector)}`, `-${index}`];
+export function partitionLabel(topic, index, name = withoutPrefix(topic)) {
+  if (!topic.startsWith(CONNECTOR)) return [shown(name), `/${index}`];
+  return index < 0 ? [`connector ${shown(name)}`, ""] : [`task ${shown(name)}`, `-${index}`];
 }
 
-/** @param {{protocol_type: string | null}} summary */
-export function ownedNoun({ protocol_type }) {
-  return protocol_type === "connect" ? "task" : "partition";
+/** @param {number} count @param {Summary} summary of the group that has them */
+export function ownedWords(count, { protocol_type }) {
+  if (protocol_type !== "connect") return counted(count, "partition");
+  return count === 1 ? "1 connector or task" : `${digits(count)} connectors and tasks`;
 }
