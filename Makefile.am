@@ -85,8 +85,8 @@ dist_zsh_DATA = packaging/completion/_kafault
 dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
-	docs/development.md docs/examples.md docs/explore.md docs/faults.md docs/fleet.md \
-	docs/frameworks.md \
+	docs/development.md docs/diagnoses.md docs/examples.md docs/explore.md docs/faults.md \
+	docs/fleet.md docs/frameworks.md \
 	docs/html-report.md docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml \
 	docs/recording.md docs/records.md docs/replay.md docs/report.md docs/report.png \
 	docs/scenarios.md docs/security.md docs/staging.md docs/testing.md docs/zoo.md

@@ -156,7 +156,9 @@ static void diagnose_single_commits(struct kf_diagnoses *diagnoses, const struct
     struct kf_diagnosis *diagnosis =
         kf_diagnosis_add(diagnoses, "commit-per-record", KF_APPLICATION, group->id);
     diagnosis->is_inferred = true;
-    kf_diagnosis_cite(diagnosis, last->last_owner ? last->last_owner->name : NULL, last->commit);
+    for (size_t i = 0; i < group->members.count; i++)
+        if (group->members.items[i]->client_state.committed_ms)
+            kf_diagnosis_cite(diagnosis, group->members.items[i]->name, last->commit);
     kf_tell(diagnosis,
             "%s is %" PRId64 " records behind, and made a commit for each of its last %" PRId64
             " records.",

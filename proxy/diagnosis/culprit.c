@@ -101,9 +101,7 @@ struct kf_blame kf_blame_of(const struct kf_diagnoses *diagnoses, const struct k
                             const struct kf_finding *finding)
 {
     const struct kf_analysis *analysis = diagnoses->analysis;
-    int number = 0;
-    while (kf_check_kinds[number] != check->kind)
-        number++;
+    int number = (int)(check - analysis->outcome.checks.all);
     const struct kf_group *group = kf_model_group(&analysis->model, finding->group);
     const struct kf_diagnosis *diagnosis = group ? explanation(diagnoses, group->id) : NULL;
     if (diagnosis && number > KF_CHECK_commits_after_output)

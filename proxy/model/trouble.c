@@ -7,7 +7,7 @@
 #include "wire/api.h"
 #include "wire/places.h"
 
-enum { MOST_ENTRIES = 500, LONGEST_BACKOFF_MS = 30000 };
+enum { MOST_ENTRIES = 500, LONGEST_BACKOFF_MS = 30000, SHORTEST_RECOVERY_MS = 500 };
 
 bool kf_error_is_refusal(int16_t code)
 {
@@ -185,7 +185,10 @@ void kf_trouble_on_dial(struct kf_trouble *trouble, int64_t broker, bool got_thr
     bool is_told = false;
     for (size_t i = 0; i < trouble->outages.count; i++) {
         struct kf_broker_outage *outage = &trouble->outages.items[i];
-        if (outage->to_ms != KF_UNKNOWN)
+        /* What accepted a connection, and closed it at once, was not the broker. */
+        bool goes_on = !got_through && outage->broker == broker &&
+                       at_ms - outage->to_ms < SHORTEST_RECOVERY_MS;
+        if (outage->to_ms != KF_UNKNOWN && !goes_on)
             continue;
         bool is_same = outage->broker == broker || outage->broker == KF_UNKNOWN;
         if (got_through && is_same)

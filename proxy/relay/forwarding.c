@@ -53,8 +53,7 @@ static void close_now(struct kf_connection *connection, enum kf_close_reason rea
     kf_peer_search_end(&connection->peer_search);
     kf_socket_cork(&connection->client, false);
     kf_socket_cork(&connection->broker, false);
-    kf_socket_close(&connection->client,
-                    connection->resets_client || reason == KF_CLOSE_UNREACHABLE);
+    kf_socket_close(&connection->client, connection->resets_client);
     kf_socket_close(&connection->broker, false);
     avoid_silent_bootstrap(connection);
     for (struct kf_inflight *each = connection->calls.head; each; each = each->next)
@@ -280,12 +279,25 @@ static void on_client_ended(void *context, enum kf_socket_end how, const char *d
     proceed(connection, false);
 }
 
+/* A load balancer or a forwarded port accepts for a broker that is down. One that is up answers
+ * any ApiVersions. */
+static bool met_no_broker(const struct kf_connection *connection, enum kf_socket_end how)
+{
+    const struct kf_inflight *first = connection->calls.head;
+    if (connection->responses || how == KF_END_MISTAKE)
+        return false;
+    return first ? first->call.key == KF_API_API_VERSIONS && !connection->calls.unsent
+                 : how != KF_END_OF_INPUT;
+}
+
 static void on_broker_ended(void *context, enum kf_socket_end how, const char *detail)
 {
     struct kf_connection *connection = context;
     /* Once we have hung up, a broker's last TLS record does not always decrypt. */
     if (how == KF_END_MISTAKE && !connection->broker.shut)
         warn_of_broker(connection, detail);
+    if (met_no_broker(connection, how))
+        kf_connection_give_reason(connection, KF_CLOSE_UNREACHABLE, "closed before any answer");
     kf_connection_give_reason(
         connection, how == KF_END_MISTAKE ? KF_CLOSE_BAD_BROKER : KF_CLOSE_BROKER, detail);
     kf_connection_advance(connection, KF_BROKER_ENDED);
@@ -306,6 +318,7 @@ static void on_dialled(void *context, int fd, size_t reached, const char *failur
         kf_warn(&proxy->warnings, "cannot reach %s at %s%s",
                 connection->route->broker ? "a broker" : "the cluster", failure,
                 connection->route->broker ? "; if it is up, see --dial" : "");
+        connection->resets_client = true;
         close_now(connection, KF_CLOSE_UNREACHABLE, failure);
         return;
     }

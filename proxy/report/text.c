@@ -7,12 +7,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "check/verdict.h"
+#include "diagnosis/kinds.h"
 #include "recording/moment.h"
+#include "report/diagnoses.h"
 #include "report/producers.h"
 #include "report/records.h"
 #include "report/trouble.h"
-#include "diagnosis/kinds.h"
-#include "report/diagnoses.h"
 
 enum { MOST_REASONS = 12, MOST_GROUPS = 8, MOST_REBALANCES = 8, FEWEST_REBALANCES = 3 };
 
@@ -38,7 +38,7 @@ static void write_view(const struct kf_page *page, const struct kf_outcome *outc
 
 static void write_verdict(const struct kf_page *page, const struct kf_diagnoses *diagnoses)
 {
- const struct kf_analysis *analysis = diagnoses->analysis;
+    const struct kf_analysis *analysis = diagnoses->analysis;
     const struct kf_outcome *outcome = &analysis->outcome;
     static const enum kf_colour colours[] = {[KF_EXIT_PASSED] = KF_GOOD,
                                              [KF_EXIT_FAILED] = KF_BAD,
@@ -53,7 +53,8 @@ static void write_verdict(const struct kf_page *page, const struct kf_diagnoses 
                     kf_json_number(outcome->options, "seed"));
     if (!outcome->view.is_cut || outcome->checks.tracker.has_ended)
         kf_records_text(page, &outcome->checks.tracker);
-    if (diagnoses->all.count) kf_diagnosis_text(page, diagnoses->all.items[0]);
+    if (diagnoses->all.count)
+        kf_diagnosis_text(page, diagnoses->all.items[0]);
     write_view(page, outcome);
     for (size_t i = 0; i < KF_MIN(verdict.reasons.count, MOST_REASONS); i++) {
         int indent = 2;
@@ -91,8 +92,10 @@ static void write_groups(const struct kf_page *page, const struct kf_analysis *a
                  count ? kf_caveat(analysis) : "No consumer group came through the proxy.");
 }
 
-static void write_story(const struct kf_page *page, const struct kf_diagnoses *diagnoses, const kf_ranking *ranking) {
- const struct kf_analysis *analysis = diagnoses->analysis;
+static void write_story(const struct kf_page *page, const struct kf_diagnoses *diagnoses,
+                        const kf_ranking *ranking)
+{
+    const struct kf_analysis *analysis = diagnoses->analysis;
     const struct kf_checks *checks = &analysis->outcome.checks;
     if (ranking->count || checks->all[KF_CHECK_gets_in].findings.count ||
         checks->all[KF_CHECK_transactions_end].has_applied ||
@@ -109,17 +112,18 @@ static void write_report(const struct kf_page *page, const struct kf_analysis *a
 {
     kf_ranking ranking = kf_rank_groups(analysis);
     struct kf_diagnoses diagnoses = kf_diagnose(analysis);
- write_verdict(page, &diagnoses);
- kf_text_overview(page, &ranking, &diagnoses);
- kf_more_diagnoses_text(page, &diagnoses);
+    write_verdict(page, &diagnoses);
+    kf_text_overview(page, &ranking, &diagnoses);
+    kf_more_diagnoses_text(page, &diagnoses);
     if (analysis->outcome.view.only_checks) {
-        kf_text_checks(page, diagnoses, true);
+        kf_text_checks(page, &diagnoses, true);
         kf_page_gap(page);
         kf_page_line(page, 0, "%s", kf_caveat(analysis));
     } else {
-        write_story(page, &diagnoses, &ranking); }
- kf_diagnoses_free(&diagnoses);
- free(ranking.items);
+        write_story(page, &diagnoses, &ranking);
+    }
+    kf_diagnoses_free(&diagnoses);
+    free(ranking.items);
 }
 
 void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colour)

@@ -75,6 +75,7 @@ def test_a_commit_before_the_output_fails_with_no_crash(run, output):
     ran = run("--sink", output, service=[output, "commit-first"])
     assert (ran.wait(), counts(ran.report())) == (1, [0, 0, 0])
     assert ran.report()["reasons"] == ["the check commits-after-output failed"]
+    assert [each["kind"] for each in ran.report()["diagnoses"]] == ["commits-early"]
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])

@@ -9,7 +9,8 @@ from fleet.trial import run_trial
 from support.kafault import ROOT
 
 # These bugs strike whenever their fault does. Others need it to meet a record in hand.
-QUICK = {"spring", "abort-without-rewind", "plain-insert"}
+QUICK = {"spring", "abort-without-rewind", "off-by-one"}
+DIAGNOSED = {"off-by-one": "no-commit-on-revoke", "commit-first": "commits-early"}
 COUNTED_BY = {"no-loss": "lost", "no-duplicates": "duplicated"}
 
 
@@ -55,11 +56,15 @@ def test_a_planted_bug_is_caught(run, name):
     assert outcome.catches(bug), outcome.summary
     if bug.caught_by in COUNTED_BY:
         assert outcome.counted[COUNTED_BY[bug.caught_by]] > 0
+    if name in DIAGNOSED:
+        assert DIAGNOSED[name] in outcome.diagnoses
 
 
 @pytest.mark.parametrize("name", cases(BUGS))
 def test_its_fixed_twin_passes(run, name):
-    assert_passes(run(BUGS[name].service, BUGS[name].options))
+    outcome = run(BUGS[name].service, BUGS[name].options)
+    assert_passes(outcome)
+    assert not set(DIAGNOSED.values()) & set(outcome.diagnoses)
 
 
 def test_the_manual_lists_every_bug_with_its_trigger_and_check():

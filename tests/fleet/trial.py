@@ -31,6 +31,7 @@ class Outcome:
     verdicts: dict[str, str]
     reported: dict[str, int] | None
     counted: dict[str, int]
+    diagnoses: list[str] = dataclasses.field(default_factory=list)
 
     @property
     def agrees(self):
@@ -126,4 +127,5 @@ def run_trial(cluster, upstream, folder, service, options, bug=None, short_timeo
     assert (folder / "report.json").exists(), said
     report = json.loads((folder / "report.json").read_text())
     verdicts = {each["name"]: each["verdict"] for each in report["checks"]}
-    return Outcome(status, seconds, report["reasons"], verdicts, report["records"], counted)
+    kinds = [each["kind"] for each in report["diagnoses"]]
+    return Outcome(status, seconds, report["reasons"], verdicts, report["records"], counted, kinds)

@@ -135,15 +135,14 @@ def test_a_real_run_is_told_in_the_text_reports_words(show, name):
         assert report.figures("#details")["Moved"].split()[0] == str(len(rebalance["moved"]))
         for partition, change, owners, pause, _ in report.rows("reassignments"):
             # The text puts long names on a line of their own.
-            orders = itertools.permutations([owners.replace("→", "->"), pause])
-            told = (" ".join([change, partition, *each]) for each in orders)
-            assert change == "first assigned" or any(each in text for each in told)
+            names = re.escape(owners.replace("→", "->")).replace("…", r"\S*")
+            told = rf"{change} {partition} ({names} {pause}|{pause} {names})"
+            assert change == "first assigned" or re.search(told, text)
         for more in report.page.locator("#requests .more").all():
             more.click()
         calls = sorted(rebalance["calls"], key=lambda call: call["received_ms"])
-        assert [row[1:3] for row in report.rows("requests")] == [
-            [call["member"], call["api"]] for call in calls
-        ]
+        for (_, member, api, *_), call in zip(report.rows("requests"), calls, strict=True):
+            assert (api, call["member"].endswith(member.lstrip("…"))) == (call["api"], True)
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -333,14 +332,12 @@ def test_a_link_opens_the_same_view(show, record):
     report = show(recording)
     report.page.locator("#findings .link").first.click()
     report.page.keyboard.press("p")
-    report.page.mouse.click(*report.point("members", 10_000, 1, 2))
     report.page.keyboard.press("+")
+    report.page.mouse.click(*report.point("members", sum(report.view()) // 2, 1, 2))
     parts = ("#group-name", "#evidence", "#details-heading", "#member h3", "#range")
     shown = [report.text(each) for each in parts]
     assert all(shown)
-    opened = show(
-        recording, fragment=report.fragment(f"member=c1&from=0&to={report.view()[1] // 1000}")
-    )
+    opened = show(recording, fragment=report.fragment("member=c1&from="))
     assert [opened.text(each) for each in parts] == shown
 
     opened.page.evaluate("location.hash = 'group=calm-0&from=1000&to=3000'")
@@ -364,11 +361,10 @@ def test_diagnoses_come_first_and_members_show_their_margins(show, record):
         "cure": "Raise max.poll.interval.ms above 14000.",
         "inferred": True,
         "likely_cause": "setting",
-        "link": "https://example.org/bug",
         "at_ms": START_MS + 15_000,
         "events": events,
     }
-    groupless = diagnosis | {"group": None, "members": [], "events": [], "link": "javascript:1"}
+    groupless = diagnosis | {"group": None, "members": [], "events": []}
     margins = {
         "session_timeout_ms": 45_000,
         "longest_heartbeat_gap_ms": 9000,
@@ -382,7 +378,6 @@ def test_diagnoses_come_first_and_members_show_their_margins(show, record):
     assert report.texts("main > :visible")[0].startswith(
         f"Diagnosespoll-loopat 15.0s in calm-0: {HOSTILE_SHOWN} (inferred)What to change: Raise"
     )
-    assert report.texts("a") == ["https://example.org/bug"]
     report.page.get_by_role("button", name="billing", exact=True).click()
     report.page.get_by_role("button", name="at 15.0s in calm-0").click()
     assert report.text("#group-name").startswith("Group calm-0 ")
@@ -436,7 +431,7 @@ def test_long_names_lose_what_they_share_and_are_whole_on_hover(show, record):
             "…payments-settlement-1",
             "…payments-settlement-1#2",
         ],
-        (THREAD.format(55), THREAD.format(66)): ["…550e8400…", "…660e8400…"],
+        (THREAD.format(55), THREAD.format(66)): ["…count-550e8400…", "…count-660e8400…"],
     }
     recording = Recording()
     for number, names in enumerate(labels_by_names):

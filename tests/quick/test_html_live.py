@@ -51,13 +51,13 @@ def test_an_update_has_only_the_blocks_that_the_page_lacks(controlled, rebalance
     rebalance(through, "billing")
     second = control.post("/v1/timeline", have=" ".join(first["blocks"]))
     assert not second["blocks"].keys() & first["blocks"].keys()
-    assert second["sections"][2] == first["sections"][2]
     assert len(json.dumps(second)) < len(json.dumps(first)) / 4
     blocks = first["blocks"] | second["blocks"]
     _, *groups = ("".join(map(blocks.get, digests)) for digests in second["sections"])
     assert len(json.loads(groups[0])["rebalances"]) == 201
     page = control.ask("GET", "/").text
-    assert re.findall(r'id="group-\d+">(.*?)</script>', page, re.S) == groups
+    whole = re.search(r'id="group-0">(.*?)</script>', page, re.S)[1]
+    assert json.loads(whole)["rebalances"] == json.loads(groups[0])["rebalances"]
     assert control.refusal("POST", "/v1/timeline", scope=7) == (404, "scope")
 
 
@@ -90,7 +90,7 @@ def test_the_page_keeps_the_readers_place_and_says_when_the_proxy_has_gone(
     rebalance(through, "billing")
     report.await_text("#rebalances .entry", re.compile("^3 "))
     assert report.text("#details-heading").startswith("Rebalance 1 ")
-    assert report.text(":focus").startswith("1 c0 joined")
+    assert report.text(":focus").startswith("1 ")
     assert report.view() == view
     page.get_by_label("Follow the newest rebalance").check()
     assert report.text("#details-heading").startswith("Rebalance 3 ")

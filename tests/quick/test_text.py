@@ -48,7 +48,8 @@ def test_groups_lead_with_a_line_each_the_worst_first_and_the_idle_last(recordin
 def test_a_group_that_let_no_one_in_has_a_line_and_can_be_chosen():
     path = ROOT / "tests/recordings/incidents/refused-credentials.jsonl.gz"
     assert (
-        "worst first\n  secg-denied  from 33.4s: fails gets-in\n" in kafault("check", path).stdout
+        "worst first\n  secg-denied  from 33.4s: not-authorized; fails gets-in\n"
+        in kafault("check", path).stdout
     )
     alone = kafault("check", path, "--group", "secg-denied")
     assert (alone.returncode, "badpw" in alone.stdout) == (1, False)

@@ -48,7 +48,8 @@ class Stage(contextlib.ExitStack):
     def start(self, name, settings=(), **options):
         proxy = self.proxy or self.serve("-b", self.cluster.bootstrap)
         names = {"bootstrap.servers": proxy.bootstrap, "group.id": self.group, "client.id": name}
-        options = {"topics": [self.topic.name], "settings": SETTINGS | names | dict(settings)} | options
+        settings = SETTINGS | names | dict(settings)
+        options = {"topics": [self.topic.name], "settings": settings} | options
         program = ROOT / "tests/clients/mistaken_consumer.py"
         process = Process([sys.executable, program, json.dumps(options)])
         self.callback(process.kill)
@@ -103,7 +104,9 @@ def crash_loop(stage, cured):
 def poison_record(stage, cured):
     stage.own_topic(1)
     for _ in range(1 if cured else 4):
-        member = stage.start("c0", SHORT_SESSION | MANUAL, commits_each=True, poison=None if cured else 5)
+        member = stage.start(
+            "c0", SHORT_SESSION | MANUAL, commits_each=True, poison=None if cured else 5
+        )
         if cured:
             says(member, "record", 10)
         else:
@@ -220,6 +223,8 @@ def broker_outage(stage, cured):
     network = stage.serve("-b", stage.cluster.bootstrap, "-s", script)
     stage.serve("-b", network.bootstrap)
     member = says(reads(stage.start("c0")), "committed", 3)
-    call(network.bootstrap, "ListGroups", 0)
+    # The outage that this begins may cut off its answer.
+    with contextlib.suppress(ConnectionError, EOFError):
+        call(network.bootstrap, "ListGroups", 0)
     network.await_line("the network is back")
     says(member, "committed", 3)

@@ -30,8 +30,8 @@ TEST(a_check_needs_no_group)
     FILE *out = open_memstream(&text, &size);
     kf_report_json(&stage->analysis, out);
     fclose(out);
-    assert_contains(text,
-                    "\"group\": null, \"member\": null, \"client\": \"admin\", \"topic\": \"t\"");
+    assert_contains(text, "\"group\": null, \"member\": null, \"client\": \"admin\"");
+    assert_contains(text, "\"topic\": \"t\", \"partition\": 0");
     free(text);
 }
 

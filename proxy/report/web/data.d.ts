@@ -31,6 +31,8 @@ interface Run {
   groups: { id: string; protocol: string; rebalances: number; faults: number[] }[];
 }
 
+type LikelyCause = "application" | "setting" | "client-library" | "cluster";
+
 interface Diagnosis {
   kind: string;
   group: string | null;
@@ -38,8 +40,7 @@ interface Diagnosis {
   message: string;
   cure: string;
   inferred: boolean;
-  likely_cause: "application" | "setting" | "client-library" | "cluster";
-  link: string | null;
+  likely_cause: LikelyCause;
   at_ms: number;
   events: RecordedEvent[];
 }
@@ -98,6 +99,8 @@ interface Finding {
   task?: number | null;
   at_ms: number;
   message: string;
+  likely_cause: LikelyCause;
+  known_bug: string | null;
   events: RecordedEvent[];
 }
 

@@ -18,22 +18,26 @@ function knownBug(link) {
   const anchor = element("a", printable(link));
   return element(
     "span",
-    " A known bug: ",
+    " This client has a known bug that can do this: ",
     Object.assign(anchor, { href: link, rel: "noreferrer" }),
   );
 }
 
+/** @param {Diagnosis | Finding} subject */
+export const blameOf = (subject) =>
+  element(
+    "small",
+    `The likeliest cause is ${LIKELY_CAUSES[subject.likely_cause]}.`,
+    "known_bug" in subject && knownBug(subject.known_bug),
+  );
+
 /** @param {Diagnosis} diagnosis */
-export const cureOf = ({ cure, likely_cause, link }) =>
+export const cureOf = (diagnosis) =>
   element(
     "p.cure",
     element("b", "What to change: "),
-    `${printable(cure)} `,
-    element(
-      "small",
-      likely_cause in LIKELY_CAUSES && `The likelier cause is ${LIKELY_CAUSES[likely_cause]}.`,
-      knownBug(link),
-    ),
+    `${printable(diagnosis.cure)} `,
+    blameOf(diagnosis),
   );
 
 /** @param {(subject: Subject) => void} jump */

@@ -1,6 +1,6 @@
 // A finding or a diagnosis: what it means, and the requests that show it.
 import { CHECK_MEANINGS } from "./check_meanings.js";
-import { cureOf } from "./diagnoses.js";
+import { blameOf, cureOf } from "./diagnoses.js";
 import { button, byId, element, gauge, refill, table } from "./dom.js";
 import { requestTable } from "./rebalance_details.js";
 import { membersOf, run, timeOf } from "./run.js";
@@ -66,7 +66,7 @@ export function showEvidence(group, subject, close) {
     element("div.spread", heading, button("", close, "Close")),
     isFinding && element("p.meaning", CHECK_MEANINGS[subject.check.name]),
     element("p", printable(subject.message), !isFinding && inferredMark(subject.inferred)),
-    !isFinding && cureOf(subject),
+    isFinding ? element("p.cure", blameOf(subject)) : cureOf(subject),
     element("div.tables", eventTable(subject), group && memberRequests(group, subject)),
   ]);
 }
