@@ -136,6 +136,7 @@ def test_a_real_run_is_told_in_the_text_reports_words(show, name):
         for partition, change, owners, pause, _ in report.rows("reassignments"):
             # The text puts long names on a line of their own.
             names = re.escape(owners.replace("→", "->")).replace("…", r"\S*")
+            pause = re.escape(pause)
             told = rf"{change} {partition} ({names} {pause}|{pause} {names})"
             assert change == "first assigned" or re.search(told, text)
         for more in report.page.locator("#requests .more").all():
