@@ -46,7 +46,8 @@ void kf_more_diagnoses_text(const struct kf_page *page, const struct kf_diagnose
     for (size_t i = 1; i < KF_MIN(diagnoses->all.count, MOST_TOLD); i++)
         kf_diagnosis_text(page, diagnoses->all.items[i]);
     if (diagnoses->all.count > MOST_TOLD)
-        kf_page_line(page, 2, "and %zu more; --format json has all", diagnoses->all.count - MOST_TOLD);
+        kf_page_line(page, 2, "and %zu more; --format json has all",
+                     diagnoses->all.count - MOST_TOLD);
 }
 
 void kf_blame_text(const struct kf_page *page, const struct kf_diagnoses *diagnoses,

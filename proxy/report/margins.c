@@ -72,7 +72,8 @@ static void write_alike(const struct kf_page *page, const struct alike *alike, b
     if (percent(silence_ms, member->session_timeout_ms) >= SESSION_WARNS_PERCENT &&
         !alike->most_silent->losses.count)
         kf_page_coloured(page, KF_WARNING, 2, "Little margin: %s went %s without a heartbeat",
-                         kf_page_member(page, alike->most_silent), kf_duration_show(silence_ms).text);
+                         kf_page_member(page, alike->most_silent),
+                         kf_duration_show(silence_ms).text);
     if (percent(poll_ms, member->rebalance_timeout_ms) >= POLL_WARNS_PERCENT &&
         !alike->slowest->losses.count)
         kf_page_coloured(page, KF_WARNING, 2,

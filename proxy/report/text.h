@@ -3,9 +3,9 @@
 #define KF_REPORT_TEXT_H
 
 #include "check/analysis.h"
+#include "diagnosis/diagnosis.h"
 #include "report/page.h"
 #include "report/ranking.h"
-#include "diagnosis/diagnosis.h"
 
 void kf_report_text(const struct kf_analysis *analysis, FILE *out, bool has_colour);
 void kf_report_markdown(const struct kf_analysis *analysis, FILE *out);
@@ -14,7 +14,8 @@ void kf_report_markdown(const struct kf_analysis *analysis, FILE *out);
 char *kf_evidence_words(const struct kf_finding *finding);
 
 /* Its parts, each in the file of its name. */
-void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking, const struct kf_diagnoses *diagnoses);
+void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking,
+                      const struct kf_diagnoses *diagnoses);
 /* In full, it has every check and more of their findings. */
 void kf_text_checks(const struct kf_page *page, const struct kf_diagnoses *diagnoses, bool in_full);
 void kf_text_faults(const struct kf_page *page, const struct kf_outcome *outcome);

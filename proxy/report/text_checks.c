@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "report/text.h"
 #include "report/diagnoses.h"
+#include "report/text.h"
 
 enum { FEW_FINDINGS = 3, MANY_FINDINGS = 20, MOST_GROUPS = 8, MOST_PARTITIONS = 6 };
 
@@ -188,7 +188,7 @@ static void write_skips(const struct kf_page *page, const struct kf_check *check
 
 void kf_text_checks(const struct kf_page *page, const struct kf_diagnoses *diagnoses, bool in_full)
 {
- const struct kf_check *checks = diagnoses->analysis->outcome.checks.all;
+    const struct kf_check *checks = diagnoses->analysis->outcome.checks.all;
     static const char *const verbs[] = {"passed", "warned", "failed", "skipped"};
     size_t counts[KF_COUNT(verbs)] = {0};
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
@@ -203,7 +203,10 @@ void kf_text_checks(const struct kf_page *page, const struct kf_diagnoses *diagn
     kf_buffer_free(&tally);
     for (int fails = 1; fails >= 0; fails--)
         for (size_t i = 0; i < KF_CHECK_COUNT; i++)
-            if (checks[i].findings.count && kf_check_has_failed(&checks[i]) == fails) { write_findings(page, &checks[i], in_full ? MANY_FINDINGS : FEW_FINDINGS); kf_blame_text(page, diagnoses, &checks[i]); }
+            if (checks[i].findings.count && kf_check_has_failed(&checks[i]) == fails) {
+                write_findings(page, &checks[i], in_full ? MANY_FINDINGS : FEW_FINDINGS);
+                kf_blame_text(page, diagnoses, &checks[i]);
+            }
     write_skips(page, checks);
     for (size_t i = 0; in_full && i < KF_CHECK_COUNT; i++)
         if (kf_check_is_listed(&checks[i]) && kf_check_verdict(&checks[i]) == KF_CHECK_PASSES)

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "model/partition.h"
+#include "report/diagnoses.h"
 #include "report/sorting.h"
 #include "report/text.h"
 #include "report/totals.h"
-#include "report/diagnoses.h"
 
 enum { MOST_NAMES = 8, MOST_TASKS = 8, SHORT_MEMBER = 12, SHORT_TOPIC = 28 };
 

@@ -31,7 +31,8 @@ static void add_count(struct kf_buffer *line, int64_t count, const char *noun)
                          kf_plural(count));
 }
 
-static void write_line(const struct kf_page *page, const struct kf_ranked_group *ranked, const struct kf_diagnoses *diagnoses, const size_t *columns)
+static void write_line(const struct kf_page *page, const struct kf_ranked_group *ranked,
+                       const struct kf_diagnoses *diagnoses, const size_t *columns)
 {
     struct kf_buffer line = {0};
     kf_buffer_puts(&line, ranked->rank == KF_RANK_IDLE ? "idle: no record was read" : "");
@@ -63,7 +64,8 @@ static void write_line(const struct kf_page *page, const struct kf_ranked_group 
     kf_buffer_free(&line);
 }
 
-void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking, const struct kf_diagnoses *diagnoses)
+void kf_text_overview(const struct kf_page *page, const kf_ranking *ranking,
+                      const struct kf_diagnoses *diagnoses)
 {
     static const char *const header[] = {"Groups", "What happened, worst first"};
     if (ranking->count < 2)
