@@ -42,10 +42,11 @@ EXTRA_DIST += proxy/report/web
 nobase_dist_pkgdata_DATA = scripts/kafault/replay.lua scripts/kafault/replay/actions.lua \
 	scripts/kafault/replay/member_map.lua scripts/kafault/replay/matcher.lua \
 	scripts/kafault/replay/patch.lua scripts/kafault/replay/sequence.lua \
-	scripts/kafault/replay/steps.lua \
+	scripts/kafault/replay/group_map.lua scripts/kafault/replay/steps.lua \
 	scripts/kafault/scenario.lua scripts/kafault/scenario/choice.lua \
 	scripts/kafault/scenario/commits.lua scripts/kafault/scenario/limits.lua \
 	scripts/kafault/scenario/presence.lua scripts/kafault/scenario/processes.lua \
+	scripts/broker-restart.lua scripts/leader-move.lua \
 	scripts/chaos.lua scripts/crash-after-commit.lua scripts/crash-before-commit.lua \
 	scripts/crash-member.lua scripts/lost-produce-response.lua scripts/scale-out-and-in.lua \
 	scripts/commit-after-revoke.lua scripts/coordinator-outage.lua scripts/delay-heartbeats.lua \
@@ -60,7 +61,8 @@ dist_annotations_DATA = packaging/annotations/kafault.lua
 launcherdir = $(pkgdatadir)/launcher
 dist_launcher_DATA = tools/launcher/ShippingService.java \
 	tools/launcher/demo_application.py tools/launcher/kafka_artifacts.py \
-	tools/launcher/kafka_cluster.py tools/launcher/launch.py
+	tools/launcher/kafka_cluster.py tools/launcher/launch.py tools/launcher/broker_control.py \
+	tools/launcher/partition_leaders.py tools/launcher/quick_start.py
 
 # The program looks for its data beside itself first, so that it runs in place.
 all-local:

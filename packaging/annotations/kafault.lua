@@ -35,6 +35,14 @@
 ---@field client_id string?
 ---@field broker integer?
 ---@field connection integer
+---@field pid integer?
+
+---@class kafault.Diagnosis
+---@field kind string
+---@field group string?
+---@field members string[]
+---@field message string
+---@field cure string
 
 ---@class kafault.Rule
 ---@field api? string|string[] Kafka's names; "heartbeat" is every protocol's.
@@ -45,6 +53,9 @@
 ---@field partition? integer
 ---@field broker? integer
 ---@field state? "stable"|"rebalancing"
+---@field stop_broker? integer Of the local cluster, with TERM.
+---@field kill_broker? integer The same with KILL.
+---@field move_leader? string A topic of the local cluster.
 ---@field when? fun(message: kafault.Message, call: kafault.Call): any
 ---@field after? kafault.Time
 ---@field skip? integer
@@ -178,6 +189,23 @@ function kf.await_exit(number, options) end
 ---@param number? integer One that has ended. Without it, one more.
 ---@return integer number
 function kf.start_instance(number) end
+
+---@param original integer
+---@return integer number
+function kf.start_twin(original) end
+
+---@return string?
+function kf.run_token() end
+
+---@return kafault.Diagnosis[]
+function kf.diagnoses() end
+
+---@return integer
+function kf.local_brokers() end
+
+---@param options? kafault.WaitOptions
+---@return true?
+function kf.await_brokers(options) end
 
 ---@return boolean
 function kf.must_name_group() end

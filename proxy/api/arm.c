@@ -1,5 +1,6 @@
 #include "api/arm.h"
 
+#include "fault/real_brokers.h"
 #include "fault/selector.h"
 #include "fault/signalling.h"
 
@@ -22,6 +23,8 @@ struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void
                                  "member=%s could be in any group of this cluster; name one with "
                                  "group=ID, or give --only-group",
                                  rule->member);
+    if (kf_rule_is_for_real_brokers(rule))
+        is_allowed = kf_real_brokers_allow(faults, rule, &limits, error);
     if (is_allowed)
         return kf_faults_arm(faults, rule, owner, member, limits);
     kf_rule_free(rule);

@@ -108,6 +108,8 @@ static void on_fault(struct kf_impact *impact, const struct kf_model *model,
     bool is_hit = event->type == KF_EVENT_HIT;
     impact->hits += is_hit;
     impact->met_client |= is_hit && event->fault.member;
+    /* A fault on a real broker meets no connection, and every client. */
+    impact->hit_unknown_client |= is_hit && !event->connection;
     if (is_hit && !impact->met_client)
         note(impact, process_of(impact, kf_model_client(model, event->connection)), false, true);
     if (!group || !event->fault.member)

@@ -167,7 +167,8 @@ static bool check_server(struct kf_options *options, struct kf_error *error)
     if (options->replay.emit)
         return true;
     if (!check_control(options, error) ||
-        (options->workload && !kf_spec_check(options->workload, error)) ||
+        (options->workload && options->command != KF_COMMAND_REPLAY &&
+         !kf_spec_check(options->workload, error)) ||
         (options->command_config && !kf_apply_command_config(options, error)))
         return false;
     if (!options->net.bootstrap.count && !options->local_brokers)

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define KF_WORKLOAD_OPTIONS(X) \
-    X(topic) X(feed) X(feed_rate) X(feed_value) X(feed_key) X(feed_anyway) X(source) X(source_id) \
+    X(topic) X(feed) X(feed_rate) X(feed_backlog) X(feed_value) X(feed_key) X(feed_anyway) X(source) X(source_id) \
     X(sink) X(dead_letter) X(sink_match) X(guarantee)
 /* clang-format on */
 

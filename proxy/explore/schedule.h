@@ -19,9 +19,12 @@ struct kf_schedule {
 /* What every run's script has. */
 struct kf_setting_for_runs {
     const char *group; /* or NULL */
-    size_t members;
+    size_t members, per_instance;
     int64_t linger_ms, timeout_ms;
+    int64_t recovery_ms; /* that a group may take, beyond the expiry of a session */
+    int64_t session_ms;
     bool takes_readers; /* where no group forms */
+    bool has_input;
 };
 
 /* As kf_script_text takes it. An empty schedule only waits for the group. */
@@ -31,6 +34,9 @@ json_t *kf_schedule_script(const struct kf_schedule *schedule,
 char *kf_schedule_words(const struct kf_schedule *schedule);
 /* Of its words, and the same on every machine. */
 uint64_t kf_schedule_hash(const struct kf_schedule *schedule);
+/* Whether any of its faults has the flag. */
+bool kf_schedule_awaits_expiry(const struct kf_schedule *schedule);
+bool kf_schedule_stops_a_broker(const struct kf_schedule *schedule);
 /* Whether it has every candidate of `part`. */
 bool kf_schedule_contains(const struct kf_schedule *schedule, const struct kf_schedule *part);
 struct kf_schedule kf_schedule_without(const struct kf_schedule *schedule, size_t index);

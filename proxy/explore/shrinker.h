@@ -4,7 +4,14 @@
 
 #include "explore/schedule.h"
 
-enum kf_shrinker_state { KF_CONFIRMING, KF_SHRINKING, KF_PROVEN, KF_UNCONFIRMED };
+enum kf_shrinker_state {
+    KF_CONFIRMING,
+    KF_COMPARING, /* with a fresh run that has no fault */
+    KF_SHRINKING,
+    KF_PROVEN,
+    KF_UNCONFIRMED,
+    KF_NEEDS_NO_FAULT,
+};
 
 /* Set the schedule and its failures, and zero the rest. */
 struct kf_shrinker {
@@ -15,7 +22,7 @@ struct kf_shrinker {
     size_t removal; /* the fault to try it without */
 };
 
-/* The schedule to run next, while it is being confirmed or shrunk. */
+/* The schedule to run next, until its state is one of the last three. */
 struct kf_schedule kf_shrinker_next(const struct kf_shrinker *shrinker);
 /* Takes that run's failures. Returns whether the run shows the failure. */
 bool kf_shrinker_learn(struct kf_shrinker *shrinker, unsigned failures);

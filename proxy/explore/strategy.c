@@ -4,36 +4,34 @@
 
 #include "base/random.h"
 
-enum { SHORTEST_WAIT_MS = 200, WAIT_STEPS = 8, WAIT_STEP_MS = 100, SERIES_DRAWS = 50 };
+enum {
+    SHORTEST_WAIT_MS = 200,
+    WAIT_STEPS = 8,
+    WAIT_STEP_MS = 100,
+    SERIES_DRAWS = 50,
+    MOST_PARTS = 3,
+    DEEPEST = 3
+};
 
 static size_t draw(struct kf_strategy *strategy, size_t count)
 {
     return (size_t)(kf_random_next(&strategy->random) % count);
 }
 
-static void offer(struct kf_strategy *strategy, struct kf_schedule schedule, int64_t shard,
-                  int64_t shards)
-{
-    /* So shards agree even if their seeds differ, or their first runs saw different requests. */
-    uint64_t hash = kf_schedule_hash(&schedule);
-    KF_PUSH(&strategy->parts, schedule);
-    if (hash % (uint64_t)shards == (uint64_t)shard)
-        KF_PUSH(&strategy->untried, schedule);
-}
-
 void kf_strategy_open(struct kf_strategy *strategy, const kf_catalogue *catalogue, size_t members,
                       uint64_t seed, int64_t shard, int64_t shards)
 {
     uint64_t mixer = (uint64_t)shard;
-    *strategy = (struct kf_strategy){seed ^ kf_random_next(&mixer), members};
-    for (const struct kf_candidate *first = catalogue->items;
-         first < catalogue->items + catalogue->count; first++) {
-        if (first->phase != KF_REBALANCING)
-            offer(strategy, (struct kf_schedule){{{first}}, 1}, shard, shards);
-        for (size_t i = 0; first->starts_rebalance && i < catalogue->count; i++)
-            if (catalogue->items[i].phase == KF_REBALANCING)
-                offer(strategy, (struct kf_schedule){{{first}, {&catalogue->items[i]}}, 2}, shard,
-                      shards);
+    *strategy = (struct kf_strategy){seed ^ kf_random_next(&mixer), members, catalogue};
+    for (size_t i = 0; i < catalogue->count; i++) {
+        struct kf_schedule schedule = {{{&catalogue->items[i]}}, 1};
+        if (catalogue->items[i].phase == KF_RECOVERING)
+            continue;
+        KF_PUSH(&strategy->parts, schedule);
+        /* So shards agree even if their seeds differ, or their first runs saw different requests.
+         */
+        if (kf_schedule_hash(&schedule) % (uint64_t)shards == (uint64_t)shard)
+            KF_PUSH(&strategy->untried, schedule);
     }
 }
 
@@ -48,11 +46,15 @@ static size_t *tally_of(struct kf_strategy *strategy, const char *text)
 /* Lower comes first. Each term outweighs those after it. */
 static uint64_t staleness(struct kf_strategy *strategy, const struct kf_schedule *schedule)
 {
+    static const uint64_t handicaps[KF_FAMILIES] = {
+        [KF_OF_GROUP] = 2, [KF_OF_BROKERS] = 5, [KF_OF_INPUT] = 6};
     const struct kf_candidate *last = schedule->faults[schedule->count - 1].candidate;
+    if (last->family == KF_OF_PROCESSES)
+        return (uint64_t)(last - strategy->catalogue->items);
     uint64_t likeness = *tally_of(strategy, last->target) + *tally_of(strategy, last->action) +
-                        (last->is_minor ? 4U : 0U);
-    return (uint64_t)schedule->count << 48 | (uint64_t)*tally_of(strategy, last->words) << 36 |
-           likeness << 16 | draw(strategy, 1 << 16);
+                        handicaps[last->family] + 2 * schedule->count;
+    return (uint64_t)*tally_of(strategy, last->words) << 36 | likeness << 16 |
+           draw(strategy, 1 << 16);
 }
 
 static void append(struct kf_strategy *strategy, struct kf_schedule *schedule,
@@ -98,7 +100,8 @@ bool kf_strategy_next(struct kf_strategy *strategy, struct kf_schedule *schedule
         append(strategy, schedule, &strategy->untried.items[best]);
         KF_SWAP_REMOVE(&strategy->untried, best);
     }
-    size_t parts = schedule->count || !strategy->parts.count ? 0 : 2 + draw(strategy, 2);
+    size_t parts =
+        schedule->count || !strategy->parts.count ? 0 : 2 + draw(strategy, MOST_PARTS - 1);
     for (size_t i = 0; i < parts; i++) {
         const struct kf_schedule *part = draw_part(strategy, i == 0);
         if (part)
@@ -111,6 +114,21 @@ bool kf_strategy_next(struct kf_strategy *strategy, struct kf_schedule *schedule
         ++*tally_of(strategy, candidate->action);
     }
     return schedule->count;
+}
+
+void kf_strategy_learn(struct kf_strategy *strategy, const struct kf_schedule *schedule,
+                       const bool *is_new)
+{
+    for (size_t i = 0; schedule->count < DEEPEST && i < strategy->catalogue->count; i++) {
+        const struct kf_candidate *candidate = &strategy->catalogue->items[i];
+        if (candidate->phase != KF_RECOVERING || !is_new[candidate->key])
+            continue;
+        struct kf_schedule longer = *schedule;
+        longer.faults[longer.count++].candidate = candidate;
+        KF_PUSH(&strategy->untried, longer);
+        if (longer.count * MOST_PARTS <= KF_MOST_SCHEDULED_FAULTS)
+            KF_PUSH(&strategy->parts, longer);
+    }
 }
 
 void kf_strategy_rule_out(struct kf_strategy *strategy, const struct kf_schedule *schedule)

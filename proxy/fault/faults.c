@@ -7,6 +7,7 @@
 #include "base/duration.h"
 #include "base/random.h"
 #include "fault/group_filter.h"
+#include "fault/real_brokers.h"
 #include "fault/selector.h"
 #include "fault/signalling.h"
 #include "model/identity.h"
@@ -121,7 +122,7 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
     fault->engaged = true;
     faults->live_toxics += fault->rule.toxic != 0;
     if (faults->dry_run) {
-        if (has_victim(&fault->rule))
+        if (has_victim(&fault->rule) || kf_rule_is_for_real_brokers(&fault->rule))
             kf_faults_hit(faults, fault, 0, fault->member);
         changed(faults);
         return;
@@ -132,6 +133,10 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
         send_signal(faults, fault);
     if (fault->rule.rack)
         note_rack_change(faults, fault);
+    if (fault->rule.stop_broker >= 0 || fault->rule.kill_broker >= 0)
+        kf_faults_hit(faults, fault, 0, NULL);
+    if (kf_rule_is_for_real_brokers(&fault->rule))
+        faults->real_brokers->begin(faults->real_brokers, fault);
     changed(faults);
 }
 
@@ -210,6 +215,8 @@ static void end(struct kf_faults *faults, struct kf_fault *fault)
     if (has_acted && fault->rule.rack)
         note_rack_change(faults, fault);
     kf_signal_undo(faults, fault);
+    if (has_acted && kf_rule_is_for_real_brokers(&fault->rule))
+        faults->real_brokers->end(faults->real_brokers, fault->id);
     if (faults->begun)
         emit(faults, KF_EVENT_FAULT_END, fault, 0,
              was_killing || fault->stopped_pid ? fault->member : NULL);

@@ -58,9 +58,10 @@ struct kf_faults {
     /* Called when connections must be looked at again, or kf_faults_advance is due sooner. */
     void (*on_change)(void *context);
     void *context;
-    struct kf_processes *processes; /* NULL unless `run` has its command running */
-    const json_t *only_groups;      /* patterns that bound every fault, or NULL */
-    bool dry_run;                   /* faults are counted, and do nothing */
+    struct kf_processes *processes;       /* NULL unless `run` has its command running */
+    struct kf_real_brokers *real_brokers; /* NULL without a local cluster */
+    const json_t *only_groups;            /* patterns that bound every fault, or NULL */
+    bool dry_run;                         /* faults are counted, and do nothing */
 
     bool is_shared_cluster; /* groups may come through that the user never had in mind */
     bool begun, command_is_over;

@@ -172,6 +172,11 @@ static const char *exemption(const struct kf_fault *fault,
         !kf_request_requires_stable(call_context->request))
         return "an OffsetFetch without RequireStable, which no broker answers with "
                "UNSTABLE_OFFSET_COMMIT";
+    if ((rule->error == KF_ERR_FETCH_SESSION_ID_NOT_FOUND ||
+         rule->error == KF_ERR_INVALID_FETCH_SESSION_EPOCH) &&
+        call_context->api->key == KF_API_FETCH &&
+        kf_get_number(&call_context->request->root, "SessionEpoch") <= 0)
+        return "a Fetch that goes on with no session, and so cannot have lost one";
     if (!call_context->is_response || !call_context->message || !(rule->error || rule->drop))
         return NULL;
     bool loses_connection = rule->drop && rule->drop != KF_DROP_EMPTY;

@@ -17,8 +17,9 @@ struct kf_processes {
     void (*signal)(struct kf_processes *self, int64_t pid, int number);
     int64_t (*count)(const struct kf_processes *self);
     bool (*is_running)(const struct kf_processes *self, int64_t instance);
-    /* Starts one that has ended, or adds the next. */
-    bool (*start)(struct kf_processes *self, int64_t instance, struct kf_error *error);
+    /* Starts one that has ended, or adds the next. It is told that its number is `known_as`. */
+    bool (*start)(struct kf_processes *self, int64_t instance, int64_t known_as,
+                  struct kf_error *error);
 };
 
 #endif

@@ -29,7 +29,8 @@ bool kf_rule_names_owner(const char *member, char **topic, int32_t *partition)
 
 bool kf_rule_is_for_calls(const struct kf_rule *rule)
 {
-    return !rule->kill && !rule->rack && !rule->outage && !rule->signal && !rule->toxic;
+    return !rule->kill && !rule->rack && !rule->outage && !rule->signal && !rule->toxic &&
+           !kf_rule_is_for_real_brokers(rule);
 }
 
 bool kf_rule_edits(const struct kf_rule *rule)

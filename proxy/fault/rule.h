@@ -62,8 +62,11 @@ struct kf_rule {
     int cut;            /* enum kf_cut */
     int signal;         /* enum kf_signal */
     bool of_coordinator;
-    int toxic;  /* enum kf_toxic */
-    int stream; /* enum kf_direction */
+
+    int64_t stop_broker, kill_broker;
+    const char *move_leader; /* a topic */
+    int toxic;               /* enum kf_toxic */
+    int stream;              /* enum kf_direction */
     int64_t rate, bytes, variation, pause_us;
 };
 
@@ -80,23 +83,31 @@ void kf_rule_free(struct kf_rule *rule);
 
 /* Whether it acts on single calls, and not on members, brokers or connections. */
 bool kf_rule_is_for_calls(const struct kf_rule *rule);
+static inline bool kf_rule_is_for_real_brokers(const struct kf_rule *rule)
+{
+    return rule->stop_broker >= 0 || rule->kill_broker >= 0 || rule->move_leader;
+}
+
 /* Whether it changes the fields of the calls that it hits. */
 bool kf_rule_edits(const struct kf_rule *rule);
 
 /* Each with its key, and whether it applies to a `rule`. The first is what that chiefly does. */
-#define KF_ACTIONS(X)                   \
-    X(KF_ACTION_KILL, rule->kill)       \
-    X(KF_ACTION_RACK, rule->rack)       \
-    X(KF_ACTION_OUTAGE, rule->outage)   \
-    X(KF_ACTION_SIGNAL, rule->signal)   \
-    X(KF_ACTION_TOXIC, rule->toxic)     \
-    X("drop", rule->drop)               \
-    X("error", rule->error_name)        \
-    X("set", rule->set)                 \
-    X("edit", rule->edit)               \
-    X("client_rack", rule->client_rack) \
-    X("hold", rule->hold)               \
-    X("delay", rule->delay_ms >= 0)     \
+#define KF_ACTIONS(X)                        \
+    X(KF_ACTION_KILL, rule->kill)            \
+    X(KF_ACTION_RACK, rule->rack)            \
+    X(KF_ACTION_OUTAGE, rule->outage)        \
+    X(KF_ACTION_SIGNAL, rule->signal)        \
+    X(KF_ACTION_TOXIC, rule->toxic)          \
+    X("stop_broker", rule->stop_broker >= 0) \
+    X("kill_broker", rule->kill_broker >= 0) \
+    X("move_leader", rule->move_leader)      \
+    X("drop", rule->drop)                    \
+    X("error", rule->error_name)             \
+    X("set", rule->set)                      \
+    X("edit", rule->edit)                    \
+    X("client_rack", rule->client_rack)      \
+    X("hold", rule->hold)                    \
+    X("delay", rule->delay_ms >= 0)          \
     X(KF_ACTION_COUNT, true)
 #define KF_ONE_MORE(word, applies) +1 /* NOLINT(bugprone-macro-parentheses) */
 enum { KF_ACTION_KINDS = 0 KF_ACTIONS(KF_ONE_MORE) };

@@ -17,8 +17,12 @@ enum {
     OUTAGES = 1 << 3,
     SIGNALS = 1 << 4,
     TOXICS = 1 << 5,
+    STOPS = 1 << 6,
+    CRASHES = 1 << 7,
+    MOVES = 1 << 8,
     AIMED = CALLS | KILLS | OUTAGES | SIGNALS | TOXICS,
-    ALL = AIMED | RACKS,
+    LASTING = AIMED | RACKS | STOPS | CRASHES,
+    ALL = LASTING | MOVES,
 };
 
 struct key {
@@ -39,6 +43,9 @@ static const struct key KEYS[] = {
     {"cut", AT(cut), CHOICE, OUTAGES, {"requests", "responses", "both"}},
     {"signal", AT(signal), CHOICE, SIGNALS, {"STOP", "CONT", "TERM", "KILL"}},
     {"toxic", AT(toxic), CHOICE, TOXICS, {KF_TOXIC_TYPES}},
+    {"stop_broker", AT(stop_broker), FROM_ZERO, STOPS},
+    {"kill_broker", AT(kill_broker), FROM_ZERO, CRASHES},
+    {"move_leader", AT(move_leader), TEXT, MOVES},
     {"stream", AT(stream), CHOICE, TOXICS, {"downstream", "upstream"}},
     {"rate", AT(rate), FROM_ZERO, TOXICS},
     {"bytes", AT(bytes), FROM_ZERO, TOXICS},
@@ -47,7 +54,7 @@ static const struct key KEYS[] = {
     {"group", AT(group), TEXT, AIMED},
     {"member", AT(member), TEXT, AIMED},
     {"topic", AT(topic), TEXT, CALLS},
-    {"partition", AT(partition), FROM_ZERO, CALLS},
+    {"partition", AT(partition), FROM_ZERO, CALLS | MOVES},
     {"broker", AT(broker), FROM_ZERO, CALLS | RACKS},
     {"state", AT(state), CHOICE, CALLS, {"stable", "rebalancing"}},
     {"when", AT(when), FLAG, CALLS},
@@ -65,7 +72,7 @@ static const struct key KEYS[] = {
     {"every", AT(every), FROM_ONE, CALLS},
     {"chance", AT(chance), FRACTION, CALLS | TOXICS},
     {"times", AT(times), FROM_ONE, CALLS},
-    {"duration", AT(duration_ms), TIME, ALL},
+    {"duration", AT(duration_ms), TIME, LASTING},
     {"optional", AT(optional), FLAG, ALL},
 };
 
@@ -150,7 +157,9 @@ static bool read_key(const struct key *key, const json_t *given, struct kf_rule 
 /* The key that makes the fault one of another sort than a rule on calls, or NULL. */
 static const struct key *leading_key(const json_t *keys)
 {
-    static const char *const leaders[] = {"kill", "rack", "outage", "cut", "signal", "toxic"};
+    static const char *const leaders[] = {"kill",        "rack",        "outage",
+                                          "cut",         "signal",      "toxic",
+                                          "stop_broker", "kill_broker", "move_leader"};
     for (size_t i = 0; i < KF_COUNT(KEYS); i++)
         for (size_t j = 0; j < KF_COUNT(leaders); j++)
             if (strcmp(KEYS[i].name, leaders[j]) == 0 && json_object_get(keys, leaders[j]))

@@ -182,7 +182,7 @@ static struct kf_scope *open_scope(struct kf_control *control, struct kf_exchang
     struct kf_scope *scope = kf_alloc(sizeof *scope);
     scope->outcome.checks = (struct kf_checks){control->model, &control->setup.analysis->grace};
     kf_draw_token(scope->token);
-    kf_put_token(json_object_get(exchange->input, "groups"), scope->token);
+    kf_replace_in_texts(json_object_get(exchange->input, "groups"), KF_RUN, scope->token);
     bool is_sound = kf_input_needs(exchange, "groups") &&
                     kf_input_texts(exchange, "groups", &scope->patterns) &&
                     kf_input_text(exchange, "name", &name) &&

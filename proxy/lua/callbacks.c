@@ -29,6 +29,11 @@ static void push_sender(lua_State *lua, const struct kf_call_context *call_conte
     lua_setfield(lua, -2, "version");
     lua_pushinteger(lua, call_context->connection);
     lua_setfield(lua, -2, "connection");
+    const struct kf_client *client = kf_model_client(model, call_context->connection);
+    if (client && client->pid > 0) {
+        lua_pushinteger(lua, client->pid);
+        lua_setfield(lua, -2, "pid");
+    }
     if (call_context->broker != KF_UNKNOWN) {
         lua_pushinteger(lua, call_context->broker);
         lua_setfield(lua, -2, "broker");

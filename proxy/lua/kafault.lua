@@ -20,6 +20,7 @@ local kf = {
     ms = wait.ms,
     instances = instance.running,
     start_instance = instance.start,
+    start_twin = instance.start_twin,
     await_exit = instance.await_exit,
 }
 
@@ -55,6 +56,32 @@ end
 ---@return string?
 function kf.input_topic()
     return native.setup().input_topic
+end
+
+---@return string?
+function kf.run_token()
+    return native.setup().run_token
+end
+
+---@return kafault.Diagnosis[]
+function kf.diagnoses()
+    return native.diagnoses()
+end
+
+---@return integer
+function kf.local_brokers()
+    return (native.local_brokers())
+end
+
+---@param options? kafault.WaitOptions
+---@return true?
+function kf.await_brokers(options)
+    return wait.till({
+        what = "every broker to be back, and every leader to have moved",
+        ready = function()
+            return (select(2, native.local_brokers()))
+        end,
+    }, wait.options(options))
 end
 
 ---@param broker integer

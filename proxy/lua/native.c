@@ -2,7 +2,9 @@
 
 #include "base/duration.h"
 #include "base/nearest.h"
+#include "diagnosis/kinds.h"
 #include "relay/clock.h"
+#include "report/diagnoses.h"
 
 static int native_setup(lua_State *lua)
 {
@@ -17,6 +19,8 @@ static int native_setup(lua_State *lua)
     lua_setfield(lua, -2, "source");
     lua_pushstring(lua, setup->input_topic);
     lua_setfield(lua, -2, "input_topic");
+    lua_pushstring(lua, setup->run_token);
+    lua_setfield(lua, -2, "run_token");
     lua_pushstring(lua, setup->library);
     lua_setfield(lua, -2, "library");
     return 1;
@@ -74,6 +78,14 @@ static int native_mark(lua_State *lua)
     return 0;
 }
 
+static int native_diagnoses(lua_State *lua)
+{
+    struct kf_diagnoses diagnoses = kf_diagnose(kf_lua_setup(lua)->analysis);
+    json_t *json = kf_diagnoses_json(&diagnoses);
+    kf_diagnoses_free(&diagnoses);
+    return kf_lua_return_json(lua, json);
+}
+
 static int native_enter(lua_State *lua)
 {
     kf_guard_enter(lua_tothread(lua, 1));
@@ -97,6 +109,7 @@ int kf_lua_open_native(lua_State *lua)
         {"parse_time", native_parse_time},
         {"show_time", native_show_time},
         {"explain_unknown", native_explain_unknown},
+        {"diagnoses", native_diagnoses},
         {"enter", native_enter},
         {"raise_memory_limit", native_raise_memory_limit},
         {NULL, NULL},

@@ -1,5 +1,6 @@
 /* The part of kafault.native that arms faults, and starts processes. */
 #include "api/arm.h"
+#include "fault/real_brokers.h"
 #include "lua/native.h"
 #include "report/json.h"
 
@@ -110,10 +111,20 @@ static int native_start_instance(lua_State *lua)
     struct kf_error error = {KF_NO_PROCESSES};
     if (kf_lua_setup(lua)->faults->dry_run)
         return kf_lua_return_error(lua, &(struct kf_error){"--dry-run starts no process"});
-    if (!processes || !processes->start(processes, luaL_checkinteger(lua, 1), &error))
+    if (!processes ||
+        !processes->start(processes, luaL_checkinteger(lua, 1), luaL_checkinteger(lua, 2), &error))
         return kf_lua_return_error(lua, &error);
     lua_pushboolean(lua, true);
     return 1;
+}
+
+/* How many there are, and whether all are up. */
+static int native_local_brokers(lua_State *lua)
+{
+    const struct kf_real_brokers *brokers = kf_lua_setup(lua)->faults->real_brokers;
+    lua_pushinteger(lua, brokers ? brokers->count : 0);
+    lua_pushboolean(lua, !brokers || !brokers->unfinished);
+    return 2;
 }
 
 const luaL_Reg kf_lua_fault_functions[] = {
@@ -126,5 +137,6 @@ const luaL_Reg kf_lua_fault_functions[] = {
     {"command_is_over", native_command_is_over},
     {"instances", native_instances},
     {"start_instance", native_start_instance},
+    {"local_brokers", native_local_brokers},
     {NULL, NULL},
 };

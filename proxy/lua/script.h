@@ -18,6 +18,7 @@ struct kf_script_setup {
     struct kf_faults *faults;
     const struct kf_analysis *analysis;
     const struct kf_tracker *tracker; /* of the run or of its scope */
+    const char *run_token;            /* that stands for {run}, or NULL */
     const char *input_topic;          /* that is fed or followed, or NULL */
     /* For one that was started over HTTP. */
     int64_t id;

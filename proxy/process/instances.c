@@ -57,7 +57,8 @@ static void send_signal(struct kf_processes *self, int64_t pid, int number)
         instance->signal_to_descendant = number;
 }
 
-static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *error)
+static bool spawn(struct kf_processes *self, int64_t instance, int64_t known_as,
+                  struct kf_error *error)
 {
     struct kf_instances *instances = (struct kf_instances *)self;
     if (instance < 0 || instance > count_of(self))
@@ -66,7 +67,7 @@ static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *
     if (is_running(self, instance))
         return KF_FAIL(error, "instance %" PRId64 " is still running", instance);
     char number[24];
-    snprintf(number, sizeof number, "%" PRId64, instance);
+    snprintf(number, sizeof number, "%" PRId64, known_as);
     setenv(INSTANCE_VARIABLE, number, true);
     kf_names arguments = {0};
     for (size_t i = 0; i < instances->arguments.count; i++)
@@ -88,9 +89,10 @@ static bool spawn(struct kf_processes *self, int64_t instance, struct kf_error *
     return true;
 }
 
-static bool start(struct kf_processes *self, int64_t instance, struct kf_error *error)
+static bool start(struct kf_processes *self, int64_t instance, int64_t known_as,
+                  struct kf_error *error)
 {
-    if (!spawn(self, instance, error))
+    if (!spawn(self, instance, known_as, error))
         return false;
     kf_bus_emit(((struct kf_instances *)self)->bus,
                 &(struct kf_event){KF_EVENT_LAUNCH, .exit = {instance}});
@@ -111,7 +113,7 @@ bool kf_instances_start(struct kf_instances *instances, char *const *command, in
     setenv("KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     setenv("SPRING_KAFKA_BOOTSTRAP_SERVERS", bootstrap, true);
     for (int64_t instance = 0; instance < count; instance++)
-        if (!spawn(&instances->processes, instance, error))
+        if (!spawn(&instances->processes, instance, instance, error))
             return false;
     return true;
 }

@@ -67,6 +67,11 @@ char *kf_local_cluster_start(struct kf_local_cluster *cluster, struct event_base
     error->was_explained = pid > 0;
     char *addresses = pid > 0 ? await_addresses(base, output[0]) : NULL;
     close(output[0]);
+    char *path = addresses ? strchr(addresses, ' ') : NULL;
+    if (path) {
+        *path++ = '\0';
+        cluster->control_path = kf_strdup(kf_text_trim(path));
+    }
     return addresses;
 }
 
@@ -76,5 +81,6 @@ void kf_local_cluster_stop(struct kf_local_cluster *cluster)
         close(cluster->input_fd);
     if (cluster->launcher)
         waitpid(cluster->launcher, NULL, 0);
+    free(cluster->control_path);
     *cluster = (struct kf_local_cluster){0};
 }

@@ -10,7 +10,8 @@
 /* Zeroed is none. */
 struct kf_local_cluster {
     pid_t launcher;
-    int input_fd; /* the write end of its standard input */
+    int input_fd;       /* the write end of its standard input */
+    char *control_path; /* for broker_control.h */
 };
 
 /* Runs the event loop until it is ready, or a loop break. Returns its addresses, or NULL. */

@@ -117,9 +117,11 @@ static bool create(struct kf_cluster *cluster, const json_t *spec, const char *n
     rd_kafka_NewTopic_destroy(topic);
     rd_kafka_resp_err_t code = await_result(queue, error);
     const json_t *own = json_object_get(spec, "own_topic");
-    for (size_t i = 0; !code && i < json_array_size(own); i++)
-        if (kf_text_equal(json_string_value(json_array_get(own, i)), name))
-            json_object_set_new(cluster->created, name, json_true());
+    bool is_own = false;
+    for (size_t i = 0; i < json_array_size(own); i++)
+        is_own |= kf_text_equal(json_string_value(json_array_get(own, i)), name);
+    if (!code)
+        json_object_set_new(cluster->created, name, json_boolean(is_own));
     return !code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
            KF_FAIL(error, "cannot create the topic %s: %s", name, error->message);
 }
@@ -248,8 +250,10 @@ bool kf_cluster_check_unused(const struct kf_cluster *cluster, const char *name,
 void kf_cluster_delete_created(const struct kf_cluster *cluster)
 {
     const char *name;
-    json_t *unused;
-    json_object_foreach (cluster->created, name, unused) {
+    json_t *is_own;
+    json_object_foreach (cluster->created, name, is_own) {
+        if (!json_is_true(is_own))
+            continue;
         struct kf_error error;
         rd_kafka_DeleteTopic_t *topic = rd_kafka_DeleteTopic_new(name);
         rd_kafka_queue_t *queue = rd_kafka_queue_new(cluster->client);

@@ -19,7 +19,7 @@ rd_kafka_t *kf_client_open(const json_t *spec, rd_kafka_type_t type, rd_kafka_co
 struct kf_cluster {
     rd_kafka_t *client; /* a consumer that also reads what is not committed */
     json_t *partitions; /* how many, by topic */
-    json_t *created;    /* the topics that this run made for itself alone */
+    json_t *created;    /* the topics that this run made; true for those that are its alone */
 };
 
 /* Logs in, and creates each topic of the spec that is missing. */

@@ -43,6 +43,9 @@ bool kf_feed_open(struct kf_feed *feed, const json_t *spec, const struct kf_clus
     feed->value = feed->value ? feed->value : "{id}";
     if (!rate || !kf_text_to_integer(rate, 1, INT32_MAX, &feed->rate))
         feed->rate = KF_DEFAULT_FEED_RATE;
+    const char *backlog = kf_json_text(spec, "feed_backlog");
+    if (!backlog || !kf_text_to_integer(backlog, 0, INT32_MAX, &feed->backlog))
+        feed->backlog = 0;
     kf_ids_invent(ids);
     feed->topic = feed->producer ? rd_kafka_topic_new(feed->producer, name, NULL) : NULL;
     return feed->producer;
@@ -79,9 +82,10 @@ bool kf_feed_advance(struct kf_feed *feed, struct kf_error *error)
     if (!feed->producer)
         return true;
     int64_t elapsed_ms = (kf_monotonic_ms() - feed->began_ms) / BURST_MS * BURST_MS + BURST_MS;
-    size_t due = feed->began_ms ? KF_MIN((size_t)((elapsed_ms * feed->rate + 999) / 1000),
-                                         feed->sent + MOST_AT_ONCE)
-                                : 0;
+    size_t due = feed->began_ms
+                     ? KF_MIN((size_t)(feed->backlog + (elapsed_ms * feed->rate + 999) / 1000),
+                              feed->sent + MOST_AT_ONCE)
+                     : 0;
     struct kf_buffer text = {0};
     rd_kafka_resp_err_t code = 0;
     while (feed->sent < due && !(code = write_next(feed, &text)))

@@ -11,7 +11,7 @@ struct kf_feed {
     struct kf_ids *ids;
     const char *value, *key; /* templates; the second may be NULL */
     int32_t partitions;
-    int64_t rate;
+    int64_t rate, backlog;
     int64_t began_ms; /* 0 while it does not feed */
     size_t sent;
     rd_kafka_resp_err_t refusal; /* of the first record that could not be written */

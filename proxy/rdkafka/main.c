@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "rdkafka/feed.h"
 #include "rdkafka/lines.h"
 #include "rdkafka/link.h"
@@ -56,11 +57,51 @@ static bool open_topic_sink(struct workload *workload, int32_t index, const char
     return is_open;
 }
 
+static bool tell_ends(const struct workload *workload, struct kf_error *error)
+{
+    const char *topic = kf_spec_input(workload->spec);
+    for (int32_t i = 0; i < kf_cluster_partitions(&workload->cluster, topic); i++) {
+        int64_t first;
+        int64_t end = 0;
+        if (!json_object_get(workload->cluster.created, topic) &&
+            !kf_cluster_offsets(&workload->cluster, topic, i, &first, &end, error))
+            return false;
+        kf_link_send((struct kf_workload_message){KF_WORKLOAD_ENDS_AT, .partition = i, end});
+    }
+    return true;
+}
+
+/* No one has asked for input that a replay only guesses, so it goes to kafault's topics alone. */
+static void review_guess(struct workload *workload)
+{
+    const struct kf_cluster *cluster = &workload->cluster;
+    const char *topic = kf_json_text(workload->spec, "feed");
+    struct kf_error unused;
+    int64_t first = 0;
+    int64_t end = 0;
+    if (json_object_get(cluster->created, topic))
+        return;
+    for (int32_t i = 0; first == end && i < kf_cluster_partitions(cluster, topic); i++)
+        if (!kf_cluster_offsets(cluster, topic, i, &first, &end, &unused))
+            first = end;
+    if (first < end && kf_cluster_check_unused(cluster, topic, &unused))
+        return;
+    kf_link_say(KF_WORKLOAD_NOTE,
+                "kafault did not make the topic %s, and does not feed it; keep its own producer "
+                "running, or give --feed",
+                topic);
+    json_object_del(workload->spec, "feed");
+}
+
 static bool open_all(struct workload *workload, const char *text, struct kf_error *error)
 {
     const json_t *spec = workload->spec = kf_must(json_loads(text, 0, NULL));
     bool is_source = json_object_get(spec, "source");
-    if (!kf_cluster_open(&workload->cluster, spec, error) ||
+    if (!kf_cluster_open(&workload->cluster, spec, error))
+        return false;
+    if (json_object_get(spec, "is_guessed") && json_object_get(spec, "feed"))
+        review_guess(workload);
+    if ((json_object_get(spec, "starts_at_end") && !tell_ends(workload, error)) ||
         (json_object_get(spec, "feed") &&
          !kf_feed_open(&workload->feed, spec, &workload->cluster, &workload->ids, error)) ||
         (is_source &&

@@ -6,7 +6,7 @@
 #include "relay/dial.h"
 #include "relay/subnet.h"
 #include "relay/tls.h"
-#include "wire/group_suffix.h"
+#include "wire/fresh_names.h"
 
 /* Where one population of clients bootstraps, and the host that it is told. */
 struct kf_frontend {
@@ -18,9 +18,9 @@ struct kf_net_options {
     KF_VEC(struct kf_address) bootstrap;
     KF_VEC(struct kf_frontend) frontends;
     KF_VEC(struct kf_address_override) address_overrides;
-    int lowest_port, highest_port;              /* for brokers; 0 for any free */
-    int64_t session_timeout_ms;                 /* 0 leaves them alone */
-    const struct kf_group_suffix *group_suffix; /* that ids have on the brokers' side, or NULL */
+    int lowest_port, highest_port;      /* for brokers; 0 for any free */
+    int64_t session_timeout_ms;         /* 0 leaves them alone */
+    struct kf_fresh_names *fresh_names; /* NULL without --fresh-groups */
     struct kf_tls_options tls;
     kf_subnets allowed; /* empty lets everyone in */
     bool is_private;    /* only kafault's own user gets in */

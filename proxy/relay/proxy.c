@@ -207,6 +207,8 @@ void kf_proxy_free(struct kf_proxy *proxy)
     event_free(proxy->review);
     kf_broker_map_free(&proxy->broker_map);
     kf_dialer_free(&proxy->dialer);
+    free(proxy->log_start.topic);
+    free(proxy->log_start.offsets.items);
     kf_pid_watch_free(&proxy->pid_watch);
     kf_summaries_free(&proxy->summaries);
     kf_sockets_free(&proxy->sockets);

@@ -7,6 +7,7 @@
 #include "process/peer_process.h"
 #include "process/pid_watch.h"
 #include "relay/broker_map.h"
+#include "relay/log_start.h"
 #include "relay/socket.h"
 #include "relay/warnings.h"
 
@@ -23,6 +24,7 @@ struct kf_proxy {
     struct kf_tls tls;
     struct kf_peer_finder peers;
     struct kf_pid_watch pid_watch;
+    struct kf_log_start log_start;
     struct kf_connection *connections;
     int64_t last_connection, open_connections;
     int64_t requests[KF_API_COUNT + 1]; /* by key; the last counts those that the table lacks */

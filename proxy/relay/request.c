@@ -8,7 +8,7 @@
 #include "relay/outage.h"
 #include "wire/codec.h"
 #include "wire/failure.h"
-#include "wire/group_suffix.h"
+#include "wire/fresh_names.h"
 
 static void warn_of_mechanism(struct kf_connection *connection, const struct kf_message *handshake)
 {
@@ -20,12 +20,13 @@ static void warn_of_mechanism(struct kf_connection *connection, const struct kf_
                 mechanism);
 }
 
-/* Nothing else in kafault knows of fresh group ids. */
+/* Nothing else in kafault knows of fresh names. */
 static const struct kf_message *as_broker_sees(const struct kf_connection *connection,
                                                const struct kf_message *request)
 {
-    const struct kf_group_suffix *suffix = connection->proxy->options->group_suffix;
-    return suffix && request ? kf_with_group_suffix(request, suffix) : request;
+    struct kf_fresh_names *names = connection->proxy->options->fresh_names;
+    return names && request ? kf_with_fresh_names(request, connection->decoder.client_id, names)
+                            : request;
 }
 
 static void shorten_session(const struct kf_connection *connection, struct kf_call *call)

@@ -2,8 +2,9 @@
 
 #include "relay/clock.h"
 #include "relay/inflight.h"
+#include "relay/log_start.h"
 #include "wire/failure.h"
-#include "wire/group_suffix.h"
+#include "wire/fresh_names.h"
 #include "wire/versions.h"
 
 struct rewrite {
@@ -103,10 +104,12 @@ static bool take_message(struct kf_connection *connection, struct kf_inflight *i
 {
     struct kf_call *call = &inflight->call;
     struct kf_faults *faults = connection->proxy->faults;
-    const struct kf_group_suffix *suffix = connection->proxy->options->group_suffix;
-    bool was_renamed =
-        suffix && call->messages[KF_FORWARDED] && call->messages[KF_ANSWERED] &&
-        kf_strip_group_suffix(call->messages[KF_ANSWERED], call->messages[KF_FORWARDED], suffix);
+    const struct kf_fresh_names *names = connection->proxy->options->fresh_names;
+    struct kf_message *answer = call->messages[KF_ANSWERED];
+    bool was_changed = names && answer && kf_strip_fresh_names(answer, names);
+    if (names && answer && call->key == KF_API_LIST_OFFSETS && call->messages[KF_FORWARDED])
+        was_changed |=
+            kf_log_start_apply(&connection->proxy->log_start, call->messages[KF_FORWARDED], answer);
     if (inflight->evicts) {
         struct kf_buffer bytes = {0};
         call->messages[KF_DELIVERED] =
@@ -121,7 +124,7 @@ static bool take_message(struct kf_connection *connection, struct kf_inflight *i
     kf_intercept_response(faults, &connection->decoder, call, connection->block,
                           &inflight->intercept);
     kf_intercept_prompt_refresh(faults, &connection->decoder, call, &connection->rack_changes_seen);
-    if (was_renamed || call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
+    if (was_changed || call->messages[KF_DELIVERED] != call->messages[KF_ANSWERED])
         inflight->frame =
             kf_outgoing_encode(&connection->broker, header, call->messages[KF_DELIVERED]);
     return true;

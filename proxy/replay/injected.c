@@ -45,6 +45,8 @@ static struct kf_step *add(struct kf_scan *scan, struct armed *armed, struct kf_
 {
     step.kind = KF_STEP_FAULT;
     step.is_injected = true;
+    step.ends_process =
+        armed->rule.signal == KF_SIGNAL_TERM || armed->rule.signal == KF_SIGNAL_KILL;
     step.keys = keys_of(&armed->rule);
     step.group = kf_model_group(&scan->analysis.model, armed->rule.group);
     struct kf_step *added = kf_scan_add(scan, step);
@@ -71,7 +73,7 @@ static void on_end(struct kf_scan *scan, struct armed *armed, int64_t at_ms)
     const struct kf_rule *rule = &armed->rule;
     bool ran_out = rule->duration_ms >= 0 && armed->first_hit_ms >= scan->from_ms &&
                    at_ms >= armed->first_hit_ms + rule->duration_ms - 1;
-    bool is_instant = rule->signal && rule->signal != KF_SIGNAL_STOP;
+    bool is_instant = (rule->signal && rule->signal != KF_SIGNAL_STOP) || rule->move_leader;
     if (!is_instant && !(ran_out && !picks(armed)))
         end_open(scan, armed, at_ms);
 }
@@ -104,6 +106,8 @@ void kf_injected_on_fault(struct kf_scan *scan, const struct kf_event *event)
                                  .member =
                                      name ? kf_map_get(&group->members_by_name, kf_text_key(name))
                                           : NULL});
+        scan->needs_local_cluster |=
+            kf_rule_is_for_real_brokers(&armed->rule) && kf_scan_covers(scan, event->at_ms);
         if (!scan->injected_ms && !armed->rule.edit)
             scan->injected_ms = event->at_ms;
     }

@@ -11,7 +11,7 @@
 
 enum {
     SLOW_MS = 1000,
-    /* Errors or failures closer than this are one spell. */
+    /* Errors closer than this are one spell. */
     SPELL_GAP_MS = 5000,
     SHORTEST_DOWNTIME_MS = 500,
 };
@@ -136,11 +136,6 @@ static void on_close(struct kf_scan *scan, const struct kf_event *event)
         kf_model_connection(&scan->analysis.model, event->connection);
     if (!connection || connection->broker == KF_UNKNOWN)
         return;
-    if (kf_text_equal(event->close.reason, "broker-unreachable"))
-        continue_spell(
-            scan, kf_format("%" PRId64, connection->broker),
-            (struct kf_step){KF_STEP_DOWN, event->at_ms,
-                             .keys = json_pack("{s:I}", "broker", (json_int_t)connection->broker)});
     if (!kf_text_equal(event->close.reason, "broker-closed") || !connection->client)
         return;
     const struct kf_member *member = connection->last_heartbeat
@@ -164,16 +159,41 @@ void kf_passive_on_event(struct kf_scan *scan, const struct kf_event *event)
         on_close(scan, event);
 }
 
-void kf_passive_end(struct kf_scan *scan)
+/* An outage resets connections and draws errors by itself. */
+static void add_outage(struct kf_scan *scan, const struct kf_broker_outage *outage)
 {
-    kf_silence_end(scan);
+    int64_t to_ms = outage->to_ms == KF_UNKNOWN ? outage->last_failure_ms : outage->to_ms;
     for (size_t i = 0; i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        if (step->kind == KF_STEP_DOWN)
-            step->last_ms = KF_MAX(step->last_ms, step->at_ms + SHORTEST_DOWNTIME_MS);
-        /* Beside injected faults, these are the background, and need not recur. */
-        if (scan->injected_ms && !step->is_injected && kf_step_disturbs(step) &&
-            step->kind != KF_STEP_STARTS)
-            step->is_optional = true;
+        int64_t lead_ms = json_object_get(step->keys, "drop") ? SLOW_MS : 0;
+        step->is_dropped |= step->kind == KF_STEP_FAULT && !step->is_injected &&
+                            step->at_ms >= outage->from_ms - lead_ms &&
+                            step->at_ms <= to_ms + SPELL_GAP_MS;
+    }
+    bool is_all = scan->analysis.model.brokers.count == 1;
+    int64_t from_ms =
+        to_ms > scan->from_ms ? KF_MAX(outage->from_ms, scan->from_ms) : outage->from_ms;
+    kf_scan_add(scan, (struct kf_step){
+                          KF_STEP_DOWN, from_ms,
+                          .keys = is_all ? json_pack("{s:s}", "broker", "all")
+                                         : json_pack("{s:I}", "broker", (json_int_t)outage->broker),
+                          .last_ms = KF_MAX(to_ms, from_ms + SHORTEST_DOWNTIME_MS)});
+}
+
+void kf_passive_end(struct kf_scan *scan)
+{
+    const struct kf_trouble *trouble = &scan->analysis.model.trouble;
+    kf_silence_end(scan);
+    for (size_t i = 0; !scan->needs_local_cluster && i < trouble->outages.count; i++)
+        /* One bootstrap address of several may be dead while the cluster is well. */
+        if (trouble->outages.items[i].broker != KF_UNKNOWN ||
+            scan->analysis.model.brokers.count == 1)
+            add_outage(scan, &trouble->outages.items[i]);
+    /* Beside injected faults, the rest is the background or their effect, which comes by itself. */
+    for (size_t i = 0; scan->injected_ms && i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        step->is_dropped |=
+            !step->is_injected && (step->kind == KF_STEP_FAULT || step->kind == KF_STEP_LEAVES);
+        step->is_optional |= step->kind == KF_STEP_DOWN;
     }
 }

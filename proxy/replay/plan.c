@@ -4,7 +4,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "replay/processes.h"
 #include "replay/selection.h"
+#include "replay/surroundings.h"
 
 enum {
     /* Armed this much early, a fault meets the same one of a recurring call. */
@@ -27,6 +29,7 @@ struct writer {
     json_t *entries;
     const struct kf_step *before; /* the last step, or NULL */
     int64_t before_ms;            /* when that was done */
+    int64_t down_until_ms;
     int64_t ids;
     size_t faults_in_force;
     size_t present;      /* at the last calm, and those that have joined since */
@@ -80,8 +83,9 @@ static void describe_downtime(const struct kf_group *group, const struct kf_step
 {
     int64_t broker = kf_json_number(step->keys, "broker");
     int64_t until_ms = step->last_ms;
+    bool is_all = kf_json_text(step->keys, "broker");
     bool coordinated = false;
-    for (size_t i = 0; i < group->coordinators.count; i++) {
+    for (size_t i = 0; !is_all && i < group->coordinators.count; i++) {
         const struct kf_coordinator *coordinator = &group->coordinators.items[i];
         /* A broker that stops in good order has handed on its groups a step earlier. */
         if (coordinator->from_ms <= step->at_ms)
@@ -91,7 +95,7 @@ static void describe_downtime(const struct kf_group *group, const struct kf_step
     }
     if (coordinated)
         json_object_set_new(entry, "broker", json_string("coordinator"));
-    else
+    else if (!is_all)
         json_object_set_new(entry, "optional", json_true());
     set_time(entry, "duration", KF_MAX(until_ms - step->at_ms, LEAD_MS));
 }
@@ -102,10 +106,11 @@ static void describe_calm(struct writer *writer, const struct kf_step *step,
     struct kf_plan *plan = writer->plan;
     for (size_t i = 0; i < step->members.count; i++)
         number_of(plan, step->members.items[i]);
-    writer->present = step->members.count;
+    if (step->group == plan->group)
+        writer->present = step->members.count;
     json_object_set_new(entry, "members", json_integer((json_int_t)step->members.count));
     bool opens = !writer->before || writer->before->is_prologue;
-    if (opens && step->leader && step->members.count > 1)
+    if (opens && !writer->scan->is_unforced && step->leader && step->members.count > 1)
         json_object_set_new(entry, "leader", json_integer(number_of(plan, step->leader)));
     if (step->fetching_ms && next && step->fetching_ms <= next->at_ms && !kf_step_is_reaction(next))
         json_object_set_new(entry, "fetching", json_true());
@@ -142,9 +147,22 @@ static void note_departures(struct writer *writer, const struct kf_step *step, j
                             json_integer(number_of(writer->plan, departed->items[0])));
         KF_SWAP_REMOVE(departed, 0);
     }
-    bool puts_out = step->kind == KF_STEP_LEAVES || json_object_get(step->keys, "kill");
+    bool puts_out = step->kind == KF_STEP_LEAVES || json_object_get(step->keys, "kill") ||
+                    json_object_get(step->keys, "or_else");
     if (puts_out && !step->is_injected && !step->id)
         KF_PUSH(departed, step->member);
+}
+
+static void note_broker(const struct kf_plan *plan, const struct kf_step *step)
+{
+    static const char *const keys[] = {"broker", "stop_broker", "kill_broker"};
+    const char *outage = kf_json_text(step->keys, "outage");
+    int64_t id;
+    for (size_t i = 0; step->is_injected && i < KF_COUNT(keys); i++)
+        if (json_object_get(step->keys, keys[i]))
+            json_array_append(plan->brokers, json_object_get(step->keys, keys[i]));
+    if (outage && kf_text_to_integer(outage, 0, INT32_MAX, &id))
+        json_array_append_new(plan->brokers, json_integer(id));
 }
 
 static void write_step(struct writer *writer, size_t index, const struct kf_step *next)
@@ -154,6 +172,12 @@ static void write_step(struct writer *writer, size_t index, const struct kf_step
     if (step->member)
         json_object_set_new(entry, "member", json_integer(number_of(writer->plan, step->member)));
     json_object_update(entry, step->keys);
+    if (step->twin_of)
+        json_object_set_new(entry, "twin_of", json_integer(number_of(writer->plan, step->twin_of)));
+    for (size_t g = 1; !step->member && !step->begun && g < writer->plan->groups.count; g++)
+        if (step->group == writer->plan->groups.items[g])
+            json_object_set_new(entry, "group", json_integer((json_int_t)g + 1));
+    note_broker(writer->plan, step);
     json_int_t earlier = step->kind == KF_STEP_FAULT && kf_step_is_reaction(step)
                              ? count_earlier_calls(writer->scan, index)
                              : 0;
@@ -182,6 +206,8 @@ static void write_step(struct writer *writer, size_t index, const struct kf_step
     writer->faults_in_force += (size_t)(step->id != 0) - (size_t)(step->begun != NULL);
     writer->before = step;
     writer->before_ms = json_object_get(entry, "fetching") ? step->fetching_ms : step->at_ms;
+    if (step->kind == KF_STEP_DOWN)
+        writer->down_until_ms = KF_MAX(writer->down_until_ms, step->last_ms);
     json_array_append_new(writer->entries, entry);
 }
 
@@ -199,7 +225,10 @@ static json_t *list_names(const kf_members *members)
     for (size_t i = 0; i < members->count; i++) {
         const char *name = own_name(members->items[i]);
         for (size_t j = 0; j < members->count; j++)
-            name = j != i && kf_text_equal(own_name(members->items[j]), name) ? "" : name;
+            name = j != i && members->items[j]->group == members->items[i]->group &&
+                           kf_text_equal(own_name(members->items[j]), name)
+                       ? ""
+                       : name;
         helps |= *name && members->count > 1;
         json_array_append_new(names, json_string(name));
     }
@@ -209,13 +238,57 @@ static json_t *list_names(const kf_members *members)
 }
 
 /* For as long as it took to go wrong, or the command to end by itself, and some more. */
-static int64_t linger_ms(const struct kf_scan *scan, int64_t last_step_ms)
+static int64_t linger_ms(const struct writer *writer)
 {
+    const struct kf_scan *scan = writer->scan;
     int64_t settle_ms = scan->analysis.outcome.checks.all[0].settle_ms;
-    int64_t tail_ms = KF_MAX(scan->failed_ms, scan->exited_ms) - last_step_ms;
+    int64_t tail_ms = KF_MAX(scan->failed_ms, scan->exited_ms) - writer->before_ms;
     if (scan->exited_ms && !scan->analysis.outcome.commands.items[0].status)
         tail_ms *= 2;
-    return KF_MIN(KF_MAX(tail_ms, settle_ms) + BRIEF_MS, LONGEST_LINGER_MS);
+    tail_ms = KF_MIN(KF_MAX(tail_ms, settle_ms) + BRIEF_MS, LONGEST_LINGER_MS);
+    const char *kind;
+    json_t *at_ms;
+    json_object_foreach (json_object_get(scan->diagnosed, writer->plan->group->id), kind, at_ms)
+        tail_ms =
+            KF_MAX(tail_ms, (json_integer_value(at_ms) - writer->before_ms) * 3 / 2 + SLACK_MS);
+    return KF_MAX(tail_ms, writer->down_until_ms - writer->before_ms + BRIEF_MS);
+}
+
+static json_t *list_topics(const struct kf_group *group)
+{
+    json_t *topics = json_array();
+    const struct kf_member *member = group->members.count ? group->members.items[0] : NULL;
+    for (size_t i = 0; member && i < member->topics.count; i++)
+        json_array_append_new(topics, json_string(member->topics.items[i]->name));
+    return topics;
+}
+
+/* By their topics, groups that have other ids can be told apart. */
+static json_t *list_groups(const struct kf_plan *plan)
+{
+    json_t *groups = json_array();
+    for (size_t g = 0; g < plan->groups.count; g++) {
+        const struct kf_group *group = plan->groups.items[g];
+        json_t *numbers = json_array();
+        for (size_t i = 0; i < plan->members.count; i++)
+            if (plan->members.items[i]->group == group)
+                json_array_append_new(numbers, json_integer((json_int_t)i + 1));
+        json_array_append_new(groups, json_pack("{s:s, s:o, s:o}", "id", group->id, "topics",
+                                                list_topics(group), "members", numbers));
+    }
+    return groups;
+}
+
+static void add_diagnoses(const struct kf_plan *plan, const struct kf_scan *scan)
+{
+    json_t *kinds = json_array();
+    const char *kind;
+    json_t *unused;
+    json_object_foreach (json_object_get(scan->diagnosed, plan->group->id), kind, unused)
+        json_array_append_new(kinds, json_string(kind));
+    json_object_set_new(plan->script, "unforced", kinds);
+    if (plan->group->has_read)
+        json_object_set_new(plan->script, "reads", json_true());
 }
 
 static void write_steps(struct writer *writer)
@@ -242,17 +315,26 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
     plan->group = kf_select_group(scan, group_id, error);
     if (!plan->group)
         return false;
-    kf_select_steps(scan, plan->group);
+    plan->groups = kf_select_siblings(scan, plan->group);
+    plan->brokers = json_array();
+    kf_processes_add_steps(scan, plan->group);
+    /* The others are still listed, so that none is taken for it. */
+    kf_select_steps(scan, &(kf_groups){plan->groups.items, group_id ? 1 : plan->groups.count});
     struct writer writer = {plan, scan, json_array()};
     write_steps(&writer);
     free(writer.departed.items);
     plan->most_members = plan->most_members ? plan->most_members : plan->members.count;
     bool are_readers = plan->group->protocol == KF_PROTOCOL_ASSIGN;
     bool needs_id = scan->analysis.model.groups.count > !are_readers || plan->group->has_no_id;
-    plan->script = json_pack("{s:s*, s:o*, s:o*, s:o}", "group", needs_id ? plan->group->id : NULL,
-                             "readers", are_readers ? json_true() : NULL, "members",
-                             list_names(&plan->members), "steps", writer.entries);
-    set_time(plan->script, "linger", linger_ms(scan, writer.before_ms));
+    plan->script =
+        json_pack("{s:s*, s:o*, s:o*, s:o*, s:o}", "group", needs_id ? plan->group->id : NULL,
+                  "groups", needs_id && !are_readers ? list_groups(plan) : NULL, "readers",
+                  are_readers ? json_true() : NULL, "members", list_names(&plan->members), "steps",
+                  writer.entries);
+    if (scan->is_unforced)
+        add_diagnoses(plan, scan);
+    set_time(plan->script, "linger", linger_ms(&writer));
+    kf_restore_token(scan, plan->script);
     size_t count = json_array_size(writer.entries);
     return count <= MOST_STEPS ||
            KF_FAIL(error, "that would take %zu steps; cut one incident out with --from and --to",
@@ -262,5 +344,7 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
 void kf_plan_free(struct kf_plan *plan)
 {
     json_decref(plan->script);
+    json_decref(plan->brokers);
     free(plan->members.items);
+    free(plan->groups.items);
 }

@@ -7,6 +7,8 @@
 /* Zeroed is empty. */
 struct kf_plan {
     const struct kf_group *group;
+    kf_groups groups;   /* that one, and the others of its application */
+    json_t *brokers;    /* the ids that it cannot do without */
     kf_members members; /* by number, from 1 */
     size_t most_members;
     json_t *script; /* as kf_script_text takes it */

@@ -7,6 +7,8 @@
 #include "fault/call_context.h"
 #include "replay/injected.h"
 #include "replay/passive.h"
+#include "replay/processes.h"
+#include "replay/surroundings.h"
 
 enum { PASSING_MS = 500 };
 
@@ -53,6 +55,7 @@ static void on_call(struct kf_scan *scan, const struct kf_event *event, bool bro
         return;
     kf_injected_on_call(scan, call, sender);
     kf_passive_on_call(scan, event, sender);
+    kf_processes_on_call(scan, event, sender);
     if (!call->messages[KF_RECEIVED] || !kf_scan_covers(scan, event->at_ms))
         return;
     if (sender)
@@ -136,6 +139,7 @@ void kf_scan_on_event(void *context, const struct kf_event *event)
     if (last_ms < scan->from_ms && event->at_ms >= scan->from_ms)
         note_calms(scan, scan->from_ms);
     kf_passive_on_event(scan, event);
+    kf_processes_on_event(scan, event);
     kf_analysis_on_event(&scan->analysis, event);
     bool brought_finding = count_findings(scan, event->at_ms);
     if (event->type == KF_EVENT_CALL)
@@ -148,15 +152,7 @@ void kf_scan_on_event(void *context, const struct kf_event *event)
              event->type == KF_EVENT_FAULT_END)
         kf_injected_on_fault(scan, event);
     note_calms(scan, event->at_ms);
-}
-
-static int compare_steps(const void *left, const void *right)
-{
-    const struct kf_step *a = *(struct kf_step *const *)left;
-    const struct kf_step *b = *(struct kf_step *const *)right;
-    if (a->at_ms != b->at_ms)
-        return a->at_ms < b->at_ms ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    kf_surroundings_look(scan, event->at_ms);
 }
 
 void kf_scan_end(struct kf_scan *scan)
@@ -164,8 +160,7 @@ void kf_scan_end(struct kf_scan *scan)
     kf_analysis_end(&scan->analysis);
     kf_injected_end(scan);
     kf_passive_end(scan);
-    if (scan->steps.count)
-        qsort(scan->steps.items, scan->steps.count, sizeof(struct kf_step *), compare_steps);
+    kf_scan_sort(scan);
 }
 
 void kf_scan_free(struct kf_scan *scan)
@@ -183,6 +178,9 @@ void kf_scan_free(struct kf_scan *scan)
     kf_map_free(&scan->heartbeat_histories, free);
     kf_map_free(&scan->incidents, NULL);
     kf_injected_free(scan);
+    kf_processes_free(scan);
+    kf_map_free(&scan->inputs, free);
+    json_decref(scan->diagnosed);
     free(scan->obstacle);
     kf_analysis_free(&scan->analysis);
 }

@@ -83,6 +83,17 @@ static void add_comment(struct kf_buffer *out, const char *indent, const char *t
     free(copy);
 }
 
+static void add_lines(struct kf_buffer *out, const char *key, const json_t *list)
+{
+    kf_buffer_printf(out, "    %s = {\n", key);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        kf_buffer_puts(out, "        ");
+        add_value(out, json_array_get(list, i));
+        kf_buffer_puts(out, ",\n");
+    }
+    kf_buffer_puts(out, "    },\n");
+}
+
 char *kf_script_text(const char *heading, const json_t *script)
 {
     struct kf_buffer out = {0};
@@ -92,6 +103,10 @@ char *kf_script_text(const char *heading, const json_t *script)
     json_t *value;
     json_object_foreach ((json_t *)script, key, value) {
         bool are_steps = strcmp(key, "steps") == 0;
+        if (strcmp(key, "groups") == 0) {
+            add_lines(&out, key, value);
+            continue;
+        }
         for (size_t i = 0; i < (are_steps ? json_array_size(value) : 1); i++) {
             const json_t *item = are_steps ? json_array_get(value, i) : value;
             const char *note = kf_json_text(item, "note");
@@ -161,13 +176,14 @@ static void add_time_option(struct kf_buffer *out, const char *option, const jso
     json_decref(time);
 }
 
-/* Quoted for a shell. */
-static void add_patterns(struct kf_buffer *out, const char *option, const json_t *patterns)
+/* Quoted for a shell. It takes one text, or a list of them. */
+static void add_texts(struct kf_buffer *out, const char *option, const json_t *texts)
 {
-    for (size_t i = 0; i < json_array_size(patterns); i++) {
+    for (size_t i = 0; i < (json_is_string(texts) ? 1 : json_array_size(texts)); i++) {
         struct kf_buffer printable = {0};
-        const char *pattern = json_string_value(json_array_get(patterns, i));
-        kf_text_add_printable(&printable, pattern ? pattern : "");
+        const char *text =
+            json_string_value(json_is_string(texts) ? texts : json_array_get(texts, i));
+        kf_text_add_printable(&printable, text ? text : "");
         kf_buffer_printf(out, " %s '", option);
         for (const char *at = kf_buffer_text(&printable); *at; at++)
             kf_buffer_puts(out, *at == '\'' ? "'\\''" : (char[]){*at, 0});
@@ -176,11 +192,32 @@ static void add_patterns(struct kf_buffer *out, const char *option, const json_t
     }
 }
 
-char *kf_run_options_text(const json_t *recorded)
+static void add_workload(struct kf_buffer *out, const json_t *spec)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)spec, key, value) {
+        char *name = kf_text_replace(key, "_", "-");
+        char *option = kf_format("--%s", name);
+        add_texts(out, option, value);
+        free(option);
+        free(name);
+    }
+}
+
+char *kf_run_command_text(const json_t *recorded)
 {
     static const char *const lists[][2] = {{"check", "--check"}, {"no_check", "--no-check"}};
     struct kf_buffer out = {0};
     const json_t *checks = json_object_get(recorded, "checks");
+    kf_buffer_puts(&out, "kafault run");
+    if (kf_json_number(recorded, "local_brokers"))
+        kf_buffer_printf(&out, " --local-cluster=%" JSON_INTEGER_FORMAT,
+                         kf_json_number(recorded, "local_brokers"));
+    else
+        kf_buffer_puts(&out, " -b HOST:PORT");
+    kf_buffer_puts(&out, " -s FILE --stop-after-script --fresh-groups");
+    add_workload(&out, json_object_get(recorded, "workload"));
     if (kf_json_number(recorded, "instances") > 1)
         kf_buffer_printf(&out, " --instances %" JSON_INTEGER_FORMAT,
                          kf_json_number(recorded, "instances"));
@@ -195,8 +232,8 @@ char *kf_run_options_text(const json_t *recorded)
     if (json_object_get(checks, "max_rebalances"))
         kf_buffer_printf(&out, " --max-rebalances %" JSON_INTEGER_FORMAT,
                          kf_json_number(checks, "max_rebalances"));
-    add_patterns(&out, "--ignore-group", json_object_get(checks, "ignore_group"));
-    add_patterns(&out, "--ignore-topic", json_object_get(checks, "ignore_topic"));
+    add_texts(&out, "--ignore-group", json_object_get(checks, "ignore_group"));
+    add_texts(&out, "--ignore-topic", json_object_get(checks, "ignore_topic"));
     for (size_t l = 0; l < KF_COUNT(lists); l++) {
         const json_t *names = json_object_get(checks, lists[l][0]);
         for (size_t i = 0; i < json_array_size(names); i++) {
@@ -205,5 +242,6 @@ char *kf_run_options_text(const json_t *recorded)
                              name ? name : "");
         }
     }
+    kf_buffer_puts(&out, " -- COMMAND");
     return kf_buffer_text(&out);
 }

@@ -13,8 +13,8 @@
 char *kf_script_text(const char *heading, const json_t *script);
 /* What the application and the cluster must have, in lines. */
 char *kf_needs_text(const struct kf_group *group, size_t members);
-/* The options that give a run these, each after a space. `recorded` is as in a start event. */
-char *kf_run_options_text(const json_t *recorded);
+/* The command line that runs a script with these options. `recorded` is as in a start event. */
+char *kf_run_command_text(const json_t *recorded);
 /* A time as scripts write it. Exact, where kf_duration_show rounds. */
 json_t *kf_time_json(int64_t ms);
 

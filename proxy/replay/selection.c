@@ -2,14 +2,18 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "replay/processes.h"
+#include "replay/surroundings.h"
 
 enum {
     /* A group that is stable for less is still in one rebalance, as far as a replay goes. */
     SHORTEST_CALM_MS = 500,
     /* For more, only their number is kept from how the group formed. */
     MOST_ORDERED_JOINS = 10,
+    MOST_GROUPS = 50,
 };
 
 static size_t weight_of(const struct kf_scan *scan, const struct kf_group *group)
@@ -20,6 +24,8 @@ static size_t weight_of(const struct kf_scan *scan, const struct kf_group *group
         if (kf_step_is_played(step) && step->group == group)
             weight += kf_step_disturbs(step) ? 1000 : 1;
     }
+    for (size_t i = 0; weight && i < group->members.count; i++)
+        weight += group->members.items[i]->losses.count ? 1000 : 0;
     for (size_t i = 0; weight && i < KF_CHECK_COUNT; i++) {
         const struct kf_check *check = &scan->analysis.outcome.checks.all[i];
         for (size_t f = 0; f < check->findings.count; f++)
@@ -176,16 +182,110 @@ static void thin_out_order(const struct kf_scan *scan, const struct kf_group *gr
     free(committers.items);
 }
 
-void kf_select_steps(struct kf_scan *scan, const struct kf_group *group)
+kf_groups kf_select_siblings(const struct kf_scan *scan, const struct kf_group *group)
+{
+    const struct kf_model *model = &scan->analysis.model;
+    kf_groups groups = {0};
+    KF_PUSH(&groups, (struct kf_group *)group);
+    for (size_t i = 0; group->protocol != KF_PROTOCOL_ASSIGN && i < model->groups.count; i++) {
+        struct kf_group *other = model->groups.items[i];
+        if (other != group && other->members.count && groups.count < MOST_GROUPS &&
+            kf_groups_share_process(scan, group, other))
+            KF_PUSH(&groups, other);
+    }
+    return groups;
+}
+
+/* The last calm before the first fault that was armed for the group, or NULL if none was. */
+static struct kf_step *calm_before_fault(const struct kf_scan *scan, const struct kf_group *group)
+{
+    struct kf_step *calm = NULL;
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        if (!kf_step_is_played(step) || step->group != group)
+            continue;
+        if (step->is_injected)
+            return calm;
+        calm = step->kind == KF_STEP_STABLE ? step : calm;
+    }
+    return NULL;
+}
+
+static void drop_other_groups(const struct kf_scan *scan, const kf_groups *groups)
 {
     for (size_t i = 0; i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        step->is_dropped |=
-            (step->group && step->group != group) || (step->begun && step->begun->is_dropped);
+        bool takes_part = !step->group || step->group == groups->items[0];
+        for (size_t g = 1; g < groups->count; g++)
+            takes_part |= step->group == groups->items[g] && (step->is_injected || step->begun);
+        step->is_dropped |= !takes_part || (step->begun && step->begun->is_dropped) ||
+                            (step->restarts && step->restarts->is_dropped);
     }
-    thin_out_order(scan, group);
-    drop_fleeting_calms(scan);
-    drop_discoveries(scan);
-    drop_prologue(scan, find_opening(scan));
-    drop_epilogue(scan);
+}
+
+/* What the application did by itself, it must do again by itself. */
+static void drop_what_is_inside(const struct kf_scan *scan, const struct kf_group *group)
+{
+    bool crashes =
+        kf_diagnosed_ms(scan, group, "crash-loop") || kf_diagnosed_ms(scan, group, "poison-record");
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        bool is_crash = step->ends_process && !step->is_injected &&
+                        kf_text_equal(kf_json_text(step->keys, "signal"), "KILL");
+        step->is_dropped |= step->is_inside || (is_crash && crashes);
+        step->twin_of = NULL;
+        if (is_crash && kf_diagnosed_ms(scan, group, "no-close")) {
+            json_object_set_new(step->keys, "signal", json_string("TERM"));
+            kf_replace(&step->note,
+                       "Its process ended without leaving. It is asked to end, and may do better.");
+        }
+    }
+}
+
+/* Only the calm that the first disturbance needs is left of the order. */
+static void drop_order(const struct kf_scan *scan)
+{
+    struct kf_step *opening = NULL;
+    bool is_disturbed = false;
+    for (size_t i = 0; i < scan->steps.count; i++) {
+        struct kf_step *step = scan->steps.items[i];
+        if (!kf_step_is_played(step))
+            continue;
+        is_disturbed |= kf_step_disturbs(step);
+        if (!is_disturbed && step->kind == KF_STEP_STABLE &&
+            (!opening || step->members.count > opening->members.count))
+            opening = step;
+        step->is_dropped = !kf_step_disturbs(step) && step->kind != KF_STEP_END;
+    }
+    if (opening)
+        opening->is_dropped = false;
+}
+
+void kf_select_steps(struct kf_scan *scan, const kf_groups *groups)
+{
+    struct kf_step *calms[MOST_GROUPS] = {0};
+    for (size_t g = 1; g < groups->count; g++)
+        calms[g] = calm_before_fault(scan, groups->items[g]);
+    if (scan->is_unforced)
+        drop_what_is_inside(scan, groups->items[0]);
+    drop_other_groups(scan, groups);
+    struct kf_step *opening = NULL;
+    if (scan->is_unforced) {
+        drop_order(scan);
+    } else {
+        thin_out_order(scan, groups->items[0]);
+        drop_fleeting_calms(scan);
+        drop_discoveries(scan);
+        opening = find_opening(scan);
+        drop_prologue(scan, opening);
+        drop_epilogue(scan);
+    }
+    /* Another group's members may be in processes whose joins the opening holds back. */
+    for (size_t g = 1; g < groups->count; g++) {
+        if (!calms[g])
+            continue;
+        calms[g]->is_dropped = calms[g]->is_prologue = false;
+        calms[g]->at_ms = opening ? KF_MAX(calms[g]->at_ms, opening->at_ms + 1) : calms[g]->at_ms;
+    }
+    kf_scan_sort(scan);
 }

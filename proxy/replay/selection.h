@@ -8,8 +8,13 @@
 /* The named group, or else the one that went through most. NULL on error. */
 const struct kf_group *kf_select_group(const struct kf_scan *scan, const char *id,
                                        struct kf_error *error);
-/* Drops every other step. Counted calls are kept, though they are no steps. */
-void kf_select_steps(struct kf_scan *scan, const struct kf_group *group);
+/* The group first, and then the others of its application. The caller frees the items. */
+kf_groups kf_select_siblings(const struct kf_scan *scan, const struct kf_group *group);
+/*
+ * Keeps the first group's steps, and what faults did to the others. Counted calls are kept, though
+ * they are no steps.
+ */
+void kf_select_steps(struct kf_scan *scan, const kf_groups *groups);
 
 static inline bool kf_step_is_played(const struct kf_step *step)
 {

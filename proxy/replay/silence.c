@@ -51,8 +51,10 @@ static void check_member(struct kf_scan *scan, const struct kf_member *member, i
     if (last_request_ms > history->last_request_ms) {
         if (history->silence && history->silence->kind == KF_STEP_FAULT)
             end_silence(scan, history, last_request_ms);
-        else if (history->last_request_ms > member->client_state.assigned_ms)
-            history->interval_ms = last_request_ms - history->last_request_ms;
+        else if (history->last_request_ms > member->client_state.assigned_ms &&
+                 !member->group->rebalance && !member->client_state.rejoin_request.number)
+            history->interval_ms =
+                KF_MAX(history->interval_ms, last_request_ms - history->last_request_ms);
         history->last_request_ms = last_request_ms;
     }
     int64_t since_ms = KF_MAX(last_request_ms, member->client_state.answered_ms);
@@ -65,11 +67,11 @@ static void check_member(struct kf_scan *scan, const struct kf_member *member, i
         return;
     bool is_open = member->connection;
     history->silence = kf_scan_add(
-        scan,
-        (struct kf_step){KF_STEP_FAULT, since_ms + 1, member,
-                         .keys = json_pack("{s:s}", "kill", is_open ? "silence" : "disconnect"),
-                         .note = kf_strdup(is_open ? "It fell silent, as a frozen process does."
-                                                   : "It vanished, as in a crash.")});
+        scan, (struct kf_step){
+                  KF_STEP_FAULT, since_ms + 1, member, .is_inside = true,
+                  .keys = json_pack("{s:s}", "kill", is_open ? "silence" : "disconnect"),
+                  .note = kf_strdup(is_open ? "It fell silent, as a frozen process does."
+                                            : "It closed its connections without leaving.")});
 }
 
 void kf_silence_check(struct kf_scan *scan, int64_t at_ms)
@@ -92,7 +94,7 @@ static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,
         member->client_state.stalled_ms || (reason && strstr(reason, "poll timeout"));
     kf_heartbeat_history_of(scan, member)->silence = kf_scan_add(
         scan,
-        (struct kf_step){KF_STEP_LEAVES, call->stage_ms[KF_RECEIVED], member,
+        (struct kf_step){KF_STEP_LEAVES, call->stage_ms[KF_RECEIVED], member, .is_inside = true,
                          .keys = json_pack("{s:s*}", "reason", reason),
                          .note = kf_strdup(missed_poll ? MISSED_POLL
                                                        : INSIDE
@@ -154,6 +156,7 @@ static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool
         kf_scan_add(scan,
                     (struct kf_step){
                         KF_STEP_FAULT, cause->at_ms - 1, member, &kf_apis[KF_API_HEARTBEAT],
+                        .is_inside = true,
                         .keys = json_pack("{s:s, s:s, s:i}", "api", "Heartbeat", "error",
                                           "REBALANCE_IN_PROGRESS", "times", 1),
                         .note = kf_strdup(INSIDE "it chose to rejoin. It is told to instead.")});
@@ -161,7 +164,7 @@ static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool
         int64_t back_ms = next_join_ms(scan, cause);
         struct kf_step *leave =
             kf_scan_add(scan, (struct kf_step){KF_STEP_LEAVES, cause->at_ms, member,
-                                               .note = kf_strdup(MISSED_POLL)});
+                                               .is_inside = true, .note = kf_strdup(MISSED_POLL)});
         if (back_ms)
             kf_scan_add_end(scan, leave, back_ms);
     }
@@ -185,7 +188,6 @@ void kf_silence_end(struct kf_scan *scan)
     /* A command that ends takes its members along, and will again. */
     for (size_t i = 0; scan->exited_ms && i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        step->is_dropped |=
-            step->note && !step->is_injected && step->at_ms > scan->exited_ms - AFTER_FAULT_MS;
+        step->is_dropped |= step->is_inside && step->at_ms > scan->exited_ms - AFTER_FAULT_MS;
     }
 }

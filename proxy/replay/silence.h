@@ -5,7 +5,7 @@
 #include "replay/scan.h"
 
 struct kf_heartbeat_history {
-    int64_t last_request_ms, interval_ms; /* the second is 0 until two heartbeats have been seen */
+    int64_t last_request_ms, interval_ms; /* the second is the longest ordinary one, or 0 */
     int64_t answered_ms;                  /* by its coordinator */
     struct kf_step *silence;              /* that it is in now, or NULL */
 };

@@ -1,5 +1,6 @@
-/* Adding steps to a scan. */
+/* Adding steps to a scan, and ordering them. */
 #include "replay/scan.h"
+#include <stdlib.h>
 
 bool kf_step_disturbs(const struct kf_step *step)
 {
@@ -23,4 +24,19 @@ void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms)
 {
     kf_scan_add(scan, (struct kf_step){KF_STEP_END, KF_MAX(at_ms, begun->at_ms),
                                        .group = begun->group, .begun = begun});
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct kf_step *a = *(struct kf_step *const *)left;
+    const struct kf_step *b = *(struct kf_step *const *)right;
+    if (a->at_ms != b->at_ms)
+        return a->at_ms < b->at_ms ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+void kf_scan_sort(const struct kf_scan *scan)
+{
+    if (scan->steps.count)
+        qsort(scan->steps.items, scan->steps.count, sizeof(struct kf_step *), compare_steps);
 }

@@ -21,6 +21,11 @@ void kf_console_use_json(void)
     uses_json = true;
 }
 
+bool kf_console_uses_json(void)
+{
+    return uses_json;
+}
+
 /* The command shares standard error, and may have made it non-blocking. */
 static void write_line(const char *line)
 {

@@ -6,6 +6,7 @@
 
 /* From here on each line is a JSON object. */
 void kf_console_use_json(void);
+bool kf_console_uses_json(void);
 /* One line, whatever the arguments hold. */
 KF_PRINTF(1) void kf_say(const char *format, ...);
 /* For a script's error, whose traceback has several lines. */

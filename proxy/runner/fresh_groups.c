@@ -47,13 +47,13 @@ static int16_t delete_at(struct kf_admin *admin, const char *id, const struct kf
 static bool delete_group(void *context, struct kf_bytes key, void *coordinator)
 {
     struct kf_proxy *proxy = context;
-    const struct kf_group_suffix *suffix = proxy->options->group_suffix;
+    const struct kf_fresh_names *names = proxy->options->fresh_names;
     char *name = kf_format("%.*s", (int)key.size, key.data);
-    char *id = kf_format("%s%s", name, suffix->text);
+    char *id = kf_format("%s%s", name, names->suffix);
     const struct kf_broker *broker =
         kf_map_get(&proxy->broker_map.brokers_by_id, kf_number_key(coordinator));
     int16_t code = 0;
-    if (broker && suffix->applies(suffix->context, name)) {
+    if (broker && names->applies(names->context, name)) {
         struct kf_admin admin;
         kf_admin_open(&admin, proxy, &broker->address);
         code = delete_at(&admin, id, kf_model_group(proxy->faults->model, name));
@@ -72,8 +72,46 @@ static bool delete_group(void *context, struct kf_bytes key, void *coordinator)
     return true;
 }
 
+struct deletion {
+    struct kf_message *request;
+    const char *suffix;
+};
+
+static bool add_topic(void *context, struct kf_bytes key, void *unused)
+{
+    (void)unused;
+    const struct deletion *deletion = context;
+    struct kf_message *request = deletion->request;
+    char *name = kf_format("%.*s%s", (int)key.size, key.data, deletion->suffix);
+    kf_set_text(request, kf_append(request, kf_get(&request->root, "TopicNames")), name);
+    free(name);
+    return true;
+}
+
+static void delete_topics(struct kf_proxy *proxy, struct kf_fresh_names *names)
+{
+    enum { TIMEOUT_MS = 4000 };
+    struct kf_arena arena = {0};
+    struct kf_admin admin;
+    struct kf_message *request = kf_message_new(&arena, &kf_apis[KF_API_DELETE_TOPICS], 1, false);
+    kf_set_number(kf_get(&request->root, "TimeoutMs"), TIMEOUT_MS);
+    kf_map_filter(&names->topics, add_topic, &(struct deletion){request, names->suffix});
+    kf_admin_open(&admin, proxy, &proxy->options->bootstrap.items[proxy->preferred_bootstrap]);
+    const struct kf_message *response = kf_admin_call(&admin, request);
+    int16_t code = (int16_t)(response ? kf_message_error(response) : -1);
+    if (code && code != KF_ERR_UNKNOWN_TOPIC_OR_PARTITION)
+        kf_bus_note(proxy->bus,
+                    "could not delete Kafka Streams' internal topics, whose names end in %s",
+                    names->suffix);
+    kf_admin_close(&admin);
+    kf_arena_free(&arena);
+}
+
 void kf_fresh_groups_delete(struct kf_proxy *proxy)
 {
-    if (proxy->options->group_suffix)
+    struct kf_fresh_names *names = proxy->options->fresh_names;
+    if (names)
         kf_map_filter(&proxy->faults->coordinators, delete_group, proxy);
+    if (names && names->topics.count)
+        delete_topics(proxy, names);
 }

@@ -1,4 +1,4 @@
-/* Deletes the groups that --fresh-groups made on the cluster. */
+/* Deletes the groups and topics that --fresh-groups made on the cluster. */
 #ifndef KF_RUNNER_FRESH_GROUPS_H
 #define KF_RUNNER_FRESH_GROUPS_H
 

@@ -6,6 +6,7 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "workload/spec.h"
 
 enum { KAFKA_PORT = 9092 };
 
@@ -52,11 +53,13 @@ static json_t *without_secrets(json_t *arguments)
 json_t *kf_options_json(const struct kf_options *options)
 {
     return kf_must(json_pack(
-        "{s:s, s:I, s:I, s:I, s:b, s:o, s:o}", "command", options->command_name, "seed",
+        "{s:s, s:I, s:I, s:I, s:b, s:o, s:o, s:o*, s:o*}", "command", options->command_name, "seed",
         (json_int_t)options->seed, "session_timeout_ms",
         (json_int_t)options->net.session_timeout_ms, "instances", (json_int_t)options->instances,
         "stop_after_script", options->stop_after_script, "arguments",
-        without_secrets(options->arguments), "checks", kf_check_options_json(&options->checks)));
+        without_secrets(options->arguments), "checks", kf_check_options_json(&options->checks),
+        "workload", kf_spec_to_record(options->workload), "local_brokers",
+        options->local_brokers ? json_integer(options->local_brokers) : NULL));
 }
 
 void kf_options_free(struct kf_options *options)
@@ -79,6 +82,7 @@ void kf_options_free(struct kf_options *options)
     json_decref(options->control.hosts);
     json_decref(options->workload);
     json_decref(options->login);
+    json_decref(options->replay.brokers);
     json_decref(options->only_groups);
     json_decref(options->groups);
     kf_check_options_free(&options->checks);
@@ -88,11 +92,11 @@ void kf_options_free(struct kf_options *options)
 bool kf_options_start_cluster(struct kf_options *options, struct kf_local_cluster *cluster,
                               struct event_base *base, struct kf_error *error)
 {
-    if (!options->local_brokers)
+    if (!options->local_brokers || options->local_control)
         return true;
     char *addresses = kf_local_cluster_start(cluster, base, options->local_brokers, error);
     bool is_ready = addresses && kf_options_add_bootstrap(options, addresses, error);
     free(addresses);
-    options->local_brokers = 0;
+    options->local_control = cluster->control_path;
     return is_ready;
 }

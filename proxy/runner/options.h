@@ -27,7 +27,8 @@ enum { KF_MOST_INSTANCES = 1000 };
 
 struct kf_replay_options {
     KF_VEC(char *) recordings;
-    bool emit;
+    bool emit, unforced;
+    json_t *brokers; /* the ids that the script names, or NULL */
 };
 
 /* A limit of 0 is none. */
@@ -47,6 +48,7 @@ struct kf_options {
     bool is_trial; /* one run of several, in a process of its own */
     struct kf_net_options net;
     int64_t local_brokers;
+    const char *local_control; /* the launcher's socket, once that cluster has started */
     const char *ready_file, *record, *record_dir;
     int64_t record_limit;
     const char *report, *html, *junit, *markdown;
@@ -89,7 +91,7 @@ struct kf_options {
 /* Adds HOST:PORT[,…] to the bootstrap addresses. */
 KF_MUST_USE bool kf_options_add_bootstrap(struct kf_options *options, const char *list,
                                           struct kf_error *error);
-/* Starts the cluster of --local-cluster, if any, and leaves the options naming it as a real one. */
+/* Starts the cluster of --local-cluster, if any, unless it has been, and adds its addresses. */
 KF_MUST_USE bool kf_options_start_cluster(struct kf_options *options,
                                           struct kf_local_cluster *cluster, struct event_base *base,
                                           struct kf_error *error);

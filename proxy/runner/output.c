@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,6 +66,15 @@ bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format, 
     fflush(file);
     fcntl(fileno(file), F_SETFL, flags);
     return close_output(path, file, error);
+}
+
+bool kf_write_scorecard(const struct kf_scorecard *card, enum kf_format format, const char *path,
+                        struct kf_error *error)
+{
+    FILE *file = open_output(path, stderr, error);
+    if (file)
+        kf_scorecard_write(card, format, file, wants_colour(file));
+    return file && close_output(path, file, error);
 }
 
 bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *path,

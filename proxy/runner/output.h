@@ -3,11 +3,15 @@
 #define KF_RUNNER_OUTPUT_H
 
 #include "check/analysis.h"
+#include "explore/scorecard.h"
 #include "runner/options.h"
 
 /* To `path`, or to `stream` if that is NULL. */
 KF_MUST_USE bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format,
                                  const char *path, FILE *stream, struct kf_error *error);
+/* To standard error if `path` is NULL. */
+KF_MUST_USE bool kf_write_scorecard(const struct kf_scorecard *card, enum kf_format format,
+                                    const char *path, struct kf_error *error);
 KF_MUST_USE bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *path,
                                      struct kf_error *error);
 /* The one that --format names, or else that the name of the output suggests. */

@@ -133,6 +133,22 @@ static bool has_ended_or_must(void *context)
            (run->runtime.options->stop_after_script && !script_is(run, KF_SCRIPT_RUNNING));
 }
 
+static bool brokers_are_back(void *context)
+{
+    const struct run *run = context;
+    return !run->runtime.broker_control.brokers.unfinished || run->interruptions;
+}
+
+/* Records cannot be judged, nor another run begun, while a broker is down. */
+static void restart_brokers(struct run *run)
+{
+    struct kf_faults *faults = &run->runtime.faults;
+    for (size_t i = 0; i < faults->live.count; i++)
+        if (kf_rule_is_for_real_brokers(&faults->live.items[i]->rule))
+            kf_faults_remove(faults, faults->live.items[i]);
+    kf_runtime_wait(&run->runtime, brokers_are_back, 0);
+}
+
 static bool pauses_are_over(void *context)
 {
     const struct run *run = context;
@@ -235,6 +251,7 @@ static void end_process_tree(struct run *run)
 static void let_it_settle(struct run *run)
 {
     struct kf_runtime *runtime = &run->runtime;
+    restart_brokers(run);
     if (runtime->workload)
         kf_workload_stop(runtime->workload);
     kf_runtime_wait(runtime, pauses_are_over, FIRST_FETCH_MS);
@@ -268,6 +285,7 @@ static enum kf_exit supervise(struct run *run)
     kf_faults_release_processes(&runtime->faults);
     reap(run);
     end_process_tree(run);
+    restart_brokers(run);
     /* One turn accepts any connection that is still queued. */
     event_base_loop(runtime->base, EVLOOP_NONBLOCK);
     kf_runtime_wait(runtime, is_drained, DRAIN_MS);

@@ -23,6 +23,7 @@ struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
         .analysis = &runtime->analysis,
         .tracker = &runtime->analysis.outcome.checks.tracker,
         .input_topic = runtime->input_topic,
+        .run_token = runtime->token,
     };
 }
 
@@ -130,6 +131,9 @@ void kf_runtime_free(struct kf_runtime *runtime)
     kf_workload_free(runtime->workload);
     kf_proxy_free(&runtime->proxy);
     kf_script_free(runtime->script);
+    kf_broker_control_free(&runtime->broker_control);
+    kf_map_free(&runtime->fresh_names.applications, NULL);
+    kf_map_free(&runtime->fresh_names.topics, NULL);
     kf_local_cluster_stop(&runtime->cluster);
     if (runtime->records)
         kf_writer_close(&runtime->writer);

@@ -5,6 +5,7 @@
 #include "fault/watchdog.h"
 #include "http/control.h"
 #include "lua/script.h"
+#include "process/broker_control.h"
 #include "process/local_cluster.h"
 #include "process/signals.h"
 #include "recording/flight.h"
@@ -22,6 +23,7 @@ struct kf_runtime {
     struct kf_faults faults;
     struct kf_proxy proxy;
     struct kf_local_cluster cluster;
+    struct kf_broker_control broker_control;
     struct kf_writer writer;
     struct kf_flight flight;
     bool records, recording_failure_logged, flight_failure_logged;
@@ -31,7 +33,7 @@ struct kf_runtime {
     char *input_topic;            /* that it feeds or follows, or NULL */
     struct kf_workload *workload; /* NULL without one */
     char group_suffix[32];
-    struct kf_group_suffix renaming;
+    struct kf_fresh_names fresh_names;
     struct kf_control *control; /* NULL without --control, as is its URL */
     char *control_url;
     struct kf_watchdog watchdog;

@@ -51,11 +51,11 @@ static bool put_token(struct kf_runtime *runtime, struct kf_error *error)
     struct kf_options *options = runtime->options;
     const char *input = kf_spec_input(options->workload);
     runtime->input_topic = input ? kf_text_replace(input, KF_RUN, runtime->token) : NULL;
-    kf_put_token(options->arguments, runtime->token);
+    kf_replace_in_texts(options->arguments, KF_RUN, runtime->token);
     bool is_sound = true;
     for (size_t i = 0; is_sound && i < options->rules.count; i++) {
         json_t *keys = json_deep_copy(options->rules.items[i].spelling);
-        if (kf_put_token(keys, runtime->token)) {
+        if (kf_replace_in_texts(keys, KF_RUN, runtime->token)) {
             kf_rule_free(&options->rules.items[i]);
             is_sound = kf_rule_parse(keys, &options->rules.items[i], error);
         }
@@ -132,6 +132,7 @@ static void emit_start(const struct kf_runtime *runtime)
     char *bootstrap = show_bootstrap(options);
     json_t *recorded = kf_options_json(options);
     json_object_set_new(recorded, "bootstrap", json_string(bootstrap));
+    json_object_set_new(recorded, "run", json_string(runtime->token));
     if (options->fresh_groups)
         json_object_set_new(recorded, "group_suffix", json_string(runtime->group_suffix));
     if (options->command == KF_COMMAND_RUN && options->explore.for_ms)
@@ -203,6 +204,12 @@ static bool open_workload(struct kf_runtime *runtime, struct kf_error *error)
     const struct kf_options *options = runtime->options;
     if (!options->workload)
         return true;
+    if (json_object_get(options->workload, "is_guessed") && !options->login &&
+        !runtime->proxy.broker_map.brokers.count) {
+        kf_say("the cluster demands SASL, so no topic is created or fed; --command-config lets "
+               "kafault log in");
+        return true;
+    }
     struct kf_workload_setup setup = {&runtime->proxy,   &runtime->analysis.outcome.checks.tracker,
                                       options->workload, options->login,
                                       runtime->token,    kf_say};
@@ -211,6 +218,21 @@ static bool open_workload(struct kf_runtime *runtime, struct kf_error *error)
         event_base_loop(runtime->base, EVLOOP_ONCE);
     return workload && (workload->state != KF_WORKLOAD_HAS_FAILED ||
                         KF_FAIL(error, "%s", workload->failure.message));
+}
+
+static bool has_needed_brokers(const struct kf_runtime *runtime, struct kf_error *error)
+{
+    const json_t *needed = runtime->options->replay.brokers;
+    const struct kf_broker_map *map = &runtime->proxy.broker_map;
+    for (size_t i = 0; map->brokers.count && i < json_array_size(needed); i++) {
+        int64_t id = json_integer_value(json_array_get(needed, i));
+        if (!kf_map_get(&map->brokers_by_id, kf_number_key(&id)))
+            return KF_FAIL(error,
+                           "a recorded fault is for broker %" PRId64
+                           ", which this cluster lacks; try --local-cluster=%" PRId64,
+                           id, id);
+    }
+    return true;
 }
 
 static bool start(struct kf_runtime *runtime, struct kf_error *error)
@@ -224,9 +246,11 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
         return false;
     if (!kf_options_start_cluster(options, &runtime->cluster, runtime->base, error))
         return false;
+    runtime->broker_control.path = options->local_control;
     emit_start(runtime);
     if (runtime->interruption || !kf_probe_cluster(&runtime->proxy, error) ||
-        runtime->interruption || !open_workload(runtime, error) || runtime->interruption)
+        runtime->interruption || !has_needed_brokers(runtime, error) ||
+        !open_workload(runtime, error) || runtime->interruption)
         return false;
     if (runtime->records) {
         kf_writer_begin(&runtime->writer);
@@ -265,9 +289,10 @@ bool kf_runtime_start(struct kf_runtime *runtime)
         kf_draw_token(more);
         snprintf(runtime->group_suffix, sizeof runtime->group_suffix, ".kafault-%s%.4s",
                  runtime->token, more);
-        runtime->renaming =
-            (struct kf_group_suffix){runtime->group_suffix, is_in_bounds, &runtime->faults};
-        options->net.group_suffix = &runtime->renaming;
+        runtime->fresh_names =
+            (struct kf_fresh_names){runtime->group_suffix, is_in_bounds, &runtime->faults,
+                                    .renames_transactions = !options->only_groups};
+        options->net.fresh_names = &runtime->fresh_names;
     }
     kf_process_prepare();
     runtime->base = kf_precise_base();
@@ -276,6 +301,8 @@ bool kf_runtime_start(struct kf_runtime *runtime)
         (struct kf_faults){&runtime->bus, &runtime->analysis.model, (uint64_t)options->seed};
     runtime->faults.only_groups = options->only_groups;
     runtime->faults.dry_run = options->dry_run;
+    kf_broker_control_open(&runtime->broker_control, runtime->base, &runtime->faults,
+                           options->local_brokers);
     runtime->faults.is_shared_cluster =
         options->command == KF_COMMAND_PROXY && !options->local_brokers;
     runtime->flight =

@@ -21,7 +21,7 @@ struct kf_trials {
     bool interrupted;
 };
 
-/* Starts any local cluster, and leaves the options naming it as a real one. Close them anyway. */
+/* Starts any local cluster, and adds its addresses to the options. Close them anyway. */
 KF_MUST_USE bool kf_trials_open(struct kf_trials *trials, struct kf_options *options,
                                 struct kf_error *error);
 /* A `kafault run` with these options. With `log`, all its output goes there. -1 on failure. */

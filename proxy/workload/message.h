@@ -19,7 +19,8 @@ enum kf_workload_verb {
     KF_WORKLOAD_STOP,   /* no more input */
     KF_WORKLOAD_FINISH, /* read the sinks to their ends, and delete the run's own topics */
     /* To kafault. */
-    KF_WORKLOAD_OPENED, /* `partition` is how many the input has */
+    KF_WORKLOAD_ENDS_AT, /* the `offset` of each `partition` of the input, in turn */
+    KF_WORKLOAD_OPENED, /* `partition` is how many the input has, or 0 if it is not fed after all */
     KF_WORKLOAD_INPUT,
     KF_WORKLOAD_OUTPUT,
     KF_WORKLOAD_STOPPED,

@@ -90,11 +90,12 @@ static bool check_input(const json_t *spec, struct kf_error *error)
     const char *value = kf_json_text(spec, "feed_value");
     const char *key = kf_json_text(spec, "feed_key");
     const char *rate = kf_json_text(spec, "feed_rate");
+    const char *backlog = kf_json_text(spec, "feed_backlog");
     const char *pointer = kf_sink_as(source_id, "json");
     int64_t number;
     if (feed && source)
         return KF_FAIL(error, "--feed and --source exclude each other");
-    if (!feed && (value || key || rate))
+    if (!feed && (value || key || rate || backlog))
         return KF_FAIL(error, "the --feed-... options need --feed TOPIC");
     if (!source && source_id)
         return KF_FAIL(error, "--source-id needs --source TOPIC");
@@ -108,6 +109,9 @@ static bool check_input(const json_t *spec, struct kf_error *error)
     if (rate && !kf_text_to_integer(rate, 1, HIGHEST_RATE, &number))
         return KF_FAIL(error, "--feed-rate takes a whole number from 1 to %d, not \"%s\"",
                        HIGHEST_RATE, rate);
+    if (backlog && !kf_text_to_integer(backlog, 0, HIGHEST_RATE, &number))
+        return KF_FAIL(error, "--feed-backlog takes a whole number from 0 to %d, not \"%s\"",
+                       HIGHEST_RATE, backlog);
     if (value && kf_spec_sink(spec, 0) && !has_id(value) && !has_id(key))
         return KF_FAIL(error, "the records would have no id for a sink to show; put {id}, {uuid} "
                               "or {number} in --feed-value or --feed-key");
@@ -156,21 +160,33 @@ void kf_draw_token(char token[KF_TOKEN_SIZE])
     snprintf(token, KF_TOKEN_SIZE, "%08x", bits);
 }
 
-bool kf_put_token(json_t *json, const char *token)
+bool kf_replace_in_texts(json_t *json, const char *old, const char *new)
 {
     const char *key;
     json_t *value;
-    bool has_changed = json_is_string(json) && strstr(json_string_value(json), KF_RUN);
+    bool has_changed = json_is_string(json) && strstr(json_string_value(json), old);
     if (has_changed) {
-        char *named = kf_text_replace(json_string_value(json), KF_RUN, token);
+        char *named = kf_text_replace(json_string_value(json), old, new);
         json_string_set(json, named);
         free(named);
     }
     json_object_foreach (json, key, value)
-        has_changed |= kf_put_token(value, token);
+        has_changed |= kf_replace_in_texts(value, old, new);
     for (size_t i = 0; i < json_array_size(json); i++)
-        has_changed |= kf_put_token(json_array_get(json, i), token);
+        has_changed |= kf_replace_in_texts(json_array_get(json, i), old, new);
     return has_changed;
+}
+
+json_t *kf_spec_to_record(const json_t *spec)
+{
+    json_t *copy = json_deep_copy(spec);
+    for (size_t i = 0; kf_spec_sink(copy, i); i++) {
+        size_t sinks = json_array_size(json_object_get(copy, "sink"));
+        if (kf_sink_as(kf_spec_sink(copy, i), "command"))
+            json_array_set_new(json_object_get(copy, i < sinks ? "sink" : "dead_letter"),
+                               i < sinks ? i : i - sinks, json_string("command:..."));
+    }
+    return copy;
 }
 
 static void add_if_own(json_t *own_topics, const char *topic)
@@ -190,6 +206,6 @@ json_t *kf_spec_for_run(const json_t *spec, const char *token)
     for (size_t i = 0; kf_spec_sink(spec, i); i++)
         add_if_own(own_topics, kf_sink_as(kf_spec_sink(spec, i), "topic"));
     json_object_set_new(copy, "own_topic", own_topics);
-    kf_put_token(copy, token);
+    kf_replace_in_texts(copy, KF_RUN, token);
     return copy;
 }

@@ -142,6 +142,8 @@ static void on_opened(struct kf_workload *workload, int64_t partitions)
 {
     const json_t *spec = workload->spec;
     struct kf_sink_name sinks[KF_MOST_SINKS];
+    if (!partitions)
+        json_object_del(workload->spec, "feed");
     size_t count = 0;
     /* A command's text may hold a password. */
     for (const char *sink; (sink = kf_spec_sink(spec, count)); count++)
@@ -185,6 +187,10 @@ static void on_message(void *context, const struct kf_workload_message *message,
     if (workload->state >= KF_WORKLOAD_IS_FINISHED)
         return;
     switch (message->verb) {
+    case KF_WORKLOAD_ENDS_AT:
+        kf_replace(&workload->setup.proxy->log_start.topic, kf_spec_input(workload->spec));
+        KF_PUSH(&workload->setup.proxy->log_start.offsets, message->offset);
+        break;
     case KF_WORKLOAD_OPENED:
         on_opened(workload, message->partition);
         break;
@@ -223,6 +229,8 @@ struct kf_workload *kf_workload_start(const struct kf_workload_setup *setup, str
     workload->spec = kf_spec_for_run(setup->spec, setup->token);
     workload->timer = kf_must(evtimer_new(setup->proxy->base, on_tick, workload));
     json_object_set(workload->spec, "login", setup->login ? (json_t *)setup->login : json_null());
+    if (setup->proxy->options->fresh_names && !setup->tracker->scope)
+        json_object_set_new(workload->spec, "starts_at_end", json_true());
     kf_bus_subscribe(setup->proxy->bus, on_event, workload);
     KF_PUSH(&setup->proxy->summaries.watchers,
             (struct kf_record_watcher){on_produced, on_acknowledged, workload});

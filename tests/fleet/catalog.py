@@ -69,6 +69,9 @@ def applies(scenario, service):
         "rewrite-rack": False,
         "share-lock-expiry": False,
         "streams-forget-state": False,
+        # These need a cluster of their own.
+        "broker-restart": False,
+        "leader-move": False,
     }.get(scenario, True)
 
 

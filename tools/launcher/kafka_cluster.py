@@ -20,11 +20,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kafka_artifacts import LaunchError, broker_libraries, find_java
+from quick_start import QuickStart
 
 HOST = "127.0.0.1"
 CONTROLLER_ID = 1
 START_SECONDS = 180
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05
 # Below the kernel's ephemeral range, so that no outgoing connection takes a port
 # between our choosing it and the broker's binding it.
 PORT_RANGE = (20000, 32000)
@@ -35,6 +36,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 SETTINGS = {
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
+    "broker.heartbeat.interval.ms": "250",
     **{
         f"group.{protocol}.{name}": value
         for protocol in ("consumer", "share", "streams")
@@ -86,6 +88,11 @@ def stop_signals_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def random_id() -> str:
+    """One that began with "-" would be read as an option."""
+    return "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
 
 
 def die_with_parent() -> None:
@@ -150,6 +157,10 @@ class Broker:
     def log(self) -> Path:
         return self.directory / "server.log"
 
+    @property
+    def class_list(self) -> Path:
+        return self.directory / "classes.txt"
+
     def failure(self) -> LaunchError:
         lines = self.log.read_text(errors="replace").splitlines()
         telling = [line for line in lines if "Exception" in line or "Error" in line] or lines
@@ -171,7 +182,10 @@ class Cluster:
     ) -> None:
         java = find_java()
         self.libraries = libraries or broker_libraries()
-        self.java = [java, *jvm_flags, "-cp", ":".join([f"{self.libraries}/*", *map(str, plugins)])]
+        jars = sorted(self.libraries.glob("*.jar"))
+        self.java = [java, *jvm_flags, "-cp", ":".join(map(str, [*jars, *plugins]))]
+        self.archiver = [java, "-cp", ":".join(map(str, jars))]
+        self.quick_start = QuickStart(java, self.libraries)
         self.size = size
         self.settings = dict(settings or {})
         self.listeners = [PLAINTEXT, *more_listeners]
@@ -196,42 +210,64 @@ class Cluster:
         with stop_signals_held():
             for broker in self.brokers:
                 self.stop_broker(broker, signal.SIGKILL)
+            self.quick_start.end_archive()
             if self.directory is not None:
                 shutil.rmtree(self.directory, ignore_errors=True)
 
     def stop_broker(self, broker: Broker, how: signal.Signals = signal.SIGTERM) -> None:
-        if broker.process is not None:
-            broker.process.send_signal(how)
-            broker.process.wait()
-            broker.process = None
+        process, broker.process = broker.process, None
+        if process is not None:
+            process.send_signal(how)
+            process.wait()
 
     def start_broker(self, broker: Broker) -> None:
-        self._spawn(broker, "kafka.Kafka", str(broker.config))
+        flags = self.quick_start.jvm_flags(broker.class_list)
+        self._spawn(broker, *flags, "kafka.Kafka", str(broker.config))
+
+    def is_ready(self) -> bool:
+        are_listed = all(brokers_listed_by(broker.port) == self.size for broker in self.brokers)
+        return are_listed and coordinates_groups(self.brokers[0].port)
 
     def await_ready(self) -> None:
-        self._await(
-            lambda: (
-                all(brokers_listed_by(broker.port) == self.size for broker in self.brokers)
-                and coordinates_groups(self.brokers[0].port)
-            )
-        )
+        self.wait_until(self.is_ready)
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not condition():
+            for broker in self.brokers:
+                if (process := broker.process) is not None and process.poll() is not None:
+                    raise broker.failure()
+            if time.monotonic() > deadline:
+                raise LaunchError(f"the local cluster was not ready after {START_SECONDS}s")
+            time.sleep(POLL_SECONDS)
 
     def _start(self, directory: Path) -> None:
         controller_port, *ports = free_ports(self.size * len(self.listeners) + 1)
-        # An id that began with "-" would be read as an option.
-        cluster_id = "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
+        cluster_id = random_id()
         for node in range(1, self.size + 1):
             own_ports = {listener.name: ports.pop() for listener in self.listeners}
             broker = Broker(node, own_ports, f"az-{(node - 1) % 3 + 1}", directory / str(node))
             self.brokers.append(broker)
             self._configure(broker, controller_port)
-            arguments = ("format", "-t", cluster_id, "-c", str(broker.config))
-            self._spawn(broker, "kafka.tools.StorageTool", *arguments)
-        for broker in self.brokers:
-            if broker.process is None or broker.process.wait() != 0:
-                raise broker.failure()
+            self._format(broker, cluster_id)
             self.start_broker(broker)
         self.await_ready()
+        with stop_signals_held():
+            own_list = self.brokers[0].class_list
+            self.quick_start.begin_archive(self.archiver, own_list, prepare_broker_process)
+
+    def _format(self, broker: Broker, cluster_id: str) -> None:
+        role = "controller" if broker.id == CONTROLLER_ID else "broker"
+        data = broker.directory / "data"
+        if not self.quick_start.restore(role, data):
+            arguments = ("format", "-t", cluster_id, "-c", str(broker.config))
+            self._spawn(broker, "kafka.tools.StorageTool", *arguments)
+            if broker.process is None or broker.process.wait() != 0:
+                raise broker.failure()
+            with stop_signals_held():
+                self.quick_start.keep(data, role)
+        ids = f"cluster.id={cluster_id}\nnode.id={broker.id}\ndirectory.id={random_id()}\n"
+        (data / "meta.properties").write_text(f"version=1\n{ids}")
 
     def _configure(self, broker: Broker, controller_port: int) -> None:
         bound = [f"{each.name}://{HOST}:{broker.ports[each.name]}" for each in self.listeners]
@@ -271,13 +307,3 @@ class Cluster:
                 stderr=log,
                 preexec_fn=prepare_broker_process,
             )
-
-    def _await(self, ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while not ready():
-            for broker in self.brokers:
-                if broker.process is None or broker.process.poll() is not None:
-                    raise broker.failure()
-            if time.monotonic() > deadline:
-                raise LaunchError(f"the local cluster was not ready after {START_SECONDS}s")
-            time.sleep(POLL_SECONDS)

@@ -1,7 +1,8 @@
 """Runs a local cluster for as long as standard input stays open.
 
-Prints the bootstrap addresses on one line once the cluster is ready. Tying its life to a pipe
-removes the cluster even when the program that asked for it is killed outright.
+Once the cluster is ready, it prints a line with the bootstrap addresses and the path of the
+socket that broker_control.py serves. Tying its life to a pipe removes the cluster even when
+the program that asked for it is killed outright.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ import os
 import signal
 import sys
 import threading
-import time
 
+from broker_control import BrokerControl
 from kafka_artifacts import LaunchError, say
 from kafka_cluster import STOP_SIGNALS, Cluster, stop_signals_held
 
@@ -43,15 +44,16 @@ def main() -> int:
             target=stop_when_input_closes, args=(threading.get_ident(),), daemon=True
         ).start()
     try:
-        cluster = Cluster(size)
+        cluster = Cluster(size, {"default.replication.factor": str(min(size, 3))})
         say(f"starting {size} local Kafka broker{'' if size == 1 else 's'}")
         with cluster:
-            print(cluster.bootstrap, flush=True)
-            while True:
-                time.sleep(3600)
+            path = cluster.brokers[0].directory / "control"
+            control = BrokerControl(cluster, path)
+            print(cluster.bootstrap, path, flush=True)
+            control.run()
     except (LaunchError, OSError) as error:
         say(str(error))
-        return 2
+    return 2
 
 
 if __name__ == "__main__":

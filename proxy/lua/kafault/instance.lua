@@ -48,7 +48,16 @@ function instance.start(number)
     local count = #states()
     number = number or count
     check(number)
-    local started, message = native.start_instance(number)
+    local started, message = native.start_instance(number, number)
+    return started and number or problem.mistake(message)
+end
+
+---@param original integer
+---@return integer
+function instance.start_twin(original)
+    check(original)
+    local number = #states()
+    local started, message = native.start_instance(number, original)
     return started and number or problem.mistake(message)
 end
 

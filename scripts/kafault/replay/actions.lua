@@ -1,25 +1,55 @@
 -- The steps that the script itself takes, where the others wait for a client's call.
 
 local kf = require "kafault"
+local group_map = require "kafault.replay.group_map"
 local member_map = require "kafault.replay.member_map"
+local presence = require "kafault.scenario.presence"
 
 local WORK = "Fetch,ShareFetch,Produce,ListOffsets,JoinGroup,SyncGroup,LeaveGroup,OffsetCommit,OffsetFetch"
 
 ---@type table<string, fun(step: kafault.Step, member: kafault.Member?): any> Each says whether it could.
 local ACTS = {}
 
+---@type table<integer, { instance: integer, pid: integer }> Processes that were ended, by a member's number.
+local ended = {}
+
+---@param member kafault.Member
+---@return boolean
+local function spares_another(member)
+    for _, other in ipairs(member.group:members()) do
+        if other.pid ~= member.pid then
+            return true
+        end
+    end
+    return false
+end
+
+---@param step kafault.Step
+---@param member kafault.Member
+local function signal(step, member)
+    if step.or_else and not (member.instance and spares_another(member)) then
+        kf.log(member, "has no process of its own, so it is put out on the wire")
+        step.faults[1] = member:kill { mode = step.or_else }
+    elseif not member.instance then
+        kf.skip(("%s signals a real process, and kafault did not start that of %s"):format(step.title, member))
+    elseif not member.has_quit then
+        ended[step.member] = { instance = member.instance, pid = member.pid }
+        step.faults[1] = member:signal(step.keys.signal, { duration = step.keys.duration })
+    end
+end
+
 function ACTS.fault(step, member)
     if step.is_call or step.member and not member then
         return false
     elseif step.keys.signal and member then
-        step.faults[1] = member:signal(step.keys.signal, { duration = step.keys.duration })
+        signal(step, member)
         return true
     end
     local keys = { member = member, optional = not step.is_required or nil }
     for key, value in pairs(step.keys) do
         keys[key] = value
     end
-    keys.group = keys.outage == "coordinator" and member_map.group or nil
+    keys.group = (step.group or keys.outage == "coordinator") and group_map.live(step.group) or nil
     step.faults[1] = kf.rule(keys)
     return true
 end
@@ -37,10 +67,13 @@ end
 
 ---A coordinator that is really down runs no session timers. This one is up, so heartbeats must reach it.
 function ACTS.down(step)
-    local coordinator = member_map.group and member_map.group:coordinator()
+    local group = group_map.live()
+    local coordinator = group and group:coordinator()
     local wanted, duration = step.keys.broker, step.keys.duration
     local broker = wanted == "coordinator" and coordinator or other_than_coordinator(wanted, coordinator)
-    if broker == "coordinator" then
+    if wanted == "all" then
+        broker = nil
+    elseif broker == "coordinator" then
         return false
     elseif broker ~= coordinator then
         kf.outage { broker = broker, duration = duration, optional = not step.is_required }
@@ -51,8 +84,8 @@ function ACTS.down(step)
         api = "heartbeat", on = "response", broker = broker, drop = "close", optional = not step.is_required,
     }
     kf.spawn(function()
-        heartbeats:await_hit { within = "10s", optional = true }
         kf.sleep(duration)
+        heartbeats:await_hit { within = "10s", optional = true }
         work:remove()
         heartbeats:remove()
     end)
@@ -66,7 +99,47 @@ function ACTS.leaves(step, member)
     return member ~= nil
 end
 
-function ACTS.starts()
+---A wrapper may start its process again by itself.
+---@param member kafault.Member
+---@param process { instance: integer, pid: integer }
+---@return boolean
+local function has_restarted(member, process)
+    for _, other in ipairs(member.group:members()) do
+        if other.instance == process.instance and other.pid ~= process.pid then
+            return true
+        end
+    end
+    return false
+end
+
+---@param step kafault.Step
+---@param member kafault.Member
+---@param process { instance: integer, pid: integer }
+---@return boolean
+local function start_again(step, member, process)
+    local runs = presence.is_running(process.instance)
+    if runs and not has_restarted(member, process) then
+        return false
+    elseif not runs then
+        kf.start_instance(process.instance)
+    end
+    ended[step.member] = nil
+    if step.keys.keeps_number then
+        member_map.free_process(process.pid)
+    end
+    return true
+end
+
+function ACTS.starts(step, member)
+    local original = step.keys.twin_of and member_map.member(step.keys.twin_of)
+    if original and original.instance then
+        return kf.start_twin(original.instance)
+    elseif member and ended[step.member] then
+        return start_again(step, member, ended[step.member])
+    elseif member and member.killed_by then
+        -- Its process runs on, and will stand in for its successor.
+        return true
+    end
     local running = kf.instances()
     for index, number in ipairs(running) do
         if number ~= index - 1 then

@@ -54,6 +54,22 @@ local function take(step)
 end
 
 ---@param step kafault.Step
+---@param number integer? Of the member that sent the call.
+---@param call kafault.Call
+---@return boolean
+local function is_sender(step, number, call)
+    if step.member then
+        return number == step.member
+    elseif step.process then
+        local member = member_map.member(step.process)
+        return member ~= nil and member.pid == call.pid and member_map.may_own(call, step.group)
+    elseif step.other_than and (not number or number == step.other_than) then
+        return false
+    end
+    return member_map.may_own(call, step.group)
+end
+
+---@param step kafault.Step
 local function arm_fault(step)
     local keys, seen = { optional = not step.is_required or nil }, 0
     for key, value in pairs(step.keys) do
@@ -63,7 +79,7 @@ local function arm_fault(step)
     keys.edit = step.keys.patch and patch(step.keys.patch)
     keys.when = function(_, call)
         local number = member_map.number_of(call)
-        if step.member and number ~= step.member or not member_map.may_own(call) then
+        if not is_sender(step, number, call) then
             return false
         elseif step.caught_ms then
             return true

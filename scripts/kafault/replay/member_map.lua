@@ -1,31 +1,26 @@
 -- Which live member plays which number: the one with the recorded name, or else by order of joining.
 
 local kf = require "kafault"
+local group_map = require "kafault.replay.group_map"
 
-local member_map = {
-    ---@type kafault.Group?
-    group = nil,
-}
+local member_map = {}
 
 ---@type string[]
 local names = {}
 
 ---@class kafault.Player A newcomer's first request comes from no member yet, only from a connection.
 ---@field member? kafault.Member
+---@field part? kafault.Part
 ---@field connection? integer
 ---@field client_id? string
 ---@field is_named? boolean
 
 ---@type table<integer, kafault.Player>
 local players = {}
-local takes_readers = false
 
----@param group_id string?
 ---@param recorded_names string[]
----@param readers boolean? Whether readers that join no group will do.
-function member_map.begin(group_id, recorded_names, readers)
-    member_map.group, names = group_id and kf.group(group_id), recorded_names
-    takes_readers = readers or false
+function member_map.begin(recorded_names)
+    names = recorded_names
 end
 
 ---@param request any
@@ -45,16 +40,31 @@ function member_map.instance_id(request, call)
     return call.api ~= "ShareGroupHeartbeat" and request.InstanceId or nil
 end
 
+---@param part kafault.Part
+---@param number integer
+---@return boolean
+local function is_free_for(part, number)
+    for _, each in ipairs(group_map.parts) do
+        for _, own in ipairs(each.members or {}) do
+            if own == number then
+                return each == part and not players[number]
+            end
+        end
+    end
+    return not players[number]
+end
+
+---@param part kafault.Part
 ---@param name string?
 ---@return integer
-local function free_number(name)
+local function free_number(part, name)
     for number, recorded in ipairs(names) do
-        if recorded ~= "" and recorded == name and not players[number] then
+        if recorded ~= "" and recorded == name and is_free_for(part, number) then
             return number
         end
     end
     local number = 1
-    while players[number] do
+    while not is_free_for(part, number) do
         number = number + 1
     end
     return number
@@ -75,8 +85,8 @@ end
 ---@return integer?
 function member_map.number_of(call)
     local is_joining = member_map.is_joining(call.request, call)
-    member_map.group = member_map.group or is_joining and call.group or nil
-    if not member_map.group or call.group ~= member_map.group then
+    local part = group_map.part_of(call, is_joining)
+    if not part then
         return nil
     end
     local number = find(function(player)
@@ -84,16 +94,16 @@ function member_map.number_of(call)
     end) or find(function(player)
         return not player.member and player.connection == call.connection
     end) or call.member and find(function(player)
-        return not player.member and player.connection and player.client_id == call.client_id
+        return not player.member and player.part == part and player.client_id == call.client_id
     end)
     if number then
         players[number].member = players[number].member or call.member
     elseif is_joining then
         local name = member_map.instance_id(call.request, call) or call.client_id
-        number = free_number(name)
+        number = free_number(part, name)
         players[number] = {
             member = call.member, connection = call.connection, client_id = call.client_id,
-            is_named = names[number] == name,
+            part = part, is_named = names[number] == name,
         }
     end
     return number
@@ -101,21 +111,20 @@ end
 
 ---No request tells that a reader has come, so they are numbered as they are seen.
 function member_map.find_readers()
-    for _, readers in ipairs(takes_readers and not member_map.group and kf.readers() or {}) do
-        member_map.group = member_map.group or readers.has_id and readers or nil
-    end
-    local group = member_map.group
+    group_map.find_readers()
+    local group = group_map.live()
     for _, reader in ipairs(group and group.protocol == "assign" and group:members() or {}) do
         if not find(function(player) return player.member == reader end) then
-            players[free_number(reader.client_id)] = { member = reader, is_named = true }
+            players[free_number(group_map.parts[1], reader.client_id)] = { member = reader, is_named = true }
         end
     end
 end
 
 ---Lets the live leader play the recorded one, unless names say who is who.
+---@param group kafault.Group
 ---@param number integer
-function member_map.lead(number)
-    local leader = member_map.group and member_map.group:leader()
+function member_map.lead(group, number)
+    local leader = group:leader()
     local own = leader and find(function(player)
         return player.member == leader
     end)
@@ -126,9 +135,11 @@ end
 
 ---Whether the call may be the group's: one that names no group and has no known sender may.
 ---@param call kafault.Call
+---@param index integer? Of the group.
 ---@return boolean
-function member_map.may_own(call)
-    return not member_map.group or not call.group or call.group == member_map.group
+function member_map.may_own(call, index)
+    local group = group_map.live(index)
+    return not group and #group_map.parts == 1 or not call.group or call.group == group
 end
 
 ---@param number integer
@@ -149,9 +160,19 @@ function member_map.recast(old, new)
     return players[new].member
 end
 
+---Lets newcomers take the numbers of the members that this process had.
+---@param pid integer
+function member_map.free_process(pid)
+    for number, player in pairs(players) do
+        if player.member and player.member.pid == pid then
+            players[number] = nil
+        end
+    end
+end
+
 ---@return string
 function member_map.describe()
-    return (member_map.group or kf.group()):describe()
+    return (group_map.live() or kf.group()):describe()
 end
 
 return member_map

@@ -2,6 +2,7 @@
 
 local kf = require "kafault"
 local actions = require "kafault.replay.actions"
+local group_map = require "kafault.replay.group_map"
 local member_map = require "kafault.replay.member_map"
 
 -- For a broker to take one member's request before the next member's.
@@ -10,6 +11,7 @@ local GAP_MS = 30
 local RACE_MS = { joins = 6000, other = 1500 }
 -- The least that brokers allow by default.
 local SHORTEST_SESSION_MS = 6000
+local FIRST_OUTPUT_MS = 1000
 
 local sequence = {
     ---@type table<integer, kafault.Fault> The rule that holds a member's early calls, by its number.
@@ -19,6 +21,8 @@ local sequence = {
 ---@type kafault.Step[]
 local steps = {}
 local position, turn_ms = 1, 0
+---@type integer?
+local first_input_ms
 
 ---@param all kafault.Step[]
 function sequence.begin(all)
@@ -79,17 +83,39 @@ local function awaits_racer(step)
     return not step.held_ms or kf.now() - step.held_ms < (RACE_MS[step.kind] or RACE_MS.other)
 end
 
+---The coordinator counts a dead member until its session expires.
+---@param group kafault.Group
+---@return boolean
+local function has_only_live_members(group)
+    for _, member in ipairs(group:members()) do
+        if member.has_quit or not member.is_connected and not member.bypasses then
+            return false
+        end
+    end
+    return true
+end
+
+---Some sinks are read only at the end, so output is waited for only so long.
+---@return boolean
+local function has_records()
+    local records = kf.records()
+    first_input_ms = first_input_ms or records.fed > 0 and kf.now() or nil
+    return records.handled > 0 or first_input_ms ~= nil and kf.now() - first_input_ms > FIRST_OUTPUT_MS
+end
+
 ---@param step kafault.Step
 ---@return boolean
 local function is_stable(step)
     member_map.find_readers()
-    local group, keys = member_map.group, step.keys
+    local group, keys = group_map.live(step.group), step.keys
     if not group or not (keys.fetching and group.is_fetching or group.is_stable)(group) then
         return false
     elseif keys.members and #group:members() ~= keys.members then
         return false
+    elseif keys.live and not has_only_live_members(group) or keys.records and not has_records() then
+        return false
     elseif keys.leader then
-        member_map.lead(keys.leader)
+        member_map.lead(group, keys.leader)
     end
     return true
 end
@@ -101,7 +127,8 @@ local function is_done(step, may_act)
     if step.kind == "stable" then
         return is_stable(step)
     end
-    return step.caught_ms ~= nil or may_act and actions(step)
+    step.has_acted = step.caught_ms ~= nil or may_act and actions(step)
+    return step.has_acted
 end
 
 ---Passes every step that can pass now.

@@ -3,6 +3,9 @@
 ---@class kafault.Plan
 ---@field [integer] table Each a kind, and then keys.
 ---@field group? string
+---@field groups? kafault.Part[] The first is `group`.
+---@field unforced? string[] Kinds of diagnosis that must not recur.
+---@field reads? boolean Whether a run in which no record is read has tested nothing.
 ---@field readers? boolean Whether readers that join no group will do.
 ---@field members? string[] Their client ids or instance ids, by number; "" where that tells nothing.
 ---@field patience? string
@@ -14,6 +17,10 @@
 ---@field title string
 ---@field keys table<string, any> Those that are not among the fields here.
 ---@field member? integer
+---@field process? integer The member whose process sends the call.
+---@field other_than? integer A member that does not.
+---@field group? integer An index into the plan's `groups`.
+---@field or_else? string The kill that stands in for a signal.
 ---@field wait? string
 ---@field within? string
 ---@field id? integer
@@ -24,19 +31,23 @@
 ---@field caught_ms? integer When its call arrived.
 ---@field held_ms? integer Since when that has been held.
 ---@field passed? boolean
+---@field has_acted? boolean
 ---@field faults kafault.Fault[]
 
-local OWN_KEYS = { member = true, wait = true, within = true, id = true, optional = true }
+local OWN_KEYS = {
+    member = true, process = true, other_than = true, group = true, or_else = true,
+    wait = true, within = true, id = true, optional = true,
+}
 
 -- A fault takes a rule's keys, which are checked when it is armed.
 local KEYS = {
     joins = "replaces",
     sends = "api races",
-    stable = "members fetching leader",
+    stable = "members fetching leader live records",
     fault = false,
     down = "broker duration",
     leaves = "reason",
-    starts = "",
+    starts = "twin_of keeps_number",
     ["end"] = "",
 }
 

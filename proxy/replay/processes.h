@@ -1,0 +1,20 @@
+/* Processes that crashed, were ended or were started, as steps that do the same to the command's.
+ */
+#ifndef KF_REPLAY_PROCESSES_H
+#define KF_REPLAY_PROCESSES_H
+
+#include "replay/scan.h"
+
+/* Takes every event, before the model has it. */
+void kf_processes_on_event(struct kf_scan *scan, const struct kf_event *event);
+/* Takes a call after the model has it. `sender` may be NULL. */
+void kf_processes_on_call(struct kf_scan *scan, const struct kf_event *event,
+                          const struct kf_member *sender);
+/* Adds the steps for the group's processes, and counts its instances. */
+void kf_processes_add_steps(struct kf_scan *scan, const struct kf_group *group);
+/* Whether one application runs both, as far as the recording shows. */
+bool kf_groups_share_process(const struct kf_scan *scan, const struct kf_group *one,
+                             const struct kf_group *other);
+void kf_processes_free(struct kf_scan *scan);
+
+#endif
