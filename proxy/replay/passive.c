@@ -189,11 +189,10 @@ void kf_passive_end(struct kf_scan *scan)
         if (trouble->outages.items[i].broker != KF_UNKNOWN ||
             scan->analysis.model.brokers.count == 1)
             add_outage(scan, &trouble->outages.items[i]);
-    /* Beside injected faults, the rest is the background or their effect, which comes by itself. */
+    /* Beside injected faults, errors are their effects, and the rest need not recur. */
     for (size_t i = 0; scan->injected_ms && i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
-        step->is_dropped |=
-            !step->is_injected && (step->kind == KF_STEP_FAULT || step->kind == KF_STEP_LEAVES);
-        step->is_optional |= step->kind == KF_STEP_DOWN;
+        step->is_dropped |= step->kind == KF_STEP_FAULT && !step->is_injected && !step->is_inside;
+ step->is_optional |= step->kind == KF_STEP_DOWN || step->is_inside;
     }
 }

@@ -15,7 +15,8 @@ def test_leaders_move_and_a_broker_restarts_and_no_record_is_lost(launch, script
         local declare, arguments = kf.args, nil
         kf.args = function(own)
             arguments = arguments or declare(own)
-            return setmetatable({ broker = 2, signal = "TERM", down = "1s" }, { __index = arguments })
+            local more = { broker = 2, signal = "TERM", down = "1s" }
+            return setmetatable(more, { __index = arguments })
         end
         require "leader-move"
         require "broker-restart"

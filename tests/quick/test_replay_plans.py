@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.kafault import kafault
+from support.kafault import ROOT, kafault
 from support.synthetic import PROTOCOLS, REBALANCE_TIMEOUT_MS, SESSION_MS
 
 INSIDE = "-- The cause lay inside the application: "
@@ -18,8 +18,8 @@ EVICTION = """\
 --   a poll interval, or rebalance timeout, of 5m00s
 --   the topic orders, with 6 partitions
 --
--- kafault run -b HOST:PORT -s FILE --stop-after-script --fresh-groups --instances 2 --strict \
---settle 3s -- COMMAND
+-- kafault run -b HOST:PORT -s FILE --stop-after-script --fresh-groups --feed 'orders' \
+--topic 'orders:6' --instances 2 --strict --settle 3s -- COMMAND
 
 local replay = require "kafault.replay"
 
@@ -288,7 +288,7 @@ def test_a_broker_that_could_not_be_reached_is_down_for_as_long(recording, pair,
     ("how", "mode", "note"),
     [
         ("freeze", "silence", "-- It fell silent, as a frozen process does."),
-        ("close", "disconnect", "-- It vanished, as in a crash."),
+        ("close", "disconnect", "-- It closed its connections without leaving."),
     ],
 )
 def test_a_member_that_fell_silent_or_vanished_is_killed(recording, group, pair, how, mode, note):
@@ -345,14 +345,12 @@ def test_a_rejoin_by_choice_becomes_a_call_to_rejoin(recording, group, pair):
     ]
 
 
-def test_beside_an_injected_fault_what_else_was_seen_need_not_recur(recording, group, pair):
+def test_beside_an_injected_fault_no_error_is_added(recording, group, pair):
     evict(group, pair[1])
     pair[0].commit(0, 10, "NOT_COORDINATOR")
     assert disturbances(recording) == [
         '"fault", member = 2, kill = "evict", id = 1, wait = "5s"',
         '"end", id = 1, wait = "3s"',
-        '"fault", member = 1, api = "OffsetCommit", error = "NOT_COORDINATOR", times = 1, '
-        'within = "1s", optional = true',
     ]
 
 
@@ -360,6 +358,53 @@ def test_members_that_the_commands_end_took_along_are_not_put_out(recording, pai
     pair[1].leave()
     recording.event("exit", instance=0, status=0)
     assert disturbances(recording) == []
+
+
+@pytest.mark.parametrize(
+    ("leaves", "signal", "or_else"), [(True, "TERM", "evict"), (False, "KILL", "disconnect")]
+)
+def test_a_process_that_ended_is_signalled_and_its_successor_started(
+    recording, group, pair, leaves, signal, or_else
+):
+    if leaves:
+        pair[1].leave()
+    pair[1].exit()
+    recording.wait(SESSION_MS)
+    if not leaves:
+        group.remove(pair[1])
+    group.rebalance()
+    recording.wait(5000)
+    group.join("c2")
+    _, ending, start = disturbances(recording)
+    assert ending == f'"fault", member = 2, signal = "{signal}", or_else = "{or_else}", wait = "5s"'
+    assert start.startswith('"starts", member = 2, wait = ')
+    assert " --instances 2 " in emit(recording)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "wanted"),
+    [
+        ("crash", [], ['signal = "KILL"']),
+        ("crash", ["--unforced"], ['signal = "TERM"']),
+        ("broker-restart", [], ['"down", broker = "all", duration = "17600ms"']),
+        ("spring-retry-topic", [], ['member = 7, kill = "evict"']),
+        ("poll-loop", ["--unforced"], []),
+    ],
+)
+def test_a_real_incident_gets_its_own_faults_and_no_others(name, options, wanted):
+    path = ROOT / f"tests/recordings/incidents/{name}.jsonl.gz"
+    script = kafault("replay", "--emit", path, *options).stdout
+    acts = re.findall(r'^    { "(?:fault|down|leaves)".*(?<!optional = true) },$', script, re.M)
+    assert [part in act for part, act in zip(wanted, acts, strict=True)] == [True] * len(wanted)
+    assert ("unforced = {" in script) == bool(options)
+    assert "silence" not in script
+
+
+def test_a_recorded_sink_command_is_never_run(recording, pair, tmp_path):
+    workload = {"feed": "orders", "sink": [f"command:touch {tmp_path}/ran"]}
+    recording.events[0]["options"]["workload"] = workload
+    result = kafault("replay", recording.save(), "-b", "127.0.0.1:1", "--", "true")
+    assert (result.returncode, "give --sink command:TEXT again" in result.stderr) == (2, True)
 
 
 # Choosing a part
