@@ -84,7 +84,7 @@ static void inspect_readers(struct kf_check *check, const struct kf_group *group
             int64_t overlap_ms = first ? KF_MIN(first->fetched_ms, each->fetched_ms) -
                                              KF_MAX(first->first_fetch_ms, each->first_fetch_ms)
                                        : 0;
-            if (overlap_ms > check->settle_ms)
+            if (first && overlap_ms > check->settle_ms)
                 kf_check_find(
                     check,
                     kf_finding_about(group, each->member, partition, first->since, each->since),

@@ -25,7 +25,7 @@ static json_t *jaas_option(const char *jaas, const char *name)
     bool is_wanted = false;
     json_t *value = NULL;
     for (const char *at = jaas; at && !value && *(at += strspn(at, " \t\r\n=;"));) {
-        char quote = *at == '"' || *at == '\'' ? *at++ : 0;
+        char quote = (char)(*at == '"' || *at == '\'' ? *at++ : 0);
         for (word.size = 0; *at && (quote ? *at != quote : !strchr(" \t\r\n=;", *at)); at++)
             kf_buffer_add(&word, at += quote && *at == '\\' && at[1], 1);
         at += quote && *at;

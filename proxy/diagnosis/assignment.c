@@ -181,7 +181,7 @@ static void diagnose_slow_rejoin(struct kf_diagnoses *diagnoses, const struct kf
     for (size_t i = 0; worst && i < group->rebalances.count; i++)
         times += group->rebalances.items[i]->slowest == worst->slowest &&
                  waited_for_live_member(diagnoses, group->rebalances.items[i], limit_ms);
-    if (!worst || times < HABIT)
+    if (!worst || !worst->slowest || times < HABIT)
         return;
     struct kf_diagnosis *diagnosis =
         kf_diagnosis_add(diagnoses, "slow-rejoin", KF_APPLICATION, group->id);

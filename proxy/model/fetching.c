@@ -181,7 +181,7 @@ static void former_owner_fetched(const struct reader *reader, struct kf_partitio
                 (int32_t)KF_MIN(at_ms - successor->first_fetch_ms, INT32_MAX);
     }
     ownership->offset = place->offset;
-    if (!place->active || reader->sole != ownership->member)
+    if (!place->active || !reader->sole || reader->sole != ownership->member)
         return;
     note_fetch(reader, ownership);
     if (ownership->is_aware && at_ms > ownership->since.at_ms)

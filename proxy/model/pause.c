@@ -147,8 +147,8 @@ bool kf_member_has_quit(const struct kf_member *member)
     /* A framework may put a new consumer in its place. */
     for (size_t i = 0; i < member->group->tracked.count; i++) {
         const struct kf_member *other = member->group->tracked.items[i];
-        if (other != member && other->client && takes_place_of(other->client, member->client) &&
-            other->connection &&
+        if (other != member && other->client && member->client &&
+            takes_place_of(other->client, member->client) && other->connection &&
             other->client_state.joined_ms >= member->client_state.last_request.at_ms &&
             !kf_member_has_left(other))
             return false;

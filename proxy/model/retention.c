@@ -239,7 +239,7 @@ void kf_model_forget(struct kf_model *model, size_t most)
     struct kf_set used = {0};
     struct kf_set chosen = {0};
     kf_map_visit(&model->connections, note_connection, &used);
-    for (size_t i = 0; kf_group_or_readers(model, i); i++)
+    for (size_t i = 0; i < model->groups.count + model->readers.count; i++)
         forget_in_group(kf_group_or_readers(model, i), most, &used);
     choose_groups(&model->groups, most, &used, &chosen);
     choose_groups(&model->readers, most, &used, &chosen);

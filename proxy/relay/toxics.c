@@ -138,7 +138,7 @@ bool kf_toxics_let_pass(struct kf_connection *connection, struct kf_inflight *in
     if (effect.rate || effect.pause_us)
         effect.not_before_us = KF_MAX(effect.not_before_us, flow->free_at_us);
     /* What a cut connection holds is lost with it once either side goes. */
-    if (effect.not_before_us == INT64_MAX &&
+    if (effect.closer && effect.not_before_us == INT64_MAX &&
         (kf_client_is_gone(connection) || kf_broker_is_gone(connection)))
         hang_up(connection, effect.closer);
     if (now_us < effect.not_before_us) {

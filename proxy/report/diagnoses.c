@@ -10,6 +10,22 @@ static const char *text_of(const struct kf_buffer *buffer)
     return (const char *)buffer->data;
 }
 
+json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE])
+{
+    json_t *events = json_array();
+    for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
+        const struct kf_event_ref *event = &evidence[i];
+        if (event->number)
+            json_array_append_new(
+                events,
+                json_pack("{s:I, s:I, s:s?, s:s?, s:o}", "line", (json_int_t)event->number, "at_ms",
+                          (json_int_t)event->at_ms, "what", event->what, "error",
+                          event->error ? kf_error_name(event->error) : NULL, "connection",
+                          kf_known_number(event->connection ? event->connection : KF_UNKNOWN)));
+    }
+    return events;
+}
+
 json_t *kf_diagnoses_json(const struct kf_diagnoses *diagnoses)
 {
     json_t *list = json_array();

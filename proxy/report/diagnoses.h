@@ -6,6 +6,7 @@
 #include "diagnosis/kinds.h"
 #include "report/page.h"
 
+json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE]);
 json_t *kf_diagnoses_json(const struct kf_diagnoses *diagnoses);
 void kf_diagnosis_text(const struct kf_page *page, const struct kf_diagnosis *diagnosis);
 /* All but the gravest, which stands with the verdict. */

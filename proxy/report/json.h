@@ -17,7 +17,6 @@ static inline json_t *kf_known_number(int64_t number)
 
 json_t *kf_member_json(const struct kf_member *member);
 json_t *kf_partition_json(const struct kf_partition *partition);
-json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE]);
 json_t *kf_cause_json(const struct kf_cause *cause);
 json_t *kf_rebalance_json(const struct kf_rebalance *rebalance);
 json_t *kf_costs_json(const struct kf_costs *costs);

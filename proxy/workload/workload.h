@@ -54,8 +54,9 @@ struct kf_workload *kf_workload_start(const struct kf_workload_setup *setup,
                                       struct kf_error *error);
 /* Whether instances' standard output is a sink. */
 bool kf_workload_reads_stdout(const struct kf_workload *workload);
-/* A terminal for an instance's standard output, so that it writes by the line. -1 on failure. */
-int kf_workload_open_stdout(void *workload, struct kf_error *error);
+/* A terminal for an instance's standard output, so that it writes by the line. The context is the
+ * workload. -1 on failure. */
+int kf_workload_open_stdout(void *context, struct kf_error *error);
 /* These two are repeatable. */
 void kf_workload_stop(struct kf_workload *workload);
 void kf_workload_finish(struct kf_workload *workload, bool command_was_killed);

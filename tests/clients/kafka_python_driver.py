@@ -29,7 +29,8 @@ def consume():
     consumer.subscribe([options["topic"]], listener=Listener())
     while not stopping.is_set():
         try:
-            for records in consumer.poll(timeout_ms=100).values():
+            # If a join ends between two polls, 3.0.13 never takes its assignment.
+            for records in consumer.poll(timeout_ms=1000).values():
                 for record in records:
                     emit_record("record", record, record.value)
         except KafkaError as error:

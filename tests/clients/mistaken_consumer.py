@@ -23,8 +23,12 @@ def on_commit(error, _):
     say("refused" if error else "committed")
 
 
+def on_throttle(event):
+    say("throttled" if event.throttle_time >= 1 else "slowed")
+
+
 settings = options["settings"] | {"error_cb": lambda error: say("error", error.name())}
-consumer = Consumer(settings | {"on_commit": on_commit})
+consumer = Consumer(settings | {"on_commit": on_commit, "throttle_cb": on_throttle})
 consumer.subscribe(
     options["topics"],
     on_assign=lambda _, partitions: say("assigned", len(partitions)),

@@ -203,11 +203,12 @@ def not_authorized(stage, cured):
 def throttled(stage, cured):
     stage.topic = Topic.create(stage.cluster, 1)
     stage.topic.fill(5000)
-    quota = {"Key": "consumer_byte_rate", "Value": 1e8 if cured else 5e3}
+    quota = {"Key": "consumer_byte_rate", "Value": 1e8 if cured else 100.0}
     entry = {"Entity": [{"EntityType": "client-id", "EntityName": stage.group}], "Ops": [quota]}
     call(direct(stage.cluster.brokers[0]), "AlterClientQuotas", 0, Entries=[entry])
     stage.enter_context(Feeder(stage.topic))
-    goes_on(says(stage.start(stage.group), "record", 5001), 1)
+    member = stage.start(stage.group)
+    says(member, "record", 5001) if cured else says(member, "throttled")
 
 
 def broker_outage(stage, cured):
