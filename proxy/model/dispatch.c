@@ -19,6 +19,7 @@
 #include "model/ownership.h"
 #include "model/pause.h"
 #include "model/readers.h"
+#include "model/rebalance.h"
 #include "model/reconciliation.h"
 #include "model/registration.h"
 #include "model/settle.h"
@@ -93,6 +94,9 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
                                    : kf_classic_on_event(group, connection, call);
     if (member)
         kf_client_state_on_refusal(member, call);
+    if (member && call->error == KF_ERR_FENCED_INSTANCE_ID && call->key == KF_API_OFFSET_COMMIT &&
+        !call->faults.count)
+        kf_rebalance_confirm_takeover(member);
     if (member && group->rebalance && is_part_of_rebalance(call))
         kf_history_add_call(member, event);
     kf_group_settle(group, event->at_ms);

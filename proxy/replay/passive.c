@@ -159,10 +159,33 @@ void kf_passive_on_event(struct kf_scan *scan, const struct kf_event *event)
         on_close(scan, event);
 }
 
+static int64_t end_of(const struct kf_broker_outage *outage)
+{
+    return outage->to_ms == KF_UNKNOWN ? outage->last_failure_ms : outage->to_ms;
+}
+
+/* The first of the outages that took every broker at once with this one, or NULL. */
+static const struct kf_broker_outage *total_outage(const struct kf_model *model,
+                                                   const struct kf_broker_outage *outage)
+{
+    const struct kf_broker_outage *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < model->trouble.outages.count; i++) {
+        const struct kf_broker_outage *other = &model->trouble.outages.items[i];
+        if (llabs(other->from_ms - outage->from_ms) > SLOW_MS ||
+            (other->broker == KF_UNKNOWN && model->brokers.count > 1))
+            continue;
+        first = first ? first : other;
+        count++;
+    }
+    return count >= model->brokers.count ? first : NULL;
+}
+
 /* An outage resets connections and draws errors by itself. */
 static void add_outage(struct kf_scan *scan, const struct kf_broker_outage *outage)
 {
-    int64_t to_ms = outage->to_ms == KF_UNKNOWN ? outage->last_failure_ms : outage->to_ms;
+    const struct kf_broker_outage *total = total_outage(&scan->analysis.model, outage);
+    int64_t to_ms = end_of(outage);
     for (size_t i = 0; i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
         int64_t lead_ms = json_object_get(step->keys, "drop") ? SLOW_MS : 0;
@@ -170,13 +193,14 @@ static void add_outage(struct kf_scan *scan, const struct kf_broker_outage *outa
                             step->at_ms >= outage->from_ms - lead_ms &&
                             step->at_ms <= to_ms + SPELL_GAP_MS;
     }
-    bool is_all = scan->analysis.model.brokers.count == 1;
+    if (total && total != outage)
+        return;
     int64_t from_ms =
         to_ms > scan->from_ms ? KF_MAX(outage->from_ms, scan->from_ms) : outage->from_ms;
     kf_scan_add(scan, (struct kf_step){
                           KF_STEP_DOWN, from_ms,
-                          .keys = is_all ? json_pack("{s:s}", "broker", "all")
-                                         : json_pack("{s:I}", "broker", (json_int_t)outage->broker),
+                          .keys = total ? json_pack("{s:s}", "broker", "all")
+                                        : json_pack("{s:I}", "broker", (json_int_t)outage->broker),
                           .last_ms = KF_MAX(to_ms, from_ms + SHORTEST_DOWNTIME_MS)});
 }
 
@@ -193,6 +217,6 @@ void kf_passive_end(struct kf_scan *scan)
     for (size_t i = 0; scan->injected_ms && i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];
         step->is_dropped |= step->kind == KF_STEP_FAULT && !step->is_injected && !step->is_inside;
- step->is_optional |= step->kind == KF_STEP_DOWN || step->is_inside;
+        step->is_optional |= step->kind == KF_STEP_DOWN || step->is_inside;
     }
 }

@@ -39,7 +39,7 @@ static bool is_internal_topic(const struct kf_fresh_names *names, struct kf_byte
 
 static bool is_transactional_id(const struct kf_field *field)
 {
-    return strncmp(field->name, "TransactionalId", strlen("TransactionalId")) == 0;
+    return strstr(field->name, "TransactionalId") && !strstr(field->name, "Pattern");
 }
 
 static bool is_topic(const struct kf_field *field)

@@ -298,7 +298,9 @@ bool kf_workload_is_drained(const struct kf_workload *workload, int64_t settle_m
     if (!kf_tracker_has_sinks(tracker))
         return true;
     int64_t idle_ms = kf_now_ms() - KF_MAX(tracker->progress_ms, workload->stopped_ms);
-    if (idle_ms < QUIET_MS)
+    bool is_all_shown =
+        tracker->counts.handled + tracker->counts.dead_lettered == tracker->counts.fed;
+    if (idle_ms < QUIET_MS && (!is_all_shown || kf_later_topic(tracker, model)))
         return false;
     bool may_back_off = kf_later_lag(tracker, model);
     for (size_t i = 0; i < model->groups.count; i++)

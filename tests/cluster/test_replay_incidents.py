@@ -6,13 +6,15 @@ import signal
 import sys
 
 import pytest
+from confluent_kafka.admin import AdminClient
 
 from fleet.searching import causes_of
 from support import mistakes
 from support.kafault import ROOT, Kafault
 from support.mistakes import reads, says
-from support.topics import Feeder, Topic, unique
+from support.topics import Feeder, Topic, direct, poll_cluster, unique
 from support.waiting import PATIENCE
+from support.wire import call
 
 SHORT = mistakes.SHORT_SESSION
 SLOW = {"slow_records": [2, 3], "slow_s": 5.5}
@@ -48,19 +50,28 @@ CASES = {
 }
 
 
+def knows(broker, topic):
+    listed = call(
+        direct(broker), "Metadata", 4, Topics=[{"Name": topic}], AllowAutoTopicCreation=False
+    )
+    return listed["Topics"][0]["ErrorCode"] == 0
+
+
 def record_and_replay(cluster, folder, incident, options, settings, more):
     topic = Topic.create(cluster, 4)
-    with Feeder(topic), mistakes.Stage(topic, folder) as stage:
+    with Feeder(topic), mistakes.Stage(topic, folder, ("--settle", "2s")) as stage:
         incident(stage, False)
         original = stage.proxy.stop()
-        # Under another name, the replay must make the topic and feed it.
-        recording = folder / f"{stage.group}.jsonl"
-        name = unique("orders")
-        recording.write_text(stage.proxy.recording.read_text().replace(topic.name, name))
+    # The replay must make the topic again, and feed it.
+    admin = AdminClient({"bootstrap.servers": cluster.bootstrap})
+    admin.delete_topics([topic.name])[topic.name].result(PATIENCE)
+    poll_cluster(
+        lambda: not any(knows(each, topic.name) for each in cluster.brokers), "the deletion"
+    )
     names = {"bootstrap.servers": "{bootstrap}", "group.id": "renamed"}
-    argument = {"topics": [name], "settings": mistakes.SETTINGS | names | settings} | more
+    argument = {"topics": [topic.name], "settings": mistakes.SETTINGS | names | settings} | more
     command = (sys.executable, ROOT / "tests/clients/mistaken_consumer.py", json.dumps(argument))
-    arguments = (recording, "-b", cluster.bootstrap, "--settle", "2s", *options, "--", *command)
+    arguments = (stage.proxy.recording, "-b", cluster.bootstrap, *options, "--", *command)
     again = Kafault("replay", folder / unique("replay"), arguments)
     try:
         again.wait(2 * PATIENCE)

@@ -106,6 +106,7 @@ def start_cluster(directory):
     with Cluster(3, security_settings(pki), more_listeners=listeners) as cluster:
         # Other processes get its addresses, and no means to stop a broker.
         view = copy.copy(cluster)
+        view.quick_start = None
         view.brokers = [dataclasses.replace(each, process=None) for each in cluster.brokers]
         Path(os.environ[SHARED_CLUSTER]).write_bytes(pickle.dumps((view, pki)))
         yield view, pki

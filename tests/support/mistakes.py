@@ -30,13 +30,14 @@ LASTING_S = 4
 class Stage(contextlib.ExitStack):
     """A proxy, and one group behind it."""
 
-    def __init__(self, topic, folder):
+    def __init__(self, topic, folder, options=()):
         super().__init__()
+        self.options = options
         self.topic, self.cluster, self.folder = topic, topic.cluster, folder
         self.group, self.proxy = unique("billing"), None
 
     def serve(self, *options):
-        arguments = ("-l", "127.0.0.1:0", *options)
+        arguments = ("-l", "127.0.0.1:0", *self.options, *options)
         self.proxy = Kafault("proxy", self.folder / unique("proxy"), arguments)
         self.callback(self.proxy.kill)
         return self.proxy.await_serving()

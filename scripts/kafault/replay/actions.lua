@@ -65,20 +65,32 @@ local function other_than_coordinator(wanted, coordinator)
     return chosen
 end
 
+---@param group kafault.Group
+---@param duration string
+---@return boolean
+local function could_expire(group, duration)
+    for _, member in ipairs(group:members()) do
+        if kf.ms(duration) > (member.session_timeout_ms or 0) / 2 then
+            return true
+        end
+    end
+    return false
+end
+
 ---A coordinator that is really down runs no session timers. This one is up, so heartbeats must reach it.
 function ACTS.down(step)
     local group = group_map.live()
     local coordinator = group and group:coordinator()
     local wanted, duration = step.keys.broker, step.keys.duration
     local broker = wanted == "coordinator" and coordinator or other_than_coordinator(wanted, coordinator)
-    if wanted == "all" then
-        broker = nil
-    elseif broker == "coordinator" then
+    if broker == "coordinator" then
         return false
-    elseif broker ~= coordinator then
+    elseif wanted ~= "all" and broker ~= coordinator or not (group and could_expire(group, duration)) then
+        broker = wanted == "all" and wanted or broker
         kf.outage { broker = broker, duration = duration, optional = not step.is_required }
         return true
     end
+    broker = wanted ~= "all" and broker or nil
     local work = kf.rule { api = WORK, broker = broker, drop = "close", optional = true }
     local heartbeats = kf.rule {
         api = "heartbeat", on = "response", broker = broker, drop = "close", optional = not step.is_required,
