@@ -1,4 +1,4 @@
--- Really move the leaders of the group's partitions, and its coordinator, to other brokers.
+-- Move the real leaders of the group's partitions, and its coordinator.
 --
 -- Clients get NOT_LEADER_OR_FOLLOWER and NOT_COORDINATOR, find the new brokers, and should go on with no
 -- rebalance. It needs a local cluster of two brokers or more.

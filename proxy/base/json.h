@@ -3,6 +3,7 @@
 #define KF_BASE_JSON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* NULL unless it is text. */
 static inline const char *kf_json_text(const json_t *object, const char *key)
@@ -15,5 +16,8 @@ static inline json_int_t kf_json_number(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
+
+/* In each text of the object or list, which may be NULL. Returns whether any changed. */
+bool kf_json_replace_text(json_t *json, const char *old, const char *new);
 
 #endif

@@ -79,7 +79,7 @@ kf_catalogue kf_catalogue_for(const struct kf_profile *profile, int64_t session_
         add_broker_faults(&catalogue, profile);
     const char *token = kf_json_text(profile->analysis.outcome.options, "run");
     for (size_t i = 0; token && i < catalogue.count; i++)
-        kf_replace_in_texts(catalogue.items[i].steps, token, KF_RUN);
+        kf_json_replace_text(catalogue.items[i].steps, token, KF_RUN);
     return catalogue;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "check/verdict.h"
 #include "diagnosis/library.h"
+#include "records/tally.h"
 #include "wire/failure.h"
 
 static void on_call(struct kf_profile *profile, const struct kf_event *event)
@@ -108,7 +109,10 @@ bool kf_profile_is_tested(const struct kf_profile *profile)
     bool all_fired = kf_text_equal(outcome->script_state, KF_SCRIPT_DONE);
     for (size_t i = 0; i < outcome->faults.count; i++)
         all_fired &= kf_fault_is_satisfied(&outcome->faults.items[i]);
-    return all_fired && !kf_profile_doubt(profile);
+    /* A fault at the start comes before any input, and is judged by what follows. */
+    const struct kf_tracker *tracker = &outcome->checks.tracker;
+    bool is_decided = !tracker->problem && !kf_tracker_counts(tracker).pending;
+    return all_fired && (is_decided || !kf_profile_doubt(profile));
 }
 
 const char *kf_profile_doubt(const struct kf_profile *profile)

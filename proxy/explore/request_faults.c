@@ -34,6 +34,7 @@ enum error {
     FENCED_EPOCH,
     OLD_GENERATION,
     CONCURRENT,
+    EXPIRED_TRANSACTION,
     NO_LEADER,
     NOT_LEADER,
     NEW_LEADER_EPOCH,
@@ -59,6 +60,7 @@ static const struct {
     [FENCED_EPOCH] = {"FENCED_MEMBER_EPOCH", "the member has missed an answer that raised its epoch"},
     [OLD_GENERATION] = {"ILLEGAL_GENERATION", "the rebalance ends while the request is on its way", false, true},
     [CONCURRENT] = {"CONCURRENT_TRANSACTIONS", "the markers of the last transaction are still being written"},
+    [EXPIRED_TRANSACTION] = {"INVALID_PRODUCER_EPOCH", "the coordinator has aborted a transaction that ran past its timeout"},
     [NO_LEADER] = {"LEADER_NOT_AVAILABLE", "a leader is being elected"},
     [NOT_LEADER] = {"NOT_LEADER_OR_FOLLOWER", "the partition's leader has moved"},
     [NEW_LEADER_EPOCH] = {"FENCED_LEADER_EPOCH", "the partition's replicas have changed"},
@@ -74,7 +76,7 @@ static const struct row {
     unsigned phases, protocols; /* 0 is all protocols */
     enum error errors[6];
 } REQUESTS[] = {
-    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT}},
+    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT, EXPIRED_TRANSACTION}},
     {KF_API_INIT_PRODUCER_ID, KF_OF_OUTPUT, KF_STARTING, 0, {LOADING}},
     {KF_API_ADD_PARTITIONS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
     {KF_API_ADD_OFFSETS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
@@ -154,6 +156,7 @@ static void add(const struct aim *aim, json_t *keys, const char *what, const cha
 static void add_error(const struct aim *aim, enum error error)
 {
     if ((error == UNSTABLE && !aim->profile->requires_stable) ||
+        (error == EXPIRED_TRANSACTION && !aim->profile->sends[KF_API_END_TXN]) ||
         (error == LOST_SESSION && !aim->profile->has_fetch_sessions) ||
         (error == FENCED_EPOCH && aim->candidate.phase == KF_STARTING))
         return;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "http/reports.h"
 #include "http/rules.h"
@@ -182,7 +183,7 @@ static struct kf_scope *open_scope(struct kf_control *control, struct kf_exchang
     struct kf_scope *scope = kf_alloc(sizeof *scope);
     scope->outcome.checks = (struct kf_checks){control->model, &control->setup.analysis->grace};
     kf_draw_token(scope->token);
-    kf_replace_in_texts(json_object_get(exchange->input, "groups"), KF_RUN, scope->token);
+    kf_json_replace_text(json_object_get(exchange->input, "groups"), KF_RUN, scope->token);
     bool is_sound = kf_input_needs(exchange, "groups") &&
                     kf_input_texts(exchange, "groups", &scope->patterns) &&
                     kf_input_text(exchange, "name", &name) &&

@@ -78,10 +78,11 @@ static rd_kafka_resp_err_t describe(const struct kf_cluster *cluster, const char
     *count = 0;
     if (code)
         return RD_KAFKA_RESP_ERR__TRANSPORT;
-    code = metadata->topics[0].err;
-    *count = metadata->topics[0].partition_cnt;
-    for (int i = 0; i < metadata->topics[0].partition_cnt; i++)
-        *count = metadata->topics[0].partitions[i].leader < 0 ? 0 : *count;
+    const rd_kafka_metadata_topic_t *found = metadata->topic_cnt ? metadata->topics : NULL;
+    code = found ? found->err : RD_KAFKA_RESP_ERR__BAD_MSG;
+    *count = found ? found->partition_cnt : 0;
+    for (int i = 0; i < *count; i++)
+        *count = found->partitions[i].leader < 0 ? 0 : *count;
     rd_kafka_metadata_destroy(metadata);
     return code;
 }
@@ -138,7 +139,8 @@ static bool prepare(struct kf_cluster *cluster, const json_t *spec, const char *
             json_object_set_new(cluster->partitions, name, json_integer(count));
         else if (code == RD_KAFKA_RESP_ERR__TRANSPORT && (login_has_failed || is_late))
             return explain_silence(spec, error);
-        else if (is_late || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+        else if (is_late || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+                 code == RD_KAFKA_RESP_ERR__BAD_MSG)
             return KF_FAIL(error, "cannot use the topic %s: %s", name,
                            code ? rd_kafka_err2str(code) : "a partition has no leader");
         else if (code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || was_created)

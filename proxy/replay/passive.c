@@ -178,7 +178,7 @@ static const struct kf_broker_outage *total_outage(const struct kf_model *model,
         first = first ? first : other;
         count++;
     }
-    return count >= model->brokers.count ? first : NULL;
+    return model->brokers.count && count >= model->brokers.count ? first : NULL;
 }
 
 /* An outage resets connections and draws errors by itself. */

@@ -177,7 +177,7 @@ json_t *kf_surroundings_workload(const struct kf_scan *scan, const kf_groups *gr
     if (!recorded && scan->exited_ms && !scan->analysis.outcome.commands.items[0].status)
         return NULL;
     json_t *spec = recorded_workload(recorded);
-    if (!kf_spec_input(spec)) {
+    if (!json_object_get(spec, "feed") && !json_object_get(spec, "source")) {
         guess_input(scan, group, spec);
         json_object_set_new(spec, "is_guessed", json_true());
     }
@@ -190,5 +190,5 @@ void kf_restore_token(const struct kf_scan *scan, json_t *json)
 {
     const char *token = kf_json_text(scan->analysis.outcome.options, "run");
     if (token && strlen(token) == KF_TOKEN_SIZE - 1)
-        kf_replace_in_texts(json, token, KF_RUN);
+        kf_json_replace_text(json, token, KF_RUN);
 }

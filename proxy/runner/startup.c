@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/arm.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "fault/group_filter.h"
 #include "process/paths.h"
@@ -51,11 +52,11 @@ static bool put_token(struct kf_runtime *runtime, struct kf_error *error)
     struct kf_options *options = runtime->options;
     const char *input = kf_spec_input(options->workload);
     runtime->input_topic = input ? kf_text_replace(input, KF_RUN, runtime->token) : NULL;
-    kf_replace_in_texts(options->arguments, KF_RUN, runtime->token);
+    kf_json_replace_text(options->arguments, KF_RUN, runtime->token);
     bool is_sound = true;
     for (size_t i = 0; is_sound && i < options->rules.count; i++) {
         json_t *keys = json_deep_copy(options->rules.items[i].spelling);
-        if (kf_replace_in_texts(keys, KF_RUN, runtime->token)) {
+        if (kf_json_replace_text(keys, KF_RUN, runtime->token)) {
             kf_rule_free(&options->rules.items[i]);
             is_sound = kf_rule_parse(keys, &options->rules.items[i], error);
         }

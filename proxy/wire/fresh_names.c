@@ -39,7 +39,8 @@ static bool is_internal_topic(const struct kf_fresh_names *names, struct kf_byte
 
 static bool is_transactional_id(const struct kf_field *field)
 {
-    return strstr(field->name, "TransactionalId") && !strstr(field->name, "Pattern");
+    return strstr(field->name, "TransactionalId") &&
+           strcmp(field->name, "TransactionalIdPattern") != 0;
 }
 
 static bool is_topic(const struct kf_field *field)

@@ -160,23 +160,6 @@ void kf_draw_token(char token[KF_TOKEN_SIZE])
     snprintf(token, KF_TOKEN_SIZE, "%08x", bits);
 }
 
-bool kf_replace_in_texts(json_t *json, const char *old, const char *new)
-{
-    const char *key;
-    json_t *value;
-    bool has_changed = json_is_string(json) && strstr(json_string_value(json), old);
-    if (has_changed) {
-        char *named = kf_text_replace(json_string_value(json), old, new);
-        json_string_set(json, named);
-        free(named);
-    }
-    json_object_foreach (json, key, value)
-        has_changed |= kf_replace_in_texts(value, old, new);
-    for (size_t i = 0; i < json_array_size(json); i++)
-        has_changed |= kf_replace_in_texts(json_array_get(json, i), old, new);
-    return has_changed;
-}
-
 json_t *kf_spec_to_record(const json_t *spec)
 {
     json_t *copy = json_deep_copy(spec);
@@ -206,6 +189,6 @@ json_t *kf_spec_for_run(const json_t *spec, const char *token)
     for (size_t i = 0; kf_spec_sink(spec, i); i++)
         add_if_own(own_topics, kf_sink_as(kf_spec_sink(spec, i), "topic"));
     json_object_set_new(copy, "own_topic", own_topics);
-    kf_replace_in_texts(copy, KF_RUN, token);
+    kf_json_replace_text(copy, KF_RUN, token);
     return copy;
 }

@@ -16,8 +16,6 @@ enum { KF_DEFAULT_PARTITIONS = 6, KF_DEFAULT_FEED_RATE = 100, KF_TOKEN_SIZE = 9 
 
 /* Makes what stands for {run}. */
 void kf_draw_token(char token[KF_TOKEN_SIZE]);
-/* In each text of the object or list, which may be NULL. Returns whether any changed. */
-bool kf_replace_in_texts(json_t *json, const char *old, const char *new);
 /* A copy without the texts of commands, which may hold passwords. NULL gives NULL. */
 json_t *kf_spec_to_record(const json_t *spec);
 

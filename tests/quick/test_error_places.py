@@ -54,7 +54,8 @@ def test_a_fetch_error_goes_to_every_partition_of_a_session_that_goes_on(under, 
 )
 def test_a_session_error_goes_to_the_top_alone(under, fake, api, version, error, code):
     topics = [{"TopicId": TOPIC_ID, "Partitions": [{}]}]
-    response = under(f"api={api} error={error}").call(api, version, Topics=topics)
+    session = {"SessionId": 7, "SessionEpoch": 1} if api == "Fetch" else {}
+    response = under(f"api={api} error={error}").call(api, version, Topics=topics, **session)
     assert (codes(response), asked(fake, api)) == ((code, {}), [])
 
 
