@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 
 from support.kafault import ROOT, kafault
 
@@ -15,7 +16,8 @@ def default_cluster_tests():
 
 
 def played_by(test):
-    """The strings that it gives to a `play` fixture, or to kafault after -s."""
+    """The strings that it gives to a `play` fixture or to kafault after -s, or that it requires."""
+    yield from re.findall(r'require "([\w-]+)"', ast.unparse(test))
     for call in (each for each in ast.walk(test) if isinstance(each, ast.Call)):
         words = [each.value if isinstance(each, ast.Constant) else None for each in call.args]
         if ast.unparse(call.func) in ("play", "play_processes"):

@@ -124,7 +124,7 @@ def test_no_word_is_cut_in_two(recording):
 
 def test_a_replays_own_holds_are_not_among_its_faults(fake, recording, tmp_path):
     script = tmp_path / "again.lua"
-    kafault("replay", SAMPLE, "--emit", script)
+    script.write_text(kafault("replay", SAMPLE, "--emit").stdout)
     kafault("run", "-s", script, "-b", fake.address, "-r", tmp_path / "replay.jsonl", "--", "true")
     rules = [each["rule"] for each in events_of(tmp_path / "replay.jsonl", "fault")]
     own = next(each for each in rules if each.get("hold"))
