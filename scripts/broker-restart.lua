@@ -12,9 +12,7 @@ local args = scenario.group_args {
     signal = { default = "TERM", choices = { "TERM", "KILL" }, help = "how it is ended" },
     down = { default = "3s", type = "time", help = "how long it stays down" },
 }
-if kf.local_brokers() == 0 then
-    kf.skip "this stops a real broker, so it needs --local-cluster"
-end
+scenario.need_local_brokers(1, "this stops a real broker, so it needs --local-cluster")
 
 local group = scenario.group(args, "assign")
 local members = group.protocol == "assign" and {} or scenario.reachable_members(group)

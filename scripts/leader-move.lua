@@ -9,9 +9,7 @@ local scenario = require "kafault.scenario"
 local args = scenario.group_args {
     move = { default = "both", choices = { "both", "partitions", "coordinator" }, help = "what moves" },
 }
-if kf.local_brokers() < 2 then
-    kf.skip "this moves real leaders, so it needs --local-cluster=3"
-end
+scenario.need_local_brokers(2, "this moves real leaders, so it needs --local-cluster=3")
 
 local group = scenario.group(args, "assign")
 local members = group.protocol == "assign" and {} or scenario.reachable_members(group)

@@ -26,6 +26,16 @@ function scenario.args(own)
     return scenario.group_args(own)
 end
 
+---@param count integer
+---@param why string
+function scenario.need_local_brokers(count, why)
+    -- `kafault scenarios` runs a script up to its first wait, to learn its arguments.
+    kf.sleep "1ms"
+    if kf.local_brokers() < count then
+        kf.skip(why)
+    end
+end
+
 ---So that a fault meets records, and some have shown what the application does without one.
 ---@param args table<string, any>
 local function await_records(args)
