@@ -23,12 +23,17 @@ paths:
       summary: Whether the proxy serves; it needs no token
       security: []
       responses:
-        "200":
+        "200": &serves
           description: It serves
           content:
             application/json:
               schema: {type: object, required: [status], properties: {status: {const: ok}}}
         "503": *error
+  /readyz:
+    get:
+      summary: Whether it serves and the cluster accepts a connection; it needs no token
+      security: []
+      responses: {"200": *serves, "503": *error}
   /metrics:
     get:
       summary: Prometheus metrics
@@ -170,6 +175,13 @@ paths:
   /v1/rules/{id}:
     parameters: [&id {name: id, in: path, required: true, schema: {type: integer}}]
     get: {summary: One fault and its hits, responses: *fault-answers}
+    put:
+      summary: Let it last for `ttl` from now on; 409 if it has ended or is a script's
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [ttl], properties: {ttl: *time}}
+      responses: *fault-answers
     delete: {summary: Undo it, responses: *fault-answers}
   /v1/rules/{id}/await:
     parameters: [*id]
@@ -344,7 +356,10 @@ paths:
   /v1/events:
     get:
       summary: From now on, the lines of the recording, and a `rebalance` line as each one ends
-      parameters: [{name: types, in: query, schema: {type: string}, example: "hit,rebalance"}]
+      parameters:
+        - {name: types, in: query, schema: {type: string}, example: "hit,rebalance"}
+        - {name: snapshot, in: query, schema: {type: boolean},
+           description: "Begin as a piece does, with all that holds now"}
       responses:
         "200": &lines {description: JSON Lines, content: {application/x-ndjson: {}}}
         4XX: *error
@@ -371,7 +386,11 @@ paths:
         4XX: *error
   /v1/pieces/{name}:
     parameters: [{name: name, in: path, required: true, schema: {type: string}}]
-    get: {summary: One piece, responses: {"200": *lines, 4XX: *error}}
+    get:
+      summary: One piece. It is gzipped if it is complete, even if it was not when it was listed
+      responses:
+        "200": {description: JSON Lines, content: {application/x-ndjson: {}, application/gzip: {}}}
+        4XX: *error
 
   /v1/advertise:
     get:

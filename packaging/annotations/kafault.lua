@@ -201,6 +201,9 @@ function kf.run_token() end
 function kf.diagnoses() end
 
 ---@return integer
+function kf.proxies() end
+
+---@return integer
 function kf.local_brokers() end
 
 ---@param options? kafault.WaitOptions

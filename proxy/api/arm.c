@@ -25,6 +25,8 @@ struct kf_fault *kf_api_arm(struct kf_faults *faults, struct kf_rule *rule, void
                                  rule->member);
     if (kf_rule_is_for_real_brokers(rule))
         is_allowed = kf_real_brokers_allow(faults, rule, &limits, error);
+    if (is_allowed && faults->remote)
+        is_allowed = faults->remote->allows(rule, member, error);
     if (is_allowed)
         return kf_faults_arm(faults, rule, owner, member, limits);
     kf_rule_free(rule);

@@ -3,11 +3,13 @@
 #define KF_BASE_ARENA_H
 
 #include "base/memory.h"
+#include <stdbool.h>
 
 struct kf_arena {
     struct kf_arena_block *newest;
-    size_t used;  /* of the newest block */
-    size_t total; /* of all blocks */
+    size_t used;      /* of the newest block */
+    size_t total;     /* of all blocks */
+    bool has_refused; /* set by a user that stopped because of the total */
 };
 
 /* Not zeroed. */

@@ -88,8 +88,11 @@ static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_fina
         if (check->kind->inspect_run && check->is_on)
             check->kind->inspect_run(check);
     }
-    for (size_t g = 0; kf_group_or_readers(checks->model, g); g++) {
-        const struct kf_group *group = kf_group_or_readers(checks->model, g);
+    const struct kf_model *model = checks->model;
+    size_t count = is_final ? model->groups.count + model->readers.count : model->in_use.count;
+    for (size_t g = 0; g < count; g++) {
+        const struct kf_group *group =
+            is_final ? kf_group_or_readers(model, g) : model->in_use.items[g];
         if (kf_check_ignores(checks->all, group->id, NULL))
             continue;
         first = first || group->has_no_id ? first : group;

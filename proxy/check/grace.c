@@ -132,9 +132,9 @@ static void on_failure_to_connect(struct kf_grace *grace, const struct kf_model 
         kf_map_get_or_add(&grace->outages, kf_text_key(key), sizeof *outage);
     free(key);
     extend_run(outage, at_ms);
-    for (size_t g = 0; kf_group_or_readers(model, g); g++) {
-        for (size_t i = 0; i < kf_group_or_readers(model, g)->tracked.count; i++) {
-            const struct kf_member *member = kf_group_or_readers(model, g)->tracked.items[i];
+    for (size_t g = 0; g < model->in_use.count; g++) {
+        for (size_t i = 0; i < model->in_use.items[g]->tracked.count; i++) {
+            const struct kf_member *member = model->in_use.items[g]->tracked.items[i];
             if (!member->client || !kf_text_equal(member->client->address, connection->address))
                 continue;
             /* One that was in trouble when the outage began may have been sent to that broker. */

@@ -56,6 +56,22 @@ static void on_posted_script(struct kf_outcome *outcome, const struct kf_event *
     keep_text(&script->message, event->script.message);
 }
 
+char *kf_gap_words(const struct kf_gap *gap)
+{
+    return kf_format("nothing was recorded for %s, %s",
+                     kf_duration_show(gap->to_ms - gap->from_ms).text,
+                     gap->is_restart ? "while kafault was not running"
+                                     : "since kafault could not write, or a piece is missing");
+}
+
+static void on_gap(struct kf_outcome *outcome, const struct kf_event *event)
+{
+    struct kf_gap gap = {KF_MIN(event->gap.from_ms, event->at_ms), event->at_ms,
+                         kf_text_equal(event->gap.cause, KF_GAP_RESTART)};
+    KF_PUSH(&outcome->gaps, gap);
+    KF_PUSH(&outcome->marks, (struct kf_mark){gap.from_ms, kf_gap_words(&gap)});
+}
+
 void kf_outcome_on_event(void *context, const struct kf_event *event)
 {
     struct kf_outcome *outcome = context;
@@ -81,6 +97,9 @@ void kf_outcome_on_event(void *context, const struct kf_event *event)
         if (event->note.text && outcome->marks.count < MOST_MARKS)
             KF_PUSH(&outcome->marks,
                     (struct kf_mark){event->at_ms, kf_text_clean_copy(event->note.text)});
+        break;
+    case KF_EVENT_GAP:
+        on_gap(outcome, event);
         break;
     case KF_EVENT_STOP:
         outcome->stop_ms = event->at_ms;
@@ -176,6 +195,7 @@ void kf_outcome_free(struct kf_outcome *outcome)
     free(outcome->posted_scripts.items);
     free(outcome->abort);
     free(outcome->marks.items);
+    free(outcome->gaps.items);
     json_decref(outcome->options);
     kf_checks_free(&outcome->checks);
     free(outcome->faults.items);

@@ -22,6 +22,11 @@ struct kf_mark {
     char *text;
 };
 
+struct kf_gap {
+    int64_t from_ms, to_ms;
+    bool is_restart; /* no proxy ran; otherwise one did, and could not write */
+};
+
 /* One that was started over HTTP. */
 struct kf_posted_script {
     int64_t id, changed_ms;
@@ -51,6 +56,7 @@ struct kf_outcome {
     KF_VEC(struct kf_fault_summary) faults;
     KF_VEC(struct kf_command_end) commands;
     KF_VEC(struct kf_mark) marks;
+    KF_VEC(struct kf_gap) gaps;
     char *script_name, *script_state, *script_message;
     bool script_armed_nothing; /* some script finished before any fault was armed */
     KF_VEC(struct kf_posted_script) posted_scripts;
@@ -69,6 +75,8 @@ void kf_outcome_forget(struct kf_outcome *outcome, size_t most);
 void kf_outcome_free(struct kf_outcome *outcome);
 /* As in "kill=evict member=c0". The caller frees it. */
 char *kf_fault_words(const struct kf_fault_summary *fault);
+/* As in "nothing was recorded for 5.0s, while kafault restarted". The caller frees it. */
+char *kf_gap_words(const struct kf_gap *gap);
 /* It fired, or did not have to. */
 bool kf_fault_is_satisfied(const struct kf_fault_summary *fault);
 

@@ -142,6 +142,14 @@ static char *why_untested(const struct kf_outcome *outcome)
     return NULL;
 }
 
+static bool has_lost_events(const struct kf_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->gaps.count; i++)
+        if (!outcome->gaps.items[i].is_restart)
+            return true;
+    return false;
+}
+
 struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
 {
     const struct kf_outcome *outcome = &analysis->outcome;
@@ -159,6 +167,10 @@ struct kf_verdict kf_verdict_of(const struct kf_analysis *analysis)
             &verdict, KF_EXIT_UNTESTED, KF_ABOUT_KAFAULT,
             kf_format("%s; only a whole recording can pass, so use the file as kafault wrote it",
                       outcome->damage));
+    if (has_lost_events(outcome))
+        add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_KAFAULT,
+                   kf_strdup("events are missing from the recording; --from and --to choose a part "
+                             "without a gap"));
     if (outcome->interruption)
         add_reason(&verdict, KF_EXIT_UNTESTED, KF_ABOUT_COMMAND,
                    kf_format("the run was ended by signal %" PRId64

@@ -171,7 +171,7 @@ static enum kf_exit run_script(struct kf_options *options, const char *text)
     options->script = path;
     options->stop_after_script = true;
     options->fresh_groups |= !options->no_fresh_groups;
-    enum kf_exit status = has_directory && kf_write_atomically(path, text, &error)
+    enum kf_exit status = has_directory && kf_write_atomically(path, kf_text_key(text), &error)
                               ? kf_command_run(options)
                               : kf_fail_with(&error);
     unlink(path);

@@ -5,8 +5,10 @@
 #include <event2/bufferevent_ssl.h>
 #include <event2/http.h>
 #include <netdb.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -24,6 +26,10 @@ bool kf_ctl_open(struct kf_ctl_client *client, const char *token_file, const cha
                  struct kf_error *error)
 {
     struct kf_tls_options tls = {.upstream.authorities = authorities, .upstream_tls = true};
+    const struct passwd *user = getpwuid(getuid());
+    char host[KF_HOST_SIZE] = "";
+    gethostname(host, sizeof host - 1);
+    client->asker = kf_format("%s@%s", user ? user->pw_name : "unknown", host);
     client->base = kf_must(event_base_new());
     if (!kf_token_read(token_file, &client->token, error) ||
         !kf_tls_open(&client->tls, &tls, error))
@@ -90,34 +96,25 @@ bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *
     return true;
 }
 
-struct asking {
-    const struct kf_ctl_client *client;
-    const struct kf_ctl_request *request;
-    struct kf_answer *answer;
-    struct evhttp_connection *connection;
-    SSL *session;
-    bool is_over;
-};
-
 static void on_bytes(struct evhttp_request *request, void *context)
 {
-    const struct asking *asking = context;
+    const struct kf_asking *asking = context;
     struct kf_buffer *body = &asking->answer->body;
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t size = evbuffer_get_length(input);
     evbuffer_remove(input, kf_buffer_extend(body, size), size);
-    if (!asking->request->on_line || evhttp_request_get_response_code(request) != HTTP_OK)
+    if (!asking->request.on_line || evhttp_request_get_response_code(request) != HTTP_OK)
         return;
     char *line = kf_buffer_text(body);
     for (char *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        asking->request->on_line(asking->answer->from, line);
+        asking->request.on_line(asking->request.context, asking->answer->from, line);
     }
     body->size -= (size_t)(line - (char *)body->data);
     memmove(body->data, line, body->size);
 }
 
-static void explain_silence(const struct asking *asking)
+static void explain_silence(const struct kf_asking *asking)
 {
     struct kf_answer *answer = asking->answer;
     long result = asking->session ? SSL_get_verify_result(asking->session) : X509_V_OK;
@@ -132,7 +129,7 @@ static void explain_silence(const struct asking *asking)
 
 static void on_answer(struct evhttp_request *request, void *context)
 {
-    struct asking *asking = context;
+    struct kf_asking *asking = context;
     struct kf_answer *answer = asking->answer;
     asking->is_over = true;
     answer->status = request ? evhttp_request_get_response_code(request) : 0;
@@ -161,20 +158,21 @@ static enum evhttp_cmd_type method_of(const char *name)
     return strcmp(name, "PUT") == 0 ? EVHTTP_REQ_PUT : EVHTTP_REQ_POST;
 }
 
-static struct evhttp_request *compose(struct asking *asking)
+static struct evhttp_request *compose(struct kf_asking *asking)
 {
     struct evhttp_request *request = kf_must(evhttp_request_new(on_answer, asking));
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
     evhttp_request_set_chunked_cb(request, on_bytes);
     /* A control port answers to its address, whatever names it has been allowed. */
     evhttp_add_header(headers, "Host", kf_address_show(&asking->answer->from->address).text);
+    evhttp_add_header(headers, "From", asking->client->asker);
     if (asking->client->token) {
         char *bearer = kf_format("Bearer %s", asking->client->token);
         evhttp_add_header(headers, "Authorization", bearer);
         free(bearer);
     }
-    if (asking->request->body) {
-        char *text = kf_must(json_dumps(asking->request->body, 0));
+    if (asking->request.body) {
+        char *text = kf_must(json_dumps(asking->request.body, 0));
         evhttp_add_header(headers, "Content-Type", "application/json");
         evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
         free(text);
@@ -182,11 +180,11 @@ static struct evhttp_request *compose(struct asking *asking)
     return request;
 }
 
-static void begin(struct asking *asking)
+void kf_asking_begin(struct kf_asking *asking)
 {
-    const struct kf_ctl_request *request = asking->request;
+    const struct kf_ctl_request *request = &asking->request;
     const struct kf_target *target = asking->answer->from;
-    struct event_base *base = asking->client->base;
+    struct event_base *base = asking->base;
     struct bufferevent *socket = NULL;
     if (target->name) {
         asking->session = kf_tls_connect(&asking->client->tls, target->name);
@@ -198,7 +196,9 @@ static void begin(struct asking *asking)
     int seconds = strstr(request->path, "/await") || strstr(request->path, "/v1/scopes/")
                       ? WAIT_SECONDS
                       : ANSWER_SECONDS;
-    evhttp_connection_set_timeout(asking->connection, request->on_line ? STREAM_SECONDS : seconds);
+    evhttp_connection_set_timeout(asking->connection, request->seconds   ? request->seconds
+                                                      : request->on_line ? STREAM_SECONDS
+                                                                         : seconds);
     if (evhttp_make_request(asking->connection, compose(asking), method_of(request->method),
                             request->path) != 0)
         on_answer(NULL, asking);
@@ -209,11 +209,11 @@ kf_answers kf_ctl_ask(const struct kf_ctl_client *client, const struct kf_target
 {
     size_t count = only ? 1 : client->targets.count;
     kf_answers answers = {kf_alloc(count * sizeof *answers.items), count, count};
-    struct asking *askings = kf_alloc(count * sizeof *askings);
+    struct kf_asking *askings = kf_alloc(count * sizeof *askings);
     for (size_t i = 0; i < count; i++) {
         answers.items[i].from = only ? only : &client->targets.items[i];
-        askings[i] = (struct asking){client, &request, &answers.items[i]};
-        begin(&askings[i]);
+        askings[i] = (struct kf_asking){client, client->base, request, &answers.items[i]};
+        kf_asking_begin(&askings[i]);
     }
     for (size_t i = 0; i < count; i++) {
         while (!askings[i].is_over)
@@ -242,6 +242,7 @@ void kf_ctl_free(struct kf_ctl_client *client)
     }
     free(client->targets.items);
     free(client->token);
+    free(client->asker);
     kf_tls_free(&client->tls);
     if (client->base)
         event_base_free(client->base);

@@ -19,6 +19,7 @@ struct kf_target {
 struct kf_ctl_client {
     struct event_base *base;
     char *token;
+    char *asker; /* for the proxies' logs */
     struct kf_tls tls;
     KF_VEC(struct kf_target) targets;
 };
@@ -27,7 +28,9 @@ struct kf_ctl_request {
     const char *method, *path;
     const json_t *body; /* or NULL */
     /* With this, a good answer is a stream, and is given to it a line at a time. */
-    void (*on_line)(const struct kf_target *from, const char *line);
+    void (*on_line)(void *context, const struct kf_target *from, char *line);
+    void *context;
+    int seconds; /* of silence to put up with; 0 for as long as such a request may take */
 };
 
 struct kf_answer {
@@ -45,6 +48,19 @@ KF_MUST_USE bool kf_ctl_open(struct kf_ctl_client *client, const char *token_fil
                              const char *authorities, struct kf_error *error);
 /* Adds a target for each address that the URL's host has. */
 KF_MUST_USE bool kf_ctl_add(struct kf_ctl_client *client, const char *url, struct kf_error *error);
+/* A request that is under way. Set the first four fields, and the answer's `from`. */
+struct kf_asking {
+    const struct kf_ctl_client *client;
+    struct event_base *base;
+    struct kf_ctl_request request;
+    struct kf_answer *answer;
+    struct evhttp_connection *connection; /* for the caller to free */
+    SSL *session;
+    bool is_over;
+};
+
+void kf_asking_begin(struct kf_asking *asking);
+
 /* Asks `only`, or all at once if that is NULL. */
 kf_answers kf_ctl_ask(const struct kf_ctl_client *client, const struct kf_target *only,
                       struct kf_ctl_request request);

@@ -9,6 +9,7 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "ctl/coordinator.h"
 #include "ctl/dump.h"
 #include "ctl/sidecars.h"
 #include "ctl/verbs.h"
@@ -20,7 +21,7 @@
 enum { WATCH_MS = 500 };
 
 struct ctl {
-    const struct kf_options *options;
+    struct kf_options *options;
     struct kf_ctl_client client;
     struct kf_ctl_call call;
 };
@@ -37,8 +38,9 @@ static void print_json(json_t *json, const struct kf_target *from, FILE *out)
     fputc('\n', out);
 }
 
-static void print_event(const struct kf_target *from, const char *line)
+static void print_event(void *unused, const struct kf_target *from, char *line)
 {
+    (void)unused;
     json_t *event = json_loads(line, 0, NULL);
     if (event)
         print_json(event, from, stdout);
@@ -203,11 +205,7 @@ static enum kf_exit result_of(const struct kf_verb *verb, const struct kf_answer
          verb->kind == KF_CLOSES_SCOPE && status <= KF_EXIT_UNTESTED; status++)
         if (strcmp(answer->verdict, kf_verdict_name(status)) == 0)
             return status;
-    if (verb->kind != KF_AWAITS_SCRIPT || kf_text_equal(state, KF_SCRIPT_DONE))
-        return KF_EXIT_PASSED;
-    if (kf_text_equal(state, KF_SCRIPT_FAILED))
-        return KF_EXIT_FAILED;
-    return kf_text_equal(state, KF_SCRIPT_BROKEN) ? KF_EXIT_ERROR : KF_EXIT_UNTESTED;
+    return verb->kind == KF_AWAITS_SCRIPT ? kf_exit_of_script(state) : KF_EXIT_PASSED;
 }
 
 static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
@@ -220,7 +218,8 @@ static enum kf_exit conclude(const struct ctl *ctl, const kf_answers *answers)
                                                                                 : KF_EXIT_ERROR;
     if (!output)
         print_answers(ctl, answers, stdout);
-    else if (!status && !kf_write_atomically(output, kf_buffer_text(&answers->items->body), &error))
+    else if (!status &&
+             !kf_write_atomically(output, kf_buffer_bytes(&answers->items->body), &error))
         return kf_fail_with(&error);
     return status ? status : result_of(ctl->call.verb, answers->items);
 }
@@ -247,6 +246,8 @@ static enum kf_exit run_verb(struct ctl *ctl)
     const struct kf_target *only = NULL;
     if (kind == KF_AWAITS_GROUP && has_several(&ctl->client))
         return await_sidecars(ctl);
+    if (kind == KF_STARTS_SCRIPT && has_several(&ctl->client))
+        return kf_coordinate(&ctl->client, ctl->options, ctl->call.subject, ctl->call.fields);
     if (kind == KF_TO_MEMBERS_PROXY && has_several(&ctl->client) &&
         !(only = kf_sidecars_find(&ctl->client, ctl->call.subject,
                                   kf_json_text(ctl->call.fields, "member"), &error)))

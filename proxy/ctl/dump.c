@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -17,11 +18,18 @@ static bool fetch(const struct kf_ctl_client *client, const struct kf_target *fr
     if (!name || !kf_is_piece_name(name))
         return KF_FAIL(error, "%s lists a file that is no piece of a recording", from->url);
     char *path = kf_format("/v1/pieces/%s", name);
-    char *file = kf_format("%s/%s", directory, name);
     kf_answers answers = kf_ctl_ask(client, from, (struct kf_ctl_request){"GET", path});
+    struct kf_bytes bytes = kf_buffer_bytes(&answers.items->body);
+    /* A piece is gzipped once it is complete, which may be since it was listed. */
+    bool is_gzipped = bytes.size && bytes.data[0] != '{';
+    char *plain = kf_format("%s/%.*s.jsonl", directory, (int)strcspn(name, "."), name);
+    char *file = kf_format("%s%s", plain, is_gzipped ? ".gz" : "");
     bool is_kept = kf_answer_is_good(answers.items)
-                       ? kf_write_atomically(file, kf_buffer_text(&answers.items->body), error)
+                       ? kf_write_atomically(file, bytes, error)
                        : KF_FAIL(error, "%s", answers.items->failure.message);
+    if (is_kept && is_gzipped)
+        unlink(plain);
+    free(plain);
     kf_answers_free(&answers);
     free(file);
     free(path);

@@ -35,6 +35,7 @@ struct kf_call {
 
     int stages_emitted;
     bool affects_group; /* other members may notice it before it is answered */
+    bool is_trimmed;    /* see metadata.h */
     int undecodable;
     uint64_t fingerprint; /* of a heartbeat and its answer */
     KF_VEC(int64_t) faults;

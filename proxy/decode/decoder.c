@@ -4,6 +4,7 @@
 
 #include "base/assert.h"
 #include "base/text.h"
+#include "decode/metadata.h"
 #include "wire/codec.h"
 #include "wire/failure.h"
 
@@ -105,9 +106,12 @@ static bool is_fetch(const struct kf_call *call, enum kf_stage stage)
 
 void kf_decoder_note_fetch(struct kf_decoder *decoder, const struct kf_call *call)
 {
-    if (is_fetch(call, KF_RECEIVED))
-        kf_summary_fetch_request(decoder->shared, &decoder->summary, call->messages[KF_RECEIVED],
-                                 call->stage_ms[KF_RECEIVED]);
+    if (!is_fetch(call, KF_RECEIVED))
+        return;
+    kf_topic_table_tell(&decoder->shared->topic_table, call->messages[KF_RECEIVED],
+                        decoder->shared->bus);
+    kf_summary_fetch_request(decoder->shared, &decoder->summary, call->messages[KF_RECEIVED],
+                             call->stage_ms[KF_RECEIVED]);
 }
 
 void kf_decoder_note_fetcher(struct kf_decoder *decoder, const struct kf_call *call)
@@ -202,7 +206,8 @@ void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *
     if (!request || !response || request->api != response->api)
         return;
     if (call->key == KF_API_METADATA)
-        kf_topic_table_learn(&decoder->shared->topic_table, response, decoder->shared->bus);
+        kf_topic_table_learn(&decoder->shared->topic_table, response,
+                             kf_request_lists_all_topics(request), decoder->shared->bus);
     else if (kf_api_is(call->api, KF_FETCHES) || call->key == KF_API_PRODUCE)
         kf_summary_answer(decoder->shared, &decoder->summary, request, response, has_records);
 }
@@ -261,6 +266,13 @@ void kf_decoder_finish(struct kf_decoder *decoder, struct kf_call *call, int64_t
 
 void kf_decoder_emit(const struct kf_decoder *decoder, struct kf_call *call)
 {
+    struct kf_topic_table *topic_table = &decoder->shared->topic_table;
+    if (call->key == KF_API_METADATA) {
+        kf_trim_metadata(call, topic_table);
+    } else if (kf_api_is(call->api, KF_COORDINATES | KF_PRODUCES)) {
+        kf_topic_table_tell(topic_table, call->messages[KF_RECEIVED], decoder->shared->bus);
+        kf_topic_table_tell(topic_table, call->messages[KF_ANSWERED], decoder->shared->bus);
+    }
     kf_call_emit(call, decoder->shared->bus, decoder->connection);
 }
 

@@ -4,13 +4,15 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "base/set.h"
+#include "wire/embedded.h"
 #include "wire/uuid.h"
 
 static struct kf_topic *add_topic(struct kf_topic_table *topic_table, const char *name)
 {
     struct kf_topic *topic = kf_alloc(sizeof *topic);
     topic->name = kf_strdup(name);
-    topic->serial = topic_table->topics.count;
+    topic->serial = topic_table->topics_made++;
     topic->partitions = KF_UNKNOWN;
     KF_PUSH(&topic_table->topics, topic);
     return topic;
@@ -45,6 +47,7 @@ static bool learn_id(struct kf_topic_table *topic_table, struct kf_topic *topic,
     /* A fetch that came before the name keeps its own entry, and goes by the name from now on. */
     if (known)
         kf_replace(&known->name, topic->name);
+    topic->is_wanted |= known && known->is_wanted;
     give_id(topic_table, topic, id);
     return true;
 }
@@ -82,8 +85,22 @@ static struct kf_buffer show_replicas(const struct kf_value *partitions)
     return text;
 }
 
+static void tell(struct kf_topic_table *topic_table, struct kf_topic *topic,
+                 const struct kf_event_bus *bus)
+{
+    topic->is_wanted = true;
+    if (!topic->untold)
+        return;
+    struct kf_uuid_text id = kf_uuid_show(topic->id);
+    kf_bus_emit(bus, &(struct kf_event){KF_EVENT_TOPIC,
+                                        .topic = {topic->name, topic->has_id ? id.text : NULL,
+                                                  topic->partitions, topic->untold}});
+    kf_replace(&topic->untold, NULL);
+    topic_table->untold--;
+}
+
 static void learn_topic(struct kf_topic_table *topic_table, struct kf_topic *topic,
-                        const struct kf_value *entry, const struct kf_event_bus *bus)
+                        const struct kf_value *entry)
 {
     const struct kf_value *partitions = kf_get(entry, "Partitions");
     int64_t count = (int64_t)kf_length(partitions);
@@ -93,40 +110,145 @@ static void learn_topic(struct kf_topic_table *topic_table, struct kf_topic *top
         return;
     topic->partitions = count;
     topic->replicas = replicas;
-    struct kf_uuid_text id = kf_uuid_show(topic->id);
     struct kf_buffer shown = show_replicas(partitions);
-    struct kf_event event = {KF_EVENT_TOPIC, .topic = {topic->name, topic->has_id ? id.text : NULL,
-                                                       count, kf_buffer_text(&shown)}};
-    kf_bus_emit(bus, &event);
+    topic_table->untold += !topic->untold;
+    kf_replace(&topic->untold, kf_buffer_text(&shown));
     kf_buffer_free(&shown);
 }
 
+static void free_topic(struct kf_topic *topic)
+{
+    free(topic->untold);
+    free(topic->name);
+    free(topic);
+}
+
+static bool is_kept(void *chosen, struct kf_bytes key, void *topic)
+{
+    (void)key;
+    return !kf_set_has(chosen, topic);
+}
+
+/* Takes `chosen`. */
+static void drop_topics(struct kf_topic_table *topic_table, struct kf_set *chosen)
+{
+    size_t kept = 0;
+    kf_map_filter(&topic_table->by_name, is_kept, chosen);
+    kf_map_filter(&topic_table->by_id, is_kept, chosen);
+    for (size_t i = 0; i < topic_table->topics.count; i++) {
+        struct kf_topic *topic = topic_table->topics.items[i];
+        if (!kf_set_has(chosen, topic)) {
+            topic_table->topics.items[kept++] = topic;
+            continue;
+        }
+        topic_table->untold -= topic->untold != NULL;
+        free_topic(topic);
+    }
+    topic_table->topics.count = kept;
+    kf_set_free(chosen);
+}
+
+/* A deleted topic is just left out of the lists. So is one that a client may not see, for a while.
+ */
+static void drop_unlisted(struct kf_topic_table *topic_table)
+{
+    enum { LISTINGS_MISSED = 16 };
+    struct kf_set chosen = {0};
+    if (topic_table->listings % LISTINGS_MISSED)
+        return;
+    for (size_t i = 0; i < topic_table->topics.count; i++) {
+        const struct kf_topic *topic = topic_table->topics.items[i];
+        if (!topic->is_wanted && topic->listing + LISTINGS_MISSED < topic_table->listings)
+            kf_set_add(&chosen, topic);
+    }
+    drop_topics(topic_table, &chosen);
+}
+
 void kf_topic_table_learn(struct kf_topic_table *topic_table, const struct kf_message *metadata,
-                          const struct kf_event_bus *bus)
+                          bool is_listing, const struct kf_event_bus *bus)
 {
     const struct kf_value *entries = kf_get(&metadata->root, "Topics");
+    topic_table->listings += is_listing;
     KF_EACH (entry, entries) {
         const char *name = kf_get_text(entry, "Name");
         int64_t code = kf_get_number(entry, "ErrorCode");
-        if (name && (!code || (code == KF_ERR_UNKNOWN_TOPIC_OR_PARTITION &&
-                               kf_map_get(&topic_table->by_name, kf_text_key(name)))))
-            learn_topic(topic_table, topic_named(topic_table, name), entry, bus);
+        if (!name || (code && (code != KF_ERR_UNKNOWN_TOPIC_OR_PARTITION ||
+                               !kf_map_get(&topic_table->by_name, kf_text_key(name)))))
+            continue;
+        struct kf_topic *topic = topic_named(topic_table, name);
+        learn_topic(topic_table, topic, entry);
+        topic->listing = topic_table->listings;
+        if (topic->is_wanted || !is_listing)
+            tell(topic_table, topic, bus);
     }
+    if (is_listing)
+        drop_unlisted(topic_table);
+}
+
+/* Any text or id will do: a group that is named like a topic costs one needless event. */
+static void tell_named(struct kf_topic_table *topic_table, const struct kf_value *value,
+                       const struct kf_event_bus *bus)
+{
+    enum kf_type type = value->field->type;
+    if (value->absent || value->unsent || value->is_null)
+        return;
+    if (value->is_array || type == KF_STRUCT) {
+        size_t count = value->is_array ? kf_length(value) : value->field->child_count;
+        for (size_t i = 0; i < count; i++)
+            tell_named(topic_table, &value->items[i], bus);
+    } else if (type == KF_STRING || type == KF_UUID) {
+        struct kf_topic *topic = kf_map_get(
+            type == KF_UUID ? &topic_table->by_id : &topic_table->by_name, kf_bytes_of(value));
+        if (topic)
+            tell(topic_table, topic, bus);
+    }
+}
+
+void kf_topic_table_tell(struct kf_topic_table *topic_table, const struct kf_message *message,
+                         const struct kf_event_bus *bus)
+{
+    if (!message || !topic_table->untold)
+        return;
+    if (kf_api_embeds(message->api)) {
+        struct kf_message *copy = kf_message_copy(message);
+        kf_unfold(copy);
+        message = copy;
+    }
+    tell_named(topic_table, &message->root, bus);
+}
+
+bool kf_topic_table_is_wanted(const struct kf_topic_table *topic_table, const char *name)
+{
+    const struct kf_topic *topic =
+        name ? kf_map_get(&topic_table->by_name, kf_text_key(name)) : NULL;
+    return topic && topic->is_wanted;
+}
+
+void kf_topic_table_forget(struct kf_topic_table *topic_table, const struct kf_map *known,
+                           const struct kf_set *fetched)
+{
+    struct kf_set chosen = {0};
+    for (size_t i = 0; i < topic_table->topics.count; i++) {
+        const struct kf_topic *topic = topic_table->topics.items[i];
+        if (topic->is_wanted && !kf_map_get(known, kf_text_key(topic->name)) &&
+            !kf_set_has(fetched, topic))
+            kf_set_add(&chosen, topic);
+    }
+    drop_topics(topic_table, &chosen);
 }
 
 const struct kf_topic *kf_topic_table_topic(struct kf_topic_table *topic_table,
                                             const struct kf_value *entry)
 {
     const struct kf_value *id = kf_get_role(entry, KF_ROLE_TOPIC_ID);
-    if (!id) {
-        const char *name = kf_text(kf_get_role(entry, KF_ROLE_TOPIC));
-        return topic_named(topic_table, name ? name : "");
-    }
-    struct kf_topic *topic = kf_map_get(&topic_table->by_id, kf_bytes_of(id));
-    if (!topic) {
+    const char *name = id ? NULL : kf_text(kf_get_role(entry, KF_ROLE_TOPIC));
+    struct kf_topic *topic = id ? kf_map_get(&topic_table->by_id, kf_bytes_of(id))
+                                : topic_named(topic_table, name ? name : "");
+    if (id && !topic) {
         topic = add_topic(topic_table, kf_uuid_show(id->bytes).text);
         give_id(topic_table, topic, kf_bytes_of(id));
     }
+    topic->is_wanted = true;
     return topic;
 }
 
@@ -146,10 +268,8 @@ const char *kf_topic_table_name(const struct kf_topic_table *topic_table, const 
 
 void kf_topic_table_free(struct kf_topic_table *topic_table)
 {
-    for (size_t i = 0; i < topic_table->topics.count; i++) {
-        free(topic_table->topics.items[i]->name);
-        free(topic_table->topics.items[i]);
-    }
+    for (size_t i = 0; i < topic_table->topics.count; i++)
+        free_topic(topic_table->topics.items[i]);
     free(topic_table->topics.items);
     kf_map_free(&topic_table->by_name, NULL);
     kf_map_free(&topic_table->by_id, NULL);

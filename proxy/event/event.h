@@ -42,6 +42,7 @@ enum kf_event_type {
     KF_EVENT_OUTPUT,
     KF_EVENT_ACKNOWLEDGED, /* by a share consumer, for good */
     KF_EVENT_WORKLOAD_END,
+    KF_EVENT_GAP, /* events are missing before this one */
     KF_EVENT_END,
     KF_EVENT_TYPES,
 };
@@ -117,7 +118,7 @@ struct kf_event {
             int64_t carried; /* the events that follow and only repeat what still holds */
         } start;
         struct {
-            int64_t id, port;
+            int64_t id, port; /* the port is 0 once it has left the cluster for good */
             const char *host, *rack;
         } broker;
         struct {
@@ -168,6 +169,7 @@ struct kf_event {
             int64_t id;
             json_t *rule;
             const char *action, *group, *member, *member_id;
+            const char *by; /* who armed it or undid it, if anyone did */
         } fault;
         /* Also for a mark and an abort, which have no source. */
         struct {
@@ -198,11 +200,21 @@ struct kf_event {
             int64_t signal; /* that interrupted the run, or 0 */
         } stop;
         struct {
+            int64_t from_ms;
+            const char *cause;
+        } gap;
+        struct {
             const char *failure; /* why kafault could not do its job, if so */
             int64_t events;      /* how many came before it, or 0 if that is not known */
         } end;
     };
 };
+
+/* The values of `gap.cause`. */
+#define KF_GAP_UNWRITTEN "unwritten"
+#define KF_GAP_RESTART "restart"
+/* A `close.reason`: the connection may well go on, but what it does is not recorded. */
+#define KF_CLOSED_BY_GAP "gap"
 
 /* The values of `script.state`. */
 #define KF_SCRIPT_RUNNING "running"

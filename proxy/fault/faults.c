@@ -22,9 +22,13 @@ static void emit(const struct kf_faults *faults, enum kf_event_type type,
         .fault = {fault->id, type == KF_EVENT_FAULT ? fault->rule.spelling : NULL,
                   faults->dry_run ? KF_ACTION_COUNT : KF_ACTION_WORDS[kf_rule_action(&fault->rule)],
                   member ? member->group->id : NULL, member ? member->name : NULL,
-                  registration ? registration->id : NULL},
+                  registration ? registration->id : NULL,
+                  type == KF_EVENT_FAULT                         ? fault->asker
+                  : type == KF_EVENT_FAULT_END && fault->removed ? faults->asker
+                                                                 : NULL},
     };
-    kf_bus_emit(faults->bus, &event);
+    if (!faults->remote)
+        kf_bus_emit(faults->bus, &event);
 }
 
 static void changed(const struct kf_faults *faults)
@@ -121,6 +125,10 @@ static void engage_if_due(struct kf_faults *faults, struct kf_fault *fault, int6
     }
     fault->engaged = true;
     faults->live_toxics += fault->rule.toxic != 0;
+    if (faults->remote) {
+        faults->remote->begin(faults->remote, fault);
+        return;
+    }
     if (faults->dry_run) {
         if (has_victim(&fault->rule) || kf_rule_is_for_real_brokers(&fault->rule))
             kf_faults_hit(faults, fault, 0, fault->member);
@@ -175,6 +183,7 @@ struct kf_fault *kf_faults_arm(struct kf_faults *faults, struct kf_rule *rule, v
     fault->id = ++faults->last_id;
     fault->rule = *rule;
     fault->owner = owner;
+    fault->asker = kf_strdup(faults->asker);
     kf_fault_bind(fault, member);
     uint64_t id_mixer = (uint64_t)fault->id;
     fault->random = faults->seed ^ kf_random_next(&id_mixer);
@@ -195,6 +204,12 @@ void kf_faults_amend(struct kf_faults *faults, struct kf_fault *fault, struct kf
     changed(faults);
 }
 
+void kf_faults_expire_at(struct kf_faults *faults, struct kf_fault *fault, int64_t at_ms)
+{
+    fault->limits.expires_ms = at_ms;
+    changed(faults);
+}
+
 void kf_faults_begin(struct kf_faults *faults)
 {
     faults->begun = true;
@@ -202,13 +217,15 @@ void kf_faults_begin(struct kf_faults *faults)
         start(faults, faults->all.items[i]);
 }
 
-static void end(struct kf_faults *faults, struct kf_fault *fault)
+void kf_faults_end(struct kf_faults *faults, struct kf_fault *fault)
 {
+    if (faults->remote)
+        faults->remote->end(faults->remote, fault);
     if (fault->ended)
         return;
     fault->ended = true;
     fault->ended_ms = faults->begun ? faults->bus->now_ms() : 0;
-    bool has_acted = fault->engaged && !faults->dry_run;
+    bool has_acted = fault->engaged && !faults->dry_run && !faults->remote;
     bool was_killing = has_acted && fault->rule.kill;
     faults->live_kills -= was_killing;
     faults->live_toxics -= fault->engaged && fault->rule.toxic;
@@ -235,8 +252,26 @@ static int64_t expires_at(const struct kf_fault *fault)
     return fault->limits.expires_ms ? fault->limits.expires_ms : INT64_MAX;
 }
 
+/* It has used up its `times`, and nothing waits for it. */
+static bool is_spent(const struct kf_fault *fault)
+{
+    return !fault->ended && fault->hits == fault->rule.times && fault->references == 1 &&
+           kf_rule_is_for_calls(&fault->rule) && fault->rule.duration_ms < 0;
+}
+
+/* A script that arms one rule after another would make every request slower for ever. */
+static void end_spent(struct kf_faults *faults)
+{
+    enum { MOST_SPENT = 100 };
+    size_t spent = 0;
+    for (size_t i = faults->live.count; i-- > 0;)
+        if (is_spent(faults->live.items[i]) && ++spent > MOST_SPENT)
+            kf_faults_end(faults, faults->live.items[i]);
+}
+
 int64_t kf_faults_advance(struct kf_faults *faults)
 {
+    end_spent(faults);
     int64_t now_ms = faults->bus->now_ms();
     int64_t next_ms = INT64_MAX;
     size_t kept = 0;
@@ -248,7 +283,7 @@ int64_t kf_faults_advance(struct kf_faults *faults)
         }
         engage_if_due(faults, faults->live.items[i], now_ms);
         if (now_ms >= ends_at(faults->live.items[i]))
-            end(faults, faults->live.items[i]);
+            kf_faults_end(faults, faults->live.items[i]);
     }
     for (size_t i = 0; i < faults->live.count; i++) {
         struct kf_fault *fault = faults->live.items[i];
@@ -275,7 +310,7 @@ bool kf_faults_await_victim(const struct kf_faults *faults)
 void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault)
 {
     fault->removed = true;
-    end(faults, fault);
+    kf_faults_end(faults, fault);
     changed(faults);
 }
 
@@ -305,6 +340,8 @@ void kf_faults_release_processes(struct kf_faults *faults)
 void kf_faults_release(struct kf_faults *faults, struct kf_fault *fault)
 {
     fault->releases++;
+    if (faults->remote)
+        faults->remote->release(faults->remote, fault);
     changed(faults);
 }
 
@@ -377,6 +414,7 @@ void kf_fault_free(struct kf_fault *fault)
     kf_member_unref(fault->member);
     kf_rule_free(&fault->rule);
     json_decref(fault->limits.groups);
+    free(fault->asker);
     free(fault);
 }
 

@@ -38,6 +38,7 @@ struct kf_fault {
     struct kf_rule rule;
     struct kf_fault_limits limits;
     void *owner; /* who armed it */
+    char *asker; /* the same in words, or NULL */
     const struct kf_callbacks *callbacks;
     const struct kf_member *member; /* whom `rule.member` means; set by kf_fault_bind */
     bool engaged, ended, removed;
@@ -49,6 +50,16 @@ struct kf_fault {
     int64_t releases;
     int64_t stopped_pid; /* 0 unless it has sent a STOP */
     uint64_t random;
+};
+
+/* Where a script runs once for several proxies. They tell of hits and ends in their own events. */
+struct kf_remote_faults {
+    bool (*allows)(const struct kf_rule *rule, const struct kf_member *member,
+                   struct kf_error *error);
+    void (*begin)(struct kf_remote_faults *remote, struct kf_fault *fault);
+    void (*release)(struct kf_remote_faults *remote, const struct kf_fault *fault);
+    void (*end)(struct kf_remote_faults *remote, const struct kf_fault *fault); /* and on removal */
+    size_t proxies;
 };
 
 struct kf_faults {
@@ -63,7 +74,9 @@ struct kf_faults {
     const json_t *only_groups;            /* patterns that bound every fault, or NULL */
     bool dry_run;                         /* faults are counted, and do nothing */
 
-    bool is_shared_cluster; /* groups may come through that the user never had in mind */
+    bool is_shared_cluster;          /* groups may come through that the user never had in mind */
+    struct kf_remote_faults *remote; /* NULL unless other proxies do the work */
+    const char *asker; /* in whose name faults are being armed and removed just now, or NULL */
     bool begun, command_is_over;
     int64_t last_id;
     KF_VEC(struct kf_fault *) all;  /* in the order of their ids */
@@ -84,6 +97,11 @@ void kf_faults_begin(struct kf_faults *faults);
 int64_t kf_faults_advance(struct kf_faults *faults);
 /* Whether a fault is waiting for its group, so that any event may make kf_faults_advance due. */
 bool kf_faults_await_victim(const struct kf_faults *faults);
+void kf_faults_expire_at(struct kf_faults *faults, struct kf_fault *fault, int64_t at_ms);
+
+/* As when its duration is over. */
+void kf_faults_end(struct kf_faults *faults, struct kf_fault *fault);
+
 void kf_faults_remove(struct kf_faults *faults, struct kf_fault *fault);
 void kf_faults_remove_owned_by(struct kf_faults *faults, const void *owner);
 void kf_faults_remove_all(struct kf_faults *faults);

@@ -8,7 +8,7 @@
 static void match_rules(struct kf_faults *faults, const struct kf_call_context *context,
                         struct kf_call *call, struct kf_intercept *intercept)
 {
-    intercept->match = kf_faults_match(faults, context, &call->arena);
+    intercept->match = kf_faults_match(faults, context);
     for (size_t i = 0; i < intercept->match.count; i++)
         kf_call_add_fault(call, intercept->match.hits[i].fault->id);
 }

@@ -1,6 +1,7 @@
 #include "fault/match.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/random.h"
 #include "base/text.h"
@@ -244,7 +245,7 @@ static bool fires(struct kf_faults *faults, struct kf_fault *fault,
 }
 
 struct kf_match kf_faults_match(struct kf_faults *faults,
-                                const struct kf_call_context *call_context, struct kf_arena *arena)
+                                const struct kf_call_context *call_context)
 {
     struct kf_match match = {0};
     struct kf_sender sender;
@@ -260,7 +261,7 @@ struct kf_match kf_faults_match(struct kf_faults *faults,
         if (!fires(faults, fault, call_context, &sender) || faults->dry_run)
             continue;
         if (!match.hits)
-            match.hits = kf_arena_alloc(arena, (count - i) * sizeof *match.hits);
+            match.hits = kf_alloc((count - i) * sizeof *match.hits);
         match.hits[match.count++] =
             (struct kf_hit){kf_fault_ref(fault), draw_delay(fault), fault->releases};
         match.edits |= kf_rule_edits(&fault->rule);
@@ -274,6 +275,7 @@ void kf_match_release(struct kf_match *match)
 {
     for (size_t i = 0; i < match->count; i++)
         kf_fault_unref(match->hits[i].fault);
+    free(match->hits);
     *match = (struct kf_match){0};
 }
 

@@ -20,9 +20,9 @@ struct kf_match {
     bool closes;              /* the decider ends the connection, whatever its rule says */
 };
 
-/* Fires every matching rule, in id order. The match is in the arena, and must be released. */
+/* Fires every matching rule, in id order. The match must be released. */
 struct kf_match kf_faults_match(struct kf_faults *faults,
-                                const struct kf_call_context *call_context, struct kf_arena *arena);
+                                const struct kf_call_context *call_context);
 /* Drops its references to the faults that it hit, and leaves it zeroed. */
 void kf_match_release(struct kf_match *match);
 

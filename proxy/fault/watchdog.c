@@ -97,6 +97,14 @@ char *kf_watchdog_poll(struct kf_watchdog *watchdog, const struct kf_faults *fau
         const struct kf_group *group = kf_group_or_readers(faults->model, g);
         if (!kf_group_filter_allows_group(faults, NULL, group->id))
             continue;
+        if (!watchdog->has_said_partly_seen && kf_group_has_unseen_members(group)) {
+            watchdog->has_said_partly_seen = true;
+            kf_bus_note(
+                faults->bus,
+                "--abort-if-paused cannot judge the whole group %s, since some of its members do "
+                "not come through this proxy; \"kafault ctl start\" on all its proxies does",
+                group->id);
+        }
         for (size_t i = 0; i < group->partitions.count; i++) {
             const struct kf_partition *partition = group->partitions.items[i];
             int64_t since_ms = still_since_ms(watchdog, faults, partition, now_ms);
@@ -117,4 +125,5 @@ void kf_watchdog_free(struct kf_watchdog *watchdog)
 {
     kf_map_free(&watchdog->positions, free);
     watchdog->since_ms = 0;
+    watchdog->has_said_partly_seen = false;
 }

@@ -9,6 +9,7 @@ struct kf_watchdog {
     int64_t limit_ms;
     int64_t since_ms; /* from when some fault has been at work without a break, or 0 */
     struct kf_map positions;
+    bool has_said_partly_seen;
 };
 
 /* Call it a few times a second. Returns what it found, for the caller to free, or NULL. */

@@ -62,6 +62,17 @@ bool kf_auth_check(const struct kf_control_options *options, const char *token,
                    kf_address_show(&options->address).text);
 }
 
+/* Container networks and clusters have such names, and no one can register one in public. */
+static bool is_private_name(const char *host)
+{
+    static const char *const endings[] = {".svc", ".local", ".internal", ".localhost"};
+    const char *ending = strrchr(host, '.');
+    for (size_t i = 0; ending && i < KF_COUNT(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return !ending;
+}
+
 /* A page can point a name of its own at this port, but it cannot pass for an address. */
 static bool is_our_host(const struct kf_control_options *options, const char *header)
 {
@@ -72,7 +83,8 @@ static bool is_our_host(const struct kf_control_options *options, const char *he
         return false;
     const char *host = address.host;
     if (inet_pton(AF_INET, host, &number) == 1 || inet_pton(AF_INET6, host, &number) == 1 ||
-        strcasecmp(host, "localhost") == 0 || strcasecmp(host, options->address.host) == 0)
+        strcasecmp(host, "localhost") == 0 || (options->no_auth && is_private_name(host)) ||
+        strcasecmp(host, options->address.host) == 0)
         return true;
     for (size_t i = 0; i < json_array_size(options->hosts); i++)
         if (strcasecmp(host, json_string_value(json_array_get(options->hosts, i))) == 0)
@@ -86,12 +98,14 @@ static bool is_own_origin(const char *origin, const char *host)
     return authority && host && strcasecmp(authority + strlen("://"), host) == 0;
 }
 
-bool kf_auth_allows_source(const struct kf_control_options *options, struct kf_exchange *exchange)
+bool kf_auth_allows_source(const struct kf_control_options *options, const char *token,
+                           struct kf_exchange *exchange)
 {
     const char *host = kf_exchange_header(exchange, "Host");
     const char *origin = kf_exchange_header(exchange, "Origin");
     const char *site = kf_exchange_header(exchange, "Sec-Fetch-Site");
-    if (host && !is_our_host(options, host))
+    /* A page that has pointed a name of its own here still lacks the token. */
+    if (host && !token && !is_our_host(options, host))
         return kf_refuse(exchange, KF_HTTP_FORBIDDEN, "Host",
                          "the control port does not go by the name in \"%s\"; allow it with "
                          "--control-allow-host",

@@ -16,7 +16,8 @@ KF_MUST_USE bool kf_auth_check(const struct kf_control_options *options, const c
 bool kf_auth_allows_address(const kf_subnets *allowed, struct kf_exchange *exchange);
 bool kf_auth_allows_user(const struct kf_control_options *options, const char *token,
                          struct kf_exchange *exchange);
-bool kf_auth_allows_source(const struct kf_control_options *options, struct kf_exchange *exchange);
+bool kf_auth_allows_source(const struct kf_control_options *options, const char *token,
+                           struct kf_exchange *exchange);
 bool kf_auth_allows_bearer(const char *token, struct kf_exchange *exchange);
 
 #endif

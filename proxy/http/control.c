@@ -112,6 +112,8 @@ void kf_control_free(struct kf_control *control)
         return;
     control->setup.analysis->observer = NULL;
     kf_bus_unsubscribe(control->setup.proxy->bus, control);
+    if (control->readiness.dial)
+        kf_dial_cancel(control->readiness.dial);
     kf_server_free(&control->server);
     kf_scripts_free(control);
     kf_scopes_free(control);

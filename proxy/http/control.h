@@ -5,6 +5,8 @@
 #include "check/analysis.h"
 #include "http/options.h"
 #include "recording/flight.h"
+#include "recording/snapshot.h"
+#include "recording/writer.h"
 #include "relay/proxy.h"
 
 /* All of it is borrowed, and must outlive the control port. */
@@ -14,6 +16,8 @@ struct kf_control_setup {
     struct kf_analysis *analysis;
     const char *scenarios;    /* their directory */
     struct kf_flight *flight; /* without --record-dir, it has no directory */
+    const struct kf_writer *writer;
+    const struct kf_piece_snapshot *snapshot;
     /* Stops the script of --script, calls kf_control_stop_scripts, and removes every fault. */
     void (*disarm)(void *context, const char *why);
     void *context;

@@ -5,6 +5,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "recording/line.h"
+#include "relay/clock.h"
 #include "report/json.h"
 
 enum { REBALANCE = KF_EVENT_TYPES, MOST_STREAMS = 32 };
@@ -29,11 +30,24 @@ static bool read_types(struct kf_exchange *exchange, const char *list, uint32_t 
     return exchange->request;
 }
 
+static void send_snapshot(const struct kf_control *control, const struct kf_exchange *exchange)
+{
+    struct kf_buffer lines = {0};
+    struct evbuffer *chunk = kf_must(evbuffer_new());
+    kf_piece_snapshot_write(control->setup.snapshot, control->model, 1, kf_now_ms(), &lines);
+    evbuffer_add(chunk, lines.data, lines.size);
+    evhttp_send_reply_chunk(exchange->request, chunk);
+    evbuffer_free(chunk);
+    kf_buffer_free(&lines);
+}
+
 void kf_get_events(struct kf_control *control, struct kf_exchange *exchange)
 {
     const char *list = NULL;
     uint32_t types = UINT32_MAX;
-    if (!kf_input_text(exchange, "types", &list) || (list && !read_types(exchange, list, &types)))
+    bool wants_snapshot = false;
+    if (!kf_input_flag(exchange, "snapshot", &wants_snapshot) ||
+        !kf_input_text(exchange, "types", &list) || (list && !read_types(exchange, list, &types)))
         return;
     if (control->server.streams >= MOST_STREAMS) {
         kf_reply_error(exchange, KF_HTTP_TOO_MANY, NULL, "%d streams are open already",
@@ -42,6 +56,8 @@ void kf_get_events(struct kf_control *control, struct kf_exchange *exchange)
     }
     exchange->types = types;
     kf_reply_stream(exchange, "application/x-ndjson");
+    if (wants_snapshot)
+        send_snapshot(control, exchange);
 }
 
 void kf_events_on_event(const struct kf_control *control, const struct kf_event *event)

@@ -111,6 +111,7 @@ void kf_exchange_free(struct kf_exchange *exchange)
     free(exchange->segments.items);
     json_decref(exchange->input);
     json_decref(exchange->goal);
+    free(exchange->refusal);
     kf_job_free(exchange->job);
     *exchange = (struct kf_exchange){0};
 }
@@ -182,6 +183,7 @@ void kf_reply_error(struct kf_exchange *exchange, enum kf_status status, const c
         kf_secrets_hide(clean);
     kf_reply(exchange, status,
              json_pack("{s:s, s:s?, s:i}", "error", clean, "field", field, "status", status));
+    kf_replace(&exchange->refusal, clean);
     free(clean);
     free(text);
 }

@@ -39,6 +39,7 @@ struct kf_exchange {
     json_t *goal;       /* what that handler waits for, if it cannot work that out again; or NULL */
     struct kf_job *job; /* that is writing the answer, or NULL */
     const char *media_type; /* of that answer */
+    char *refusal;          /* the error that it was answered with, or NULL */
     bool is_stream;
     uint32_t types; /* of events that a stream wants, as bits */
 };

@@ -37,6 +37,12 @@ void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *fau
                          const struct kf_event *event)
 {
     metrics->aborts += event->type == KF_EVENT_ABORT;
+    const struct kf_call_event *call = event->type == KF_EVENT_CALL ? &event->call : NULL;
+    if (call && call->first_new_stage <= KF_ANSWERED && call->stage_ms[KF_ANSWERED]) {
+        const struct kf_message *answer = call->messages[KF_ANSWERED];
+        int64_t code = answer ? kf_message_error(answer) : call->faults.count ? 0 : call->error;
+        metrics->broker_errors[code > 0 && code < KF_ERROR_COUNT ? code : 0] += code != 0;
+    }
     if (event->type == KF_EVENT_HIT)
         metrics->hits[kf_rule_action(&kf_faults_get(faults, event->fault.id)->rule)]++;
 }
@@ -79,6 +85,24 @@ static void write_traffic(const struct kf_proxy *proxy, struct evbuffer *out)
             evbuffer_add_printf(out, "kafault_requests_total{api=\"%s\"} %" PRId64 "\n",
                                 key < KF_API_COUNT ? kf_apis[key].name : "unknown",
                                 proxy->requests[key]);
+}
+
+static void write_brokers(const struct kf_metrics *metrics, const struct kf_proxy *proxy,
+                          struct evbuffer *out)
+{
+    size_t unreachable = 0;
+    for (size_t i = 0; i < proxy->broker_map.brokers.count; i++)
+        unreachable += proxy->broker_map.brokers.items[i]->is_unreachable;
+    declare(out, "brokers_unreachable", "gauge", "Brokers that the last attempt did not reach.");
+    evbuffer_add_printf(out, "kafault_brokers_unreachable %zu\n", unreachable);
+    declare(out, "failed_dials_total", "counter", "Client connections that reached no broker.");
+    evbuffer_add_printf(out, "kafault_failed_dials_total %" PRId64 "\n", proxy->failed_dials);
+    declare(out, "broker_errors_total", "counter", "Responses in which a broker gave an error.");
+    for (int code = 0; code < KF_ERROR_COUNT; code++)
+        if (metrics->broker_errors[code])
+            evbuffer_add_printf(out, "kafault_broker_errors_total{error=\"%s\"} %" PRId64 "\n",
+                                code ? kf_error_name(code) : "UNKNOWN",
+                                metrics->broker_errors[code]);
 }
 
 static void write_faults(const struct kf_metrics *metrics, const struct kf_faults *faults,
@@ -138,6 +162,12 @@ static void write_paused(const struct kf_group_counts *row, struct evbuffer *out
                         row->paused);
 }
 
+static void write_partly_seen(const struct kf_group_counts *row, struct evbuffer *out)
+{
+    evbuffer_add_printf(out, "kafault_group_partly_seen{group=\"%s\"} %d\n", row->label,
+                        row->partly_seen > 0);
+}
+
 static void write_groups(struct kf_metrics *metrics, const struct kf_model *model,
                          struct evbuffer *out)
 {
@@ -149,16 +179,25 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
         {"rebalances_total", "counter", "Rebalances that have ended.", write_rebalances},
         {"rebalancing_seconds_total", "counter", "The time that they took.", write_rebalancing},
         {"paused_partitions", "gauge", "Partitions that no owner fetches.", write_paused},
+        {"group_partly_seen", "gauge", "1 if some members do not come through this proxy.",
+         write_partly_seen},
         {"pause_seconds", "histogram", "Pauses of partitions that have ended.", write_pauses},
     };
-    for (size_t i = 0; i < metrics->groups.count; i++)
-        metrics->groups.items[i].members = metrics->groups.items[i].paused = 0;
+    for (size_t i = 0; i < metrics->groups.count; i++) {
+        struct kf_group_counts *row = &metrics->groups.items[i];
+        row->members = row->paused = row->partly_seen = 0;
+    }
     for (size_t g = 0; g < model->groups.count; g++) {
         const struct kf_group *group = model->groups.items[g];
         struct kf_group_counts *row = counts_of(metrics, group->id);
+        bool is_partly_seen = kf_group_has_unseen_members(group);
         row->members += group->active.count;
-        for (size_t i = 0; group->active.count && i < group->partitions.count; i++)
-            row->paused += group->partitions.items[i]->paused_since_ms != 0;
+        row->partly_seen += is_partly_seen;
+        for (size_t i = 0; group->active.count && i < group->partitions.count; i++) {
+            const struct kf_partition *partition = group->partitions.items[i];
+            row->paused += partition->paused_since_ms &&
+                           (!is_partly_seen || (partition->owner && partition->owner->client));
+        }
     }
     for (size_t f = 0; f < KF_COUNT(families); f++) {
         declare(out, families[f].name, families[f].type, families[f].help);
@@ -168,9 +207,12 @@ static void write_groups(struct kf_metrics *metrics, const struct kf_model *mode
 }
 
 void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
-                      struct evbuffer *out)
+                      bool is_recorder_failing, struct evbuffer *out)
 {
     write_traffic(proxy, out);
+    write_brokers(metrics, proxy, out);
+    declare(out, "recorder_failing", "gauge", "1 while events cannot be written to a recording.");
+    evbuffer_add_printf(out, "kafault_recorder_failing %d\n", is_recorder_failing);
     write_faults(metrics, proxy->faults, out);
     declare(out, "aborts_total", "counter", "Times that --abort-if-paused undid every fault.");
     evbuffer_add_printf(out, "kafault_aborts_total %" PRId64 "\n", metrics->aborts);

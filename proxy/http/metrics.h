@@ -10,7 +10,7 @@ enum { KF_NAMED_GROUPS = 100, KF_PAUSE_BUCKETS = 9, KF_CAUSE_KINDS = KF_CAUSE_RE
 
 struct kf_group_counts {
     char *label;
-    size_t members, paused; /* as of the last scrape */
+    size_t members, paused, partly_seen; /* as of the last scrape */
     int64_t rebalances[KF_CAUSE_KINDS];
     int64_t rebalancing_ms;
     int64_t pauses[KF_PAUSE_BUCKETS + 1]; /* the last is of those longer than any bucket */
@@ -23,6 +23,8 @@ struct kf_metrics {
     struct kf_map slots;                   /* an index into those, by group id */
     int64_t hits[KF_ACTION_KINDS];
     int64_t aborts;
+    int64_t
+        broker_errors[KF_ERROR_COUNT]; /* by code; the first counts those that the table lacks */
 };
 
 void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *faults,
@@ -30,7 +32,7 @@ void kf_metrics_on_event(struct kf_metrics *metrics, const struct kf_faults *fau
 void kf_metrics_on_observation(struct kf_metrics *metrics,
                                const struct kf_observation *observation);
 void kf_metrics_write(struct kf_metrics *metrics, const struct kf_proxy *proxy,
-                      struct evbuffer *out);
+                      bool is_recorder_failing, struct evbuffer *out);
 void kf_metrics_free(struct kf_metrics *metrics);
 
 #endif

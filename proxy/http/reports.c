@@ -3,12 +3,11 @@
 #include <stdlib.h>
 
 #include "check/verdict.h"
+#include "http/jobs.h"
 #include "http/scope_list.h"
 #include "report/excerpt.h"
 #include "report/html.h"
 #include "report/html_update.h"
-
-enum { LONGEST_MS = 10 * 60 * 1000, MOST_AT_ONCE = 2 };
 
 bool kf_input_format(struct kf_exchange *exchange, enum kf_format *format)
 {
@@ -45,21 +44,11 @@ static int write_report(void *context, FILE *out)
     return (int)kf_verdict_of(&excerpt).exit;
 }
 
-static void wake_server(void *server)
-{
-    kf_server_wake(server);
-}
-
 static void start_job(struct kf_control *control, struct kf_exchange *exchange,
                       struct request request)
 {
-    struct kf_error error;
-    exchange->media_type = KF_FORMATS[request.format].media_type;
-    exchange->wait_until_ms = exchange->began_ms + LONGEST_MS;
-    exchange->job = kf_job_start(control->server.base, write_report, &request, wake_server,
-                                 &control->server, &error);
-    if (!exchange->job)
-        kf_reply_error(exchange, KF_HTTP_UNAVAILABLE, NULL, "%s", error.message);
+    kf_reply_from_job(control, exchange, KF_FORMATS[request.format].media_type, write_report,
+                      &request);
 }
 
 void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
@@ -70,20 +59,6 @@ void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
               (struct request){format, control->model, patterns, outcome, since_ms});
 }
 
-void kf_continue_report(struct kf_exchange *exchange)
-{
-    struct kf_job *job = exchange->job;
-    if (job->readable && kf_exchange_may_wait(exchange))
-        return;
-    if (job->result < 0) {
-        kf_reply_error(exchange, KF_HTTP_UNAVAILABLE, NULL, "the report could not be finished");
-        return;
-    }
-    kf_exchange_add_header(exchange, KF_VERDICT_HEADER, kf_verdict_name((enum kf_exit)job->result));
-    kf_reply_with(exchange, exchange->media_type, job->output);
-    job->output = NULL;
-}
-
 static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
                      struct request request)
 {
@@ -92,11 +67,8 @@ static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
     if (!kf_input_number(exchange, "cursor", 0, KF_LATEST_MS, &cursor) ||
         !kf_input_scope(control, exchange, &scope))
         return;
-    /* Each copy of the process may come to cost as much memory as the original. */
-    if (kf_server_jobs(&control->server) >= MOST_AT_ONCE) {
-        exchange->wait_until_ms = exchange->began_ms + LONGEST_MS;
+    if (!kf_may_start_job(control, exchange))
         return;
-    }
     kf_proxy_catch_up(control->setup.proxy);
     request.model = control->model;
     request.patterns = scope ? scope->patterns : NULL;

@@ -16,7 +16,4 @@ void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
                      enum kf_format format, const json_t *patterns,
                      const struct kf_outcome *outcome, int64_t since_ms);
 
-/* Takes the place of the handler from then on. */
-void kf_continue_report(struct kf_exchange *exchange);
-
 #endif

@@ -5,25 +5,23 @@
 #include "http/auth.h"
 #include "http/events.h"
 #include "http/groups.h"
+#include "http/health.h"
+#include "http/jobs.h"
 #include "http/pieces.h"
 #include "http/reports.h"
 #include "http/rules.h"
 #include "http/scopes.h"
 #include "http/scripts.h"
 #include "http/toxiproxy.h"
-
-static void get_health(struct kf_control *control, struct kf_exchange *exchange)
-{
-    if (control->is_draining)
-        kf_reply_error(exchange, KF_HTTP_UNAVAILABLE, NULL, "kafault is shutting down");
-    else
-        kf_reply(exchange, KF_HTTP_OK, json_pack("{s:s}", "status", "ok"));
-}
+#include <stdlib.h>
 
 static void get_metrics(struct kf_control *control, struct kf_exchange *exchange)
 {
     struct evbuffer *body = kf_must(evbuffer_new());
-    kf_metrics_write(&control->metrics, control->setup.proxy, body);
+    kf_metrics_write(&control->metrics, control->setup.proxy,
+                     control->setup.flight->has_failed || control->setup.writer->failed ||
+                         control->setup.writer->gap_since_ms,
+                     body);
     kf_reply_with(exchange, "text/plain; version=0.0.4; charset=utf-8", body);
 }
 
@@ -33,7 +31,8 @@ static const struct route {
     const char *fields; /* NULL where the handler judges them */
 } ROUTES[] = {
     {"GET", "/", kf_get_timeline, "cursor scope"},
-    {"GET", "/healthz", get_health, NULL},
+    {"GET", "/healthz", kf_get_health, NULL},
+    {"GET", "/readyz", kf_get_readiness, NULL},
     {"GET", "/metrics", get_metrics, NULL},
     {"GET", "/v1/groups", kf_get_groups, ""},
     {"GET", "/v1/groups/*", kf_get_group, ""},
@@ -46,6 +45,7 @@ static const struct route {
     {"GET", "/v1/rules", kf_get_rules, "scope"},
     {"POST", "/v1/rules", kf_post_rule, NULL},
     {"GET", "/v1/rules/*", kf_get_rule, ""},
+    {"PUT", "/v1/rules/*", kf_put_rule, "ttl"},
     {"DELETE", "/v1/rules/*", kf_delete_rule, ""},
     {"GET", "/v1/rules/*/await", kf_await_hit, "hits within"},
     {"POST", "/v1/rules/*/release", kf_post_release, ""},
@@ -66,7 +66,7 @@ static const struct route {
     {"PUT", "/v1/advertise", kf_put_advertisement, "host ports listener"},
     {"GET", "/v1/report", kf_get_report, "cursor scope format"},
     {"POST", "/v1/timeline", kf_post_timeline, "cursor scope have"},
-    {"GET", "/v1/events", kf_get_events, "types"},
+    {"GET", "/v1/events", kf_get_events, "types snapshot"},
     {"GET", "/v1/pieces", kf_get_pieces, "last"},
     {"GET", "/v1/pieces/*", kf_get_piece, ""},
     {"POST", "/v1/reset", kf_post_reset, ""},
@@ -138,8 +138,8 @@ static bool admit(struct kf_control *control, struct kf_exchange *exchange)
         return false;
     const struct route *route = find_route(exchange);
     /* A probe has neither the token nor the port's name, and learns nothing. */
-    bool is_probe = route && route->handle == get_health;
-    if (!is_probe && !(kf_auth_allows_source(control->setup.options, exchange) &&
+    bool is_probe = route && (route->handle == kf_get_health || route->handle == kf_get_readiness);
+    if (!is_probe && !(kf_auth_allows_source(control->setup.options, control->token, exchange) &&
                        kf_auth_allows_bearer(control->token, exchange) &&
                        kf_auth_allows_user(control->setup.options, control->token, exchange)))
         return false;
@@ -151,10 +151,40 @@ static bool admit(struct kf_control *control, struct kf_exchange *exchange)
            (!route->fields || kf_input_has_only(exchange, route->fields));
 }
 
+/* The address is certain. The name is only what the request claims, in its From header. */
+static char *asker_of(const struct kf_exchange *exchange)
+{
+    enum { LONGEST_NAME = 100 };
+    char *address;
+    uint16_t port;
+    evhttp_connection_get_peer(evhttp_request_get_connection(exchange->request), &address, &port);
+    const char *name = kf_exchange_header(exchange, "From");
+    char *whole = name ? kf_format("%s (%.*s)", address, LONGEST_NAME, name) : kf_strdup(address);
+    char *clean = kf_text_clean_copy(whole);
+    free(whole);
+    return clean;
+}
+
+static void log_outcome(const struct kf_control *control, struct kf_exchange *exchange,
+                        const char *asker)
+{
+    const struct route *route = find_route(exchange);
+    if (exchange->refusal && route && route->handle != kf_post_timeline)
+        control->setup.say("refused %s %s from %s: %s", route->method, route->path, asker,
+                           exchange->refusal);
+}
+
 void kf_route_request(void *context, struct kf_exchange *exchange)
 {
+    struct kf_control *control = context;
+    char *asker = strcmp(exchange->method, "GET") != 0 ? asker_of(exchange) : NULL;
+    control->faults->asker = asker;
     if (exchange->job)
-        kf_continue_report(exchange);
-    else if (exchange->input || admit(context, exchange))
-        find_route(exchange)->handle(context, exchange);
+        kf_continue_job(exchange);
+    else if (exchange->input || admit(control, exchange))
+        find_route(exchange)->handle(control, exchange);
+    control->faults->asker = NULL;
+    if (asker)
+        log_outcome(control, exchange, asker);
+    free(asker);
 }

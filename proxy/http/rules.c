@@ -14,11 +14,19 @@
 
 enum { MOST_LIVE_FAULTS = 1000 };
 
+/* By how much the host's clock has been set since the start, to the second. */
+static int64_t clock_step_ms(void)
+{
+    int64_t ahead_ms = kf_wall_ms() - kf_now_ms();
+    return (ahead_ms + (ahead_ms < 0 ? -500 : 500)) / 1000 * 1000;
+}
+
 json_t *kf_with_expiry(json_t *json, int64_t expires_ms)
 {
     json_object_set_new(json, "expires_ms", expires_ms ? json_integer(expires_ms) : json_null());
     json_object_set_new(json, "expires_at",
-                        expires_ms ? json_string(kf_instant_show(expires_ms).text) : json_null());
+                        expires_ms ? json_string(kf_instant_show(expires_ms + clock_step_ms()).text)
+                                   : json_null());
     return json;
 }
 
@@ -149,6 +157,21 @@ void kf_get_rule(struct kf_control *control, struct kf_exchange *exchange)
     const struct kf_fault *fault = named_fault(control, exchange);
     if (fault)
         kf_reply(exchange, KF_HTTP_OK, kf_fault_json(control, fault));
+}
+
+void kf_put_rule(struct kf_control *control, struct kf_exchange *exchange)
+{
+    int64_t ttl_ms = 0;
+    struct kf_fault *fault = named_fault(control, exchange);
+    if (!fault || !kf_input_needs(exchange, "ttl") || !kf_input_time(exchange, "ttl", &ttl_ms))
+        return;
+    if (fault->owner != control || fault->ended) {
+        kf_reply_error(exchange, KF_HTTP_CONFLICT, "id", "rule %" PRId64 " %s", fault->id,
+                       fault->ended ? "has ended" : "was not armed by a request of its own");
+        return;
+    }
+    kf_faults_expire_at(control->faults, fault, kf_now_ms() + ttl_ms);
+    kf_reply(exchange, KF_HTTP_OK, kf_fault_json(control, fault));
 }
 
 void kf_delete_rule(struct kf_control *control, struct kf_exchange *exchange)

@@ -7,7 +7,7 @@
 kf_handler kf_get_rules;
 kf_handler kf_post_rule;
 kf_handler kf_get_rule;
-kf_handler kf_delete_rule;
+kf_handler kf_put_rule, kf_delete_rule;
 kf_handler kf_await_hit;
 kf_handler kf_post_release;
 kf_handler kf_put_rack;

@@ -236,6 +236,7 @@ static bool start(struct kf_control *control, struct kf_exchange *exchange,
                          error.message);
     KF_PUSH(&control->scripts, script);
     control->last_script = script->id;
+    control->setup.say("the script %s is started by %s", script->name, control->faults->asker);
     script->loaded = kf_script_load(&setup, &error);
     if (script->loaded)
         kf_script_begin(script->loaded);

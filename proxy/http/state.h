@@ -16,6 +16,13 @@ struct kf_named_toxic {
     json_t *attributes;
 };
 
+/* The last attempt to reach the cluster for /readyz. */
+struct kf_readiness {
+    struct kf_dial *dial; /* NULL unless one is under way */
+    int64_t checked_ms;
+    bool reaches_cluster;
+};
+
 struct kf_control {
     struct kf_control_setup setup;
     struct kf_faults *faults;
@@ -32,6 +39,7 @@ struct kf_control {
     struct kf_fault *disabling; /* the outage that stands for a disabled proxy, if any ever did */
     bool is_deleted;            /* for as long as that outage lasts */
     struct kf_metrics metrics;
+    struct kf_readiness readiness;
 };
 
 /* Answers the request, or leaves it to wait. */

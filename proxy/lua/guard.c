@@ -194,6 +194,23 @@ static int call_interruptible(lua_State *lua)
     return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 }
 
+static int next_match(lua_State *lua)
+{
+    slice.must_finish = false;
+    lua_settop(lua, 0);
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    lua_call(lua, 0, LUA_MULTRET);
+    return lua_gettop(lua);
+}
+
+/* It is the function that string.gmatch returns that does the work. */
+static int call_gmatch(lua_State *lua)
+{
+    call_interruptible(lua);
+    lua_pushcclosure(lua, next_match, 1);
+    return 1;
+}
+
 void kf_guard_set_functions(lua_State *lua, const luaL_Reg *functions)
 {
     for (; functions->name; functions++) {
@@ -213,7 +230,7 @@ void kf_guard_open_libraries(lua_State *lua)
         {"os", "date", call_uninterrupted},
         {"os", "time", call_uninterrupted},
         {"string", "format", call_uninterrupted},
-        {"table", "concat", call_uninterrupted},
+
         {"_G", "load", call_uninterrupted},
         {"_G", "loadfile", call_uninterrupted},
         /* These can run for ever, and only scan and copy memory. */
@@ -221,7 +238,12 @@ void kf_guard_open_libraries(lua_State *lua)
         {"string", "match", call_interruptible},
         {"string", "gsub", call_interruptible},
         {"string", "rep", call_interruptible},
+        {"string", "gmatch", call_gmatch},
+        {"table", "concat", call_interruptible},
+        {"table", "insert", call_interruptible},
         {"table", "move", call_interruptible},
+        {"table", "remove", call_interruptible},
+        {"table", "sort", call_interruptible},
     };
     luaL_openlibs(lua);
     for (size_t i = 0; i < KF_COUNT(functions); i++) {

@@ -69,6 +69,11 @@ function kf.diagnoses()
 end
 
 ---@return integer
+function kf.proxies()
+    return native.proxies()
+end
+
+---@return integer
 function kf.local_brokers()
     return (native.local_brokers())
 end

@@ -71,7 +71,7 @@ static int native_remove(lua_State *lua)
 static int native_revive(lua_State *lua)
 {
     const struct kf_member *member = kf_lua_member_at(lua, 1);
-    if (member && kf_member_kill(member))
+    if (member)
         json_decref(kf_api_revive(kf_lua_setup(lua)->faults, member->group, member, NULL));
     return 0;
 }
@@ -127,7 +127,15 @@ static int native_local_brokers(lua_State *lua)
     return 2;
 }
 
+static int native_proxies(lua_State *lua)
+{
+    const struct kf_remote_faults *remote = kf_lua_setup(lua)->faults->remote;
+    lua_pushinteger(lua, remote ? (lua_Integer)remote->proxies : 1);
+    return 1;
+}
+
 const luaL_Reg kf_lua_fault_functions[] = {
+    {"proxies", native_proxies},
     {"arm", native_arm},
     {"fault", native_fault},
     {"release", native_release},

@@ -63,10 +63,14 @@ bool kf_script_call(struct kf_script *script, const char *function, kf_lua_pushe
     struct kf_error error;
     if (!kf_script_is_alive(script))
         return false;
+    struct kf_faults *faults = script->setup.faults;
+    const char *asker = faults->asker;
+    faults->asker = script->setup.name;
     if (!kf_guard_call(guard, call_runner, &(struct request){function, push, context}, 3, &error))
         kf_script_set_state(script, KF_SCRIPT_BROKEN, error.message);
     else if (text_at(guard->lua, -3))
         kf_script_set_state(script, text_at(guard->lua, -3), text_at(guard->lua, -2));
+    faults->asker = asker;
     json_array_clear(script->in_transit);
     if (!kf_script_is_alive(script))
         kf_guard_close(guard);

@@ -150,6 +150,12 @@ void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms)
     member->faults.is_told_to_end = false;
 }
 
+void kf_client_state_on_gap(struct kf_member *member, int64_t at_ms)
+{
+    kf_client_state_on_restart(member, at_ms);
+    advance(member, LEAVES);
+}
+
 static bool is_fencing_error(int16_t code)
 {
     return code == KF_ERR_UNKNOWN_MEMBER_ID || code == KF_ERR_ILLEGAL_GENERATION ||

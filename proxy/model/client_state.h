@@ -23,6 +23,8 @@ void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_re
 void kf_client_state_on_earlier_join(struct kf_member *member);
 /* A static member's new process inherits nothing from the old one. */
 void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms);
+/* Nothing is known of it any more, so it counts as gone until it shows itself. */
+void kf_client_state_on_gap(struct kf_member *member, int64_t at_ms);
 
 /* These are for what is delivered to it. The first takes any answer from the coordinator. */
 void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_event *call);

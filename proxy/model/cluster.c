@@ -9,7 +9,10 @@ void kf_cluster_on_broker(struct kf_model *model, const struct kf_event *event)
 {
     for (size_t i = 0; i < model->brokers.count; i++) {
         if (model->brokers.items[i].id == event->broker.id) {
-            kf_replace(&model->brokers.items[i].rack, event->broker.rack);
+            kf_replace(&model->brokers.items[i].rack,
+                       event->broker.port ? event->broker.rack : NULL);
+            if (!event->broker.port)
+                KF_SWAP_REMOVE(&model->brokers, i);
             return;
         }
     }
@@ -43,6 +46,7 @@ bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
         topic->replicas_moved_ms = event->at_ms;
     }
     topic->replicas = replicas;
+    topic->told_ms = event->at_ms;
 
     const char *id = event->topic.id;
     kf_replace(&topic->id, topic->partitions ? id : NULL);
@@ -91,7 +95,7 @@ const char *kf_cluster_rack(const struct kf_model *model, int64_t broker)
     return latest ? latest->rack : NULL;
 }
 
-static void free_topic(void *memory)
+void kf_known_topic_free(void *memory)
 {
     struct kf_known_topic *topic = memory;
     free(topic->name);
@@ -108,5 +112,5 @@ void kf_cluster_free(struct kf_model *model)
     free(model->brokers.items);
     free(model->rack_faults.items);
     kf_map_free(&model->topics_by_id, NULL);
-    kf_map_free(&model->topics, free_topic);
+    kf_map_free(&model->topics, kf_known_topic_free);
 }

@@ -16,4 +16,7 @@ const char *kf_cluster_rack(const struct kf_model *model, int64_t broker);
 /* Added if need be. */
 struct kf_known_topic *kf_cluster_topic(struct kf_model *model, const char *name);
 
+/* For a kf_map. */
+void kf_known_topic_free(void *memory);
+
 #endif

@@ -12,6 +12,7 @@
 #include "model/connect.h"
 #include "model/epoch.h"
 #include "model/fetching.h"
+#include "model/gap.h"
 #include "model/invariants.h"
 #include "model/margins.h"
 #include "model/member_faults.h"
@@ -22,6 +23,7 @@
 #include "model/rebalance.h"
 #include "model/reconciliation.h"
 #include "model/registration.h"
+#include "model/retention.h"
 #include "model/settle.h"
 #include "model/snapshot.h"
 #include "model/topic_naming.h"
@@ -87,6 +89,7 @@ static void on_group_call(struct kf_model *model, struct kf_known_connection *co
     struct kf_group *group = group_of(model, call);
     if (!group || group->protocol == KF_PROTOCOL_ASSIGN)
         return;
+    kf_group_use(group);
     if (is_accepted(call) && call->key != KF_API_OFFSET_FETCH)
         note_coordinator(group, connection->broker, call->stage_ms[KF_FORWARDED]);
     struct kf_member *member = reconciles(call->messages[KF_RECEIVED]->api)
@@ -154,8 +157,9 @@ static void tick_pauses(struct kf_group *group, int64_t at_ms)
 static void tick(struct kf_model *model, int64_t at_ms)
 {
     model->ticked_ms = at_ms;
-    struct kf_group *group;
-    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++) {
+    kf_model_set_idle_aside(model, at_ms);
+    for (size_t i = 0; i < model->in_use.count; i++) {
+        struct kf_group *group = model->in_use.items[i];
         if (group->broker_assigns)
             kf_epoch_remove_silent(group, at_ms);
         if (group->protocol == KF_PROTOCOL_ASSIGN)
@@ -232,6 +236,8 @@ static void on_connection_event(struct kf_model *model, struct kf_known_connecti
         if (kf_text_equal(event->close.reason, "client-closed"))
             kf_readers_on_close(connection, event->at_ms);
         kf_classic_abandon_calls(connection, event->at_ms);
+        if (kf_text_equal(event->close.reason, KF_CLOSED_BY_GAP) && connection->client)
+            kf_gap_lose_client(connection->client, event->at_ms);
         kf_model_disconnect(model, connection);
         break;
     case KF_EVENT_CALL:
@@ -258,12 +264,10 @@ static void on_topic(struct kf_model *model, const struct kf_event *event)
     for (size_t i = 0; is_deleted && kf_group_or_readers(model, i); i++)
         kf_own_forget_topic(kf_group_or_readers(model, i), known, event->at_ms);
     bool names_id = kf_cluster_on_topic(model, event);
-    struct kf_group *group;
-    for (size_t i = 0; (group = kf_group_or_readers(model, i)); i++) {
-        if (names_id)
-            kf_group_name_topic(group, event->topic.id, event->topic.name);
-        infer_last_cause(group);
-    }
+    for (size_t i = 0; names_id && kf_group_or_readers(model, i); i++)
+        kf_group_name_topic(kf_group_or_readers(model, i), event->topic.id, event->topic.name);
+    for (size_t i = 0; i < model->in_use.count; i++)
+        infer_last_cause(model->in_use.items[i]);
 }
 
 static void on_run_event(struct kf_model *model, const struct kf_event *event)
@@ -272,6 +276,8 @@ static void on_run_event(struct kf_model *model, const struct kf_event *event)
         const char *command = kf_json_text(event->start.options, "command");
         model->runs_service = command && strcmp(command, "proxy") != 0 &&
                               !json_is_true(json_object_get(event->start.options, "control"));
+    } else if (event->type == KF_EVENT_GAP) {
+        model->late_until_ms = event->at_ms;
     } else if (event->type == KF_EVENT_LAUNCH) {
         model->launch_ms = event->at_ms;
     } else if ((event->type == KF_EVENT_STOP || event->type == KF_EVENT_END) && !model->stop_ms) {
@@ -315,6 +321,7 @@ void kf_model_free(struct kf_model *model)
         kf_group_free(kf_group_or_readers(model, i));
     free(model->groups.items);
     free(model->readers.items);
+    free(model->in_use.items);
     kf_map_free(&model->readers_by_id, NULL);
     kf_producers_free(&model->producers);
     kf_map_free(&model->groups_by_id, NULL);

@@ -12,7 +12,16 @@ struct kf_group *kf_group_new(struct kf_model *model, const char *id)
     group->id = kf_strdup(id);
     group->generation = KF_UNKNOWN;
     group->first_seen_ms = model->now.at_ms;
+    kf_group_use(group);
     return group;
+}
+
+void kf_group_use(struct kf_group *group)
+{
+    if (!group->is_in_use)
+        KF_PUSH(&group->model->in_use, group);
+    group->is_in_use = true;
+    group->was_idle = false;
 }
 
 void kf_member_free(struct kf_member *member)

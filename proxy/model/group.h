@@ -5,14 +5,15 @@
 #include "base/map.h"
 #include "model/history.h"
 
-/* Lives as long as the model. */
+/* Lives as long as a group or a connection has it. */
 struct kf_known_topic {
     char *name;
     int64_t partitions; /* KF_UNKNOWN until Metadata tells */
     int64_t partitions_before, resized_ms;
     uint64_t replicas; /* a hash */
     int64_t replicas_moved_ms;
-    char *id; /* as text; NULL if it is not known, or the topic is deleted */
+    int64_t told_ms; /* by its last event */
+    char *id;        /* as text; NULL if it is not known, or the topic is deleted */
 };
 
 typedef KF_VEC(struct kf_partition *) kf_partitions;
@@ -265,6 +266,8 @@ enum kf_group_state {
 struct kf_group {
     struct kf_model *model;
     size_t references;
+    bool is_in_use; /* it is in the model's list of that name */
+    bool was_idle;  /* at the last tick */
     char *id, *assignor, *protocol_type;
     enum kf_protocol protocol;
     bool broker_assigns; /* it has epochs, and no leader; classic members may still be in it */
@@ -330,6 +333,8 @@ struct kf_group {
 };
 
 struct kf_group *kf_group_new(struct kf_model *model, const char *id);
+/* Something has happened to it, so it is looked at again as time passes. */
+void kf_group_use(struct kf_group *group);
 void kf_group_free(struct kf_group *group);
 void kf_member_free(struct kf_member *member);
 /*

@@ -144,6 +144,11 @@ void kf_history_bound(struct kf_model *model)
 {
     size_t total = 0;
     struct kf_group *largest = NULL;
+    for (size_t i = 0; i < model->in_use.count; i++)
+        total += bytes_of(model->in_use.items[i]);
+    if (total < MOST_HISTORY_BYTES / 8)
+        return;
+    total = 0;
     for (size_t i = 0; i < model->groups.count; i++) {
         struct kf_group *group = model->groups.items[i];
         total += bytes_of(group);

@@ -107,6 +107,7 @@ void kf_member_track(struct kf_member *member)
     if (!member->is_tracked)
         KF_PUSH(&member->group->tracked, member);
     member->is_tracked = true;
+    kf_group_use(member->group);
 }
 
 struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_caller *caller)

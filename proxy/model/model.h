@@ -65,7 +65,9 @@ struct kf_model {
     /* Those that join no group, by the id that they commit under. readers.h explains them. */
     kf_groups readers;
     struct kf_map readers_by_id;
+    kf_groups in_use; /* of both kinds: those that time can still change */
     size_t forgotten_groups;
+    size_t topics_kept; /* when some were last forgotten */
     KF_VEC(struct kf_known_broker) brokers;
     KF_VEC(struct kf_rack_fault) rack_faults; /* that have not ended */
     int64_t rack_fault, rack_fault_ms; /* the latest, and when a client was first told of it */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/set.h"
 #include "base/text.h"
 #include "model/client_state.h"
 #include "model/identity.h"
@@ -274,4 +275,16 @@ void kf_offsets_on_event(struct kf_model *model, const struct kf_known_connectio
 void kf_offsets_free(struct kf_model *model)
 {
     kf_map_free(&model->transactions, free_transaction);
+}
+
+static void note_topics(void *used, void *value)
+{
+    const struct transaction *transaction = value;
+    for (size_t i = 0; i < transaction->commits.count; i++)
+        kf_set_add(used, transaction->commits.items[i].topic);
+}
+
+void kf_offsets_note_topics(const struct kf_model *model, struct kf_set *used)
+{
+    kf_map_visit(&model->transactions, note_topics, used);
 }

@@ -41,9 +41,12 @@ static bool reads_own_log(const struct kf_client *client)
 static bool reads_for_member(const struct kf_model *model, const struct kf_client *client,
                              const struct kf_fetch_position *place)
 {
-    for (size_t g = 0; g < model->groups.count; g++) {
+    for (size_t g = 0; g < model->in_use.count; g++) {
+        const struct kf_group *group = model->in_use.items[g];
         const struct kf_partition *partition =
-            kf_group_partition(model->groups.items[g], place->topic->name, place->index);
+            group->protocol == KF_PROTOCOL_ASSIGN
+                ? NULL
+                : kf_group_partition(group, place->topic->name, place->index);
         for (size_t i = 0; partition && i < partition->ownerships.count; i++)
             if (kf_clients_share_process(partition->ownerships.items[i].member->client, client))
                 return true;

@@ -4,6 +4,37 @@
 
 #include "base/set.h"
 
+/* Longer than a broker lets a member be silent, where the wire does not tell its session. */
+enum { ABANDONED_MS = 61000 };
+
+/* Members that bypass the proxy may go on for ever, but nothing more will be seen of them. */
+static bool is_idle(const struct kf_group *group, int64_t at_ms)
+{
+    for (size_t i = 0; i < group->tracked.count; i++) {
+        const struct kf_member *member = group->tracked.items[i];
+        int64_t silent_ms = at_ms - member->client_state.last_request.at_ms;
+        if (member->client && (member->connection || kf_member_kill(member) ||
+                               silent_ms < KF_MAX(ABANDONED_MS, 2 * member->session_timeout_ms)))
+            return false;
+    }
+    return !group->rebalance || at_ms - group->disturbed_ms >= ABANDONED_MS;
+}
+
+void kf_model_set_idle_aside(struct kf_model *model, int64_t at_ms)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < model->in_use.count; i++) {
+        struct kf_group *group = model->in_use.items[i];
+        /* A service that has lost all its members is still expected to read. */
+        bool is_idle_now = !model->runs_service && is_idle(group, at_ms);
+        group->is_in_use = !is_idle_now || !group->was_idle;
+        group->was_idle = is_idle_now;
+        if (group->is_in_use)
+            model->in_use.items[kept++] = group;
+    }
+    model->in_use.count = kept;
+}
+
 static void note_cause(const struct kf_cause *cause, struct kf_set *used)
 {
     kf_set_add(used, cause->member);
@@ -174,11 +205,6 @@ static void forget_in_group(struct kf_group *group, size_t most, struct kf_set *
     group->names_kept = names_in(group);
 }
 
-static bool is_empty(const struct kf_group *group)
-{
-    return !group->active.count && !group->tracked.count && !group->rebalance && !group->references;
-}
-
 static int compare_last_use(const void *left, const void *right)
 {
     return kf_compare((*(struct kf_group *const *)left)->disturbed_ms,
@@ -191,7 +217,8 @@ static void choose_groups(const kf_groups *groups, size_t most, const struct kf_
 {
     KF_VEC(struct kf_group *) empty = {0};
     for (size_t i = 1; i < groups->count; i++)
-        if (is_empty(groups->items[i]) && !kf_set_has(used, groups->items[i]))
+        if (!groups->items[i]->is_in_use && !groups->items[i]->references &&
+            !kf_set_has(used, groups->items[i]))
             KF_PUSH(&empty, groups->items[i]);
     if (empty.count > most)
         qsort(empty.items, empty.count, sizeof *empty.items, compare_last_use);

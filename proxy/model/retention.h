@@ -11,4 +11,7 @@
  */
 void kf_model_forget(struct kf_model *model, size_t most);
 
+/* Takes groups out of `in_use`, one tick after they fell idle, so that checks see them so once. */
+void kf_model_set_idle_aside(struct kf_model *model, int64_t at_ms);
+
 #endif

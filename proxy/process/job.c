@@ -24,8 +24,9 @@ static void run_copy(kf_job_work *work, void *input, int fd)
 
 static void end(struct kf_job *job)
 {
-    close(event_get_fd(job->readable));
+    int fd = event_get_fd(job->readable);
     event_free(job->readable);
+    close(fd);
     job->readable = NULL;
     if (waitpid(job->pid, NULL, WNOHANG) == 0 && kill(job->pid, SIGKILL) == 0)
         waitpid(job->pid, NULL, 0);

@@ -1,12 +1,12 @@
 #include "process/peer_process.h"
 
-void kf_peer_search_end(struct kf_peer_search *search)
+struct kf_peer_ends kf_peer_ends_of(int fd)
 {
-    if (search->processes)
-        closedir(search->processes);
-    if (search->descriptors)
-        closedir(search->descriptors);
-    search->processes = search->descriptors = NULL;
+    struct kf_peer_ends ends = {0};
+    if (getpeername(fd, (struct sockaddr *)&ends.peer, &(socklen_t){sizeof ends.peer}) ||
+        getsockname(fd, (struct sockaddr *)&ends.own, &(socklen_t){sizeof ends.own}))
+        return (struct kf_peer_ends){0};
+    return ends;
 }
 
 #ifndef HAVE_LINUX_SOCK_DIAG_H
@@ -17,27 +17,28 @@ bool kf_peer_is_other_user(int fd)
     return false;
 }
 
-bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
+int kf_peer_pid(struct kf_peer_finder *finder, const struct kf_peer_ends *ends)
 {
     (void)finder;
-    (void)fd;
-    search->pid = -1;
-    return true;
+    (void)ends;
+    return -1;
 }
 
 #else
 
+#include <dirent.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { NEARBY_DESCRIPTORS = 4, LOOKS_PER_STEP = 128 };
+enum { NEARBY_DESCRIPTORS = 4 };
 
 /* `inode` is 0 if there is none, or no process has it open any more. */
 struct peer_socket {
@@ -130,15 +131,12 @@ static bool search_table(const char *path, const struct end *peer, const struct 
 }
 
 /* Returns whether the system can tell. */
-static bool find_peer_socket(int fd, struct peer_socket *found)
+static bool find_peer_socket(const struct kf_peer_ends *ends, struct peer_socket *found)
 {
-    struct sockaddr_storage peer_name = {0};
-    struct sockaddr_storage own_name = {0};
-    if (getpeername(fd, (struct sockaddr *)&peer_name, &(socklen_t){sizeof peer_name}) ||
-        getsockname(fd, (struct sockaddr *)&own_name, &(socklen_t){sizeof own_name}))
+    if (!ends->peer.ss_family)
         return true;
-    struct end peer = end_of(&peer_name);
-    struct end own = end_of(&own_name);
+    struct end peer = end_of(&ends->peer);
+    struct end own = end_of(&ends->own);
     if (ask_kernel(&peer, &own, found))
         return true;
     bool can_tell = search_table("/proc/net/tcp", &peer, &own, found);
@@ -148,7 +146,8 @@ static bool find_peer_socket(int fd, struct peer_socket *found)
 bool kf_peer_is_other_user(int fd)
 {
     struct peer_socket peer = {0};
-    return find_peer_socket(fd, &peer) &&
+    struct kf_peer_ends ends = kf_peer_ends_of(fd);
+    return find_peer_socket(&ends, &peer) &&
            (!peer.inode || (peer.user != 0 && peer.user != geteuid()));
 }
 
@@ -170,19 +169,18 @@ static int next_number(DIR *directory)
 }
 
 /* A process's next socket usually has the number of its last, or a little more. */
-static bool guess(struct kf_peer_search *search, struct kf_peer_finder *finder)
+static int guess(struct kf_peer_finder *finder, const char *wanted)
 {
     for (size_t i = 0; i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++) {
         struct kf_recent_process *process = &finder->recent[i];
         for (int fd = process->last_fd; fd <= process->last_fd + NEARBY_DESCRIPTORS; fd++) {
-            if (descriptor_is(process->pid, fd, search->wanted)) {
+            if (descriptor_is(process->pid, fd, wanted)) {
                 process->last_fd = fd;
-                search->pid = process->pid;
-                return true;
+                return process->pid;
             }
         }
     }
-    return false;
+    return -1;
 }
 
 static void remember(struct kf_peer_finder *finder, struct kf_recent_process process)
@@ -194,45 +192,43 @@ static void remember(struct kf_peer_finder *finder, struct kf_recent_process pro
         process;
 }
 
-/* The recent ones come first. Returns false after the last. */
-static bool open_next_process(struct kf_peer_search *search, const struct kf_peer_finder *finder)
+static bool has_socket(struct kf_peer_finder *finder, int pid, const char *wanted)
 {
-    if (search->descriptors)
-        closedir(search->descriptors);
-    if (search->next_recent < KF_RECENT_PROCESSES && finder->recent[search->next_recent].pid) {
-        search->pid = finder->recent[search->next_recent++].pid;
-    } else {
-        search->processes = search->processes ? search->processes : opendir("/proc");
-        search->pid = next_number(search->processes);
-    }
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", search->pid);
-    search->descriptors = search->pid == getpid() ? NULL : opendir(path);
-    return search->pid >= 0;
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    /* The parent is the proxy, which has many. */
+    DIR *descriptors = pid == getppid() ? NULL : opendir(path);
+    int fd = next_number(descriptors);
+    while (fd >= 0 && !descriptor_is(pid, fd, wanted))
+        fd = next_number(descriptors);
+    if (descriptors)
+        closedir(descriptors);
+    if (fd >= 0)
+        remember(finder, (struct kf_recent_process){pid, fd});
+    return fd >= 0;
 }
 
-bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd)
+int kf_peer_pid(struct kf_peer_finder *finder, const struct kf_peer_ends *ends)
 {
-    if (!search->wanted[0]) {
-        struct peer_socket peer = {0};
-        find_peer_socket(fd, &peer);
-        unsigned long inode = geteuid() == 0 || peer.user == geteuid() ? peer.inode : 0;
-        search->pid = -1;
-        snprintf(search->wanted, sizeof search->wanted, "socket:[%lu]", inode);
-        if (!inode || guess(search, finder))
-            return true;
-    }
-    for (int looks = 0; looks < LOOKS_PER_STEP; looks++) {
-        int each = next_number(search->descriptors);
-        bool is_found = each >= 0 && descriptor_is(search->pid, each, search->wanted);
-        if (is_found)
-            remember(finder, (struct kf_recent_process){search->pid, each});
-        if (is_found || (each < 0 && !open_next_process(search, finder))) {
-            kf_peer_search_end(search);
-            return true;
-        }
-    }
-    return false;
+    struct peer_socket peer = {0};
+    find_peer_socket(ends, &peer);
+    if (!peer.inode || (geteuid() != 0 && peer.user != geteuid()))
+        return -1;
+    char wanted[32];
+    snprintf(wanted, sizeof wanted, "socket:[%lu]", peer.inode);
+    int pid = guess(finder, wanted);
+    for (size_t i = 0; pid < 0 && i < KF_RECENT_PROCESSES && finder->recent[i].pid; i++)
+        if (has_socket(finder, finder->recent[i].pid, wanted))
+            pid = finder->recent[i].pid;
+    if (pid >= 0)
+        return pid;
+    DIR *processes = opendir("/proc");
+    do
+        pid = next_number(processes);
+    while (pid >= 0 && !has_socket(finder, pid, wanted));
+    if (processes)
+        closedir(processes);
+    return pid;
 }
 
 #endif

@@ -2,10 +2,9 @@
 #ifndef KF_PROCESS_PEER_PROCESS_H
 #define KF_PROCESS_PEER_PROCESS_H
 
-#include <dirent.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+#include <sys/socket.h>
 
 enum { KF_RECENT_PROCESSES = 16 };
 
@@ -17,21 +16,19 @@ struct kf_peer_finder {
     size_t next_slot;
 };
 
-/* One search through /proc, which may be long. Zeroed is not begun. */
-struct kf_peer_search {
-    char wanted[32]; /* what the socket's link in /proc reads; empty before the first step */
-    size_t next_recent;
-    DIR *processes, *descriptors;
-    int pid; /* being looked through; at the end, the result */
+/* The addresses of a connection. */
+struct kf_peer_ends {
+    struct sockaddr_storage peer, own;
 };
 
+/* Zeroed if the peer has gone. */
+struct kf_peer_ends kf_peer_ends_of(int fd);
+
 /*
- * Does a bounded amount of work, and returns whether the search is over. `pid` is then -1 if the
- * peer is on another host, belongs to another user, or the system does not tell.
+ * It may read all of /proc, so the loop calls peer_lookup.h instead. -1 if the peer is on another
+ * host, belongs to another user, or the system does not tell.
  */
-bool kf_peer_search_step(struct kf_peer_search *search, struct kf_peer_finder *finder, int fd);
-/* Repeatable. */
-void kf_peer_search_end(struct kf_peer_search *search);
+int kf_peer_pid(struct kf_peer_finder *finder, const struct kf_peer_ends *ends);
 
 /*
  * For a peer on this host: whether it is neither our user nor root. One that has closed its socket

@@ -1,13 +1,13 @@
 #include "recording/flight.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/json.h"
+#include "recording/line.h"
+#include "recording/piece_store.h"
 #include "recording/pieces.h"
 
 enum {
@@ -15,6 +15,7 @@ enum {
     LARGEST_PIECE = 32 << 20,
     LONGEST_PIECE_MS = 5 * 60 * 1000,
     RETRY_MS = 5000,
+    FLUSH_SIZE = 64 * 1024,
 };
 
 bool kf_flight_open(struct kf_flight *flight, struct kf_error *error)
@@ -37,74 +38,42 @@ static int64_t piece_limit(const struct kf_flight *flight)
     return KF_MIN(flight->most_bytes / FEWEST_PIECES, LARGEST_PIECE);
 }
 
-/* A piece that another proxy is writing is locked. */
-static bool delete_piece(const struct kf_flight *flight, const struct kf_piece *piece)
+static void note_failure(struct kf_flight *flight, int cause)
 {
-    char *path = kf_format("%s/%s", flight->directory, piece->name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    bool is_gone = !is_locked && (unlink(path) == 0 || errno == ENOENT);
-    if (fd >= 0)
-        close(fd);
-    free(path);
-    return is_gone;
-}
-
-static void make_room(const struct kf_flight *flight, int64_t bytes)
-{
-    kf_pieces pieces = kf_pieces_list(flight->directory);
-    for (size_t i = 0; i < pieces.count; i++)
-        bytes += pieces.items[i].size;
-    for (size_t i = 0; bytes > flight->most_bytes && i < pieces.count; i++)
-        if (delete_piece(flight, &pieces.items[i]))
-            bytes -= pieces.items[i].size;
-    kf_pieces_free(&pieces);
-}
-
-static void close_piece(struct kf_flight *flight)
-{
-    if (!flight->path)
+    if (!cause || flight->has_failed)
         return;
-    kf_writer_close(&flight->writer);
-    flight->has_failed = flight->writer.failed;
-    if (flight->has_failed)
-        flight->failure = flight->writer.failure;
-    free(flight->path);
-    flight->path = NULL;
+    flight->has_failed = true;
+    kf_error_set(&flight->failure, "cannot write the recording in %s: %s", flight->directory,
+                 cause == EAGAIN ? "the disk does not keep up" : strerror(cause));
 }
 
-static void open_piece(struct kf_flight *flight, int64_t now_ms)
+static void flush(struct kf_flight *flight)
+{
+    kf_spool_add(flight->spool, NULL, &flight->pending);
+    note_failure(flight,
+                 kf_spool_is_full(flight->spool) ? EAGAIN : kf_spool_state(flight->spool).failure);
+}
+
+static void begin_piece(struct kf_flight *flight, int64_t now_ms)
 {
     struct kf_buffer opening = {0};
     /* A number that is left out tells a reader that events were lost. */
     flight->number += 1 + flight->has_failed;
+    flight->has_failed = false;
     flight->began_ms = now_ms;
-    kf_piece_snapshot_write(&flight->snapshot, flight->model, flight->number, now_ms, &opening);
-    flight->opening_size = (int64_t)opening.size;
-    /* The line that takes a piece over its limit is still that piece's. */
-    make_room(flight, flight->opening_size + piece_limit(flight) * 5 / 4);
-
-    const char *recorder = kf_json_text(flight->snapshot.start, "recorder");
-    char *name = kf_piece_name(now_ms, recorder, flight->number);
-    char *path = kf_format("%s/%s", flight->directory, name);
+    flight->size = 0;
+    kf_piece_snapshot_write(flight->snapshot, flight->model, flight->number, now_ms, &opening);
+    char *name =
+        kf_piece_name(now_ms, kf_json_text(flight->snapshot->start, "recorder"), flight->number);
+    kf_spool_add(flight->spool, NULL, &flight->pending);
+    kf_spool_add(flight->spool, name, &opening);
     free(name);
-    if (!kf_writer_open(&flight->writer, path, false, &flight->failure)) {
-        flight->has_failed = true;
-        kf_buffer_free(&opening);
-        free(path);
-        return;
-    }
-    flight->path = path;
-
-    flight->writer.pending = opening;
-    kf_writer_begin(&flight->writer);
-    flight->has_failed &= flight->writer.failed;
 }
 
 static bool is_calm(const struct kf_model *model)
 {
-    for (size_t i = 0; i < model->groups.count; i++)
-        if (model->groups.items[i]->rebalance || kf_group_awaits_removal(model->groups.items[i]))
+    for (size_t i = 0; i < model->in_use.count; i++)
+        if (model->in_use.items[i]->rebalance || kf_group_awaits_removal(model->in_use.items[i]))
             return false;
     return true;
 }
@@ -112,8 +81,7 @@ static bool is_calm(const struct kf_model *model)
 /* A piece that begins between rebalances tells each of its own whole. */
 static bool is_full(const struct kf_flight *flight, const struct kf_event *event)
 {
-    int64_t size =
-        flight->writer.size + (int64_t)flight->writer.pending.size - flight->opening_size;
+    int64_t size = flight->size;
     int64_t age_ms = event->at_ms - flight->began_ms;
     if (size >= piece_limit(flight) || age_ms >= 2 * LONGEST_PIECE_MS)
         return true;
@@ -124,26 +92,46 @@ static bool is_full(const struct kf_flight *flight, const struct kf_event *event
 void kf_flight_on_event(void *context, const struct kf_event *event)
 {
     struct kf_flight *flight = context;
-    if (flight->path && (flight->writer.failed || is_full(flight, event)))
-        close_piece(flight);
-    if (flight->has_begun && !flight->path &&
-        (!flight->has_failed || event->at_ms >= flight->began_ms + RETRY_MS))
-        open_piece(flight, event->at_ms);
-    if (flight->path)
-        kf_writer_on_event(&flight->writer, event);
-    if (flight->path && flight->writer.failed)
-        close_piece(flight);
-    kf_piece_snapshot_on_event(&flight->snapshot, event);
+    if (!flight->spool)
+        return;
+    if (flight->has_failed) {
+        if (event->at_ms < flight->began_ms + RETRY_MS || kf_spool_state(flight->spool).waiting)
+            return;
+        kf_spool_retry(flight->spool);
+    }
+    if (flight->has_failed || is_full(flight, event))
+        begin_piece(flight, event->at_ms);
+
+    size_t before = flight->pending.size;
+    kf_line_write(event, &flight->pending);
+    flight->size += (int64_t)(flight->pending.size - before);
+    if (flight->pending.size >= FLUSH_SIZE || event->type == KF_EVENT_PROGRESS ||
+        event->type == KF_EVENT_END)
+        flush(flight);
 }
 
 void kf_flight_begin(struct kf_flight *flight, int64_t now_ms)
 {
-    flight->has_begun = true;
-    open_piece(flight, now_ms);
+    flight->store = kf_piece_store_open(flight->directory, flight->most_bytes, piece_limit(flight));
+    flight->spool = kf_spool_open(kf_piece_store_write, flight->store);
+    begin_piece(flight, now_ms);
+    kf_flight_sync(flight);
+}
+
+void kf_flight_sync(struct kf_flight *flight)
+{
+    if (!flight->spool || flight->has_failed)
+        return;
+    flush(flight);
+    note_failure(flight, kf_spool_wait(flight->spool, KF_SPOOL_PATIENCE_MS)
+                             ? kf_spool_state(flight->spool).failure
+                             : EAGAIN);
 }
 
 void kf_flight_close(struct kf_flight *flight)
 {
-    close_piece(flight);
-    kf_piece_snapshot_free(&flight->snapshot);
+    kf_flight_sync(flight);
+    if (flight->spool && kf_spool_close(flight->spool))
+        kf_piece_store_close(flight->store);
+    kf_buffer_free(&flight->pending);
 }

@@ -10,8 +10,8 @@ static const char *damage_of(const struct kf_integrity *integrity, const struct 
         return "the line that opens this connection is missing";
     if (needs_fault && !kf_map_get(&integrity->faults, kf_number_key(&event->fault.id)))
         return "the line that arms this fault is missing";
-    if (event->type == KF_EVENT_END && !integrity->is_piece && event->end.events &&
-        event->end.events != integrity->events)
+    if (event->type == KF_EVENT_END && !integrity->is_piece && !integrity->has_gap &&
+        event->end.events && event->end.events != integrity->events)
         return "it does not have as many lines as were written";
     return NULL;
 }
@@ -25,6 +25,7 @@ void kf_integrity_on_event(struct kf_integrity *integrity, const struct kf_event
         integrity->last_ms = event->at_ms;
     }
     integrity->events++;
+    integrity->has_gap |= event->type == KF_EVENT_GAP;
     integrity->has_ended |= event->type == KF_EVENT_END;
     if (event->type == KF_EVENT_START)
         integrity->is_piece = event->start.piece > 0;

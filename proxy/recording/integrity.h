@@ -9,7 +9,7 @@
 struct kf_integrity {
     int64_t events, last_ms;
     bool is_piece; /* of the flight recorder, which has no end of its own */
-    bool has_ended;
+    bool has_ended, has_gap;
     struct kf_map connections, faults; /* that are open */
     const char *damage;                /* the first sign of it, or NULL */
     size_t damaged_line;

@@ -5,13 +5,21 @@
 
 #include "base/text.h"
 
-enum { DEEPEST = 64, NODES_AT_ONCE = 24 };
+enum {
+    DEEPEST = 64,
+    NODES_AT_ONCE = 24,
+    /* A tree takes up to 16 times the memory of its text. */
+    LARGEST_TREE = 128 << 20,
+    /* Format 1 has lines with all the Metadata of a large cluster. */
+    LARGEST_TREE_OF_METADATA = 1 << 30,
+};
 
 struct parser {
     struct kf_arena *arena;
     struct kf_json *spare;
     size_t spare_count;
     const char *expected; /* where it failed */
+    const struct kf_json *root;
 };
 
 /* Each reader returns where its value ends, or NULL. */
@@ -151,6 +159,19 @@ static inline char *read_key(struct parser *parser, char *at, struct kf_json *me
     return *at == ':' ? skip_spaces(at + 1) : expect(parser, "a colon");
 }
 
+/* The lines that kafault writes name their API before their messages. */
+static bool is_too_large(const struct parser *parser)
+{
+    size_t size = parser->arena->total;
+    if (size <= LARGEST_TREE)
+        return false;
+    bool is_metadata = false;
+    for (const struct kf_json *member = parser->root->first; member; member = member->next)
+        is_metadata |=
+            kf_text_equal(member->key, "api") && kf_text_equal(kf_json_as_text(member), "Metadata");
+    return !is_metadata || size > LARGEST_TREE_OF_METADATA;
+}
+
 static char *read_items(struct parser *parser, char *at, struct kf_json *json, int depth)
 {
     char closer = *at == '{' ? '}' : ']';
@@ -161,6 +182,8 @@ static char *read_items(struct parser *parser, char *at, struct kf_json *json, i
     if (*(at = skip_spaces(at + 1)) == closer)
         return at + 1;
     for (;; at = skip_spaces(at + 1)) {
+        if (!parser->spare_count && is_too_large(parser))
+            return expect(parser, "a line within the limit of 4 million values");
         struct kf_json *item = new_node(parser);
         *last = item;
         last = &item->next;
@@ -197,6 +220,7 @@ const struct kf_json *kf_json_parse(char *text, const char *end, struct kf_arena
 {
     struct parser parser = {arena, .expected = "the end of the line"};
     struct kf_json *json = new_node(&parser);
+    parser.root = json;
     char *at = read_value(&parser, skip_spaces(text), json, 0);
     if (at && skip_spaces(at) == end)
         return json;

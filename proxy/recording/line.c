@@ -71,7 +71,7 @@ static const struct column COMMON_COLUMNS[] = {
 #define FAULT_COLUMNS \
     {"id", NUMBER, AT(fault.id)}, {"action", TEXT, AT(fault.action)}, \
     {"group", TEXT, AT(fault.group)}, {"member", TEXT, AT(fault.member)}, \
-    {"member_id", TEXT, AT(fault.member_id)}
+    {"member_id", TEXT, AT(fault.member_id)}, {"by", TEXT, AT(fault.by)}
 #define RANGES {"scope", COUNT, AT(workload.scope)}, \
     {"ranges", LIST, AT(workload.ranges), RANGE_COLUMNS, sizeof(struct kf_offset_range)}
 #define POSITIONS(key, field) {key, LIST, AT(field), POSITION_COLUMNS, sizeof(struct kf_position)}
@@ -150,6 +150,7 @@ static const struct {
     [KF_EVENT_WORKLOAD_END] = {"workload-end", {
         {"scope", COUNT, AT(workload.scope)}, {"problem", TEXT, AT(workload.problem)},
         {"killed", COUNT, AT(workload.was_killed)}}},
+    [KF_EVENT_GAP] = {"gap", {{"from_ms", COUNT, AT(gap.from_ms)}, {"cause", TEXT, AT(gap.cause)}}},
     [KF_EVENT_END] = {"end", {{"failure", TEXT, AT(end.failure)}, {"events", COUNT, AT(end.events)}}},
 };
 /* clang-format on */

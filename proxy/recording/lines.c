@@ -34,7 +34,7 @@ static void read_more(struct kf_lines *lines)
     size_t size = read_chunk(lines, into);
     text->size -= CHUNK - size;
     if (text->size > LONGEST_LINE)
-        lines->failure = "the line is longer than any that kafault writes";
+        lines->failure = "the line is longer than the limit of 256 MiB";
     kf_buffer_text(text);
     lines->has_ended = !size || lines->failure;
 }

@@ -23,7 +23,8 @@ struct source {
     KF_VEC(struct role) roles; /* in the order of its events */
     size_t next_role;
     struct kf_event event; /* that is next, unless it is over */
-    bool is_over, has_stopped;
+    bool has_begun, is_over, has_stopped;
+    int64_t ended_ms; /* by the clock of the whole */
 };
 
 struct merge {
@@ -63,8 +64,13 @@ static bool check_run_identity(const struct merge *merge, struct kf_error *error
         const struct kf_run_identity *known = &merge->sources[kin.items[k]].run_identity;
         /* One that saw no group is related to any, and must not join two runs. */
         bool vouches = k == 0 || known->groups.count;
-        for (size_t i = 1; vouches && i < merge->count; i++) {
-            if (!is_kin[i] && !kf_why_not_same_run(known, &merge->sources[i].run_identity)) {
+        for (size_t i = 1; i < merge->count; i++) {
+            bool is_same_recorder = strcmp(merge->sources[i].recorder->recorder,
+                                           merge->sources[kin.items[k]].recorder->recorder) == 0;
+            bool follows = known->is_flight && merge->sources[i].run_identity.is_flight;
+            if (!is_kin[i] && (is_same_recorder ||
+                               ((vouches || follows) &&
+                                !kf_why_not_same_run(known, &merge->sources[i].run_identity)))) {
                 is_kin[i] = true;
                 KF_PUSH(&kin, i);
             }
@@ -85,10 +91,18 @@ static bool check_run_identity(const struct merge *merge, struct kf_error *error
                                        &merge->sources[stranger].run_identity));
 }
 
+static bool follows_gap(const struct merge *merge, size_t index)
+{
+    return index && merge->sources[index - 1].recorder->ends_in_gap;
+}
+
 static size_t origin_of(struct merge *merge, size_t index)
 {
+    if (follows_gap(merge, index))
+        return origin_of(merge, index - 1);
     for (size_t i = 0; i < merge->count; i++) {
-        if (kf_run_is_restart_of(&merge->sources[index].run_identity,
+        if (!merge->sources[i].recorder->ends_in_gap &&
+            kf_run_is_restart_of(&merge->sources[index].run_identity,
                                  &merge->sources[i].run_identity)) {
             merge->sources[i].has_successor = true;
             return origin_of(merge, i);
@@ -151,7 +165,7 @@ static size_t choose_next(const struct merge *merge)
     int64_t best_ms = INT64_MAX;
     for (size_t i = 0; i < merge->count; i++) {
         const struct source *source = &merge->sources[i];
-        if (source->is_over)
+        if (source->is_over || (follows_gap(merge, i) && !merge->sources[i - 1].is_over))
             continue;
         int64_t at_ms =
             source->event.at_ms + merge->offsets_ms[i] + (must_wait(source) ? 4 * KF_LATEST_MS : 0);
@@ -182,10 +196,47 @@ static bool is_of_the_whole(const struct merge *merge, struct source *source)
            !others_go_on(merge, source, type == KF_EVENT_END);
 }
 
+static bool is_any_recording(const struct merge *merge)
+{
+    for (size_t i = 0; i < merge->count; i++)
+        if (merge->sources[i].has_begun && !merge->sources[i].is_over)
+            return true;
+    return false;
+}
+
+static void mark_gap_before(struct merge *merge, size_t index)
+{
+    int64_t at_ms =
+        KF_MAX(merge->sources[index].event.at_ms + merge->offsets_ms[index], merge->now_ms);
+    struct kf_event gap = {KF_EVENT_GAP, at_ms, .gap = {merge->now_ms, KF_GAP_RESTART}};
+    if (follows_gap(merge, index))
+        gap = (struct kf_event){KF_EVENT_GAP, at_ms,
+                                .gap = {merge->sources[index - 1].ended_ms, KF_GAP_UNWRITTEN}};
+    else if (!merge->now_ms || is_any_recording(merge))
+        return;
+    merge->now_ms = at_ms;
+    merge->handler(merge->context, &gap);
+}
+
+static void end_source(struct merge *merge, size_t index)
+{
+    struct source *source = &merge->sources[index];
+    enum kf_source_end how = source->recorder->ends_in_gap ? KF_ENDS_IN_GAP
+                             : source->has_successor       ? KF_ENDS_IN_RESTART
+                                                           : KF_ENDS_WITH_CLIENTS;
+    source->ended_ms = merge->now_ms;
+    if (others_go_on(merge, source, true))
+        kf_renumbering_end_source(&merge->renumbering, index, how, merge->now_ms, merge->handler,
+                                  merge->context);
+}
+
 static void pass_on(struct merge *merge, size_t index)
 {
     struct source *source = &merge->sources[index];
     struct kf_event *event = &source->event;
+    if (!source->has_begun)
+        mark_gap_before(merge, index);
+    source->has_begun = true;
     /* An event that had to wait shows that its recorder's clock is behind. */
     if (event->type != KF_EVENT_TYPES)
         merge->offsets_ms[index] = KF_MAX(merge->offsets_ms[index], merge->now_ms - event->at_ms);
@@ -204,9 +255,8 @@ static void pass_on(struct merge *merge, size_t index)
         role->barrier->causes_passed += role->is_cause;
     }
     source->is_over = !kf_recorder_next(source->recorder, event);
-    if (source->is_over && others_go_on(merge, source, true))
-        kf_renumbering_end_source(&merge->renumbering, index, !source->has_successor, merge->now_ms,
-                                  merge->handler, merge->context);
+    if (source->is_over)
+        end_source(merge, index);
 }
 
 static bool interleave(kf_recorders *recorders, kf_event_handler *handler, void *context,

@@ -37,24 +37,45 @@ static int compare_pieces(const void *left, const void *right)
                       ((const struct kf_recorder_file *)right)->piece);
 }
 
-static bool order_files(struct kf_recorder_files *recorder, struct kf_error *error)
+static bool is_gzipped_copy(const char *path, const char *of)
 {
-    qsort(recorder->files.items, recorder->files.count, sizeof *recorder->files.items,
-          compare_pieces);
+    return strncmp(path, of, strlen(of)) == 0 && strcmp(path + strlen(of), ".gz") == 0;
+}
+
+/* A second dump into one directory has the whole of a piece that was open during the first. */
+static bool drop_repeats(struct kf_recorder_files *recorder, struct kf_error *error)
+{
+    size_t kept = 1;
     for (size_t i = 1; i < recorder->files.count; i++) {
-        const struct kf_recorder_file *earlier = &recorder->files.items[i - 1];
+        struct kf_recorder_file *earlier = &recorder->files.items[kept - 1];
         const struct kf_recorder_file *later = &recorder->files.items[i];
-        if (!earlier->piece || earlier->piece == later->piece)
+        if (earlier->piece && earlier->piece != later->piece)
+            recorder->files.items[kept++] = *later;
+        else if (earlier->piece && is_gzipped_copy(later->path, earlier->path))
+            *earlier = *later;
+        else if (!earlier->piece || !is_gzipped_copy(earlier->path, later->path))
             return KF_FAIL(error,
                            "%s and %s are the same recording; --compare sets runs side by side",
                            earlier->path, later->path);
-        if (later->piece - 1 != earlier->piece)
-            return KF_FAIL(error,
-                           "piece %" PRId64 " is missing between %s and %s; name those before it "
-                           "or those after it",
-                           earlier->piece + 1, earlier->path, later->path);
     }
+    recorder->files.count = kept;
     return true;
+}
+
+/* Takes the recorder, and adds an entry for each unbroken series of its pieces. */
+static void split_at_gaps(kf_recorders *recorders, const struct kf_recorder_files *recorder)
+{
+    const struct kf_recorder_file *files = recorder->files.items;
+    for (size_t i = 0; i < recorder->files.count; i++) {
+        bool follows_gap = i && files[i].piece - 1 != files[i - 1].piece;
+        if (follows_gap)
+            recorders->items[recorders->count - 1].ends_in_gap = true;
+        if (!i || follows_gap)
+            KF_PUSH(recorders, (struct kf_recorder_files){kf_strdup(recorder->recorder)});
+        KF_PUSH(&recorders->items[recorders->count - 1].files, files[i]);
+    }
+    free(recorder->files.items);
+    free(recorder->recorder);
 }
 
 bool kf_recorders_gather(kf_recorders *recorders, char *const *paths, size_t count,
@@ -75,9 +96,17 @@ bool kf_recorders_gather(kf_recorders *recorders, char *const *paths, size_t cou
         if (!is_read)
             return false;
     }
-    for (size_t i = 0; i < recorders->count; i++)
-        if (!order_files(&recorders->items[i], error))
+    for (size_t i = 0; i < recorders->count; i++) {
+        struct kf_recorder_files *each = &recorders->items[i];
+        qsort(each->files.items, each->files.count, sizeof *each->files.items, compare_pieces);
+        if (!drop_repeats(each, error))
             return false;
+    }
+    kf_recorders whole = *recorders;
+    *recorders = (kf_recorders){0};
+    for (size_t i = 0; i < whole.count; i++)
+        split_at_gaps(recorders, &whole.items[i]);
+    free(whole.items);
     return true;
 }
 

@@ -12,6 +12,7 @@ struct kf_recorder_file {
 struct kf_recorder_files {
     char *recorder;
     KF_VEC(struct kf_recorder_file) files;
+    bool ends_in_gap; /* a piece is missing, and the next entry has those after it */
 
     /* While it is read. */
     struct kf_reader reader;
@@ -22,7 +23,7 @@ struct kf_recorder_files {
 };
 typedef KF_VEC(struct kf_recorder_files) kf_recorders;
 
-/* Sorts the files into tracks. Fails if one is there twice, or a piece between two is missing. */
+/* Sorts the files by recorder. Fails if one is there twice. */
 KF_MUST_USE bool kf_recorders_gather(kf_recorders *recorders, char *const *paths, size_t count,
                                      struct kf_error *error);
 /* Leaves out what later pieces repeat. The event lasts until the next call. False at the end. */

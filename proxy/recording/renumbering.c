@@ -22,7 +22,7 @@ static struct thing *thing_of(struct kf_map *things, size_t source, int64_t id)
     return thing;
 }
 
-static int64_t fault_id(struct kf_renumbering *renumbering, size_t source, int64_t id)
+int64_t kf_renumbered_fault(struct kf_renumbering *renumbering, size_t source, int64_t id)
 {
     return id > 0 ? thing_of(&renumbering->faults, source, id)->id : id;
 }
@@ -51,6 +51,11 @@ static const char *address_of(const struct kf_renaming *renaming, const char *ad
     return kept;
 }
 
+size_t kf_renumbered_origin(const char *address)
+{
+    return strtoul(strrchr(address, ' '), NULL, 10);
+}
+
 static void shift(int64_t *at_ms, const struct kf_renaming *renaming)
 {
     if (*at_ms > 0)
@@ -64,7 +69,7 @@ static void renumber_call(struct kf_renumbering *renumbering, const struct kf_re
     for (int stage = 0; stage < KF_STAGES; stage++)
         shift(&call->stage_ms[stage], renaming);
     for (size_t i = 0; i < call->faults.count; i++)
-        ids[i] = fault_id(renumbering, renaming->source, ids[i]);
+        ids[i] = kf_renumbered_fault(renumbering, renaming->source, ids[i]);
 }
 
 static void renumber_progress(struct kf_renumbering *renumbering,
@@ -119,7 +124,7 @@ bool kf_renumber(struct kf_renumbering *renumbering, const struct kf_renaming *r
         return process_id(renumbering, renaming, event->gone.pid) != KF_UNKNOWN;
     case KF_EVENT_HANGUP:
     case KF_EVENT_CLOSE:
-        event->close.fault = fault_id(renumbering, renaming->source, event->close.fault);
+        event->close.fault = kf_renumbered_fault(renumbering, renaming->source, event->close.fault);
         break;
     case KF_EVENT_CALL:
         renumber_call(renumbering, renaming, &event->call);
@@ -131,6 +136,9 @@ bool kf_renumber(struct kf_renumbering *renumbering, const struct kf_renaming *r
     case KF_EVENT_HIT:
     case KF_EVENT_FAULT_END:
         renumber_fault(renumbering, renaming, event);
+        break;
+    case KF_EVENT_GAP:
+        shift(&event->gap.from_ms, renaming);
         break;
     case KF_EVENT_SCRIPT:
         event->script.id = thing_of(&renumbering->scripts, renaming->source, event->script.id)->id;
@@ -147,6 +155,7 @@ struct ending {
     int64_t at_ms;
     kf_event_handler *handler;
     void *context;
+    const char *reason;
 };
 
 static void end_thing(void *context, void *value)
@@ -159,7 +168,7 @@ static void end_thing(void *context, void *value)
     struct kf_event event = {ending->type, ending->at_ms, .gone = {thing->id}};
     if (ending->type == KF_EVENT_CLOSE)
         event = (struct kf_event){ending->type, ending->at_ms, thing->id,
-                                  .close = {"shutdown", NULL, KF_UNKNOWN}};
+                                  .close = {ending->reason, NULL, KF_UNKNOWN}};
     else if (ending->type == KF_EVENT_FAULT_END)
         event = (struct kf_event){ending->type, ending->at_ms,
                                   .fault = {thing->id, NULL, thing->action, thing->group,
@@ -168,15 +177,17 @@ static void end_thing(void *context, void *value)
 }
 
 void kf_renumbering_end_source(struct kf_renumbering *renumbering, size_t source,
-                               bool ends_processes, int64_t at_ms, kf_event_handler *handler,
+                               enum kf_source_end how, int64_t at_ms, kf_event_handler *handler,
                                void *context)
 {
-    struct ending ending = {source, KF_EVENT_CLOSE, at_ms, handler, context};
+    struct ending ending = {source,  KF_EVENT_CLOSE,
+                            at_ms,   handler,
+                            context, how == KF_ENDS_IN_GAP ? KF_CLOSED_BY_GAP : "shutdown"};
     kf_map_visit(&renumbering->connections, end_thing, &ending);
     ending.type = KF_EVENT_FAULT_END;
     kf_map_visit(&renumbering->faults, end_thing, &ending);
     ending.type = KF_EVENT_GONE;
-    if (ends_processes)
+    if (how == KF_ENDS_WITH_CLIENTS)
         kf_map_visit(&renumbering->processes, end_thing, &ending);
 }
 

@@ -29,7 +29,9 @@ void kf_run_identity_on_event(struct kf_run_identity *run_identity, const struct
     if (!run_identity->first_ms)
         run_identity->first_ms = event->at_ms;
     run_identity->last_ms = KF_MAX(run_identity->last_ms, event->at_ms);
-    if (event->type == KF_EVENT_BROKER && event->broker.host) {
+    if (event->type == KF_EVENT_START) {
+        run_identity->is_flight = event->start.piece > 0;
+    } else if (event->type == KF_EVENT_BROKER && event->broker.host) {
         char *address = kf_format("%s %" PRId64, event->broker.host, event->broker.port);
         note(&run_identity->brokers, address);
         free(address);
@@ -63,6 +65,10 @@ const char *kf_why_not_same_run(const struct kf_run_identity *a, const struct kf
     if (kf_map_shares_key(&a->members, &b->members) ||
         kf_map_shares_key(&a->members, &b->others_members) ||
         kf_map_shares_key(&a->others_members, &b->members))
+        return NULL;
+    /* A flight recorder's directory outlives its proxy, that proxy's clients, and even its cluster.
+     */
+    if (a->is_flight && b->is_flight && !overlap(a, b))
         return NULL;
     bool both_have_topics = a->topics.count && b->topics.count;
     bool both_have_groups = a->groups.count && b->groups.count;

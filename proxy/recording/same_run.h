@@ -8,6 +8,7 @@
 /* What one recorder saw. Each map's keys are the things. Zeroed is empty. */
 struct kf_run_identity {
     int64_t first_ms, last_ms;
+    bool is_flight;        /* it wrote pieces */
     struct kf_map brokers; /* their addresses */
     struct kf_map topics;  /* their ids */
     struct kf_map groups;

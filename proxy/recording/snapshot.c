@@ -60,14 +60,18 @@ static char *key_of(const char *kind, int64_t id)
     return kf_format("%s %" PRId64, kind, id);
 }
 
-void kf_piece_snapshot_on_event(struct kf_piece_snapshot *snapshot, const struct kf_event *event)
+void kf_piece_snapshot_on_event(void *context, const struct kf_event *event)
 {
+    struct kf_piece_snapshot *snapshot = context;
     switch (event->type) {
     case KF_EVENT_START:
         snapshot->start = line_of(event);
         break;
     case KF_EVENT_BROKER:
-        keep(snapshot, key_of("broker", event->broker.id), event);
+        if (event->broker.port)
+            keep(snapshot, key_of("broker", event->broker.id), event);
+        else
+            forget(snapshot, key_of("broker", event->broker.id));
         break;
     case KF_EVENT_TOPIC:
         if (event->topic.partitions)
@@ -136,18 +140,64 @@ static void write_event(void *out, const struct kf_event *event)
     kf_line_write(event, out);
 }
 
-void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const struct kf_model *model,
-                             int64_t piece, int64_t at_ms, struct kf_buffer *out)
+void kf_piece_snapshot_write_lines(const struct kf_piece_snapshot *snapshot,
+                                   const struct kf_model *model, int64_t at_ms,
+                                   struct kf_buffer *out)
 {
-    struct kf_buffer carried = {0};
     subject_list subjects = {0};
     kf_map_visit(&snapshot->subjects, list_subject, &subjects);
     if (subjects.count)
         qsort(subjects.items, subjects.count, sizeof *subjects.items, compare_serials);
-    write_subjects(&subjects, false, at_ms, &carried);
-    kf_snapshot_emit_members(model, at_ms, write_event, &carried);
-    write_subjects(&subjects, true, at_ms, &carried);
+    write_subjects(&subjects, false, at_ms, out);
+    kf_snapshot_emit_members(model, at_ms, write_event, out);
+    write_subjects(&subjects, true, at_ms, out);
     free(subjects.items);
+}
+
+void kf_piece_snapshot_write_ends(const struct kf_piece_snapshot *snapshot, int64_t at_ms,
+                                  struct kf_buffer *out)
+{
+    subject_list subjects = {0};
+    kf_map_visit(&snapshot->subjects, list_subject, &subjects);
+    for (size_t i = 0; i < subjects.count; i++) {
+        const json_t *connect = subjects.items[i]->lines[KF_EVENT_CONNECT];
+        const json_t *fault = subjects.items[i]->lines[KF_EVENT_FAULT];
+        if (connect)
+            write_event(out, &(struct kf_event){KF_EVENT_CLOSE, at_ms,
+                                                kf_json_number(connect, "connection"),
+                                                .close = {KF_CLOSED_BY_GAP, NULL, KF_UNKNOWN}});
+        if (fault)
+            write_event(out, &(struct kf_event){KF_EVENT_FAULT_END, at_ms,
+                                                .fault = {kf_json_number(fault, "id"), NULL,
+                                                          kf_json_text(fault, "action"),
+                                                          kf_json_text(fault, "group"),
+                                                          kf_json_text(fault, "member"),
+                                                          kf_json_text(fault, "member_id")}});
+    }
+    free(subjects.items);
+}
+
+static bool keep_subject(void *model, struct kf_bytes key, void *subject)
+{
+    (void)key;
+    const char *topic = kf_json_text(((struct subject *)subject)->lines[KF_EVENT_TOPIC], "name");
+    bool is_kept =
+        !topic || kf_map_get(&((const struct kf_model *)model)->topics, kf_text_key(topic));
+    if (!is_kept)
+        free_subject(subject);
+    return is_kept;
+}
+
+void kf_piece_snapshot_forget(struct kf_piece_snapshot *snapshot, const struct kf_model *model)
+{
+    kf_map_filter(&snapshot->subjects, keep_subject, (void *)model);
+}
+
+void kf_piece_snapshot_write(const struct kf_piece_snapshot *snapshot, const struct kf_model *model,
+                             int64_t piece, int64_t at_ms, struct kf_buffer *out)
+{
+    struct kf_buffer carried = {0};
+    kf_piece_snapshot_write_lines(snapshot, model, at_ms, &carried);
     json_int_t count = 0;
     for (size_t i = 0; i < carried.size; i++)
         count += carried.data[i] == '\n';

@@ -1,142 +1,168 @@
 #include "recording/spool.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <zlib.h>
+#include "base/text.h"
+#include "recording/thread.h"
 
-enum { CHUNK = 64 * 1024 };
+enum { MILLION = 1000 * 1000 };
+
+struct batch {
+    struct batch *next;
+    char *name;
+    struct kf_buffer lines;
+};
 
 struct kf_spool {
-    int fd;
-    gzFile file;
-    bool gzips;
+    kf_spool_writer *write;
+    void *context;
     pthread_t thread;
-    struct kf_buffer writing; /* the thread's own */
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t changed;
-    struct kf_buffer waiting;
-    size_t unwritten; /* in both buffers */
-    int failure;
+    struct batch *first, *last;
+    struct kf_spool_state state;
     bool is_closing;
 };
 
-/* After each chunk, all that was written can be unpacked. Returns 0 or an errno. */
-static int write_chunk(const struct kf_spool *spool, struct kf_bytes lines)
+static size_t size_of(const struct batch *batch)
 {
-    off_t start = lseek(spool->fd, 0, SEEK_CUR);
-    if (gzwrite(spool->file, lines.data, (unsigned)lines.size) &&
-        gzflush(spool->file, Z_SYNC_FLUSH) == Z_OK)
-        return 0;
-    int cause = errno;
-    off_t kept = spool->gzips ? 0 : lseek(spool->fd, 0, SEEK_CUR) - start;
-    while (kept && lines.data[kept - 1] != '\n')
-        kept--;
-    /* Pipes and devices cannot be cut, and need not be. */
-    int ignored = ftruncate(spool->fd, start + kept);
-    (void)ignored;
-    return cause;
+    return sizeof *batch + batch->lines.capacity;
+}
+
+static void write_first(struct kf_spool *spool)
+{
+    struct batch *batch = spool->first;
+    int failure = spool->state.failure;
+    pthread_mutex_unlock(&spool->lock);
+    if (!failure)
+        failure = spool->write(spool->context, batch->name, kf_buffer_bytes(&batch->lines));
+    pthread_mutex_lock(&spool->lock);
+    spool->first = batch->next;
+    spool->state.waiting -= size_of(batch);
+    spool->state.ended++;
+    spool->state.failure = failure;
+    pthread_cond_broadcast(&spool->changed);
+    kf_buffer_free(&batch->lines);
+    free(batch->name);
+    free(batch);
 }
 
 static void *run(void *context)
 {
     struct kf_spool *spool = context;
-    size_t done = 0;
     pthread_mutex_lock(&spool->lock);
-    while (!spool->failure && (spool->unwritten || !spool->is_closing)) {
-        if (!spool->unwritten) {
+    while (spool->first || !spool->is_closing) {
+        if (spool->first)
+            write_first(spool);
+        else
             pthread_cond_wait(&spool->changed, &spool->lock);
-            continue;
-        }
-        if (done == spool->writing.size) {
-            struct kf_buffer spare = {spool->writing.data, 0, spool->writing.capacity};
-            spool->writing = spool->waiting;
-            spool->waiting = spare;
-            done = 0;
-        }
-        pthread_mutex_unlock(&spool->lock);
-        struct kf_bytes lines = {spool->writing.data + done,
-                                 KF_MIN(spool->writing.size - done, CHUNK)};
-        while (lines.data[lines.size - 1] != '\n')
-            lines.size++;
-        int failure = write_chunk(spool, lines);
-        done += lines.size;
-        pthread_mutex_lock(&spool->lock);
-        spool->unwritten -= lines.size;
-        spool->failure = spool->failure ? spool->failure : failure;
-        pthread_cond_broadcast(&spool->changed);
     }
     pthread_mutex_unlock(&spool->lock);
     return NULL;
 }
 
-struct kf_spool *kf_spool_open(int fd, bool gzips)
+struct kf_spool *kf_spool_open(kf_spool_writer *write, void *context)
 {
     struct kf_spool *spool = kf_alloc(sizeof *spool);
-    *spool =
-        (struct kf_spool){fd, kf_must(gzdopen(fd, gzips ? "w" : "wT")), gzips,
-                          .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    /* Signals are the loop's. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&spool->thread, NULL, run, spool) != 0)
+    *spool = (struct kf_spool){write, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER};
+    if (!kf_thread_start(&spool->thread, run, spool))
         kf_must(NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return spool;
 }
 
-int kf_spool_add(struct kf_spool *spool, struct kf_bytes lines)
+void kf_spool_add(struct kf_spool *spool, const char *name, struct kf_buffer *lines)
 {
+    if (!lines->size)
+        return;
+    struct batch *batch = kf_alloc(sizeof *batch);
+    *batch = (struct batch){NULL, kf_strdup(name), *lines};
+    *lines = (struct kf_buffer){0};
     pthread_mutex_lock(&spool->lock);
-    if (!spool->failure && spool->unwritten > (size_t)KF_SPOOL_MOST_MIB << 20)
-        spool->failure = EAGAIN;
-    int failure = spool->failure;
-    if (!failure) {
-        kf_buffer_add(&spool->waiting, lines.data, lines.size);
-        spool->unwritten += lines.size;
-        pthread_cond_broadcast(&spool->changed);
-    }
+    *(spool->first ? &spool->last->next : &spool->first) = batch;
+    spool->last = batch;
+    spool->state.waiting += size_of(batch);
+    spool->state.added++;
+    pthread_cond_broadcast(&spool->changed);
     pthread_mutex_unlock(&spool->lock);
-    return failure;
 }
 
-int kf_spool_wait(struct kf_spool *spool)
+struct kf_spool_state kf_spool_state(struct kf_spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
-    while (spool->unwritten && !spool->failure) {
-        struct timespec deadline = {time(NULL) + KF_SPOOL_TIMEOUT_S + 1, 0};
-        if (pthread_cond_timedwait(&spool->changed, &spool->lock, &deadline) == ETIMEDOUT)
-            spool->failure = EAGAIN;
-    }
-    int failure = spool->failure;
+    struct kf_spool_state state = spool->state;
     pthread_mutex_unlock(&spool->lock);
-    return failure;
+    return state;
 }
 
-int kf_spool_close(struct kf_spool *spool)
+void kf_spool_retry(struct kf_spool *spool)
 {
-    int failure = kf_spool_wait(spool);
     pthread_mutex_lock(&spool->lock);
+    spool->state.failure = 0;
+    pthread_mutex_unlock(&spool->lock);
+}
+
+bool kf_spool_wait(struct kf_spool *spool, int64_t patience_ms)
+{
+    pthread_mutex_lock(&spool->lock);
+    for (int result = 0; spool->first && result != ETIMEDOUT;) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        int64_t until_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / MILLION + patience_ms;
+        struct timespec deadline = {(time_t)(until_ms / 1000), (long)(until_ms % 1000) * MILLION};
+        result = pthread_cond_timedwait(&spool->changed, &spool->lock, &deadline);
+    }
+    bool is_empty = !spool->first;
+    pthread_mutex_unlock(&spool->lock);
+    return is_empty;
+}
+
+bool kf_spool_close(struct kf_spool *spool)
+{
+    pthread_mutex_lock(&spool->lock);
+    bool is_stuck = spool->first;
     spool->is_closing = true;
     pthread_cond_broadcast(&spool->changed);
     pthread_mutex_unlock(&spool->lock);
-    /* A thread that is stuck in a write is left with all that it holds. */
-    if (failure == EAGAIN) {
+    if (is_stuck) {
         pthread_detach(spool->thread);
-        return failure;
+        return false;
     }
     pthread_join(spool->thread, NULL);
-    if (gzclose(spool->file) != Z_OK && !failure)
-        failure = errno;
-    kf_buffer_free(&spool->writing);
-    kf_buffer_free(&spool->waiting);
     free(spool);
-    return failure;
+    return true;
+}
+
+static void drop_partial_line(int fd, struct kf_bytes written)
+{
+    off_t partial = 0;
+    while (written.size && written.data[--written.size] != '\n')
+        partial++;
+    /* Pipes and devices cannot be cut, and need not be. */
+    int ignored = partial ? ftruncate(fd, lseek(fd, -partial, SEEK_CUR)) : 0;
+    (void)ignored;
+}
+
+int kf_write_lines(int fd, struct kf_bytes lines)
+{
+    for (size_t done = 0; done < lines.size;) {
+        ssize_t count = write(fd, lines.data + done, lines.size - done);
+        int cause = errno;
+        if (count >= 0) {
+            done += (size_t)count;
+        } else if (cause == EAGAIN) {
+            /* A command that shares the descriptor may have made it non-blocking. */
+            poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
+        } else if (cause != EINTR) {
+            drop_partial_line(fd, (struct kf_bytes){lines.data, done});
+            return cause;
+        }
+    }
+    return 0;
 }

@@ -1,22 +1,40 @@
-/* Writes to a file from a thread of its own, so that a slow disk or pipe never holds up the loop.
- */
+/* Writes from a thread of its own, so that a slow disk or pipe never holds up the loop. */
 #ifndef KF_RECORDING_SPOOL_H
 #define KF_RECORDING_SPOOL_H
 
+#include "base/buffer.h"
 #include <stdbool.h>
 
-#include "base/buffer.h"
+/* How much a recording may have waiting, and how long one write may take before it counts as stuck.
+ */
+enum { KF_SPOOL_MOST_MIB = 64, KF_SPOOL_PATIENCE_MS = 5000 };
 
-enum { KF_SPOOL_MOST_MIB = 64, KF_SPOOL_TIMEOUT_S = 5 };
+/* Runs in the thread. `name` is as it was added. Returns 0 or an errno. */
+typedef int kf_spool_writer(void *context, const char *name, struct kf_bytes lines);
 
-/* Takes `fd`. It is given only whole lines, and after a failure cuts the file back to those. */
-struct kf_spool *kf_spool_open(int fd, bool gzips);
-/* Returns at once: 0, or the errno of a failure so far. EAGAIN means that the file does not keep
- * up. */
-int kf_spool_add(struct kf_spool *spool, struct kf_bytes lines);
-/* The same, once all is written, or nothing has been for the timeout. */
-int kf_spool_wait(struct kf_spool *spool);
-/* Waits likewise. */
-int kf_spool_close(struct kf_spool *spool);
+struct kf_spool_state {
+    size_t waiting;        /* bytes */
+    uint64_t added, ended; /* batches */
+    int failure;           /* an errno. Nothing more is written until kf_spool_retry */
+};
+
+struct kf_spool *kf_spool_open(kf_spool_writer *write, void *context);
+/* Takes the lines, and leaves the buffer empty. `name` may be NULL. */
+void kf_spool_add(struct kf_spool *spool, const char *name, struct kf_buffer *lines);
+struct kf_spool_state kf_spool_state(struct kf_spool *spool);
+/* Call it only when nothing waits. */
+void kf_spool_retry(struct kf_spool *spool);
+/* Waits until nothing does. False if one write took longer than this. */
+bool kf_spool_wait(struct kf_spool *spool, int64_t patience_ms);
+/* False if lines still wait. The thread then goes on, and its context must not be freed. */
+KF_MUST_USE bool kf_spool_close(struct kf_spool *spool);
+
+/* For a kf_spool_writer. After a failure it cuts a file back to its last whole line. */
+int kf_write_lines(int fd, struct kf_bytes lines);
+
+static inline bool kf_spool_is_full(struct kf_spool *spool)
+{
+    return kf_spool_state(spool).waiting > (size_t)KF_SPOOL_MOST_MIB << 20;
+}
 
 #endif

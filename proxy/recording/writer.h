@@ -3,15 +3,23 @@
 #define KF_RECORDING_WRITER_H
 
 #include "event/event.h"
+#include "recording/snapshot.h"
 
+/* Set the first two fields, and zero the rest. */
 struct kf_writer {
+    /* To go on from after a gap. Both must get each event before the writer does. */
+    const struct kf_piece_snapshot *snapshot;
+    const struct kf_model *model;
+
     const char *path; /* borrowed */
     int fd;
     bool created;
-    struct kf_spool *spool; /* NULL until it has begun */
+    struct kf_recording_file *file; /* the spool's */
+    struct kf_spool *spool;         /* NULL until it has begun */
     struct kf_buffer pending;
-    int64_t size; /* of the lines that are no longer pending */
-    bool failed;  /* nothing more is written; `failure` says why */
+    int64_t gap_since_ms; /* 0 unless events are being left out, since the file does not keep up */
+    bool has_gap;
+    bool failed; /* nothing more is written; `failure` says why */
     struct kf_error failure;
 };
 

@@ -86,3 +86,13 @@ bool kf_host_is_wildcard(const char *host)
 {
     return strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
 }
+
+socklen_t kf_address_set_port(struct sockaddr_storage *address, int port)
+{
+    if (address->ss_family == AF_INET) {
+        ((struct sockaddr_in *)address)->sin_port = htons((uint16_t)port);
+        return sizeof(struct sockaddr_in);
+    }
+    ((struct sockaddr_in6 *)address)->sin6_port = htons((uint16_t)port);
+    return sizeof(struct sockaddr_in6);
+}

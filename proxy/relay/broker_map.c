@@ -4,7 +4,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/random.h"
 #include "base/text.h"
+
+enum {
+    /* Below the ports that systems give to outgoing connections, and Kubernetes to nodes. */
+    LOWEST_KEPT_PORT = 20000,
+    KEPT_PORTS = 10000,
+    FORGET_AFTER_MS = 60 * 60 * 1000,
+};
 
 static void on_accept(void *context, int fd, const struct sockaddr_storage *peer)
 {
@@ -15,7 +23,7 @@ static void on_accept(void *context, int fd, const struct sockaddr_storage *peer
 bool kf_broker_map_open(struct kf_broker_map *broker_map, struct kf_error *error)
 {
     const struct kf_net_options *options = broker_map->options;
-    broker_map->next_port = options->lowest_port;
+
     broker_map->bootstrap_routes = kf_alloc(options->frontends.count * sizeof(struct kf_route));
     broker_map->advertisements =
         kf_alloc(options->frontends.count * sizeof(struct kf_advertisement));
@@ -37,22 +45,59 @@ void kf_broker_map_serve(struct kf_broker_map *broker_map)
                           &broker_map->bootstrap_routes[frontend]);
 }
 
-static struct kf_listener *open_broker_listener(struct kf_broker_map *broker_map, size_t frontend,
-                                                struct kf_error *error)
+static void close_route(struct kf_route *route)
 {
-    const struct kf_net_options *options = broker_map->options;
-    struct kf_address address = kf_address_of(options->frontends.items[frontend].listen.host, 0);
-    if (!options->lowest_port)
-        return kf_listener_open(broker_map->base, &address, error);
-    while (broker_map->next_port <= options->highest_port) {
-        address.port = broker_map->next_port;
+    kf_listener_close(route->listener);
+    route->listener = NULL;
+}
+
+/* The first free port of `count`, going round from `start`. */
+static struct kf_listener *listen_in_range(const struct kf_route *route, int lowest, int count,
+                                           int start, struct kf_error *error)
+{
+    const struct kf_broker_map *broker_map = route->broker_map;
+    const char *host = broker_map->options->frontends.items[route->frontend].listen.host;
+    for (int i = 0; i < count; i++) {
+        struct kf_address address = kf_address_of(host, lowest + (start + i) % count);
         struct kf_listener *listener = kf_listener_open(broker_map->base, &address, error);
-        if (!listener && errno != EADDRINUSE)
-            return NULL;
-        broker_map->next_port++;
-        if (listener)
+        if (listener || errno != EADDRINUSE)
             return listener;
     }
+    return NULL;
+}
+
+/* Of the broker that left the cluster first. False if none that left has one. */
+static bool free_departed_port(const struct kf_broker_map *broker_map, size_t frontend)
+{
+    struct kf_broker *first = NULL;
+    for (size_t i = 0; i < broker_map->brokers.count; i++) {
+        struct kf_broker *broker = broker_map->brokers.items[i];
+        if (broker->departed_ms && broker->routes[frontend].listener &&
+            (!first || broker->departed_ms < first->departed_ms))
+            first = broker;
+    }
+    if (first)
+        close_route(&first->routes[frontend]);
+    return first;
+}
+
+static struct kf_listener *open_broker_listener(const struct kf_route *route,
+                                                struct kf_error *error)
+{
+    const struct kf_net_options *options = route->broker_map->options;
+    int bootstrap_port = options->frontends.items[route->frontend].listen.port;
+    if (!options->lowest_port && options->keeps_ports && bootstrap_port) {
+        uint64_t hash = kf_random_next(&(uint64_t){(uint64_t)bootstrap_port}) % KEPT_PORTS;
+        return listen_in_range(route, LOWEST_KEPT_PORT, KEPT_PORTS,
+                               (int)((hash + (uint64_t)route->broker->id) % KEPT_PORTS), error);
+    }
+    int count = options->highest_port - options->lowest_port + 1;
+    do {
+        struct kf_listener *listener =
+            listen_in_range(route, options->lowest_port, count, 0, error);
+        if (listener || errno != EADDRINUSE || !options->lowest_port)
+            return listener;
+    } while (free_departed_port(route->broker_map, route->frontend));
     kf_error_set(error,
                  "every port of --ports %d-%d is in use; each broker needs one for each --listen",
                  options->lowest_port, options->highest_port);
@@ -88,8 +133,10 @@ static bool learn_endpoint(const struct kf_endpoint *endpoint, void *context)
     struct kf_broker *broker = find_broker(broker_map, endpoint->node);
     if (!broker)
         broker = add_broker(broker_map, endpoint->node);
-    if (!broker->routes[broker_map->options->frontends.count - 1].listener)
-        KF_PUSH(&discovery->without_port, broker);
+    broker->departed_ms = 0;
+    for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
+        if (!broker->routes[frontend].listener)
+            KF_PUSH(&discovery->without_port, broker);
 
     struct kf_address address = kf_address_of(kf_text(endpoint->host), (int)endpoint->port->number);
     const char *rack = endpoint->rack ? kf_text(endpoint->rack) : broker->rack;
@@ -113,7 +160,7 @@ static bool open_route(struct kf_route *route, struct kf_error *error)
 {
     if (route->listener)
         return true;
-    route->listener = open_broker_listener(route->broker_map, route->frontend, error);
+    route->listener = open_broker_listener(route, error);
     if (!route->listener)
         return KF_FAIL(error, "no port for broker %" PRId64 ": %s", route->broker->id,
                        error->message);
@@ -125,6 +172,10 @@ bool kf_broker_map_learn(struct kf_broker_map *broker_map, const struct kf_messa
                          struct kf_error *error)
 {
     struct discovery discovery = {broker_map};
+    /* Only Metadata lists them all. */
+    for (size_t i = 0; response->api->key == KF_API_METADATA && i < broker_map->brokers.count; i++)
+        if (!broker_map->brokers.items[i]->departed_ms)
+            broker_map->brokers.items[i]->departed_ms = broker_map->bus->now_ms();
     kf_endpoints_visit(response, learn_endpoint, &discovery);
     if (discovery.without_port.count)
         qsort(discovery.without_port.items, discovery.without_port.count,
@@ -168,10 +219,26 @@ const char *kf_frontend_host(const struct kf_frontend *frontend)
     return kf_host_is_wildcard(frontend->listen.host) ? NULL : frontend->listen.host;
 }
 
-static void close_route(struct kf_route *route)
+void kf_broker_map_forget(struct kf_broker_map *broker_map)
 {
-    kf_listener_close(route->listener);
-    route->listener = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < broker_map->brokers.count; i++) {
+        struct kf_broker *broker = broker_map->brokers.items[i];
+        if (!broker->departed_ms || broker->connections ||
+            broker_map->bus->now_ms() < broker->departed_ms + FORGET_AFTER_MS) {
+            broker_map->brokers.items[kept++] = broker;
+            continue;
+        }
+        kf_bus_emit(
+            broker_map->bus,
+            &(struct kf_event){KF_EVENT_BROKER, .broker = {broker->id, 0, broker->address.host}});
+        for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++)
+            close_route(&broker->routes[frontend]);
+        kf_map_remove(&broker_map->brokers_by_id, kf_number_key(&broker->id));
+        free(broker->rack);
+        free(broker);
+    }
+    broker_map->brokers.count = kept;
 }
 
 void kf_broker_map_close_ports(struct kf_broker_map *broker_map)

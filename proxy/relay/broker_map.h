@@ -15,14 +15,17 @@
 struct kf_route {
     struct kf_broker_map *broker_map;
     size_t frontend;
-    const struct kf_broker *broker; /* NULL for a bootstrap port */
-    struct kf_listener *listener;   /* NULL while no port could be had */
+    struct kf_broker *broker;     /* NULL for a bootstrap port */
+    struct kf_listener *listener; /* NULL while no port could be had */
 };
 
 struct kf_broker {
     int64_t id;
     struct kf_address address;
     char *rack;
+    int64_t departed_ms;      /* since when Metadata has left it out, or 0 */
+    size_t connections;       /* that have one of its routes */
+    bool is_unreachable;      /* by the last attempt */
     struct kf_route routes[]; /* by frontend */
 };
 
@@ -47,7 +50,6 @@ struct kf_broker_map {
     struct kf_advertisement *advertisements; /* likewise */
     struct kf_map brokers_by_id;
     KF_VEC(struct kf_broker *) brokers;
-    int next_port;
 };
 
 /* Takes the bootstrap ports, so that a busy one is found before anything else starts. */
@@ -67,6 +69,9 @@ int64_t kf_broker_map_broker_at(const struct kf_broker_map *broker_map,
                                 const struct kf_address *address);
 /* The host that clients of a frontend are told, or NULL where it depends on the connection. */
 const char *kf_frontend_host(const struct kf_frontend *frontend);
+/* Forgets the brokers that left the cluster an hour ago, and closes their ports. */
+void kf_broker_map_forget(struct kf_broker_map *broker_map);
+
 /* Repeatable. It must come before the map is freed. */
 void kf_broker_map_close_ports(struct kf_broker_map *broker_map);
 void kf_broker_map_free(struct kf_broker_map *broker_map);

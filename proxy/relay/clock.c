@@ -26,6 +26,11 @@ int64_t kf_now_ms(void)
     return kf_now_us() / 1000;
 }
 
+int64_t kf_wall_ms(void)
+{
+    return read_us(CLOCK_REALTIME) / 1000;
+}
+
 int64_t kf_monotonic_ms(void)
 {
     return read_us(CLOCK_MONOTONIC) / 1000;

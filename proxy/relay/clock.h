@@ -8,6 +8,8 @@
 int64_t kf_now_us(void);
 int64_t kf_now_ms(void);
 int64_t kf_monotonic_ms(void);
+/* What the host says now, which differs once its clock has been set. */
+int64_t kf_wall_ms(void);
 /* A loop whose timers are not up to 5 ms late, as libevent's are by default. */
 struct event_base *kf_precise_base(void);
 /* libevent's clock is coarse, so a timer can fire a few milliseconds early: check when it does. */

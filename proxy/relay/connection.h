@@ -94,7 +94,7 @@ struct kf_connection {
     char *peer_host;
     size_t bootstrap_index;
     struct kf_socket client, broker;
-    struct kf_peer_search peer_search;
+    bool seeks_process;
     struct kf_dial *dial;
     struct event *timer;
     int64_t held; /* its share of the proxy's */

@@ -1,8 +1,8 @@
 #include "relay/dial.h"
 
 #include <errno.h>
-#include <event2/dns.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +17,10 @@ enum { WAIT_WITH_OTHERS_LEFT_MS = 2000, WAIT_FOR_LAST_MS = 15000 };
 
 struct kf_dial {
     struct kf_dialer *dialer;
-    kf_dial_done *done; /* NULL once cancelled */
+    kf_dial_done *done;
     void *context;
-    struct evdns_getaddrinfo_request *lookup;
-    bool looking_up;
-    struct evutil_addrinfo *candidates, *next_candidate;
+    KF_VEC(struct sockaddr_storage) candidates;
+    size_t next_candidate;
     struct event *step; /* waits for `fd`, or only defers the next step */
     int fd;
     const char *last_error;
@@ -54,8 +53,7 @@ static size_t current_index(const struct kf_dial *dial)
 
 static void free_dial(struct kf_dial *dial)
 {
-    if (dial->candidates)
-        evutil_freeaddrinfo(dial->candidates);
+    free(dial->candidates.items);
     event_free(dial->step);
     if (dial->fd >= 0)
         close(dial->fd);
@@ -82,58 +80,31 @@ static void schedule_step(struct kf_dial *dial, int64_t wait_ms)
     kf_timer_set(dial->step, wait_ms);
 }
 
-static void on_resolved(int result, struct evutil_addrinfo *candidates, void *context)
+static void on_resolved(void *context, const struct sockaddr_storage *addresses, size_t count)
 {
     struct kf_dial *dial = context;
-    dial->looking_up = false;
-    dial->candidates = dial->next_candidate = candidates;
-    if (result)
-        dial->last_error = "the host name does not resolve";
-    if (dial->done)
-        schedule_step(dial, 0);
-    else
-        free_dial(dial);
-}
-
-static struct evdns_base *resolver_of(struct kf_dialer *dialer)
-{
-    if (!dialer->resolver) {
-        dialer->resolver = kf_must(evdns_base_new(dialer->base, EVDNS_BASE_DISABLE_WHEN_INACTIVE));
-        evdns_base_resolv_conf_parse(dialer->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-        /* Some container resolvers do not echo the case of a question. */
-        evdns_base_set_option(dialer->resolver, "randomize-case", "0");
-    }
-    return dialer->resolver;
+    for (size_t i = 0; i < count; i++)
+        KF_PUSH(&dial->candidates, addresses[i]);
+    dial->last_error = "the host name does not resolve";
+    schedule_step(dial, 0);
 }
 
 static void resolve_next_address(struct kf_dial *dial)
 {
     dial->tried++;
-    const struct kf_address *address = &dial->addresses[current_index(dial)];
-    struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = EVUTIL_AI_NUMERICHOST};
-    struct evutil_addrinfo *candidates = NULL;
-    char port[16];
-    snprintf(port, sizeof port, "%d", address->port);
-    if (evutil_getaddrinfo(address->host, port, &hints, &candidates) == 0) {
-        dial->candidates = dial->next_candidate = candidates;
-        schedule_step(dial, 0);
-        return;
-    }
-    hints.ai_flags = 0;
-    dial->looking_up = true;
-    dial->lookup = evdns_getaddrinfo(resolver_of(dial->dialer), address->host, port, &hints,
-                                     on_resolved, dial);
+    kf_resolve(&dial->dialer->resolver, dial->addresses[current_index(dial)].host, on_resolved,
+               dial);
 }
 
 static bool connect_next_candidate(struct kf_dial *dial)
 {
-    const struct evutil_addrinfo *candidate = dial->next_candidate;
-    dial->next_candidate = candidate->ai_next;
-    int fd = socket(candidate->ai_family, SOCK_STREAM, 0);
+    struct sockaddr_storage *candidate = &dial->candidates.items[dial->next_candidate++];
+    socklen_t size = kf_address_set_port(candidate, dial->addresses[current_index(dial)].port);
+    int fd = socket(candidate->ss_family, SOCK_STREAM, 0);
     if (fd >= 0 && evutil_make_socket_nonblocking(fd) == 0 &&
         evutil_make_socket_closeonexec(fd) == 0 &&
-        (connect(fd, candidate->ai_addr, candidate->ai_addrlen) == 0 || errno == EINPROGRESS)) {
-        bool is_last = !dial->next_candidate && dial->tried == dial->count;
+        (connect(fd, (struct sockaddr *)candidate, size) == 0 || errno == EINPROGRESS)) {
+        bool is_last = dial->next_candidate == dial->candidates.count && dial->tried == dial->count;
         dial->fd = fd;
         schedule_step(dial, is_last ? WAIT_FOR_LAST_MS : WAIT_WITH_OTHERS_LEFT_MS);
         return true;
@@ -149,9 +120,7 @@ static void give_up_address(struct kf_dial *dial)
 {
     kf_buffer_printf(&dial->failures, "%s%s: %s", dial->failures.size ? "; " : "",
                      kf_address_show(&dial->addresses[current_index(dial)]).text, dial->last_error);
-    if (dial->candidates)
-        evutil_freeaddrinfo(dial->candidates);
-    dial->candidates = NULL;
+    dial->candidates.count = dial->next_candidate = 0;
 }
 
 static void on_step(evutil_socket_t fd, short what, void *context)
@@ -169,7 +138,7 @@ static void on_step(evutil_socket_t fd, short what, void *context)
         close(fd);
         dial->fd = -1;
     }
-    while (dial->next_candidate)
+    while (dial->next_candidate < dial->candidates.count)
         if (connect_next_candidate(dial))
             return;
     give_up_address(dial);
@@ -193,19 +162,6 @@ struct kf_dial *kf_dial_start(struct kf_dialer *dialer, const struct kf_address 
 
 void kf_dial_cancel(struct kf_dial *dial)
 {
-    dial->done = NULL;
-    /* The resolver always calls back, and the dial is freed then. */
-    if (dial->looking_up)
-        evdns_getaddrinfo_cancel(dial->lookup);
-    else
-        free_dial(dial);
-}
-
-void kf_dialer_free(struct kf_dialer *dialer)
-{
-    if (!dialer->resolver)
-        return;
-    /* Lets cancelled look-ups call back. */
-    event_base_loop(dialer->base, EVLOOP_NONBLOCK);
-    evdns_base_free(dialer->resolver, 0);
+    kf_resolve_cancel(&dial->dialer->resolver, dial->addresses[current_index(dial)].host, dial);
+    free_dial(dial);
 }

@@ -5,6 +5,7 @@
 #include <event2/event.h>
 
 #include "relay/address.h"
+#include "relay/resolver.h"
 
 /* Reach `actual` in place of `advertised`. Without ports, it stands for every port of the host. */
 struct kf_address_override {
@@ -15,7 +16,7 @@ struct kf_dialer {
     struct event_base *base;
     const struct kf_address_override *address_overrides;
     size_t address_override_count;
-    struct evdns_base *resolver; /* made when first needed */
+    struct kf_resolver resolver;
 };
 
 /*
@@ -28,6 +29,5 @@ typedef void kf_dial_done(void *context, int fd, size_t reached, const char *fai
 struct kf_dial *kf_dial_start(struct kf_dialer *dialer, const struct kf_address *addresses,
                               size_t count, size_t first, kf_dial_done *done, void *context);
 void kf_dial_cancel(struct kf_dial *dial);
-void kf_dialer_free(struct kf_dialer *dialer);
 
 #endif

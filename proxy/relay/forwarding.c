@@ -47,10 +47,16 @@ static void close_now(struct kf_connection *connection, enum kf_close_reason rea
     connection->proxy->held -= connection->held;
     connection->held = 0;
     kf_connection_give_reason(connection, reason, detail);
+    if (connection->reason == KF_CLOSE_UNREACHABLE) {
+        connection->proxy->failed_dials++;
+        if (connection->route->broker)
+            connection->route->broker->is_unreachable = true;
+    }
     if (connection->dial)
         kf_dial_cancel(connection->dial);
     connection->dial = NULL;
-    kf_peer_search_end(&connection->peer_search);
+    if (connection->seeks_process)
+        kf_peer_lookup_cancel(&connection->proxy->peers, connection);
     kf_socket_cork(&connection->client, false);
     kf_socket_cork(&connection->broker, false);
     kf_socket_close(&connection->client, connection->resets_client);
@@ -72,6 +78,8 @@ void kf_connection_free(struct kf_connection *connection)
         connection->next;
     if (connection->next)
         connection->next->previous = connection->previous;
+    if (connection->route->broker)
+        connection->route->broker->connections--;
     kf_inflight_queue_free(&connection->calls);
     kf_outages_release(&connection->outages);
     kf_fault_unref(connection->blocked_by);
@@ -187,22 +195,15 @@ static void proceed(struct kf_connection *connection, bool more_follows)
 
 static void on_dialled(void *context, int fd, size_t reached, const char *failure);
 
-static void on_progress(void *context)
+static void on_process_found(void *context, int pid)
 {
     struct kf_connection *connection = context;
     struct kf_proxy *proxy = connection->proxy;
     const struct kf_net_options *options = proxy->options;
-    if (connection->state != KF_CONNECTION_HANDSHAKING ||
-        !kf_socket_is_ready(&connection->client)) {
-        proceed(connection, false);
+    connection->seeks_process = false;
+    connection->decoder.pid = pid;
+    if (connection->state != KF_CONNECTION_HANDSHAKING)
         return;
-    }
-    if (!kf_peer_search_step(&connection->peer_search, &proxy->peers,
-                             connection->client.transport.fd)) {
-        kf_timer_set_us(connection->timer, 0);
-        return;
-    }
-    connection->decoder.pid = connection->peer_search.pid;
     kf_connection_advance(connection, KF_CLIENT_READY);
     if (connection->route->broker)
         connection->dial = kf_dial_start(&proxy->dialer, &connection->route->broker->address, 1, 0,
@@ -211,6 +212,19 @@ static void on_progress(void *context)
         connection->dial =
             kf_dial_start(&proxy->dialer, options->bootstrap.items, options->bootstrap.count,
                           proxy->preferred_bootstrap, on_dialled, connection);
+}
+
+static void on_progress(void *context)
+{
+    struct kf_connection *connection = context;
+    if (connection->state != KF_CONNECTION_HANDSHAKING ||
+        !kf_socket_is_ready(&connection->client)) {
+        proceed(connection, false);
+    } else if (!connection->seeks_process) {
+        connection->seeks_process = true;
+        kf_peer_lookup_start(&connection->proxy->peers, connection->client.transport.fd,
+                             on_process_found, connection);
+    }
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -257,7 +271,8 @@ static void on_response(void *context, struct kf_bytes frame, bool more)
     if (more)
         kf_socket_cork(&connection->client, true);
     struct kf_error error;
-    connection->responses++;
+    if (!connection->responses++ && connection->route->broker)
+        connection->route->broker->is_unreachable = false;
     if (!kf_response_take(connection, frame, &error)) {
         warn_of_broker(connection, error.message);
         close_now(connection, KF_CLOSE_BAD_BROKER, error.message);
@@ -342,6 +357,8 @@ void kf_connection_open(struct kf_proxy *proxy, const struct kf_route *route, in
     struct kf_connection *connection = kf_alloc(sizeof *connection);
     connection->proxy = proxy;
     connection->route = route;
+    if (route->broker)
+        route->broker->connections++;
     connection->peer_host = kf_strdup(from->host);
     connection->decoder =
         (struct kf_decoder){&proxy->summaries, ++proxy->last_connection, connection->peer_host,

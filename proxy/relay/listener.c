@@ -9,15 +9,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "relay/clock.h"
 #include "relay/transport.h"
 
-enum { TRIES_FOR_A_SHARED_PORT = 8 };
+enum { TRIES_FOR_A_SHARED_PORT = 8, ACCEPTS_AT_ONCE = 32 };
 
 struct kf_listener {
     KF_VEC(struct evconnlistener *) sockets;
     int port;
     kf_accept_handler *handler;
     void *context;
+    struct event *resume;
+    size_t accepted;
 };
 
 /* Held back so that, with no descriptor left, a client can still be accepted and turned away. */
@@ -49,11 +52,23 @@ static void on_accept_error(struct evconnlistener *socket, void *context)
 static void on_accept(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *address,
                       int size, void *context)
 {
-    (void)socket;
-    const struct kf_listener *listener = context;
+    struct kf_listener *listener = context;
+    /* libevent would accept a whole burst before it relays anything. */
+    if (++listener->accepted % ACCEPTS_AT_ONCE == 0) {
+        evconnlistener_disable(socket);
+        kf_timer_set_us(listener->resume, 0);
+    }
     struct sockaddr_storage peer = {0};
     memcpy(&peer, address, (size_t)size);
     listener->handler(listener->context, fd, &peer);
+}
+
+static void on_resume(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_listener *listener = context;
+    kf_listener_start(listener, listener->handler, listener->context);
 }
 
 static bool listen_at(struct kf_listener *listener, struct event_base *base,
@@ -61,11 +76,7 @@ static bool listen_at(struct kf_listener *listener, struct event_base *base,
 {
     struct sockaddr_storage local = {0};
     memcpy(&local, where->ai_addr, where->ai_addrlen);
-    if (local.ss_family == AF_INET)
-        ((struct sockaddr_in *)&local)->sin_port = htons((uint16_t)listener->port);
-    else
-        ((struct sockaddr_in6 *)&local)->sin6_port = htons((uint16_t)listener->port);
-
+    kf_address_set_port(&local, listener->port);
     struct evconnlistener *socket = evconnlistener_new_bind(
         base, on_accept, listener,
         LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE | LEV_OPT_DISABLED,
@@ -95,6 +106,7 @@ static struct kf_listener *listen_at_all(struct event_base *base, const struct a
 {
     struct kf_listener *listener = kf_alloc(sizeof *listener);
     listener->port = port;
+    listener->resume = kf_must(evtimer_new(base, on_resume, listener));
     int error = 0;
     for (const struct addrinfo *each = list; each && error != EADDRINUSE; each = each->ai_next)
         if (!is_listed_before(list, each) && !listen_at(listener, base, each))
@@ -148,6 +160,7 @@ void kf_listener_close(struct kf_listener *listener)
         return;
     for (size_t i = 0; i < listener->sockets.count; i++)
         evconnlistener_free(listener->sockets.items[i]);
+    event_free(listener->resume);
     free(listener->sockets.items);
     free(listener);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/set.h"
+#include "process/peer_process.h"
 #include "relay/clock.h"
 #include "relay/forwarding.h"
 
@@ -134,9 +136,13 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
         bus,
         faults,
         .broker_map = {base, options, bus, on_client, proxy},
-        .dialer = {base, options->address_overrides.items, options->address_overrides.count},
+        .dialer = {base,
+                   options->address_overrides.items,
+                   options->address_overrides.count,
+                   {base}},
         .summaries = {.bus = bus},
         .warnings = {bus},
+        .peers = {base},
         .sockets = {base, (size_t)options->largest_frame, options->handshake_ms},
         .tick = kf_must(evtimer_new(base, on_tick, proxy)),
         .review = kf_must(evtimer_new(base, on_review, proxy)),
@@ -155,6 +161,18 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     kf_broker_map_serve(&proxy->broker_map);
     proxy->summaries.due_ms = kf_now_ms() + TICK_MS;
     kf_timer_set(proxy->tick, TICK_MS);
+}
+
+void kf_proxy_forget_topics(struct kf_proxy *proxy, const struct kf_map *known)
+{
+    struct kf_set fetched = {0};
+    for (const struct kf_connection *each = proxy->connections; each; each = each->next) {
+        const struct kf_fetch_session *session = &each->decoder.summary.session;
+        for (size_t i = 0; i < session->entries.count; i++)
+            kf_set_add(&fetched, session->entries.items[i].topic);
+    }
+    kf_topic_table_forget(&proxy->summaries.topic_table, known, &fetched);
+    kf_set_free(&fetched);
 }
 
 bool kf_proxy_is_busy(const struct kf_proxy *proxy)
@@ -206,7 +224,8 @@ void kf_proxy_free(struct kf_proxy *proxy)
     event_free(proxy->tick);
     event_free(proxy->review);
     kf_broker_map_free(&proxy->broker_map);
-    kf_dialer_free(&proxy->dialer);
+    kf_resolver_free(&proxy->dialer.resolver);
+    kf_peer_lookups_free(&proxy->peers);
     free(proxy->log_start.topic);
     free(proxy->log_start.offsets.items);
     kf_pid_watch_free(&proxy->pid_watch);

@@ -4,7 +4,7 @@
 
 #include "decode/activity_summary.h"
 #include "fault/faults.h"
-#include "process/peer_process.h"
+#include "process/peer_lookup.h"
 #include "process/pid_watch.h"
 #include "relay/broker_map.h"
 #include "relay/log_start.h"
@@ -22,11 +22,11 @@ struct kf_proxy {
     struct kf_activity_summaries summaries;
     struct kf_sockets sockets;
     struct kf_tls tls;
-    struct kf_peer_finder peers;
+    struct kf_peer_lookups peers;
     struct kf_pid_watch pid_watch;
     struct kf_log_start log_start;
     struct kf_connection *connections;
-    int64_t last_connection, open_connections;
+    int64_t last_connection, open_connections, failed_dials;
     int64_t requests[KF_API_COUNT + 1]; /* by key; the last counts those that the table lacks */
     int64_t held;                       /* bytes, by all connections */
     size_t preferred_bootstrap;
@@ -44,6 +44,10 @@ KF_MUST_USE bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *erro
 void kf_proxy_serve(struct kf_proxy *proxy);
 /* Emits now what would wait for the next progress event. */
 void kf_proxy_catch_up(struct kf_proxy *proxy);
+/* Forgets the topics that clients once named, unless `known` has them as keys or they are fetched.
+ */
+void kf_proxy_forget_topics(struct kf_proxy *proxy, const struct kf_map *known);
+
 /* Whether a client may still send something, or a request other than a fetch awaits its answer. */
 bool kf_proxy_is_busy(const struct kf_proxy *proxy);
 /* Where a client on this host bootstraps. */

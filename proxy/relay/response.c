@@ -1,5 +1,6 @@
 #include "relay/response.h"
 
+#include "decode/metadata.h"
 #include "relay/clock.h"
 #include "relay/inflight.h"
 #include "relay/log_start.h"
@@ -32,6 +33,12 @@ static bool rewrite_addresses(struct kf_connection *connection, struct kf_call *
     const struct kf_message *response = call->messages[KF_ANSWERED];
     if (!call->api || !kf_may_have_endpoints(call->api, call->version))
         return true;
+    if (!response && call->arena.has_refused)
+        return KF_FAIL(
+            error,
+            "its %s response is too large for kafault, whose limit on one decoded message is %d "
+            "MiB (about 700,000 partitions); have the client ask only for its own topics",
+            call->api->name, KF_LARGEST_TREE_MIB);
     if (!response)
         return KF_FAIL(error, "its %s v%d response does not decode, and may name a broker",
                        call->api->name, call->version);
@@ -146,6 +153,8 @@ bool kf_response_take(struct kf_connection *connection, struct kf_bytes frame,
     if (inflight->call.reply != KF_REPLY_TOKEN &&
         !take_message(connection, inflight, header, error))
         return false;
+    if (inflight->call.key == KF_API_METADATA)
+        kf_trim_metadata(&inflight->call, &connection->proxy->summaries.topic_table);
     kf_inflight_answer(&connection->calls, inflight);
     return true;
 }

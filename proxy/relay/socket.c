@@ -16,6 +16,7 @@ enum {
     LARGEST_CORKED = 16 * 1024,
     /* A frame's beginning that fills less than this share of its buffer waits in a smaller one. */
     SPARSE = 64,
+    HANDSHAKE_SLICE_US = 2000,
 };
 
 static void release_input(struct kf_socket *socket)
@@ -185,7 +186,7 @@ static void await_writable(struct kf_socket *socket)
     event_add(socket->writable, NULL);
 }
 
-static void continue_handshake(struct kf_socket *socket)
+static void step_handshake(struct kf_socket *socket)
 {
     struct kf_error error;
     enum kf_io result = kf_transport_handshake(&socket->transport, &error);
@@ -195,11 +196,51 @@ static void continue_handshake(struct kf_socket *socket)
         socket->handshaking = false;
         event_free(socket->handshake_timer);
         socket->handshake_timer = NULL;
-        event_del(socket->readable);
         socket->handlers->progress(socket->context);
-    } else if (result != KF_IO_WAIT_TO_READ) {
+    } else if (result == KF_IO_WAIT_TO_READ) {
+        event_add(socket->readable, NULL);
+    } else {
         end(socket, result == KF_IO_END ? KF_IO_BROKEN : result, error.message);
     }
+}
+
+static void leave_queue(struct kf_socket *socket)
+{
+    struct kf_sockets *shared = socket->shared;
+    size_t kept = 0;
+    for (size_t i = 0; i < shared->handshakes.count; i++)
+        if (shared->handshakes.items[i] != socket)
+            shared->handshakes.items[kept++] = shared->handshakes.items[i];
+    shared->handshakes.count = kept;
+    socket->awaits_turn = false;
+}
+
+static void on_handshake_turn(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_sockets *shared = context;
+    for (int64_t until_us = kf_now_us() + HANDSHAKE_SLICE_US;
+         shared->handshakes.count && kf_now_us() < until_us;) {
+        struct kf_socket *socket = shared->handshakes.items[0];
+        leave_queue(socket);
+        step_handshake(socket);
+    }
+    if (shared->handshakes.count)
+        kf_timer_set_us(shared->handshake_turn, 0);
+}
+
+static void continue_handshake(struct kf_socket *socket)
+{
+    struct kf_sockets *shared = socket->shared;
+    if (!shared->handshake_turn)
+        shared->handshake_turn = kf_must(evtimer_new(shared->base, on_handshake_turn, shared));
+    event_del(socket->readable);
+    if (!socket->awaits_turn)
+        KF_PUSH(&shared->handshakes, socket);
+    socket->awaits_turn = true;
+    if (!evtimer_pending(shared->handshake_turn, NULL))
+        kf_timer_set_us(shared->handshake_turn, 0);
 }
 
 static void on_handshake_timeout(evutil_socket_t fd, short what, void *context)
@@ -346,8 +387,7 @@ void kf_socket_open(struct kf_socket *socket, struct kf_sockets *shared,
         return;
     socket->handshake_timer = kf_must(evtimer_new(shared->base, on_handshake_timeout, socket));
     kf_timer_set(socket->handshake_timer, shared->handshake_ms);
-    event_add(socket->readable, NULL);
-    event_active(socket->readable, EV_READ, 0);
+    continue_handshake(socket);
 }
 
 void kf_socket_set_reading(struct kf_socket *socket, bool reading)
@@ -376,6 +416,8 @@ void kf_socket_close(struct kf_socket *socket, bool reset)
     if (!socket->open)
         return;
     socket->open = false;
+    if (socket->awaits_turn)
+        leave_queue(socket);
     drop_output(socket);
     struct event **events[] = {&socket->readable, &socket->writable, &socket->handshake_timer};
     for (size_t i = 0; i < KF_COUNT(events); i++) {
@@ -395,4 +437,7 @@ void kf_sockets_free(struct kf_sockets *shared)
     while (shared->pooled)
         kf_buffer_free(&shared->pool[--shared->pooled]);
     kf_pipes_free(&shared->pipes);
+    if (shared->handshake_turn)
+        event_free(shared->handshake_turn);
+    free(shared->handshakes.items);
 }

@@ -23,6 +23,9 @@ struct kf_sockets {
     struct kf_buffer pool[KF_POOLED_BUFFERS];
     size_t pooled;
     struct kf_pipes pipes;
+    /* A burst of TLS handshakes gets only a slice of each turn of the loop. */
+    KF_VEC(struct kf_socket *) handshakes; /* that wait for theirs, in order */
+    struct event *handshake_turn;
 };
 
 enum kf_socket_end {
@@ -46,7 +49,7 @@ struct kf_socket_handlers {
 
 /* Zeroed is closed. */
 struct kf_socket {
-    bool open, handshaking, reading, corked, dispatching, shut;
+    bool open, handshaking, awaits_turn, reading, corked, dispatching, shut;
     bool
         expects_records; /* its last large frame had holes, so the next is read a little at first */
     struct kf_transport transport;

@@ -100,6 +100,13 @@ static bool is_ip_address(const char *host)
     return inet_pton(AF_INET, host, &unused) == 1 || inet_pton(AF_INET6, host, &unused) == 1;
 }
 
+/* Neither SNI nor a certificate has the dot that ends an absolute name. */
+static size_t name_length(const char *host)
+{
+    size_t length = strlen(host);
+    return length - (length > 1 && host[length - 1] == '.');
+}
+
 SSL *kf_tls_connect(const struct kf_tls *tls, const char *host)
 {
     if (!tls->upstream)
@@ -110,8 +117,10 @@ SSL *kf_tls_connect(const struct kf_tls *tls, const char *host)
     if (is_ip_address(host)) {
         X509_VERIFY_PARAM_set1_ip_asc(checks, host);
     } else {
-        X509_VERIFY_PARAM_set1_host(checks, host, 0);
-        SSL_set_tlsext_host_name(session, host);
+        char *name = kf_format("%.*s", (int)name_length(host), host);
+        X509_VERIFY_PARAM_set1_host(checks, name, 0);
+        SSL_set_tlsext_host_name(session, name);
+        free(name);
     }
     return session;
 }
@@ -119,9 +128,9 @@ SSL *kf_tls_connect(const struct kf_tls *tls, const char *host)
 bool kf_tls_covers(const struct kf_tls *tls, const char *host)
 {
     X509 *certificate = tls->clients ? SSL_CTX_get0_certificate(tls->clients) : NULL;
-    return !certificate ||
-           (is_ip_address(host) ? X509_check_ip_asc(certificate, host, 0)
-                                : X509_check_host(certificate, host, 0, 0, NULL)) == 1;
+    return !certificate || (is_ip_address(host) ? X509_check_ip_asc(certificate, host, 0)
+                                                : X509_check_host(certificate, host,
+                                                                  name_length(host), 0, NULL)) == 1;
 }
 
 static const char *verification_cure(long result, bool of_client)

@@ -50,6 +50,7 @@ void kf_excerpt_take(struct kf_analysis *excerpt, const struct kf_model *model,
     if (part->abort_ms < since_ms)
         part->abort = NULL;
     KF_KEEP_IF(&part->faults, struct kf_fault_summary, lasts_into(each.end_ms, since_ms + 1));
+    KF_KEEP_IF(&part->gaps, struct kf_gap, each.to_ms > since_ms);
     KF_KEEP_IF(&part->marks, struct kf_mark, each.at_ms >= since_ms);
     KF_KEEP_IF(&part->posted_scripts, struct kf_posted_script,
                each.changed_ms >= since_ms || kf_text_equal(each.state, KF_SCRIPT_RUNNING));
@@ -79,6 +80,7 @@ void kf_excerpt_free(struct kf_analysis *excerpt)
     kf_map_free(&model->readers_by_id, NULL);
     free(excerpt->outcome.faults.items);
     free(excerpt->outcome.marks.items);
+    free(excerpt->outcome.gaps.items);
     free(excerpt->outcome.posted_scripts.items);
     for (size_t i = 0; i < KF_CHECK_COUNT; i++)
         free(excerpt->outcome.checks.all[i].findings.items);

@@ -64,6 +64,12 @@ static void write_verdict(const struct kf_page *page, const struct kf_diagnoses 
     }
     if (verdict.reasons.count > MOST_REASONS)
         kf_page_line(page, 2, "and %zu more reasons", verdict.reasons.count - MOST_REASONS);
+    for (size_t i = 0; i < KF_MIN(outcome->gaps.count, MOST_REASONS); i++) {
+        char *words = kf_gap_words(&outcome->gaps.items[i]);
+        kf_page_line(page, 2, "gap at %s: %s",
+                     kf_page_time(page, outcome->gaps.items[i].from_ms).text, words);
+        free(words);
+    }
     if (outcome->undecodable)
         kf_page_line(page, 2, "%" PRId64 " message%s did not decode", outcome->undecodable,
                      kf_plural(outcome->undecodable));

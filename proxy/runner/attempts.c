@@ -28,7 +28,7 @@ static bool write_script(const struct kf_attempts *attempts, const struct kf_att
     char *title = kf_schedule_words(&attempt->schedule);
     char *heading = kf_format("%s\n\n%s", title, command);
     char *text = kf_script_text(heading, script);
-    bool is_written = kf_write_atomically(options->script, text, error);
+    bool is_written = kf_write_atomically(options->script, kf_text_key(text), error);
     free(text);
     free(heading);
     free(title);

@@ -1,7 +1,6 @@
 #include "runner/console.h"
 
-#include <errno.h>
-#include <poll.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +9,16 @@
 #include "base/duration.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "recording/spool.h"
 #include "relay/clock.h"
 #include "runner/output.h"
 
+enum { MOST_WAITING = 4 << 20, BYTES_AT_ONCE = 4096, STUCK_MS = 1000 };
+
 static bool uses_json;
+static struct kf_spool *spool;
+static pid_t spool_pid; /* a forked copy has no thread */
+static int64_t dropped;
 static struct kf_error unreported;
 
 void kf_console_use_json(void)
@@ -26,18 +31,34 @@ bool kf_console_uses_json(void)
     return uses_json;
 }
 
-/* The command shares standard error, and may have made it non-blocking. */
+static int write_batch(void *unused, const char *name, struct kf_bytes lines)
+{
+    (void)unused;
+    (void)name;
+    /* The verdict stands even if no one reads standard error. */
+    kf_write_lines(STDERR_FILENO, lines);
+    return 0;
+}
+
 static void write_line(const char *line)
 {
-    for (size_t left = strlen(line); left;) {
-        ssize_t count = write(STDERR_FILENO, line, left);
-        if (count < 0 && errno != EAGAIN && errno != EINTR)
-            return;
-        if (count < 0)
-            poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, -1);
-        line += KF_MAX(count, 0);
-        left -= (size_t)KF_MAX(count, 0);
+    struct kf_buffer copy = {0};
+    if (!spool || getpid() != spool_pid) {
+        write_batch(NULL, NULL, kf_text_key(line));
+        return;
     }
+    kf_buffer_puts(&copy, line);
+    kf_spool_add(spool, NULL, &copy);
+}
+
+/* Once it has begun to drop lines it goes on until all that waits is written, so there is one gap.
+ */
+static bool must_drop(void)
+{
+    size_t waiting = spool && getpid() == spool_pid ? kf_spool_state(spool).waiting : 0;
+    if (waiting > (dropped ? 0 : MOST_WAITING))
+        return ++dropped;
+    return false;
 }
 
 /* Takes `more`, which may be NULL. */
@@ -45,7 +66,7 @@ static void say_in_json(const char *level, const char *text, json_t *more)
 {
     char *clean = kf_text_clean_copy(text);
     kf_secrets_hide(clean);
-    json_t *json = json_pack("{s:s, s:s, s:s}", "time", kf_instant_show(kf_now_ms()).text, "level",
+    json_t *json = json_pack("{s:s, s:s, s:s}", "time", kf_instant_show(kf_wall_ms()).text, "level",
                              level, "message", clean);
     if (more)
         json_object_update_new(json, more);
@@ -58,16 +79,10 @@ static void say_in_json(const char *level, const char *text, json_t *more)
     free(clean);
 }
 
-void kf_say(const char *format, ...)
+static void say(const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = kf_vformat(format, arguments);
-    va_end(arguments);
-    kf_secrets_hide(text);
     if (uses_json) {
         say_in_json("info", text, NULL);
-        free(text);
         return;
     }
     struct kf_buffer line = {0};
@@ -76,13 +91,78 @@ void kf_say(const char *format, ...)
     kf_buffer_puts(&line, "\n");
     write_line(kf_buffer_text(&line));
     kf_buffer_free(&line);
+}
+
+static void mark_gap(void)
+{
+    if (!dropped)
+        return;
+    char *text = kf_format(
+        "%" PRId64 " lines of this log were left out here, since it was not being read", dropped);
+    dropped = 0;
+    say(text);
+    free(text);
+}
+
+void kf_say(const char *format, ...)
+{
+    if (must_drop())
+        return;
+    mark_gap();
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = kf_vformat(format, arguments);
+    va_end(arguments);
+    kf_secrets_hide(text);
+    say(text);
+    free(text);
+}
+
+void kf_console_spool(void)
+{
+    spool = kf_spool_open(write_batch, NULL);
+    spool_pid = getpid();
+}
+
+bool kf_console_sync(void)
+{
+    return !spool || kf_spool_wait(spool, STUCK_MS);
+}
+
+void kf_console_end_spool(bool is_patient)
+{
+    if (!spool)
+        return;
+    mark_gap();
+    while (!kf_console_sync() && is_patient)
+        continue;
+    /* One that is stuck stays, so that nothing said later can block. */
+    if (!kf_spool_state(spool).waiting && kf_spool_close(spool))
+        spool = NULL;
+}
+
+/* In parts, so that a reader that is only slow does not look stuck. */
+static void say_text_report(const struct kf_analysis *analysis)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = kf_must(open_memstream(&text, &size));
+    fputc('\n', out);
+    kf_report_as(KF_FORMAT_TEXT, analysis, out, kf_wants_colour(stderr));
+    fclose(out);
+    for (size_t at = 0; at < size; at += BYTES_AT_ONCE) {
+        char *part = kf_format("%.*s", BYTES_AT_ONCE, text + at);
+        write_line(part);
+        free(part);
+    }
     free(text);
 }
 
 void kf_say_lines(const char *text)
 {
     if (uses_json) {
-        say_in_json("error", text, NULL);
+        if (!must_drop())
+            say_in_json("error", text, NULL);
         return;
     }
     char *copy = kf_strdup(text);
@@ -93,12 +173,9 @@ void kf_say_lines(const char *text)
 
 void kf_say_report(const struct kf_analysis *analysis)
 {
+    mark_gap();
     if (!uses_json) {
-        struct kf_error error;
-        write_line("\n");
-        /* The verdict stands even if no one reads standard error. */
-        bool printed = kf_write_report(analysis, KF_FORMAT_TEXT, NULL, stderr, &error);
-        (void)printed;
+        say_text_report(analysis);
         return;
     }
     struct kf_verdict verdict = kf_verdict_of(analysis);
@@ -141,4 +218,20 @@ void kf_console_on_event(void *unused, const struct kf_event *event)
         kf_say_lines(event->note.text);
     else if (event->type == KF_EVENT_NOTE)
         kf_say("%s", event->note.text);
+}
+
+void kf_console_on_fault(void *unused, const struct kf_event *event)
+{
+    (void)unused;
+    if (event->type != KF_EVENT_FAULT && event->type != KF_EVENT_FAULT_END)
+        return;
+    const char *by = event->fault.by;
+    if (event->type == KF_EVENT_FAULT_END) {
+        kf_say("fault %" PRId64 " %s%s", event->fault.id, by ? "is undone by " : "has ended",
+               by ? by : "");
+        return;
+    }
+    char *rule = kf_must(json_dumps(event->fault.rule, JSON_ENCODE_ANY));
+    kf_say("fault %" PRId64 " is armed by %s: %s", event->fault.id, by ? by : "kafault", rule);
+    free(rule);
 }

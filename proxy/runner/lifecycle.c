@@ -5,12 +5,14 @@
 #include "base/duration.h"
 #include "fault/retention.h"
 #include "model/retention.h"
+#include "model/topic_retention.h"
 #include "relay/clock.h"
 #include "runner/console.h"
 
 enum {
     WATCH_MS = 250,
     TIDY_MS = 2000,
+    LEAST_CLOCK_STEP_MS = 2000,
     /* A client is without connections for a moment between its bootstrap and its brokers. */
     QUIET_MS = 500,
 };
@@ -29,6 +31,22 @@ static void on_watch(evutil_socket_t fd, short what, void *context)
     kf_timer_set(runtime->watch, WATCH_MS);
 }
 
+static void note_clock_step(struct kf_runtime *runtime)
+{
+    int64_t ahead_ms = kf_wall_ms() - kf_now_ms();
+    int64_t step_ms = ahead_ms - runtime->clock_step_ms;
+    if (llabs(step_ms) < LEAST_CLOCK_STEP_MS)
+        return;
+    runtime->clock_step_ms = ahead_ms;
+    char *text = kf_format("the host's clock was set %s by %s, and reads %s here; times in "
+                           "recordings go on from the old one",
+                           step_ms < 0 ? "back" : "forward", kf_duration_show(llabs(step_ms)).text,
+                           kf_instant_show(kf_wall_ms()).text);
+    kf_say("%s", text);
+    kf_bus_emit(&runtime->bus, &(struct kf_event){KF_EVENT_MARK, .note = {.text = text}});
+    free(text);
+}
+
 static void on_tidy(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -40,6 +58,12 @@ static void on_tidy(evutil_socket_t fd, short what, void *context)
     kf_faults_forget(&runtime->faults, most);
     kf_outcome_forget(&runtime->analysis.outcome, most);
     kf_model_forget(&runtime->analysis.model, most);
+    kf_broker_map_forget(&runtime->proxy.broker_map);
+    if (kf_model_forget_topics(&runtime->analysis.model, most)) {
+        kf_proxy_forget_topics(&runtime->proxy, &runtime->analysis.model.topics);
+        kf_piece_snapshot_forget(&runtime->snapshot, &runtime->analysis.model);
+    }
+    note_clock_step(runtime);
     kf_timer_set(runtime->tidy, TIDY_MS);
 }
 

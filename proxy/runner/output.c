@@ -19,12 +19,12 @@ static bool cannot_write(const char *path, struct kf_error *error)
     return KF_FAIL(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-static bool write_file(const char *path, const char *text)
+static bool write_file(const char *path, struct kf_bytes bytes)
 {
     FILE *file = fopen(path, "we");
     if (!file)
         return false;
-    bool written = fputs(text, file) >= 0;
+    bool written = !bytes.size || fwrite(bytes.data, bytes.size, 1, file);
     return fclose(file) == 0 && written;
 }
 
@@ -47,7 +47,7 @@ static bool close_output(const char *path, FILE *file, struct kf_error *error)
     return written || cannot_write(path ? path : "the report", error);
 }
 
-static bool wants_colour(FILE *file)
+bool kf_wants_colour(FILE *file)
 {
     return isatty(fileno(file)) && !kf_nonempty(getenv("NO_COLOR")) &&
            !kf_text_equal(getenv("TERM"), "dumb");
@@ -62,7 +62,7 @@ bool kf_write_report(const struct kf_analysis *analysis, enum kf_format format, 
     /* A command may have left a pipe that it shares with us non-blocking. */
     int flags = fcntl(fileno(file), F_GETFL);
     fcntl(fileno(file), F_SETFL, flags & ~O_NONBLOCK);
-    kf_report_as(format, analysis, file, wants_colour(file));
+    kf_report_as(format, analysis, file, kf_wants_colour(file));
     fflush(file);
     fcntl(fileno(file), F_SETFL, flags);
     return close_output(path, file, error);
@@ -73,7 +73,7 @@ bool kf_write_scorecard(const struct kf_scorecard *card, enum kf_format format, 
 {
     FILE *file = open_output(path, stderr, error);
     if (file)
-        kf_scorecard_write(card, format, file, wants_colour(file));
+        kf_scorecard_write(card, format, file, kf_wants_colour(file));
     return file && close_output(path, file, error);
 }
 
@@ -89,7 +89,7 @@ bool kf_write_comparison(const json_t *runs, enum kf_format format, const char *
         fputc('\n', file);
         json_decref(whole);
     } else {
-        kf_comparison_text(runs, file, wants_colour(file), format == KF_FORMAT_MARKDOWN);
+        kf_comparison_text(runs, file, kf_wants_colour(file), format == KF_FORMAT_MARKDOWN);
     }
     return close_output(path, file, error);
 }
@@ -104,14 +104,14 @@ enum kf_format kf_chosen_format(const struct kf_options *options)
     return options->format;
 }
 
-bool kf_write_atomically(const char *path, const char *text, struct kf_error *error)
+bool kf_write_atomically(const char *path, struct kf_bytes bytes, struct kf_error *error)
 {
     struct stat status;
     if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return write_file(path, text) || cannot_write(path, error);
+        return write_file(path, bytes) || cannot_write(path, error);
     char *draft = kf_format("%s.%d.tmp", path, (int)getpid());
     bool written =
-        (write_file(draft, text) && rename(draft, path) == 0) || cannot_write(path, error);
+        (write_file(draft, bytes) && rename(draft, path) == 0) || cannot_write(path, error);
     if (!written)
         unlink(draft);
     free(draft);
@@ -159,7 +159,7 @@ void kf_remove_output(const char *path)
         return;
     /* A link, or a file that is mounted into a container, can only be emptied. */
     if (lstat(path, &status) != 0 || S_ISLNK(status.st_mode) || unlink(path) != 0)
-        write_file(path, "");
+        write_file(path, (struct kf_bytes){0});
 }
 
 bool kf_check_writable(const char *path, struct kf_error *error)

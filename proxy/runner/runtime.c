@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "relay/clock.h"
 #include "runner/console.h"
 #include "runner/fresh_groups.h"
@@ -30,11 +31,16 @@ struct kf_script_setup kf_runtime_script_setup(struct kf_runtime *runtime)
 void kf_runtime_disarm(void *context, const char *why)
 {
     struct kf_runtime *runtime = context;
+    const char *asker = runtime->faults.asker;
+    char *own = kf_format("kafault, since %s", why);
+    runtime->faults.asker = asker ? asker : own;
     if (runtime->script)
         kf_script_stop(runtime->script, KF_SCRIPT_UNFINISHED, why);
     if (runtime->control)
         kf_control_stop_scripts(runtime->control, why);
     kf_faults_remove_all(&runtime->faults);
+    runtime->faults.asker = asker;
+    free(own);
 }
 
 static void do_nothing(evutil_socket_t fd, short what, void *context)
@@ -89,6 +95,7 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
     if (!runtime->cluster.launcher)
         kf_fresh_groups_delete(&runtime->proxy);
     kf_writer_sync(&runtime->writer);
+    kf_flight_sync(&runtime->flight);
     if (!failure && runtime->workload && runtime->workload->state == KF_WORKLOAD_HAS_FAILED)
         failure = runtime->workload->failure.message;
     if (!failure && runtime->flight.has_failed)
@@ -105,6 +112,9 @@ enum kf_exit kf_runtime_finish(struct kf_runtime *runtime, const char *failure)
                            [KF_FORMAT_JUNIT] = runtime->options->junit,
                            [KF_FORMAT_MARKDOWN] = runtime->options->markdown};
     kf_say_report(&runtime->analysis);
+    /* A run's verdict must reach a slow reader. A signal must end it, and a proxy, whoever reads.
+     */
+    kf_console_end_spool(runtime->options->command != KF_COMMAND_PROXY && !runtime->interruption);
     bool is_written = true;
     for (enum kf_format format = KF_FORMAT_JSON; format < KF_FORMAT_COUNT; format++) {
         if (!paths[format] ||
@@ -138,6 +148,7 @@ void kf_runtime_free(struct kf_runtime *runtime)
     if (runtime->records)
         kf_writer_close(&runtime->writer);
     kf_flight_close(&runtime->flight);
+    kf_piece_snapshot_free(&runtime->snapshot);
     kf_watchdog_free(&runtime->watchdog);
     kf_signals_free();
     kf_faults_free(&runtime->faults);
@@ -148,4 +159,5 @@ void kf_runtime_free(struct kf_runtime *runtime)
     free(runtime->input_topic);
     free(runtime->script_path);
     free(runtime->script_library);
+    kf_console_end_spool(false);
 }

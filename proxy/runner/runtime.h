@@ -9,6 +9,7 @@
 #include "process/local_cluster.h"
 #include "process/signals.h"
 #include "recording/flight.h"
+#include "recording/snapshot.h"
 #include "recording/writer.h"
 #include "relay/proxy.h"
 #include "runner/options.h"
@@ -24,9 +25,11 @@ struct kf_runtime {
     struct kf_proxy proxy;
     struct kf_local_cluster cluster;
     struct kf_broker_control broker_control;
+    struct kf_piece_snapshot snapshot;
     struct kf_writer writer;
     struct kf_flight flight;
-    bool records, recording_failure_logged, flight_failure_logged;
+    bool records, recording_failure_logged, recording_gap_logged, flight_failure_logged;
+    int64_t clock_step_ms; /* by which the host's clock has been set since the start */
     struct kf_script *script;
     char *script_path, *script_library;
     char token[KF_TOKEN_SIZE];    /* that stands for {run} */

@@ -36,6 +36,11 @@ static void log_failures(void *context, const struct kf_event *event)
         kf_say("%s", runtime->writer.failure.message);
         runtime->recording_failure_logged = true;
     }
+    if (runtime->writer.gap_since_ms && !runtime->recording_gap_logged)
+        kf_say("%d MiB wait to be written to the recording %s, so it has a gap from here until "
+               "they are",
+               KF_SPOOL_MOST_MIB, runtime->writer.path);
+    runtime->recording_gap_logged = runtime->writer.gap_since_ms;
     if (runtime->flight.has_failed && !runtime->flight_failure_logged)
         kf_say("%s; the flight recorder will try a new piece", runtime->flight.failure.message);
     runtime->flight_failure_logged = runtime->flight.has_failed;
@@ -69,10 +74,12 @@ static bool put_token(struct kf_runtime *runtime, struct kf_error *error)
 static bool arm(struct kf_runtime *runtime, struct kf_error *error)
 {
     struct kf_options *options = runtime->options;
+    runtime->faults.asker = "--fault";
     for (size_t i = 0; i < options->rules.count; i++)
         if (!kf_api_arm(&runtime->faults, &options->rules.items[i], NULL, NULL,
                         (struct kf_fault_limits){0}, error))
             return KF_FAIL(error, "--fault: %s", error->message);
+    runtime->faults.asker = NULL;
     runtime->script_library = kf_data_path("scripts");
     if (!options->script)
         return true;
@@ -142,6 +149,9 @@ static void emit_start(const struct kf_runtime *runtime)
         json_object_set_new(recorded, "control", json_true());
     if (options->dry_run)
         json_object_set_new(recorded, "dry_run", json_true());
+    if (options->abort_if_paused_ms)
+        json_object_set_new(recorded, "abort_if_paused_ms",
+                            json_integer(options->abort_if_paused_ms));
     if (options->only_groups)
         json_object_set(recorded, "only_groups", options->only_groups);
     struct kf_event event = {KF_EVENT_START, .start = {recorder, "kafault " PACKAGE_VERSION,
@@ -166,13 +176,14 @@ static bool announce(struct kf_runtime *runtime, struct kf_error *error)
         kf_say("the control port is %s", runtime->control_url);
     if (options->dry_run)
         kf_say("this is a dry run: faults are counted, and do nothing");
+    kf_console_sync();
     if (!options->ready_file)
         return true;
     json_t *ready = json_pack("{s:s, s:s?}", "bootstrap", kf_address_show(&address).text, "control",
                               runtime->control_url);
     char *json = kf_must(json_dumps(ready, 0));
     char *line = kf_format("%s\n", json);
-    bool written = kf_write_atomically(options->ready_file, line, error);
+    bool written = kf_write_atomically(options->ready_file, kf_text_key(line), error);
     free(line);
     free(json);
     json_decref(ready);
@@ -190,6 +201,8 @@ static bool open_control(struct kf_runtime *runtime, struct kf_error *error)
         &runtime->analysis,
         runtime->script_library,
         &runtime->flight,
+        &runtime->writer,
+        &runtime->snapshot,
         kf_runtime_disarm,
         runtime,
         options->login,
@@ -264,6 +277,7 @@ static bool start(struct kf_runtime *runtime, struct kf_error *error)
         return KF_FAIL(error, "%s", runtime->writer.failure.message);
 
     runtime->serving = true;
+    kf_console_spool();
     kf_proxy_serve(&runtime->proxy);
     if (runtime->control)
         kf_control_serve(runtime->control);
@@ -295,6 +309,7 @@ bool kf_runtime_start(struct kf_runtime *runtime)
                                     .renames_transactions = !options->only_groups};
         options->net.fresh_names = &runtime->fresh_names;
     }
+    options->net.keeps_ports = options->command == KF_COMMAND_PROXY;
     kf_process_prepare();
     runtime->base = kf_precise_base();
     runtime->bus.now_ms = kf_now_ms;
@@ -306,13 +321,18 @@ bool kf_runtime_start(struct kf_runtime *runtime)
                            options->local_brokers);
     runtime->faults.is_shared_cluster =
         options->command == KF_COMMAND_PROXY && !options->local_brokers;
-    runtime->flight =
-        (struct kf_flight){options->record_dir, options->record_limit, &runtime->analysis.model};
+    runtime->flight = (struct kf_flight){options->record_dir, options->record_limit,
+                                         &runtime->analysis.model, &runtime->snapshot};
+    runtime->writer = (struct kf_writer){&runtime->snapshot, &runtime->analysis.model};
     if (options->record_dir)
         kf_bus_subscribe(&runtime->bus, kf_flight_on_event, &runtime->flight);
+    if (options->record_dir || options->record || options->control.address.host[0])
+        kf_bus_subscribe(&runtime->bus, kf_piece_snapshot_on_event, &runtime->snapshot);
     kf_bus_subscribe(&runtime->bus, kf_analysis_on_event, &runtime->analysis);
     kf_bus_subscribe(&runtime->bus, kf_console_on_event, NULL);
     kf_bus_subscribe(&runtime->bus, log_failures, runtime);
+    if (options->command == KF_COMMAND_PROXY || options->control.address.host[0])
+        kf_bus_subscribe(&runtime->bus, kf_console_on_fault, NULL);
 
     if (start(runtime, &runtime->failure))
         return true;

@@ -2,9 +2,16 @@
 #include "wire/cursor.h"
 
 /* A tree is many times the size of its bytes; this bounds what one hostile frame can cost. */
-enum { LARGEST_TREE = 256 << 20 };
+enum { LARGEST_TREE = KF_LARGEST_TREE_MIB << 20 };
 
 static bool read_value(struct kf_message *message, struct kf_bytes *in, struct kf_value *value);
+
+static bool is_too_large(struct kf_arena *arena, size_t more)
+{
+    bool is_over = arena->total + more > LARGEST_TREE;
+    arena->has_refused |= is_over;
+    return is_over;
+}
 
 /* -1 is null. Every element takes at least a byte, so no length may exceed what is left. */
 static bool read_length(struct kf_message *message, struct kf_bytes *in, size_t width,
@@ -38,7 +45,7 @@ static bool read_tags(struct kf_message *message, struct kf_bytes *in, struct kf
     while (count--) {
         uint32_t tag;
         struct kf_bytes content;
-        if (!kf_read_tag(in, &tag, &content) || message->arena->total > LARGEST_TREE)
+        if (!kf_read_tag(in, &tag, &content) || is_too_large(message->arena, 0))
             return false;
         struct kf_value *known = tagged_field(parent, tag);
         if (known) {
@@ -77,12 +84,12 @@ static bool read_array(struct kf_message *message, struct kf_bytes *in, struct k
     array->is_null = length < 0;
     array->length = (int32_t)KF_MAX(length, 0);
     size_t size = (size_t)array->length * sizeof *array->items;
-    if (message->arena->total + size > LARGEST_TREE)
+    if (is_too_large(message->arena, size))
         return false;
     array->items = kf_arena_alloc(message->arena, size);
     for (int32_t i = 0; i < array->length; i++) {
         array->items[i] = (struct kf_value){.field = array->field};
-        if (!read_value(message, in, &array->items[i]) || message->arena->total > LARGEST_TREE)
+        if (!read_value(message, in, &array->items[i]) || is_too_large(message->arena, 0))
             return false;
     }
     return true;

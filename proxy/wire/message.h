@@ -6,6 +6,9 @@
 #include "base/buffer.h"
 #include "wire/api.h"
 
+/* The most memory that the decoded messages of one call may take. */
+enum { KF_LARGEST_TREE_MIB = 256 };
+
 struct kf_unknown_tag {
     struct kf_unknown_tag *next;
     uint32_t tag;

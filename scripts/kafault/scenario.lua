@@ -283,9 +283,11 @@ function scenario.accepted_heartbeat(member, options)
         member = member,
         times = 1,
         optional = options.optional,
-        when = function(response)
+        -- Several proxies can run no function, so there the group's state alone shows a refusal.
+        delay = kf.proxies() > 1 and "0ms" or nil,
+        when = kf.proxies() == 1 and function(response)
             return response.ErrorCode == 0
-        end,
+        end or nil,
     }
 end
 

@@ -1,5 +1,7 @@
 """--record-dir, held to a whole recording of the same run."""
 
+import contextlib
+import gzip
 import json
 
 import pytest
@@ -28,7 +30,7 @@ def test_pieces_read_alone_and_together(remote, fleet, tmp_path, assignor):
     journal.settle(c0)
     journal.remote.revive()
     settled = journal.settle(c0, c1)
-    while max(map(first_ms, directory.iterdir())) < settled.to_ms:
+    while max(map(first_ms, directory.glob("kafault-*"))) < settled.to_ms:
         journal.settle(c0, c1)
     whole = journal.remote.stop()
 
@@ -52,9 +54,11 @@ def test_pieces_read_alone_and_together(remote, fleet, tmp_path, assignor):
 
 
 def first_ms(piece):
-    with piece.open() as lines:
-        first = lines.readline()
-    return json.loads(first)["at_ms"] if first else 0
+    """0 for one that is being begun or gzipped."""
+    with contextlib.suppress(FileNotFoundError):
+        with (gzip.open if piece.suffix == ".gz" else open)(piece, "rb") as lines:
+            return json.loads(lines.readline() or '{"at_ms": 0}')["at_ms"]
+    return 0
 
 
 def test_the_oldest_pieces_go_and_other_files_stay(proxy, fleet, tmp_path):
@@ -74,5 +78,5 @@ def test_the_oldest_pieces_go_and_other_files_stay(proxy, fleet, tmp_path):
     assert (directory / "notes.jsonl").read_text() == "mine"
     assert sum(each.stat().st_size for each in pieces) <= 64 << 10
     assert owned_by(only_group(report_of(directory)), "c0") == set(range(6))
-    result = kafault("report", pieces[0], pieces[2])
-    assert (result.returncode, " is missing between " in result.stderr) == (2, True)
+    result = kafault("check", pieces[0], pieces[2])
+    assert (result.returncode, "gap" in result.stdout) == (3, True), result.stdout

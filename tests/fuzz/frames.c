@@ -52,7 +52,7 @@ static void take_response(struct kf_message *response, const struct kf_message *
 {
     kf_endpoints_visit(response, rewrite, response);
     if (response->api->key == KF_API_METADATA)
-        kf_topic_table_learn(&summaries->topic_table, response, summaries->bus);
+        kf_topic_table_learn(&summaries->topic_table, response, false, summaries->bus);
     if (response->api->key == KF_API_API_VERSIONS) {
         kf_versions_cap(response);
         REQUIRE(!kf_versions_need_cap(response));

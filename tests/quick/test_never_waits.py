@@ -1,14 +1,22 @@
 """Traffic goes on while a report is written, or a recording cannot be."""
 
 import concurrent.futures
+import contextlib
+import functools
 import os
+import select
 import signal
+import socket
+import ssl
+import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.control import CONTROL, control_of
-from support.kafault import PROGRAM
-from support.waiting import Process
-from support.wire import Wire
+from support.kafault import PROGRAM, kafault
+from support.waiting import PATIENCE, Process
+from support.wire import Wire, split_address
 
 
 def test_a_recording_that_no_one_reads_holds_up_neither_traffic_nor_the_end(
@@ -52,3 +60,77 @@ def test_a_process_with_many_descriptors_is_still_found(serve, fake):
         os.close(each)
     through.stop()
     assert [each["pid"] for each in through.events("client")] == [os.getpid()]
+
+
+def test_a_log_that_no_one_reads_holds_up_neither_traffic_nor_sigterm(fake, script, tmp_path):
+    chatter = script(
+        'kf.rule { api = "Heartbeat", when = function() kf.log(("x"):rep(50000)) end }'
+    )
+    command = [PROGRAM, "proxy", "-b", fake.address, "-l", "127.0.0.1:0", "-s", chatter]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as through:
+        address = next(each for each in through.stderr if "listening on" in each).split()[3]
+        with Wire(address) as wire:
+            for _ in range(120):
+                wire.call("Heartbeat", 0, GroupId="g")
+        through.terminate()
+        assert through.wait(PATIENCE) == 0
+
+
+@pytest.mark.slow
+def test_a_pipe_that_is_read_late_has_a_marked_gap_and_goes_on(fake, processes, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    options = ("-b", fake.address, "-l", "127.0.0.1:0", "-r", tmp_path / "pipe")
+    processes.append(through := Process([PROGRAM, "proxy", *options]))
+    with Wire(through.await_line("listening on").split()[3]) as wire:
+        while "it has a gap" not in through.said:
+            wire.call("FindCoordinator", 1, Key="k" * 30_000)
+    os.set_blocking(reader, True)
+    with open(reader) as lines, (tmp_path / "kept.jsonl").open("w") as kept:
+        for line in lines:
+            kept.write(line)
+            if line.startswith('{"type":"gap"'):
+                through.popen.terminate()
+    result = kafault("check", tmp_path / "kept.jsonl")
+    assert (result.returncode, "gap" in result.stdout) == (3, True), result.stdout + result.stderr
+
+
+def test_a_member_is_served_before_a_burst_of_handshakes_is_over(serve, fake, pki):
+    through = serve(
+        "-b", fake.address, "--tls-cert", pki / "proxy.pem", "--tls-key", pki / "proxy.key"
+    )
+    context = ssl.create_default_context(cafile=pki / "ca.pem")
+    hello = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        context.wrap_bio(ssl.MemoryBIO(), hello, server_hostname="localhost").do_handshake()
+    greeting = hello.read()
+    with contextlib.ExitStack() as stack:
+        address = split_address(through.bootstrap)
+        newcomers = [stack.enter_context(socket.create_connection(address)) for _ in range(400)]
+        wrap = functools.partial(context.wrap_socket, server_hostname="localhost")
+        member = stack.enter_context(Wire(through.bootstrap, wrap=wrap))
+        member.call("ApiVersions", 0)
+        answered = []
+        fake.answers["Heartbeat"] = lambda _: (
+            answered.extend(select.select(newcomers, [], [], 0)[0]) or {}
+        )
+        through.popen.send_signal(signal.SIGSTOP)
+        for each in newcomers:
+            each.sendall(greeting)
+        member.send("Heartbeat", 0, GroupId="g")
+        through.popen.send_signal(signal.SIGCONT)
+        member.receive()
+    assert len(answered) < len(newcomers)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "endless",
+    [
+        'local matches = ("a"):rep(60):gmatch(("a*"):rep(30) .. "b"); pcall(kf.ms, {}); matches()',
+        "pcall(kf.ms, {}); table.insert(setmetatable({}, { __len = function() return 1 << 60 end }), 1, 1)",
+    ],
+)
+def test_no_library_function_outlasts_the_time_limit(fake, script, endless):
+    result = kafault("proxy", "-b", fake.address, "-l", "127.0.0.1:0", "-s", script(endless))
+    assert (result.returncode, "without waiting" in result.stderr) == (2, True)

@@ -131,10 +131,11 @@ COMMANDS = {
 class Client(Process):
     """One driver process. tests/clients/README.md has its options and its lines."""
 
-    def __init__(self, library, role, **options):
+    def __init__(self, library, role, prefix=(), **options):
         self.events = []
         takes_commands = {"stdin": subprocess.PIPE} if options.get("consumers") == 0 else {}
-        super().__init__([*COMMANDS[library](), role, json.dumps(options)], **takes_commands)
+        command = [*prefix, *COMMANDS[library](), role, json.dumps(options)]
+        super().__init__(command, **takes_commands)
 
     def take_output(self, line):
         event = json.loads(line)

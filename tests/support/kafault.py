@@ -39,12 +39,12 @@ def events_of(recording, kind):
 class Kafault(Process):
     """A `proxy` or `run` that has begun to serve, with a recording and a live report."""
 
-    def __init__(self, command, directory, arguments, **options):
+    def __init__(self, command, directory, arguments, prefix=(), **options):
         directory.mkdir()
         self.recording = directory / "recording.jsonl"
         self.live_report = directory / "report.json"
         files = ("--record", self.recording, "--report", self.live_report)
-        super().__init__([PROGRAM, command, *files, *arguments], **options)
+        super().__init__([*prefix, PROGRAM, command, *files, *arguments], **options)
 
     def await_serving(self):
         self.bootstrap = re.search(r"listening on (\S+)", self.await_line("listening on"))[1]

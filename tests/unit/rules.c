@@ -34,8 +34,7 @@ static struct kf_match judge_heartbeat(struct kf_faults *faults, struct kf_arena
     const struct kf_message *request =
         stage_message(arena, KF_API_HEARTBEAT, 4, false, "{'GroupId':'g'}");
     kf_faults_advance(faults);
-    return kf_faults_match(faults, &(struct kf_call_context){request->api, request, request},
-                           arena);
+    return kf_faults_match(faults, &(struct kf_call_context){request->api, request, request});
 }
 
 /* One letter for each of a row of heartbeats, a second apart: x for a hit. */
