@@ -1,11 +1,12 @@
 AM_CPPFLAGS = -I$(srcdir)/proxy -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
 	-DKF_DATA_DIRECTORY='"$(pkgdatadir)"' \
 	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(ZLIB_CFLAGS) $(LUA_CFLAGS) \
-	$(RDKAFKA_CFLAGS) $(CMOCKA_CFLAGS)
+	$(PCAP_CFLAGS) $(RDKAFKA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
-LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(LUA_LIBS)
+LDADD = libkafault.a $(EVENT_LIBS) $(OPENSSL_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(LUA_LIBS) \
+	$(PCAP_LIBS)
 
 bin_PROGRAMS = kafault kafault-workload
 kafault_workload_LDADD = libkafault.a $(RDKAFKA_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS)
@@ -74,10 +75,16 @@ clean-local:
 
 # The man pages say what --help does, so that the options are declared once.
 nodist_man1_MANS = kafault.1 kafault-check.1 kafault-ctl.1 kafault-demo.1 kafault-explore.1 \
-	kafault-proxy.1 kafault-replay.1 kafault-report.1 kafault-run.1 kafault-scenarios.1
+	kafault-import.1 kafault-proxy.1 kafault-replay.1 kafault-report.1 kafault-run.1 \
+	kafault-scenarios.1
 $(nodist_man1_MANS): kafault$(EXEEXT) packaging/man/make-page packaging/man/overview.roff
 	$(AM_V_GEN)$(srcdir)/packaging/man/make-page ./kafault$(EXEEXT) $@ '$(docdir)' >$@.new && mv $@.new $@
 CLEANFILES += $(nodist_man1_MANS)
+
+bin_SCRIPTS = kafault-make-certs
+kafault-make-certs: certs/make-certs
+	$(AM_V_GEN)cp $(srcdir)/certs/make-certs $@
+CLEANFILES += kafault-make-certs
 
 bashdir = $(datadir)/bash-completion/completions
 dist_bash_DATA = packaging/completion/kafault
@@ -123,8 +130,9 @@ tests_unit_recording_SOURCES = tests/unit/recording.c tests/unit/stage.c
 endif
 
 if FUZZERS
-noinst_PROGRAMS = tests/fuzz/codec tests/fuzz/decoder tests/fuzz/frames tests/fuzz/recording \
-	tests/fuzz/rules
+noinst_PROGRAMS = tests/fuzz/capture tests/fuzz/codec tests/fuzz/decoder tests/fuzz/frames \
+	tests/fuzz/recording tests/fuzz/rules
+tests_fuzz_capture_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_codec_SOURCES = tests/fuzz/codec.c tests/fuzz/fuzz.h
 tests_fuzz_codec_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_decoder_LDFLAGS = -fsanitize=fuzzer

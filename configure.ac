@@ -14,6 +14,7 @@ PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.12 libevent_openssl])
 PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([PCAP], [libpcap >= 1.10])
 PKG_CHECK_MODULES([RDKAFKA], [rdkafka >= 1.8])
 dnl Every system has its own name for Lua 5.4, and plain "lua" may be another version.
 PKG_CHECK_MODULES([LUA], [lua5.4], [],

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "check/kinds.h"
+#include "check/unseen.h"
 #include "model/pattern.h"
 
 enum { MOST_FINDINGS = 1000, PROMPT_MS = 2000 };
@@ -97,7 +98,8 @@ bool kf_check_has_failed(const struct kf_check *check)
 
 void kf_check_find(struct kf_check *check, struct kf_finding finding, const char *format, ...)
 {
-    if (kf_check_ignores(check, finding.group, finding.topic))
+    if (kf_check_ignores(check, finding.group, finding.topic) ||
+        kf_check_meets_gap(check, kf_model_group(check->model, finding.group)))
         return;
     struct kf_buffer key = key_of(&finding);
     bool is_new = !kf_map_get(&check->found, kf_buffer_bytes(&key));
@@ -154,6 +156,15 @@ void kf_check_skip(struct kf_check *check, const char *format, ...)
     va_start(arguments, format);
     check->skip_reason = kf_vformat(format, arguments);
     va_end(arguments);
+}
+
+bool kf_check_meets_gap(struct kf_check *check, const struct kf_group *group)
+{
+    const char *lacking = kf_gap_that_stops(check->kind->name, check->model, group);
+    if (lacking)
+        kf_check_skip(check, "the capture may lack %s%s%s", lacking, group ? " of " : "",
+                      group ? group->id : "");
+    return lacking;
 }
 
 bool kf_check_can_read_fetches(struct kf_check *check, const struct kf_member *member)

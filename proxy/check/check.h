@@ -116,6 +116,9 @@ static inline bool kf_check_count_is_due(const struct kf_check *check, int64_t c
 {
     return count == limit || (count > limit && first_ms < check->since_ms);
 }
+
+/* Skips the check if a capture lacks what it needs of the group, which may be NULL. */
+bool kf_check_meets_gap(struct kf_check *check, const struct kf_group *group);
 /* The check cannot judge something. The first reason is kept. */
 KF_PRINTF(2) void kf_check_skip(struct kf_check *check, const char *format, ...);
 

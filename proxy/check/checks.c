@@ -61,6 +61,8 @@ void kf_checks_on_observation(struct kf_checks *checks, const struct kf_observat
 static void inspect(struct kf_check *check, const struct kf_group *group)
 {
     check->has_applied = true;
+    if (check->is_final && kf_check_meets_gap(check, group))
+        return;
     if (check->kind->inspect_group)
         check->kind->inspect_group(check, group);
     for (size_t i = 0; check->kind->inspect_member && i < group->tracked.count; i++) {
@@ -87,6 +89,8 @@ static const struct kf_group *inspect_all(struct kf_checks *checks, bool is_fina
         check->is_final = is_final;
         if (check->kind->inspect_run && check->is_on)
             check->kind->inspect_run(check);
+        if (is_final && check->has_applied && !check->kind->protocols)
+            kf_check_meets_gap(check, NULL);
     }
     const struct kf_model *model = checks->model;
     size_t count = is_final ? model->groups.count + model->readers.count : model->in_use.count;

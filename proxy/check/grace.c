@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/unseen.h"
 
 enum {
     NOTICEABLE_WAIT_MS = 1000,
@@ -224,6 +225,7 @@ int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *
     for (size_t i = 0; client && i < client->withheld.count; i++)
         is_stopped |= now_ms - client->withheld.items[i].since_ms > NOTICEABLE_WAIT_MS;
     int64_t until_ms = KF_MAX(client ? client->until_ms : 0, member->group->model->late_until_ms);
+    until_ms = KF_MAX(until_ms, KF_MIN(kf_calls_unseen_until_ms(member), now_ms));
     return KF_MAX(until_ms, is_stopped ? now_ms : 0);
 }
 

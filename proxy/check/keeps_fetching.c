@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "check/kinds.h"
 #include "model/pause.h"
+#include "model/unseen.h"
 
 /* What the member did before any fault tells whether it pauses on purpose. */
 struct habit {
@@ -38,6 +39,11 @@ static void judge(struct kf_check *check, const struct kf_member *member,
     if (client_state->backlog_ms >= last_ms)
         due_ms = KF_MAX(due_ms, last_ms + USUAL_COMMIT_INTERVAL_MS);
     int64_t late_ms = check->model->now.at_ms - due_ms;
+    if (late_ms > NOTICEABLE_MS && kf_may_fetch_unseen(ownership)) {
+        kf_check_skip(check, "the capture may lack the fetches of %s/%d by %s", partition->topic,
+                      partition->index, member->name);
+        return;
+    }
     if (ownership->fetched_ms && late_ms < NOTICEABLE_MS / 2)
         kf_check_doubt(check, partition, "it went on later, so " MAY_BE_PAUSED);
     if (late_ms > NOTICEABLE_MS && !kf_member_faulted_ms(member))

@@ -9,6 +9,7 @@ enum kf_exit kf_command_run(struct kf_options *options);
 enum kf_exit kf_command_proxy(struct kf_options *options);
 enum kf_exit kf_command_report(struct kf_options *options);
 enum kf_exit kf_command_check(struct kf_options *options);
+enum kf_exit kf_command_import(struct kf_options *options);
 enum kf_exit kf_command_replay(struct kf_options *options);
 enum kf_exit kf_command_explore(struct kf_options *options);
 enum kf_exit kf_command_scenarios(struct kf_options *options);

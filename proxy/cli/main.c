@@ -26,6 +26,8 @@ static const struct command {
      kf_command_report},
     {"check", "[options] FILE...", "Judge recordings, and exit with the verdict", KF_COMMAND_CHECK,
      kf_command_check},
+    {"import", "[options] CAPTURE... -o RECORDING", "Make a recording from packet captures",
+     KF_COMMAND_IMPORT, kf_command_import},
     {"replay", "[options] FILE... -- COMMAND...", "Make a recording happen again",
      KF_COMMAND_REPLAY, kf_command_replay},
     {"explore", "[options] -- COMMAND...", "Search for faults that break a command",

@@ -111,3 +111,16 @@ bool kf_read_handshake_timeout(struct kf_options *options, const char *value,
 {
     return kf_read_time(value, &options->net.handshake_ms, error);
 }
+
+bool kf_read_capture_port(struct kf_options *options, const char *value, struct kf_error *error)
+{
+    char *list = kf_strdup(value);
+    bool valid = true;
+    for (char *rest = list, *each; valid && (each = strsep(&rest, ","));) {
+        int64_t port = 0;
+        valid = kf_read_count(kf_text_trim(each), 1, UINT16_MAX, &port, error);
+        KF_PUSH(&options->capture_ports, port);
+    }
+    free(list);
+    return valid;
+}

@@ -15,5 +15,6 @@ bool kf_read_max_held(struct kf_options *options, const char *value, struct kf_e
 bool kf_read_max_connections(struct kf_options *options, const char *value, struct kf_error *error);
 bool kf_read_handshake_timeout(struct kf_options *options, const char *value,
                                struct kf_error *error);
+bool kf_read_capture_port(struct kf_options *options, const char *value, struct kf_error *error);
 
 #endif

@@ -37,7 +37,9 @@ static const struct kf_option *find_option(const struct kf_options *options, con
     *attached = argument[length] ? argument + length + (argument[length] == '=') : NULL;
     for (const struct kf_option *option = KF_OPTIONS; option < KF_OPTIONS + KF_OPTION_COUNT;
          option++) {
-        if (is_long ? strcmp(option->name, name) == 0 : option->letter == argument[1])
+        /* Two commands may each have their own option of one name. */
+        if ((is_long ? strcmp(option->name, name) == 0 : option->letter == argument[1]) &&
+            !(found && found->commands & options->command))
             found = option;
         if (option->commands & options->command)
             kf_nearest_offer(&nearest, option->name);

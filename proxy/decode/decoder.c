@@ -282,6 +282,15 @@ void kf_decoder_abandon(const struct kf_decoder *decoder, struct kf_call *call)
         kf_decoder_emit(decoder, call);
 }
 
+struct kf_call *kf_decoder_give_up(struct kf_decoder *decoder)
+{
+    struct kf_call *call = decoder->first_sent;
+    decoder->first_sent = call->next_sent;
+    kf_decoder_abandon(decoder, call);
+    call->state = KF_CALL_DONE;
+    return call;
+}
+
 void kf_decoder_close(struct kf_decoder *decoder)
 {
     kf_summary_close(decoder->shared, &decoder->summary);

@@ -58,6 +58,9 @@ void kf_decoder_note_response(struct kf_decoder *decoder, const struct kf_call *
 /* Emits or counts the call. `delivered_ms` is 0 if the client got no response. */
 void kf_decoder_finish(struct kf_decoder *decoder, struct kf_call *call, int64_t delivered_ms);
 
+/* For the oldest call that awaits a response, if that was not seen. Returns it, DONE. */
+struct kf_call *kf_decoder_give_up(struct kf_decoder *decoder);
+
 /* Emits the stages so far of a call that is kept waiting. Its messages may move. */
 void kf_decoder_emit(const struct kf_decoder *decoder, struct kf_call *call);
 /* For each call that is not DONE when the connection closes, and then for the connection. */

@@ -41,14 +41,17 @@ static bool learn_id(struct kf_topic_table *topic_table, struct kf_topic *topic,
     static const uint8_t none[KF_UUID_SIZE];
     if (!id.size || memcmp(id.data, none, id.size) == 0)
         return false;
-    struct kf_topic *known = kf_map_get(&topic_table->by_id, id);
-    if (known == topic)
+    if (topic->has_id && memcmp(topic->id, id.data, id.size) == 0)
         return false;
-    /* A fetch that came before the name keeps its own entry, and goes by the name from now on. */
-    if (known)
-        kf_replace(&known->name, topic->name);
+    struct kf_topic *known = kf_map_get(&topic_table->by_id, id);
     topic->is_wanted |= known && known->is_wanted;
     give_id(topic_table, topic, id);
+    /* Fetches that came before the name keep their own entry, which goes by the name from now on.
+     */
+    if (known && known != topic) {
+        kf_replace(&known->name, topic->name);
+        give_id(topic_table, known, id);
+    }
     return true;
 }
 

@@ -27,6 +27,7 @@ enum kf_event_type {
     KF_EVENT_FETCH,
     KF_EVENT_PROGRESS,
     KF_EVENT_MEMBER, /* as it stood when a piece of a recording began */
+    KF_EVENT_UNSEEN, /* a capture lacks something, from now on */
     KF_EVENT_FAULT,
     KF_EVENT_HIT,
     KF_EVENT_FAULT_END,
@@ -164,6 +165,12 @@ struct kf_event {
             struct kf_list topics;   /* of kf_position, with only the topic */
             struct kf_list assigned; /* of kf_position, with the committed offset */
         } member;
+        /* Without a client id it is of all at the address, and without that of all clients. */
+        struct {
+            const char *address, *client_id;
+            const char *missing; /* one of KF_UNSEEN_NAMES */
+            int64_t until_ms;
+        } unseen;
         /* Also for a hit, and for a fault's end. */
         struct {
             int64_t id;
@@ -215,6 +222,20 @@ struct kf_event {
 #define KF_GAP_RESTART "restart"
 /* A `close.reason`: the connection may well go on, but what it does is not recorded. */
 #define KF_CLOSED_BY_GAP "gap"
+
+/* What a gap may have taken. */
+enum kf_unseen_kind {
+    KF_UNSEEN_PARTITIONS, /* that some partitions are fetched at all */
+    KF_UNSEEN_FETCH_RESPONSES,
+    KF_UNSEEN_FETCHES,
+    KF_UNSEEN_TOPIC_NAMES, /* for ids that clients use */
+    KF_UNSEEN_CALLS,       /* of any API */
+    KF_UNSEEN_KINDS,
+};
+#define KF_UNSEEN_NAMES                                                    \
+    {                                                                      \
+        "partitions", "fetch-responses", "fetches", "topic-names", "calls" \
+    }
 
 /* The values of `script.state`. */
 #define KF_SCRIPT_RUNNING "running"

@@ -42,7 +42,7 @@ bool kf_cluster_on_topic(struct kf_model *model, const struct kf_event *event)
         topic->partitions_before = topic->partitions;
         topic->partitions = KF_MIN(event->topic.partitions, INT32_MAX);
         topic->resized_ms = event->at_ms;
-    } else if (replicas != topic->replicas) {
+    } else if (replicas != topic->replicas && topic->partitions != KF_UNKNOWN) {
         topic->replicas_moved_ms = event->at_ms;
     }
     topic->replicas = replicas;

@@ -27,6 +27,7 @@
 #include "model/settle.h"
 #include "model/snapshot.h"
 #include "model/topic_naming.h"
+#include "model/unseen.h"
 
 /* Progress events come much more often while a large group rebalances. */
 enum { TICK_MS = 250 };
@@ -304,6 +305,8 @@ void kf_model_on_event(void *context, const struct kf_event *event)
         on_topic(model, event);
     else if (event->type == KF_EVENT_GONE)
         kf_members_on_process_event(model, event, event->gone.pid);
+    else if (event->type == KF_EVENT_UNSEEN)
+        kf_gaps_on_event(model, event);
     else if (event->type == KF_EVENT_MEMBER)
         kf_snapshot_restore_member(model, connection, event);
     else if (connection)
@@ -325,6 +328,7 @@ void kf_model_free(struct kf_model *model)
     kf_map_free(&model->readers_by_id, NULL);
     kf_producers_free(&model->producers);
     kf_map_free(&model->groups_by_id, NULL);
+    kf_map_free(&model->gaps, free);
     kf_cluster_free(model);
     kf_trouble_free(&model->trouble);
     kf_map_free(&model->connections, kf_known_connection_free);

@@ -4,6 +4,7 @@
 #include "model/model.h"
 #include "model/rebalance.h"
 #include "model/registration.h"
+#include "model/unseen.h"
 
 enum {
     /* The default session timeout is nine heartbeat intervals; it is not on the wire. */
@@ -32,7 +33,7 @@ static bool is_silent(const struct kf_registration *registration, int64_t interv
         return kf_registration_expiry_ms(registration) <= at_ms &&
                !registration->member->awaiting_calls;
     int64_t interval_ms = registration->member->group->heartbeat_interval_ms;
-    return at_ms - registration->seen_ms >
+    return at_ms - KF_MAX(registration->seen_ms, kf_calls_unseen_until_ms(registration->member)) >
            KF_MAX(intervals * interval_ms, 2 * interval_ms + SUMMARY_LAG_MS);
 }
 

@@ -78,7 +78,8 @@ struct kf_model {
     int64_t ending_signal; /* the latest fault to be armed that sends TERM or KILL */
     int64_t late_until_ms; /* when kafault itself last went on after standing still */
     int64_t stop_ms;       /* when kafault began to end the run, or 0 */
-    bool runs_service; /* the command is an application, and no test suite that drives kafault */
+    bool runs_service;  /* the command is an application, and no test suite that drives kafault */
+    struct kf_map gaps; /* see gaps.h */
     struct kf_trouble trouble;
     struct kf_producers producers;
 };

@@ -4,6 +4,7 @@
 #include "model/identity.h"
 #include "model/model.h"
 #include "model/partition.h"
+#include "model/unseen.h"
 
 enum {
     /* For a member that has a reason to stand still. */
@@ -44,7 +45,7 @@ static void stall_if_idle(struct kf_partition *partition, const struct kf_owners
     const struct kf_member *member = ownership->member;
     int64_t since_ms = KF_MAX(kf_progress_ms(ownership), member->group->model->late_until_ms);
     if (partition->paused_since_ms || !ownership->first_fetch_ms ||
-        member->protocol == KF_PROTOCOL_SHARE ||
+        kf_may_fetch_unseen(ownership) || member->protocol == KF_PROTOCOL_SHARE ||
         at_ms - since_ms <= least_ms + member->client_state.fetch_wait_ms ||
         !partition->known->partitions || kf_partition_is_changelog(partition))
         return;
@@ -185,6 +186,9 @@ static void watch(struct kf_partition *partition, int64_t at_ms)
     int64_t since_ms = kf_progress_ms(ownership);
     if (at_ms - since_ms <= SHORTEST_STALL_MS || !means_to_read(owner))
         return;
+    /* Its pause may have ended at any time. */
+    if (kf_may_fetch_unseen(ownership))
+        partition->paused_since_ms = 0;
     bool has_reason = fault_behind(owner, since_ms) != KF_UNKNOWN ||
                       kf_trouble_had_outage(&group->model->trouble, ownership->broker, since_ms);
     /* A reader that commits nothing may be a test's own, which polls only now and then. */

@@ -19,6 +19,7 @@
 #include "model/observation.h"
 #include "model/ownership.h"
 #include "model/rebalance.h"
+#include "model/unseen.h"
 
 /* How long past its session timeout a member must be silent for that alone to count. */
 enum { PRESUMPTION_MARGIN_MS = 1000 };
@@ -121,7 +122,8 @@ int64_t kf_member_session_ms(const struct kf_member *member)
 int64_t kf_registration_expiry_ms(const struct kf_registration *registration)
 {
     int64_t timeout = kf_member_session_ms(registration->member);
-    return timeout > 0 && registration->seen_ms ? registration->seen_ms + timeout : INT64_MAX;
+    int64_t seen_ms = KF_MAX(registration->seen_ms, kf_calls_unseen_until_ms(registration->member));
+    return timeout > 0 && registration->seen_ms ? seen_ms + timeout : INT64_MAX;
 }
 
 /* Heartbeats keep a session alive, but only a JoinGroup keeps a place in the next generation. */

@@ -74,8 +74,10 @@ static bool spawn(struct kf_processes *self, int64_t instance, int64_t known_as,
         KF_PUSH(&arguments, kf_text_replace(instances->arguments.items[i], "{instance}", number));
     KF_PUSH(&arguments, NULL);
     int output = instances->open_stdout ? instances->open_stdout(instances->context, error) : 0;
-    pid_t pid =
-        output < 0 ? -1 : kf_spawn(&(struct kf_spawn){arguments.items, .output = output}, error);
+    pid_t pid = output < 0 ? -1
+                           : kf_spawn(&(struct kf_spawn){arguments.items, .output = output,
+                                                         .hosts = instances->hosts},
+                                      error);
     if (output > 0)
         close(output);
     kf_names_free(&arguments);

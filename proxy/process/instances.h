@@ -20,6 +20,7 @@ struct kf_instances {
     const struct kf_event_bus *bus;
     int (*open_stdout)(void *context, struct kf_error *error); /* NULL leaves them kafault's own */
     void *context;
+    const char *hosts; /* as struct kf_spawn has it */
     kf_names arguments;
     KF_VEC(struct kf_instance) all;
     size_t running;

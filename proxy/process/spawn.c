@@ -11,6 +11,7 @@
 #endif
 
 #include "process/pipe.h"
+#include "process/private_hosts.h"
 #include "process/process_tree.h"
 #include "process/signals.h"
 
@@ -64,6 +65,8 @@ static void exec_child(const struct kf_spawn *spawn, const sigset_t *mask)
     }
     if ((spawn->input && dup2(spawn->input, STDIN_FILENO) < 0) ||
         (spawn->output && dup2(spawn->output, STDOUT_FILENO) < 0))
+        return;
+    if (spawn->hosts && !kf_private_hosts_use(spawn->hosts))
         return;
     forget_passwords();
     if (original_file_limit.rlim_cur)

@@ -10,6 +10,7 @@ struct kf_spawn {
     char *const *arguments;
     int input, output; /* descriptors for its standard ones; 0 keeps ours */
     bool detached;     /* out of reach of the terminal's signals; it gets SIGTERM if kafault dies */
+    const char *hosts; /* a file that it sees as /etc/hosts, or NULL */
 };
 
 /* Raises our limit on open files, and makes orphaned descendants our children. */

@@ -124,6 +124,9 @@ static const struct {
         {"leads", COUNT, AT(member.leads)}, {"broker_assigns", COUNT, AT(member.broker_assigns)},
         {"assignment_unseen", COUNT, AT(member.assignment_unseen)},
         POSITIONS("topics", member.topics), POSITIONS("assigned", member.assigned)}},
+    [KF_EVENT_UNSEEN] = {"unseen", {
+        {"address", TEXT, AT(unseen.address)}, {"client_id", TEXT, AT(unseen.client_id)},
+        {"missing", TEXT, AT(unseen.missing)}, {"until_ms", COUNT, AT(unseen.until_ms)}}},
     [KF_EVENT_FAULT] = {"fault", {FAULT_COLUMNS, {"rule", OBJECT, AT(fault.rule)}}},
     [KF_EVENT_HIT] = {"hit", {FAULT_COLUMNS}},
     [KF_EVENT_FAULT_END] = {"fault-end", {FAULT_COLUMNS}},

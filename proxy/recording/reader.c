@@ -18,6 +18,18 @@ static bool is_blank(struct kf_bytes line)
     return true;
 }
 
+/* pcap begins with a number in either byte order. pcapng's own reads as two blank lines. */
+static bool is_capture(struct kf_bytes line)
+{
+    static const char *const numbers[] = {"\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4",
+                                          "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d",
+                                          "\x4d\x3c\x2b\x1a", "\x1a\x2b\x3c\x4d"};
+    for (size_t i = 0; i < KF_COUNT(numbers); i++)
+        if (memmem(line.data, KF_MIN(line.size, 8), numbers[i], 4))
+            return true;
+    return false;
+}
+
 static bool check_header(struct kf_bytes line, const struct kf_json *json, struct kf_error *error)
 {
     if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
@@ -27,6 +39,9 @@ static bool check_header(struct kf_bytes line, const struct kf_json *json, struc
                           "7zXZ") ||
         starts_with(line, "BZh"))
         return KF_FAIL(error, "this is packed, and not with gzip; unpack it first");
+    if (is_capture(line))
+        return KF_FAIL(error, "this is a packet capture; make a recording of it first, with: "
+                              "kafault import CAPTURE -o RECORDING");
     if (!json && memmem(line.data, line.size, KF_FORMAT_NAME, strlen(KF_FORMAT_NAME)))
         return KF_FAIL(error,
                        "the line is damaged, or is not one JSON object ended by a line feed");

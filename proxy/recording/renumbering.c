@@ -120,6 +120,11 @@ bool kf_renumber(struct kf_renumbering *renumbering, const struct kf_renaming *r
         event->member.pid = process_id(renumbering, renaming, event->member.pid);
         shift(&event->member.heard_ms, renaming);
         break;
+    case KF_EVENT_UNSEEN:
+        if (event->unseen.address)
+            event->unseen.address = address_of(renaming, event->unseen.address, arena);
+        shift(&event->unseen.until_ms, renaming);
+        break;
     case KF_EVENT_GONE:
         return process_id(renumbering, renaming, event->gone.pid) != KF_UNKNOWN;
     case KF_EVENT_HANGUP:

@@ -13,7 +13,7 @@
 #include "recording/line.h"
 #include "recording/spool.h"
 
-enum { FLUSH_SIZE = 64 * 1024 };
+enum { FLUSH_SIZE = 64 * 1024, BULK_SIZE = 1024 * 1024 };
 
 struct kf_recording_file {
     int fd;
@@ -125,6 +125,13 @@ void kf_writer_on_event(void *context, const struct kf_event *event)
         if (kf_spool_is_full(writer->spool))
             begin_gap(writer, event->at_ms);
     }
+}
+
+void kf_writer_add_lines(struct kf_writer *writer, struct kf_bytes lines)
+{
+    kf_buffer_add(&writer->pending, lines.data, lines.size);
+    if (writer->pending.size >= BULK_SIZE)
+        kf_writer_sync(writer);
 }
 
 void kf_writer_begin(struct kf_writer *writer)

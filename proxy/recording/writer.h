@@ -29,6 +29,8 @@ KF_MUST_USE bool kf_writer_open(struct kf_writer *writer, const char *path, bool
                                 struct kf_error *error);
 /* A kf_event_handler whose context is the writer. */
 void kf_writer_on_event(void *context, const struct kf_event *event);
+/* For lines that kf_line_write has made. It waits for the file, so no live run may call it. */
+void kf_writer_add_lines(struct kf_writer *writer, struct kf_bytes lines);
 /* Until this call events are only buffered, so that a run that cannot start changes no file. */
 void kf_writer_begin(struct kf_writer *writer);
 /* Waits until the file has all the events so far. */

@@ -96,3 +96,9 @@ socklen_t kf_address_set_port(struct sockaddr_storage *address, int port)
     ((struct sockaddr_in6 *)address)->sin6_port = htons((uint16_t)port);
     return sizeof(struct sockaddr_in6);
 }
+
+bool kf_host_is_ip_address(const char *host)
+{
+    struct in6_addr unused;
+    return inet_pton(AF_INET, host, &unused) == 1 || inet_pton(AF_INET6, host, &unused) == 1;
+}

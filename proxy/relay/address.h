@@ -26,6 +26,8 @@ struct kf_address_text kf_address_show(const struct kf_address *address);
 bool kf_address_equal(const struct kf_address *a, const struct kf_address *b);
 bool kf_host_is_wildcard(const char *host);
 
+bool kf_host_is_ip_address(const char *host);
+
 /* Returns the size of the address. */
 socklen_t kf_address_set_port(struct sockaddr_storage *address, int port);
 

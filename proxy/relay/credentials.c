@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "relay/identities.h"
 #include "relay/pem.h"
 
 enum { LARGEST_FILE = 16 << 20 };
@@ -16,10 +17,12 @@ enum { LARGEST_FILE = 16 << 20 };
 struct bundle {
     STACK_OF(X509) * certificates;
     EVP_PKEY *key;
+    kf_keys keys; /* all those of a store */
 };
 
-static void free_bundle(const struct bundle *bundle)
+static void free_bundle(struct bundle *bundle)
 {
+    kf_keys_free(&bundle->keys);
     sk_X509_pop_free(bundle->certificates, X509_free);
     EVP_PKEY_free(bundle->key);
 }
@@ -174,6 +177,8 @@ static enum opening parse_bundle(const struct kf_buffer *content, char *password
         return strstr(text, "-----BEGIN") ? read_pem(text, password, wants_key, bundle, error)
                                           : read_der(content, wants_key, bundle, error);
     bool opened = read_store(store, password, bundle);
+    if (opened && wants_key)
+        kf_store_keys(store, password, &bundle->keys);
     PKCS12_free(store);
     return opened ? OPENED : WRONG_PASSWORD;
 }
@@ -252,6 +257,8 @@ bool kf_use_identity(SSL_CTX *context, const char *certificate_path, const char 
         used = KF_FAIL(error, "%s holds no private key%s", key_path ? key_path : certificate_path,
                        key_path ? "" : "; name the key's file too");
     used = used && use_chain(context, certificate_path, &chain, key, error);
+    if (used && chain.keys.count > 1)
+        kf_use_identities(context, &chain.keys, chain.certificates);
     free_bundle(&chain);
     free_bundle(&separate);
     return used;

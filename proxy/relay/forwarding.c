@@ -208,6 +208,10 @@ static void on_process_found(void *context, int pid)
     if (connection->route->broker)
         connection->dial = kf_dial_start(&proxy->dialer, &connection->route->broker->address, 1, 0,
                                          on_dialled, connection);
+    else if (options->keeps_host_names)
+        connection->dial =
+            kf_dial_start(&proxy->dialer, &options->bootstrap.items[proxy->kept_bootstrap], 1, 0,
+                          on_dialled, connection);
     else
         connection->dial =
             kf_dial_start(&proxy->dialer, options->bootstrap.items, options->bootstrap.count,
@@ -338,7 +342,9 @@ static void on_dialled(void *context, int fd, size_t reached, const char *failur
         return;
     }
     if (!connection->route->broker) {
-        proxy->preferred_bootstrap = connection->bootstrap_index = reached;
+        /* A login that signs a name works only with the broker of that name. */
+        proxy->preferred_bootstrap = connection->bootstrap_index =
+            proxy->options->keeps_host_names ? proxy->kept_bootstrap : reached;
         connection->decoder.broker =
             (int32_t)kf_broker_map_broker_at(&proxy->broker_map, broker_address(connection));
     }

@@ -19,8 +19,9 @@ struct kf_net_options {
     KF_VEC(struct kf_frontend) frontends;
     KF_VEC(struct kf_address_override) address_overrides;
     int lowest_port, highest_port; /* for brokers; 0 for any free */
-    bool keeps_ports;              /* without a range, a broker gets the same port at each start */
-    int64_t session_timeout_ms;    /* 0 leaves them alone */
+    bool keeps_host_names;
+    bool keeps_ports;           /* without a range, a broker gets the same port at each start */
+    int64_t session_timeout_ms; /* 0 leaves them alone */
     struct kf_fresh_names *fresh_names; /* NULL without --fresh-groups */
     struct kf_tls_options tls;
     kf_subnets allowed; /* empty lets everyone in */

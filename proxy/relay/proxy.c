@@ -62,6 +62,12 @@ static void on_client(void *context, const struct kf_route *route, int fd,
     struct kf_proxy *proxy = context;
     struct kf_address from = kf_address_from_socket(peer);
     const char *refusal = NULL;
+    /* On a wildcard address, a client may know the proxy by any of the host's own. */
+    if (fd >= 0 && proxy->tls.authority.key) {
+        struct kf_peer_ends ends = kf_peer_ends_of(fd);
+        if (ends.own.ss_family)
+            kf_tls_covers(&proxy->tls, kf_address_from_socket(&ends.own).host);
+    }
     if (fd < 0)
         refusal = "out of file descriptors; raise ulimit -n";
     else if (!kf_subnets_allow(&proxy->options->allowed, from.host))
@@ -95,7 +101,7 @@ static bool check_no_open_listener(const struct kf_net_options *options, struct 
                 "loopback, demand client certificates with --tls-client-ca, or give --allow-from "
                 "CIDR",
                 kf_address_show(listen).text);
-        if (!tls->clients.certificate)
+        if (!tls->clients.certificate && !tls->clients.own_authority)
             return KF_FAIL(error,
                            "listening on %s in plaintext would expose the passwords and records "
                            "that TLS protects "
@@ -110,10 +116,18 @@ bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error)
 {
     struct kf_tls fresh = {0};
     bool is_sound = kf_tls_open(&fresh, &proxy->options->tls, error);
+    /* Clients go on using the names that they have been told. */
+    if (is_sound && proxy->tls.authority.key) {
+        SSL_CTX *old = proxy->tls.upstream;
+        proxy->tls.upstream = fresh.upstream;
+        fresh.upstream = old;
+        kf_tls_free(&fresh);
+        return true;
+    }
     for (size_t i = 0; is_sound && i < proxy->options->frontends.count; i++) {
         const char *host = kf_frontend_host(&proxy->options->frontends.items[i]);
         is_sound =
-            !host || kf_tls_covers(&fresh, host) ||
+            !host || proxy->options->keeps_host_names || kf_tls_covers(&fresh, host) ||
             KF_FAIL(error,
                     "%s does not name %s, the host that clients are told, so they would refuse "
                     "it; add that name, or advertise another with --listen HOST:PORT=NAME",
@@ -124,6 +138,17 @@ bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error)
     if (is_sound)
         proxy->tls = fresh;
     return is_sound;
+}
+
+static bool open_hosts_file(struct kf_proxy *proxy, struct kf_error *error)
+{
+    const struct kf_frontend *frontend = proxy->options->frontends.items;
+    const char *host = kf_frontend_host(frontend);
+    host = !host || strcmp(host, "localhost") == 0 ? "127.0.0.1" : host;
+    if (proxy->options->frontends.count > 1 || !kf_host_is_ip_address(host))
+        return KF_FAIL(error, "--keep-host-names needs one --listen, with the IP address that the "
+                              "brokers' names are to lead to, as in 0.0.0.0:19092=10.96.0.15");
+    return kf_hosts_file_open(&proxy->hosts, host, error);
 }
 
 bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
@@ -148,11 +173,36 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
         .review = kf_must(evtimer_new(base, on_review, proxy)),
     };
     return check_no_open_listener(options, error) && kf_proxy_load_tls(proxy, error) &&
-           kf_broker_map_open(&proxy->broker_map, error);
+           kf_broker_map_open(&proxy->broker_map, error) &&
+           (!options->keeps_host_names || open_hosts_file(proxy, error));
+}
+
+bool kf_proxy_keeps(const struct kf_proxy *proxy, const char *host)
+{
+    return proxy->options->keeps_host_names && kf_hosts_can_list(host);
+}
+
+void kf_proxy_tell_host(struct kf_proxy *proxy, const char *host)
+{
+    struct kf_error error;
+    if (kf_proxy_keeps(proxy, host) && !kf_hosts_file_add(&proxy->hosts, host, &error))
+        kf_warn(&proxy->warnings, "%s", error.message);
+    if ((proxy->tls.authority.key || kf_proxy_keeps(proxy, host)) &&
+        !kf_tls_covers(&proxy->tls, host))
+        kf_warn(&proxy->warnings,
+                "the proxy's certificate does not name %s, which clients are told; add that name, "
+                "or use --tls-auto",
+                host);
 }
 
 void kf_proxy_serve(struct kf_proxy *proxy)
 {
+    proxy->kept_bootstrap = proxy->preferred_bootstrap;
+    if (proxy->options->keeps_host_names) {
+        kf_proxy_tell_host(proxy, proxy->options->bootstrap.items[proxy->kept_bootstrap].host);
+        for (size_t i = 0; i < proxy->broker_map.brokers.count; i++)
+            kf_proxy_tell_host(proxy, proxy->broker_map.brokers.items[i]->address.host);
+    }
     proxy->serving = true;
     proxy->faults->on_change = schedule_review;
     proxy->faults->context = proxy;
@@ -196,7 +246,9 @@ struct kf_address kf_proxy_bootstrap(const struct kf_proxy *proxy)
     /* Under TLS the name must be one that the certificate holds. */
     const char *host = proxy->tls.clients && frontend->advertised[0] ? frontend->advertised
                                                                      : frontend->listen.host;
-    if (kf_host_is_wildcard(host))
+    if (kf_proxy_keeps(proxy, proxy->options->bootstrap.items[proxy->kept_bootstrap].host))
+        host = proxy->options->bootstrap.items[proxy->kept_bootstrap].host;
+    else if (kf_host_is_wildcard(host))
         host = strchr(host, ':') ? "::1" : "127.0.0.1";
     return kf_address_of(host, kf_listener_port(proxy->broker_map.bootstrap_routes[0].listener));
 }
@@ -232,6 +284,7 @@ void kf_proxy_free(struct kf_proxy *proxy)
     kf_summaries_free(&proxy->summaries);
     kf_sockets_free(&proxy->sockets);
     kf_tls_free(&proxy->tls);
+    kf_hosts_file_free(&proxy->hosts);
     kf_map_free(&proxy->warnings.given, NULL);
     *proxy = (struct kf_proxy){0};
 }

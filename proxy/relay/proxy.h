@@ -7,6 +7,7 @@
 #include "process/peer_lookup.h"
 #include "process/pid_watch.h"
 #include "relay/broker_map.h"
+#include "relay/hosts_file.h"
 #include "relay/log_start.h"
 #include "relay/socket.h"
 #include "relay/warnings.h"
@@ -30,6 +31,8 @@ struct kf_proxy {
     int64_t requests[KF_API_COUNT + 1]; /* by key; the last counts those that the table lacks */
     int64_t held;                       /* bytes, by all connections */
     size_t preferred_bootstrap;
+    size_t kept_bootstrap; /* whose name clients are given, with --keep-host-names */
+    struct kf_hosts_file hosts;
     struct event *tick, *review;
     bool serving, review_is_due;
     struct kf_warnings warnings;
@@ -42,6 +45,12 @@ KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
 /* Reads the certificates again, and changes nothing if any is bad. */
 KF_MUST_USE bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error);
 void kf_proxy_serve(struct kf_proxy *proxy);
+/* Whether clients are told this name of a broker as it is. */
+bool kf_proxy_keeps(const struct kf_proxy *proxy, const char *host);
+
+/* Call it before a client is told the host, so that the hosts file and the certificate have it. */
+void kf_proxy_tell_host(struct kf_proxy *proxy, const char *host);
+
 /* Emits now what would wait for the next progress event. */
 void kf_proxy_catch_up(struct kf_proxy *proxy);
 /* Forgets the topics that clients once named, unless `known` has them as keys or they are fetched.

@@ -13,10 +13,11 @@
 static void warn_of_mechanism(struct kf_connection *connection, const struct kf_message *handshake)
 {
     const char *mechanism = kf_get_text(&handshake->root, "Mechanism");
-    if (kf_text_equal(mechanism, "GSSAPI") || kf_text_equal(mechanism, "AWS_MSK_IAM"))
+    if (!connection->proxy->options->keeps_host_names &&
+        (kf_text_equal(mechanism, "GSSAPI") || kf_text_equal(mechanism, "AWS_MSK_IAM")))
         kf_warn(&connection->proxy->warnings,
                 "SASL %s signs the broker's host name, and clients are told the proxy's, so it "
-                "fails through a proxy; use SCRAM, PLAIN or a client certificate (--upstream-cert)",
+                "fails; add --keep-host-names",
                 mechanism);
 }
 
@@ -97,13 +98,26 @@ size_t kf_request_records_ahead(void *context, struct kf_bytes start)
 }
 
 /* Returns false if a fault has reset the client, and the request is dropped. */
+/* The client will ask again. The broker must not have answered, since under SASL it does so only
+ * once. */
+static bool refuses_newer_api_versions(struct kf_inflight *inflight)
+{
+    struct kf_call *call = &inflight->call;
+    if (call->key != KF_API_API_VERSIONS || call->version <= call->api->versions.last)
+        return false;
+    const struct kf_message *request = kf_message_new(&call->arena, call->api, 0, false);
+    call->messages[KF_DELIVERED] = kf_failed_response(request, KF_ERR_UNSUPPORTED_VERSION);
+    inflight->intercept.is_answered = true;
+    return true;
+}
+
 static bool apply_faults(struct kf_connection *connection, struct kf_inflight *inflight,
                          struct kf_bytes body)
 {
     struct kf_call *call = &inflight->call;
     if (!kf_connection_survives_outages(connection, call))
         return false;
-    if (call->reply == KF_REPLY_TOKEN)
+    if (call->reply == KF_REPLY_TOKEN || refuses_newer_api_versions(inflight))
         return true;
     enum kf_kill_action_kind kill =
         connection->block ? KF_KILL_ACTION_NONE : apply_kills(connection, inflight);

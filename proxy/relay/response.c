@@ -19,7 +19,9 @@ static bool rewrite_endpoint(const struct kf_endpoint *endpoint, void *context)
     const struct rewrite *rewrite = context;
     struct kf_connection *connection = rewrite->connection;
     const struct kf_message *response = rewrite->call->messages[KF_DELIVERED];
-    kf_set_text(response, endpoint->host, rewrite->host);
+    if (!kf_proxy_keeps(connection->proxy, kf_text(endpoint->host)))
+        kf_set_text(response, endpoint->host, rewrite->host);
+    kf_proxy_tell_host(connection->proxy, kf_text(endpoint->host));
     kf_set_number(endpoint->port, kf_broker_map_port(&connection->proxy->broker_map,
                                                      connection->route->frontend, endpoint->node));
     kf_intercept_rack(connection->proxy->faults, &connection->decoder, rewrite->call, endpoint);
@@ -65,11 +67,7 @@ static bool rewrite_addresses(struct kf_connection *connection, struct kf_call *
 static void cap_versions(struct kf_connection *connection, struct kf_call *call)
 {
     const struct kf_message *response = call->messages[KF_ANSWERED];
-    if (!response && call->version > kf_apis[KF_API_API_VERSIONS].versions.last) {
-        /* The broker knows a newer ApiVersions than the table; the client will ask again. */
-        const struct kf_message *request = kf_message_new(&call->arena, call->api, 0, false);
-        call->messages[KF_DELIVERED] = kf_failed_response(request, KF_ERR_UNSUPPORTED_VERSION);
-    } else if (response) {
+    if (response) {
         connection->leave_version =
             KF_MAX(kf_versions_newest(response, &kf_apis[KF_API_LEAVE_GROUP]), 0);
         if (kf_versions_need_cap(response))

@@ -1,10 +1,10 @@
 #include "relay/tls.h"
 
-#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <string.h>
 
+#include "relay/address.h"
 #include "relay/credentials.h"
 #include "relay/transport.h"
 
@@ -28,7 +28,10 @@ static bool open_for_clients(struct kf_tls *tls, const struct kf_tls_files *file
     struct kf_password_source trust_password = {files->authorities_password_file,
                                                 "--tls-client-ca-password-file",
                                                 "KAFAULT_TLS_CLIENT_CA_PASSWORD", &password};
-    if (!files->certificate)
+    if (files->own_authority && (files->certificate || files->key))
+        return KF_FAIL(
+            error, "--tls-auto makes the certificate, so it goes without --tls-cert and --tls-key");
+    if (!files->certificate && !files->own_authority)
         return !(files->key || files->authorities) ||
                KF_FAIL(error, "%s needs --tls-cert", files->key ? "--tls-key" : "--tls-client-ca");
     tls->clients = new_context(TLS_server_method());
@@ -37,9 +40,14 @@ static bool open_for_clients(struct kf_tls *tls, const struct kf_tls_files *file
                                    strlen("kafault"));
     if (files->authorities)
         SSL_CTX_set_verify(tls->clients, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
-    return kf_use_identity(tls->clients, files->certificate, files->key, &password, error) &&
-           (!files->authorities ||
-            kf_use_trust(tls->clients, files->authorities, &trust_password, error));
+    bool has_identity =
+        files->own_authority
+            ? kf_authority_open(&tls->authority, files->own_authority, error) &&
+                  kf_tls_covers(tls, "localhost") && kf_tls_covers(tls, "127.0.0.1") &&
+                  kf_tls_covers(tls, "::1")
+            : kf_use_identity(tls->clients, files->certificate, files->key, &password, error);
+    return has_identity && (!files->authorities ||
+                            kf_use_trust(tls->clients, files->authorities, &trust_password, error));
 }
 
 static bool open_for_brokers(struct kf_tls *tls, const struct kf_tls_options *options,
@@ -94,12 +102,6 @@ SSL *kf_tls_accept(const struct kf_tls *tls)
     return session;
 }
 
-static bool is_ip_address(const char *host)
-{
-    struct in6_addr unused;
-    return inet_pton(AF_INET, host, &unused) == 1 || inet_pton(AF_INET6, host, &unused) == 1;
-}
-
 /* Neither SNI nor a certificate has the dot that ends an absolute name. */
 static size_t name_length(const char *host)
 {
@@ -114,7 +116,7 @@ SSL *kf_tls_connect(const struct kf_tls *tls, const char *host)
     SSL *session = kf_must(SSL_new(tls->upstream));
     X509_VERIFY_PARAM *checks = SSL_get0_param(session);
     SSL_set_connect_state(session);
-    if (is_ip_address(host)) {
+    if (kf_host_is_ip_address(host)) {
         X509_VERIFY_PARAM_set1_ip_asc(checks, host);
     } else {
         char *name = kf_format("%.*s", (int)name_length(host), host);
@@ -125,12 +127,19 @@ SSL *kf_tls_connect(const struct kf_tls *tls, const char *host)
     return session;
 }
 
-bool kf_tls_covers(const struct kf_tls *tls, const char *host)
+bool kf_tls_covers(struct kf_tls *tls, const char *host)
 {
     X509 *certificate = tls->clients ? SSL_CTX_get0_certificate(tls->clients) : NULL;
-    return !certificate || (is_ip_address(host) ? X509_check_ip_asc(certificate, host, 0)
-                                                : X509_check_host(certificate, host,
-                                                                  name_length(host), 0, NULL)) == 1;
+    if (!tls->clients || (certificate && (kf_host_is_ip_address(host)
+                                              ? X509_check_ip_asc(certificate, host, 0)
+                                              : X509_check_host(certificate, host,
+                                                                name_length(host), 0, NULL)) == 1))
+        return true;
+    char *name = kf_format("%.*s", (int)name_length(host), host);
+    bool is_added =
+        tls->authority.key && kf_authority_add_host(&tls->authority, tls->clients, name);
+    free(name);
+    return is_added;
 }
 
 static const char *verification_cure(long result, bool of_client)
@@ -208,4 +217,5 @@ void kf_tls_free(struct kf_tls *tls)
 {
     SSL_CTX_free(tls->clients);
     SSL_CTX_free(tls->upstream);
+    kf_authority_free(&tls->authority);
 }

@@ -5,16 +5,19 @@
 #include <openssl/ssl.h>
 
 #include "base/error.h"
+#include "relay/authority.h"
 
 #define KF_CURE_FOR_TLS_BROKER "add --upstream-tls"
-#define KF_CURE_FOR_TLS_CLIENT                                                          \
-    "give the proxy --tls-cert, or set the client's security.protocol to PLAINTEXT or " \
+#define KF_CURE_FOR_TLS_CLIENT                                                                     \
+    "give the proxy --tls-auto or --tls-cert, or set the client's security.protocol to PLAINTEXT " \
+    "or "                                                                                          \
     "SASL_PLAINTEXT"
 
 /* Paths; any may be NULL. */
 struct kf_tls_files {
     const char *certificate, *key, *password_file;
     const char *authorities, *authorities_password_file;
+    const char *own_authority; /* the directory of a CA that makes the certificate */
 };
 
 struct kf_tls_options {
@@ -25,6 +28,7 @@ struct kf_tls_options {
 /* A side's context is NULL where that side is plaintext. */
 struct kf_tls {
     SSL_CTX *clients, *upstream;
+    struct kf_authority authority; /* zeroed without --tls-auto */
 };
 
 /* Free it even if this fails. */
@@ -36,8 +40,9 @@ SSL_CTX *kf_tls_server(const struct kf_tls_files *files, struct kf_error *error)
 SSL *kf_tls_accept(const struct kf_tls *tls);
 /* `host` is the broker's own name, whatever address it is reached at. */
 SSL *kf_tls_connect(const struct kf_tls *tls, const char *host);
-/* Whether clients that are told this host will accept the proxy's certificate for it. */
-bool kf_tls_covers(const struct kf_tls *tls, const char *host);
+/* Whether clients that are told this host will accept the proxy's certificate for it. With
+ * --tls-auto, it sees to that. */
+bool kf_tls_covers(struct kf_tls *tls, const char *host);
 /*
  * Explains the error that a call on the session has just met. False if the peer only went away,
  * where that is no sign of a mistake.

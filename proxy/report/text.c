@@ -48,9 +48,13 @@ static void write_verdict(const struct kf_page *page, const struct kf_diagnoses 
     char *name = kf_strdup(kf_verdict_name(verdict.exit));
     for (char *letter = name; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    kf_page_heading(page, colours[verdict.exit], "%s after %s, seed %" JSON_INTEGER_FORMAT, name,
-                    kf_duration_show(KF_MAX(outcome->last_ms - outcome->start_ms, 0)).text,
-                    kf_json_number(outcome->options, "seed"));
+    char *origin =
+        json_object_get(outcome->options, "imported")
+            ? kf_strdup("from a capture")
+            : kf_format("seed %" JSON_INTEGER_FORMAT, kf_json_number(outcome->options, "seed"));
+    kf_page_heading(page, colours[verdict.exit], "%s after %s, %s", name,
+                    kf_duration_show(KF_MAX(outcome->last_ms - outcome->start_ms, 0)).text, origin);
+    free(origin);
     if (!outcome->view.is_cut || outcome->checks.tracker.has_ended)
         kf_records_text(page, &outcome->checks.tracker);
     if (diagnoses->all.count)

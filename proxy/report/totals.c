@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/pause.h"
+#include "model/unseen.h"
 
 enum { STEP_MS = 1000 };
 
@@ -146,6 +147,15 @@ size_t kf_group_blind_spots(const struct kf_group *group,
         describe(
             &spots[count++], "unseen-topology",
             "the topics of some tasks were not on the wire, so their partitions are missing here");
+    struct kf_gaps gaps = kf_group_gaps(group->model, group);
+    if (memcmp(&gaps, &(struct kf_gaps){0}, sizeof gaps) != 0)
+        describe(&spots[count++], "capture-gaps", "the capture may lack %s",
+                 gaps.until_ms[KF_UNSEEN_CALLS]
+                     ? "some of its calls, so members, owners and causes may be missing or wrong"
+                 : gaps.until_ms[KF_UNSEEN_TOPIC_NAMES]
+                     ? "the names of its topics, so one may be listed by its id, and pauses may be "
+                       "missing"
+                     : "some of its fetching, so pauses and positions may be missing or wrong");
     /* An excerpt's copy also counts those before its window. */
     size_t forgotten = group->forgotten ? kf_model_group(group->model, group->id)->forgotten : 0;
     if (forgotten)

@@ -40,7 +40,7 @@ struct kf_blind_spot {
     const char *kind;
     char message[200];
 };
-enum { KF_MOST_BLIND_SPOTS = 6 };
+enum { KF_MOST_BLIND_SPOTS = 7 };
 /* Returns how many there are. */
 size_t kf_group_blind_spots(const struct kf_group *group,
                             struct kf_blind_spot spots[KF_MOST_BLIND_SPOTS]);

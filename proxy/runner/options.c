@@ -68,6 +68,7 @@ void kf_options_free(struct kf_options *options)
         kf_rule_free(&options->rules.items[i]);
     free(options->rules.items);
     free(options->operands.items);
+    free(options->capture_ports.items);
     free(options->replay.recordings.items);
     free(options->net.bootstrap.items);
     free(options->net.frontends.items);

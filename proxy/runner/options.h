@@ -21,6 +21,7 @@ enum kf_command {
     KF_COMMAND_CTL = 1 << 6,
     KF_COMMAND_REPLAY = 1 << 7,
     KF_COMMAND_EXPLORE = 1 << 8,
+    KF_COMMAND_IMPORT = 1 << 9,
 };
 
 enum { KF_MOST_INSTANCES = 1000 };
@@ -82,6 +83,7 @@ struct kf_options {
     enum kf_format format;
     bool has_format, compare, each, clock;
     const char *output;
+    KF_VEC(int64_t) capture_ports; /* for "kafault import" */
 
     /* The command to run, the files to read or a scenario's name. Ends with a NULL past `count`. */
     KF_VEC(char *) operands;

@@ -196,7 +196,8 @@ void kf_write_failure(const struct kf_options *options, const char *message)
         {options->html, KF_FORMAT_HTML},
         {options->junit, KF_FORMAT_JUNIT},
         {options->markdown, KF_FORMAT_MARKDOWN},
-        {options->command == KF_COMMAND_CTL ? NULL : options->output, kf_chosen_format(options)}};
+        {options->command & (KF_COMMAND_CTL | KF_COMMAND_IMPORT) ? NULL : options->output,
+         kf_chosen_format(options)}};
     struct kf_analysis analysis = {0};
     struct kf_error unused;
     kf_analysis_on_event(&analysis, &(struct kf_event){KF_EVENT_START, kf_now_ms()});

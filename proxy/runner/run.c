@@ -108,6 +108,7 @@ static bool start_instances(struct run *run, struct kf_error *error)
     if (run->runtime.control_url)
         setenv("KAFAULT_CONTROL_URL", run->runtime.control_url, true);
     run->runtime.faults.processes = &run->instances.processes;
+    run->instances.hosts = run->runtime.mounts_hosts ? run->runtime.proxy.hosts.path : NULL;
     run->instances.bus = &run->runtime.bus;
     run->instances.context = run->runtime.workload;
     if (run->runtime.workload && kf_workload_reads_stdout(run->runtime.workload))

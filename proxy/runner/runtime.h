@@ -43,6 +43,7 @@ struct kf_runtime {
     struct event *watch, *tidy;
 
     bool serving;
+    bool mounts_hosts;            /* the command gets the proxy's hosts file as its /etc/hosts */
     int interruption;             /* the signal that ends a run early, or 0 */
     struct kf_error failure;      /* why it could not start */
     kf_signal_handler *on_signal; /* called only while serving */

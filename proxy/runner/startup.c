@@ -1,9 +1,11 @@
 #include "runner/startup.h"
 
+#include <errno.h>
 #include <event2/util.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "api/arm.h"
@@ -11,6 +13,7 @@
 #include "base/text.h"
 #include "fault/group_filter.h"
 #include "process/paths.h"
+#include "process/private_hosts.h"
 #include "process/spawn.h"
 #include "relay/clock.h"
 #include "relay/probe.h"
@@ -162,6 +165,38 @@ static void emit_start(const struct kf_runtime *runtime)
     free(recorder);
 }
 
+static void say_host_aliases(const struct kf_hosts_file *hosts)
+{
+    struct kf_buffer names = {0};
+    for (size_t i = 0; i < hosts->names.count; i++)
+        kf_buffer_printf(&names, "%s%s", i ? ", " : "", hosts->names.items[i]);
+    kf_say("in Kubernetes, put this in the spec of the application's pods: hostAliases: [{ip: "
+           "\"%s\", hostnames: [%s]}]",
+           hosts->address, kf_buffer_text(&names));
+    kf_buffer_free(&names);
+}
+
+static void offer_hosts(struct kf_runtime *runtime)
+{
+    struct kf_hosts_file *hosts = &runtime->proxy.hosts;
+    if (!hosts->names.count)
+        kf_say(
+            "the cluster is known by IP addresses, so --keep-host-names has no name to keep yet");
+    if (runtime->options->command != KF_COMMAND_PROXY) {
+        int cause = kf_private_hosts_try(hosts->path);
+        runtime->mounts_hosts = !cause;
+        setenv("KAFAULT_HOSTS", hosts->path, true);
+        if (!cause)
+            return;
+        kf_say("this system gives the command no /etc/hosts of its own (%s)", strerror(cause));
+    }
+    kf_say("the brokers' names must lead to the proxy for the application alone: mount %s as its "
+           "/etc/hosts, or give Java -Djdk.net.hosts.file=%s",
+           hosts->path, hosts->path);
+    hosts->on_change = say_host_aliases;
+    say_host_aliases(hosts);
+}
+
 static bool announce(struct kf_runtime *runtime, struct kf_error *error)
 {
     const struct kf_options *options = runtime->options;
@@ -172,6 +207,12 @@ static bool announce(struct kf_runtime *runtime, struct kf_error *error)
     free(cluster);
     if (options->fresh_groups)
         kf_say("the brokers see group ids that end in %s", runtime->group_suffix);
+    if (options->net.keeps_host_names)
+        offer_hosts(runtime);
+    const char *authority = options->net.tls.clients.own_authority;
+    if (authority)
+        kf_say("clients must trust %s/ca.pem; for Java, ssl.truststore.location=%s/ca.p12",
+               authority, authority);
     if (runtime->control)
         kf_say("the control port is %s", runtime->control_url);
     if (options->dry_run)

@@ -53,6 +53,7 @@ static bool listen_for_it(struct kf_workload_child *child, const struct kf_proxy
     child->options.frontends.count = 1;
     child->options.lowest_port = child->options.highest_port = 0;
     child->options.fresh_names = NULL;
+    child->options.keeps_host_names = false;
     child->options.tls.clients = (struct kf_tls_files){0};
     child->options.allowed.count = 0;
     child->options.is_private = true;

@@ -55,9 +55,9 @@ def test_pieces_read_alone_and_together(remote, fleet, tmp_path, assignor):
 
 def first_ms(piece):
     """0 for one that is being begun or gzipped."""
-    with contextlib.suppress(FileNotFoundError):
-        with (gzip.open if piece.suffix == ".gz" else open)(piece, "rb") as lines:
-            return json.loads(lines.readline() or '{"at_ms": 0}')["at_ms"]
+    opener = gzip.open if piece.suffix == ".gz" else open
+    with contextlib.suppress(FileNotFoundError), opener(piece, "rb") as lines:
+        return json.loads(lines.readline() or '{"at_ms": 0}')["at_ms"]
     return 0
 
 

@@ -17,16 +17,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct kf_analysis analysis = {0};
     struct kf_event_bus bus = {now_ms};
     struct kf_activity_summaries shared = {&bus};
-    struct kf_stream stream = {{&shared, 1, "127.0.0.1", 1}, KF_DEFAULT_LARGEST_FRAME};
-    struct kf_error error;
+    struct kf_stream_owner owner = {0};
+    struct kf_stream stream = {{&shared, 1, "127.0.0.1", 1}, &owner};
     clock_ms = 1000000;
     kf_bus_subscribe(&bus, kf_analysis_on_event, &analysis);
     kf_bus_emit(&bus, &(struct kf_event){KF_EVENT_START});
     kf_bus_emit(&bus, &(struct kf_event){KF_EVENT_CONNECT, .connection = 1});
 
-    for (bool is_sound = true; is_sound && size >= 2; clock_ms += 700) {
+    for (; size >= 2; clock_ms += 700) {
         struct kf_bytes piece = {data + 2, KF_MIN((size_t)(data[0] << 7 | data[1] >> 1), size - 2)};
-        is_sound = kf_stream_feed(&stream, data[1] & 1, piece, clock_ms, &error);
+        kf_stream_feed(&stream, data[1] & 1, piece, clock_ms);
         kf_summaries_flush(&shared);
         data += 2 + piece.size;
         size -= 2 + piece.size;

@@ -6,7 +6,7 @@ import struct
 import sys
 from pathlib import Path
 
-from support import codec, wire
+from support import codec, packets, wire
 from support.kafault import ROOT
 from support.random_messages import random_struct
 
@@ -45,6 +45,10 @@ def seeds():
     for source in (ROOT / "tests/unit/rules.c", *ROOT.glob("tests/*/test_*.py")):
         for rule in re.findall(r'"([^"\n]*\b(?:api|kill|rack)=[^"\n]*)"', source.read_text()):
             yield "rules", rule.encode()
+    segments = packets.read_segments(ROOT / "tests/recordings/three-members.pcap.gz")
+    for client in {each.source for each in segments if each.flags == packets.SYN}:
+        raw = (packets.packet(each, "raw") for each in packets.touching(segments, {client})[:40])
+        yield "capture", b"".join(struct.pack(">H", len(each)) + each for each in raw)
     for recording in ROOT.glob("tests/recordings/*.jsonl"):
         header, *lines = recording.read_bytes().splitlines(keepends=True)
         yield "recording", header + b"".join(each for each in lines if not BULK.search(each))

@@ -88,7 +88,8 @@ def test_without_apt_what_is_missing_comes_from_homebrew(tmp_path):
     steps = "source tools/lib/setup.sh; need_build_tools; need_cluster_tools; install_missing"
     said = output_of("bash", "-euc", f"{steps}; echo $PKG_CONFIG_PATH", env={"PATH": str(tmp_path)})
     formulae = (
-        "autoconf automake libevent openssl@3 jansson librdkafka lua@5.4 python openjdk maven"
+        "autoconf automake libevent openssl@3 jansson libpcap librdkafka lua@5.4 python openjdk"
+        " maven"
     )
     assert (tmp_path / "asked").read_text() == f"install {formulae}\n"
     assert "/kegs/opt/lua@5.4/lib/pkgconfig" in said

@@ -97,7 +97,4 @@ def test_every_exported_function_is_used_by_another_file():
         )
     )
     functions = {each for each in defined - needed if each.startswith("kf_")}
-    # The decoder's entry for a caller that only watches, which its tests and its fuzzer are.
-    assert {each for each in functions if each not in inline_callers} == symbols(
-        ROOT / "proxy/decode/stream.c"
-    )[0]
+    assert not {each for each in functions if each not in inline_callers}

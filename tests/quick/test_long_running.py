@@ -1,7 +1,6 @@
-"""A proxy that runs for weeks: what it forgets, what outlasts a restart, and what an operator sees."""
+"""A proxy that runs for weeks: what it forgets and keeps, and what an operator sees."""
 
 import gzip
-import json
 import re
 import socket
 
@@ -148,9 +147,9 @@ def test_gzipped_pieces_of_two_starts_are_dumped_and_read_as_one(controlled, tmp
         through.stop()
     gzipped = list((tmp_path / "dump").glob("*.gz"))
     assert gzipped
-    assert all(json.loads(gzip.open(each).readline())["piece"] for each in gzipped)
+    assert all(b'"piece":' in gzip.decompress(each.read_bytes()) for each in gzipped)
     assert all(events_of(each, "start") for each in (tmp_path / "dump").glob("*.jsonl"))
     result = kafault("report", tmp_path / "dump")
-    assert (result.returncode, "restart" in result.stdout) == (0, True), (
+    assert (result.returncode, "while kafault was not running" in result.stdout) == (0, True), (
         result.stdout + result.stderr
     )

@@ -86,7 +86,7 @@ def test_a_pipe_that_is_read_late_has_a_marked_gap_and_goes_on(fake, processes, 
         while "it has a gap" not in through.said:
             wire.call("FindCoordinator", 1, Key="k" * 30_000)
     os.set_blocking(reader, True)
-    with open(reader) as lines, (tmp_path / "kept.jsonl").open("w") as kept:
+    with os.fdopen(reader) as lines, (tmp_path / "kept.jsonl").open("w") as kept:
         for line in lines:
             kept.write(line)
             if line.startswith('{"type":"gap"'):
@@ -128,7 +128,8 @@ def test_a_member_is_served_before_a_burst_of_handshakes_is_over(serve, fake, pk
     "endless",
     [
         'local matches = ("a"):rep(60):gmatch(("a*"):rep(30) .. "b"); pcall(kf.ms, {}); matches()',
-        "pcall(kf.ms, {}); table.insert(setmetatable({}, { __len = function() return 1 << 60 end }), 1, 1)",
+        "local huge = setmetatable({}, { __len = function() return 1 << 60 end })\n"
+        "pcall(kf.ms, {}); table.insert(huge, 1, 1)",
     ],
 )
 def test_no_library_function_outlasts_the_time_limit(fake, script, endless):

@@ -10,15 +10,27 @@ struct watched {
     struct stage *stage;
     struct kf_activity_summaries shared;
     struct kf_stream stream;
-    struct kf_error error;
+    struct kf_stream_owner owner;
+    int losses;
 };
+
+static void on_loss(struct kf_stream *stream, const struct kf_call *call, bool is_response,
+                    int64_t since_ms)
+{
+    (void)call;
+    (void)is_response;
+    (void)since_ms;
+    ((struct watched *)stream->context)->losses++;
+}
 
 static int set_up(void **state)
 {
     struct watched *watched = kf_alloc(sizeof *watched);
     stage_set_up((void **)&watched->stage);
     watched->shared.bus = &watched->stage->bus;
-    watched->stream = (struct kf_stream){{&watched->shared, 1, "127.0.0.1", 1}, 1 << 20};
+    watched->owner.on_loss = on_loss;
+    watched->stream =
+        (struct kf_stream){{&watched->shared, 1, "127.0.0.1", 1}, &watched->owner, watched};
     *state = watched;
     return 0;
 }
@@ -33,9 +45,12 @@ static int tear_down(void **state)
     return 0;
 }
 
+/* Returns whether nothing was lost. */
 static bool feed(struct watched *watched, bool from_broker, struct kf_bytes bytes)
 {
-    return kf_stream_feed(&watched->stream, from_broker, bytes, stage_now_ms, &watched->error);
+    int before = watched->losses;
+    kf_stream_feed(&watched->stream, from_broker, bytes, stage_now_ms);
+    return watched->losses == before;
 }
 
 /* Takes the frame, and feeds it a byte at a time. */
@@ -86,12 +101,12 @@ TEST(a_client_is_identified_once)
     assert_int_equal(times_recorded(*state, "\"type\":\"client\""), 1);
 }
 
-TEST(a_response_out_of_order_is_refused)
+TEST(a_response_out_of_order_shows_that_one_was_lost)
 {
     ask(*state, KF_API_METADATA, 1, 1, "{}");
     ask(*state, KF_API_METADATA, 1, 2, "{}");
     assert_false(answer(*state, KF_API_METADATA, 1, 2, "{}"));
-    assert_contains(((struct watched *)*state)->error.message, "correlation id");
+    assert_int_equal(((struct watched *)*state)->losses, 1);
 }
 
 TEST(a_produce_without_acks_awaits_no_response)
@@ -148,12 +163,38 @@ TEST(a_fetch_is_an_event_only_when_its_partition_is_new)
 
 TEST(a_frame_that_is_too_short_is_refused)
 {
+    ask(*state, KF_API_METADATA, 1, 1, "{}");
     assert_false(feed(*state, false, BYTES("\0\0\0\x02hi")));
 }
 
 TEST(a_frame_that_is_too_large_is_refused_by_its_size_alone)
 {
-    assert_false(feed(*state, false, BYTES("\x01\0\0\0")));
+    ask(*state, KF_API_METADATA, 1, 1, "{}");
+    assert_false(feed(*state, false, BYTES("\x10\0\0\0")));
+}
+
+/* Feeds the frame without the four bytes that begin at `lacking`. */
+static bool answer_with_hole(struct watched *watched, struct kf_buffer frame,
+                             const uint8_t *lacking)
+{
+    size_t at = (size_t)(lacking - frame.data);
+    bool is_sound = feed(watched, true, (struct kf_bytes){frame.data, at}) &&
+                    feed(watched, true, (struct kf_bytes){NULL, 4}) &&
+                    feed(watched, true, (struct kf_bytes){lacking + 4, frame.size - at - 4});
+    kf_buffer_free(&frame);
+    return is_sound;
+}
+
+TEST(a_hole_among_fields_loses_that_message_and_no_other)
+{
+    ask(*state, KF_API_FIND_COORDINATOR, 1, 1, "{'Key':'g'}");
+    struct kf_buffer frame =
+        stage_response_frame(KF_API_FIND_COORDINATOR, 1, 1, "{'Host':'first'}");
+    assert_false(answer_with_hole(*state, frame, frame.data + 8));
+    ask(*state, KF_API_FIND_COORDINATOR, 1, 2, "{'Key':'g'}");
+    assert_true(answer(*state, KF_API_FIND_COORDINATOR, 1, 2, "{'Host':'second'}"));
+    assert_int_equal(times_recorded(*state, "first"), 0);
+    assert_int_equal(times_recorded(*state, "second"), 1);
 }
 
 #define WATCHED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -163,13 +204,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WATCHED(a_call_has_the_times_of_its_last_bytes),
         WATCHED(a_client_is_identified_once),
-        WATCHED(a_response_out_of_order_is_refused),
+        WATCHED(a_response_out_of_order_shows_that_one_was_lost),
         WATCHED(a_produce_without_acks_awaits_no_response),
         WATCHED(bare_sasl_tokens_pass_and_are_never_recorded),
         WATCHED(heartbeats_that_repeat_are_only_counted),
         WATCHED(a_fetch_is_an_event_only_when_its_partition_is_new),
         WATCHED(a_frame_that_is_too_short_is_refused),
         WATCHED(a_frame_that_is_too_large_is_refused_by_its_size_alone),
+        WATCHED(a_hole_among_fields_loses_that_message_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

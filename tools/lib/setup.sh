@@ -23,6 +23,7 @@ formula_for() {
     libcmocka-dev) echo cmocka ;;
     liblua5.4-dev) echo lua@5.4 ;;
     zlib1g-dev) echo zlib ;;
+    libpcap-dev) echo libpcap ;;
     librdkafka-dev) echo librdkafka ;;
     python3) echo python ;;
     default-j*) echo openjdk ;;
@@ -32,7 +33,7 @@ formula_for() {
 # Homebrew keeps these out of the usual paths.
 if has_homebrew; then
     kegs=$(brew --prefix)/opt
-    export PKG_CONFIG_PATH=$kegs/lua@5.4/lib/pkgconfig:$kegs/openssl@3/lib/pkgconfig:$kegs/zlib/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+    export PKG_CONFIG_PATH=$kegs/lua@5.4/lib/pkgconfig:$kegs/openssl@3/lib/pkgconfig:$kegs/zlib/lib/pkgconfig:$kegs/libpcap/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
     PATH=$kegs/openjdk/bin:$PATH
 fi
 
@@ -72,6 +73,7 @@ need_build_tools() {
     need_library libssl-dev openssl
     need_library libjansson-dev jansson
     need_library zlib1g-dev zlib
+    need_library libpcap-dev libpcap
     need_library librdkafka-dev rdkafka
     need_library liblua5.4-dev lua5.4 lua-5.4 lua54
 }
