@@ -176,7 +176,7 @@ static void add_error(const struct aim *aim, enum error error)
 static void add_network_faults(const struct aim *aim)
 {
     static const char *const slow = "the network or the broker is slow for a moment";
-    enum kf_api_key key = aim->api->key;
+    int key = aim->api->key;
     add(aim, json_pack("{s:s, s:s}", "on", "response", "drop", "close"), "loses its answer",
         "the connection breaks after the broker has acted", 0);
     if (key == KF_API_FETCH || key == KF_API_PRODUCE)

@@ -146,8 +146,10 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
 {
     /* A summary may show a session that still has the partition from an earlier assignment. */
     bool is_first = !ownership->first_fetch_ms;
-    if (is_first && (reader->event_ref.at_ms < ownership->since.at_ms || !place->active))
+    if (is_first && (reader->event_ref.at_ms < ownership->since.at_ms || !place->active)) {
+        partition->position = KF_MAX(partition->position, place->offset);
         return;
+    }
     if (is_first)
         begin_reading(reader, partition, ownership, place);
     else if (reader->is_exact)

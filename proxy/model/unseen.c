@@ -49,7 +49,7 @@ static void include_member(struct kf_gaps *sum, const struct kf_member *member)
     include(sum, model, member->client ? member->client->key : NULL);
 }
 
-struct kf_gaps kf_member_gaps(const struct kf_member *member)
+static struct kf_gaps gaps_of(const struct kf_member *member)
 {
     struct kf_gaps sum = {0};
     if (member->group->model->gaps.count)
@@ -68,12 +68,12 @@ struct kf_gaps kf_group_gaps(const struct kf_model *model, const struct kf_group
 
 int64_t kf_calls_unseen_until_ms(const struct kf_member *member)
 {
-    return kf_member_gaps(member).until_ms[KF_UNSEEN_CALLS];
+    return gaps_of(member).until_ms[KF_UNSEEN_CALLS];
 }
 
 bool kf_may_fetch_unseen(const struct kf_ownership *ownership)
 {
-    struct kf_gaps gaps = kf_member_gaps(ownership->member);
+    struct kf_gaps gaps = gaps_of(ownership->member);
     return gaps.until_ms[KF_UNSEEN_CALLS] || gaps.until_ms[KF_UNSEEN_FETCHES] ||
            (!ownership->first_fetch_ms &&
             (gaps.until_ms[KF_UNSEEN_PARTITIONS] || gaps.until_ms[KF_UNSEEN_TOPIC_NAMES]));

@@ -10,7 +10,7 @@ struct kf_gaps {
 };
 
 void kf_gaps_on_event(struct kf_model *model, const struct kf_event *event);
-struct kf_gaps kf_member_gaps(const struct kf_member *member);
+
 /* Of all its members. Without a group, of all clients. */
 struct kf_gaps kf_group_gaps(const struct kf_model *model, const struct kf_group *group);
 /* Until when its silence shows nothing, or 0. */

@@ -66,7 +66,7 @@ void kf_link_say(enum kf_workload_verb verb, const char *format, ...)
     va_start(arguments, format);
     char *text = kf_vformat(format, arguments);
     va_end(arguments);
-    kf_link_send((struct kf_workload_message){verb, (int32_t)strlen(text)});
+    kf_link_send((struct kf_workload_message){(int32_t)verb, (int32_t)strlen(text)});
     kf_buffer_puts(&unsent, text);
     kf_link_flush();
     free(text);

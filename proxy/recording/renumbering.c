@@ -22,7 +22,7 @@ static struct thing *thing_of(struct kf_map *things, size_t source, int64_t id)
     return thing;
 }
 
-int64_t kf_renumbered_fault(struct kf_renumbering *renumbering, size_t source, int64_t id)
+static int64_t fault_id(struct kf_renumbering *renumbering, size_t source, int64_t id)
 {
     return id > 0 ? thing_of(&renumbering->faults, source, id)->id : id;
 }
@@ -69,7 +69,7 @@ static void renumber_call(struct kf_renumbering *renumbering, const struct kf_re
     for (int stage = 0; stage < KF_STAGES; stage++)
         shift(&call->stage_ms[stage], renaming);
     for (size_t i = 0; i < call->faults.count; i++)
-        ids[i] = kf_renumbered_fault(renumbering, renaming->source, ids[i]);
+        ids[i] = fault_id(renumbering, renaming->source, ids[i]);
 }
 
 static void renumber_progress(struct kf_renumbering *renumbering,
@@ -129,7 +129,7 @@ bool kf_renumber(struct kf_renumbering *renumbering, const struct kf_renaming *r
         return process_id(renumbering, renaming, event->gone.pid) != KF_UNKNOWN;
     case KF_EVENT_HANGUP:
     case KF_EVENT_CLOSE:
-        event->close.fault = kf_renumbered_fault(renumbering, renaming->source, event->close.fault);
+        event->close.fault = fault_id(renumbering, renaming->source, event->close.fault);
         break;
     case KF_EVENT_CALL:
         renumber_call(renumbering, renaming, &event->call);

@@ -24,8 +24,6 @@ enum kf_source_end { KF_ENDS_WITH_CLIENTS, KF_ENDS_IN_RESTART, KF_ENDS_IN_GAP };
 /* The origin of a client, by the address that it was given here. */
 size_t kf_renumbered_origin(const char *address);
 
-/* The number that a source's fault has in the whole. */
-int64_t kf_renumbered_fault(struct kf_renumbering *renumbering, size_t source, int64_t id);
 /* Tells of the end of a source's connections and faults, and perhaps of its clients' processes. */
 void kf_renumbering_end_source(struct kf_renumbering *renumbering, size_t source,
                                enum kf_source_end how, int64_t at_ms, kf_event_handler *handler,

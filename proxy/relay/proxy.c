@@ -6,6 +6,7 @@
 #include "process/peer_process.h"
 #include "relay/clock.h"
 #include "relay/forwarding.h"
+#include "relay/host_names.h"
 
 /* Twice a second keeps a killed recording less than a second short. */
 enum { TICK_MS = 500 };
@@ -175,24 +176,6 @@ bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
     return check_no_open_listener(options, error) && kf_proxy_load_tls(proxy, error) &&
            kf_broker_map_open(&proxy->broker_map, error) &&
            (!options->keeps_host_names || open_hosts_file(proxy, error));
-}
-
-bool kf_proxy_keeps(const struct kf_proxy *proxy, const char *host)
-{
-    return proxy->options->keeps_host_names && kf_hosts_can_list(host);
-}
-
-void kf_proxy_tell_host(struct kf_proxy *proxy, const char *host)
-{
-    struct kf_error error;
-    if (kf_proxy_keeps(proxy, host) && !kf_hosts_file_add(&proxy->hosts, host, &error))
-        kf_warn(&proxy->warnings, "%s", error.message);
-    if ((proxy->tls.authority.key || kf_proxy_keeps(proxy, host)) &&
-        !kf_tls_covers(&proxy->tls, host))
-        kf_warn(&proxy->warnings,
-                "the proxy's certificate does not name %s, which clients are told; add that name, "
-                "or use --tls-auto",
-                host);
 }
 
 void kf_proxy_serve(struct kf_proxy *proxy)

@@ -45,12 +45,6 @@ KF_MUST_USE bool kf_proxy_open(struct kf_proxy *proxy, struct event_base *base,
 /* Reads the certificates again, and changes nothing if any is bad. */
 KF_MUST_USE bool kf_proxy_load_tls(struct kf_proxy *proxy, struct kf_error *error);
 void kf_proxy_serve(struct kf_proxy *proxy);
-/* Whether clients are told this name of a broker as it is. */
-bool kf_proxy_keeps(const struct kf_proxy *proxy, const char *host);
-
-/* Call it before a client is told the host, so that the hosts file and the certificate have it. */
-void kf_proxy_tell_host(struct kf_proxy *proxy, const char *host);
-
 /* Emits now what would wait for the next progress event. */
 void kf_proxy_catch_up(struct kf_proxy *proxy);
 /* Forgets the topics that clients once named, unless `known` has them as keys or they are fetched.

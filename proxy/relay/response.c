@@ -2,6 +2,7 @@
 
 #include "decode/metadata.h"
 #include "relay/clock.h"
+#include "relay/host_names.h"
 #include "relay/inflight.h"
 #include "relay/log_start.h"
 #include "wire/failure.h"

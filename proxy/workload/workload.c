@@ -30,7 +30,7 @@ enum {
 
 static void send_verb(const struct kf_workload *workload, enum kf_workload_verb verb)
 {
-    kf_child_send(&workload->child, (struct kf_workload_message){verb}, NULL, -1);
+    kf_child_send(&workload->child, (struct kf_workload_message){(int32_t)verb}, NULL, -1);
 }
 
 static void emit_ranges(struct kf_workload *workload)

@@ -68,6 +68,7 @@ def test_the_oldest_pieces_go_and_other_files_stay(proxy, fleet, tmp_path):
     options = ("--record-dir", directory, "--record-limit", "64KiB")
     proxy(*options).stop()
     (earlier_run,) = directory.glob("kafault-*")
+    earlier_run.write_text(earlier_run.read_text() + "\n" * 60_000)
     through = proxy(*options)
     c0 = fleet(through.bootstrap, "confluent").start("c0", commit_each=True)
     until(lambda: len(c0.of_kind("record")) >= 300, "a commit for each of many records")

@@ -85,7 +85,7 @@ def test_java_logs_in_with_kerberos(launch, realm, group):
 
 def test_librdkafka_logs_in_with_kerberos(launch, realm, group):
     settings = ["security.protocol=SASL_PLAINTEXT", "sasl.kerberos.min.time.before.relogin=0"]
-    settings += ["heartbeat.interval.ms=300", "auto.commit.interval.ms=300"]
+    settings += ["heartbeat.interval.ms=300", "auto.offset.reset=earliest"]
     toolchain(
         "Kerberos", ["kinit", "-kt", realm[1] / "alice.keytab", "alice"], env=os.environ | realm[2]
     )

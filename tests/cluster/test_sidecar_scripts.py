@@ -62,7 +62,7 @@ def test_faults_expire_once_the_command_is_dead_and_lua_in_the_path_is_refused(
     controls, members = three()
     urls = [each.url for each in controls]
     declared = "local group = kf.group(kf.args { group = {} }.group)\n"
-    refused = start(urls, script(declared + "kf.rule { when = function() end }"))
+    refused = start(urls, script(declared + 'kf.rule { api = "Fetch", when = function() end }'))
     assert (refused.wait(), "a rule with when" in refused.said) == (2, True), refused.said
 
     killer = 'group:await_stable { members = 3 }; group:member("c1"):kill { mode = "evict" }'

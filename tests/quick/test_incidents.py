@@ -31,7 +31,7 @@ BROKEN = {
     "unfenced-transaction": {"commits-owned"},
 }
 QUIET = ["backlog", "broker-restart", "crash", "no-records", "pc-retrying", "reactor-drains"]
-QUIET += ["topic-recreated", "connect-healthy", "connect-outage", "flink-healthy"]
+QUIET += ["topic-recreated", "connect-healthy", "connect-outage", "flink-healthy", "fenced-goes-on"]
 QUIET += sorted(each.name.partition(".")[0] for each in INCIDENTS.glob("*-cured.*"))
 
 

@@ -12,7 +12,9 @@ import contextlib
 import os
 import signal
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 from broker_control import BrokerControl
 from kafka_artifacts import LaunchError, say
@@ -33,6 +35,12 @@ def stop_when_input_closes(main_thread: int) -> None:
     signal.pthread_kill(main_thread, signal.SIGTERM)
 
 
+def socket_parent() -> str:
+    """The path of a Unix socket has room for only about 100 bytes."""
+    usual = tempfile.gettempdir()
+    return usual if len(usual.encode()) < 70 else "/tmp"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("brokers", type=int)
@@ -46,8 +54,8 @@ def main() -> int:
     try:
         cluster = Cluster(size, {"default.replication.factor": str(min(size, 3))})
         say(f"starting {size} local Kafka broker{'' if size == 1 else 's'}")
-        with cluster:
-            path = cluster.brokers[0].directory / "control"
+        with cluster, tempfile.TemporaryDirectory(prefix="kafault-", dir=socket_parent()) as place:
+            path = Path(place, "control")
             control = BrokerControl(cluster, path)
             print(cluster.bootstrap, path, flush=True)
             control.run()
