@@ -200,6 +200,9 @@ function kf.run_token() end
 ---@return kafault.Diagnosis[]
 function kf.diagnoses() end
 
+---@return string[]
+function kf.failed_checks() end
+
 ---@return integer
 function kf.proxies() end
 

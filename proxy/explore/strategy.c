@@ -10,7 +10,10 @@ enum {
     WAIT_STEP_MS = 100,
     SERIES_DRAWS = 50,
     MOST_PARTS = 3,
-    DEEPEST = 3
+    DEEPEST = 3,
+    /* A long session to wait out, or a rare commit to wait for, costs as much as ten other runs. */
+    SLOW_MS = 20000,
+    SLOW_HANDICAP = 10,
 };
 
 static size_t draw(struct kf_strategy *strategy, size_t count)
@@ -49,10 +52,13 @@ static uint64_t staleness(struct kf_strategy *strategy, const struct kf_schedule
     static const uint64_t handicaps[KF_FAMILIES] = {
         [KF_OF_GROUP] = 2, [KF_OF_BROKERS] = 5, [KF_OF_INPUT] = 6};
     const struct kf_candidate *last = schedule->faults[schedule->count - 1].candidate;
-    if (last->family == KF_OF_PROCESSES)
+    bool is_slow =
+        last->lasts_ms > SLOW_MS || json_object_get(json_array_get(last->steps, 0), "within");
+    if (last->family == KF_OF_PROCESSES && !is_slow)
         return (uint64_t)(last - strategy->catalogue->items);
     uint64_t likeness = *tally_of(strategy, last->target) + *tally_of(strategy, last->action) +
-                        handicaps[last->family] + 2 * schedule->count;
+                        handicaps[last->family] + 3 * schedule->count +
+                        (is_slow ? SLOW_HANDICAP : last->lasts_ms > 0);
     return (uint64_t)*tally_of(strategy, last->words) << 36 | likeness << 16 |
            draw(strategy, 1 << 16);
 }

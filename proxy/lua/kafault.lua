@@ -68,6 +68,11 @@ function kf.diagnoses()
     return native.diagnoses()
 end
 
+---@return string[]
+function kf.failed_checks()
+    return native.failed_checks()
+end
+
 ---@return integer
 function kf.proxies()
     return native.proxies()

@@ -205,6 +205,16 @@ static int native_records(lua_State *lua)
                                              (json_int_t)counts.duplicated));
 }
 
+static int native_failed_checks(lua_State *lua)
+{
+    const struct kf_checks *checks = &kf_lua_setup(lua)->analysis->outcome.checks;
+    json_t *names = json_array();
+    for (size_t i = 0; i < KF_CHECK_COUNT; i++)
+        if (checks->all[i].findings.count && kf_check_verdict(&checks->all[i]) == KF_CHECK_FAILS)
+            json_array_append_new(names, json_string(checks->all[i].kind->name));
+    return kf_lua_return_json(lua, names);
+}
+
 static int native_watch(lua_State *lua)
 {
     struct kf_script *script = kf_script_of(lua);
@@ -235,6 +245,7 @@ const luaL_Reg kf_lua_group_functions[] = {
     {"ends", native_ends},
     {"has_passed", native_has_passed},
     {"records", native_records},
+    {"failed_checks", native_failed_checks},
     {"watch", native_watch},
     {"group_events", native_group_events},
     {NULL, NULL},

@@ -120,12 +120,25 @@ local function is_stable(step)
     return true
 end
 
+---Each of these fails only once a member has had its time to come back.
+local STUCK = { ["keeps-fetching"] = true, ["keeps-heartbeating"] = true, rejoins = true }
+
+---@return boolean
+local function is_stuck()
+    for _, name in ipairs(kf.failed_checks()) do
+        if STUCK[name] then
+            return true
+        end
+    end
+    return false
+end
+
 ---@param step kafault.Step
 ---@param may_act boolean
 ---@return boolean
 local function is_done(step, may_act)
     if step.kind == "stable" then
-        return is_stable(step)
+        return is_stable(step) or step.optional and step.keys.live and is_stuck() or false
     end
     step.has_acted = step.caught_ms ~= nil or may_act and actions(step)
     return step.has_acted
