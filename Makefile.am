@@ -71,7 +71,7 @@ all-local:
 	@rm -f share/kafault/scripts share/kafault/launcher
 	@$(LN_S) '$(abs_srcdir)/scripts' '$(abs_srcdir)/tools/launcher' share/kafault/
 clean-local:
-	rm -rf share
+	rm -rf share wheel-tools
 
 # The man pages say what --help does, so that the options are declared once.
 nodist_man1_MANS = kafault.1 kafault-check.1 kafault-ctl.1 kafault-demo.1 kafault-explore.1 \
@@ -95,19 +95,23 @@ dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/architecture.md docs/benchmark.md docs/checks.md docs/command-line.md \
 	docs/development.md docs/diagnoses.md docs/examples.md docs/explore.md docs/faults.md \
-	docs/fleet.md docs/frameworks.md \
+	docs/fleet.md docs/frameworks.md docs/import.md docs/tutorial.md \
 	docs/html-report.md docs/http.md docs/install.md docs/limits.md docs/lua.md docs/openapi.yaml \
 	docs/recording.md docs/records.md docs/replay.md docs/report.md docs/report.png \
 	docs/scenarios.md docs/security.md docs/staging.md docs/testing.md docs/zoo.md
 
 EXTRA_DIST += .ci .clang-format .clang-tidy .dockerignore .github .luacheckrc GNUmakefile pyproject.toml \
-	certs/make-certs deploy examples packaging tests tools
+	certs/make-certs deploy examples libraries packaging tests tools
 # Whole directories are copied, with whatever running them has left there.
 dist-hook:
 	chmod -R u+w '$(distdir)'
 	find '$(distdir)' \( -name __pycache__ -o -name node_modules -o -name target -o -name .deps \
 		-o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +
 	cd '$(distdir)' && rm -f $(check_PROGRAMS)
+
+wheel:
+	python3 -m venv wheel-tools
+	wheel-tools/bin/pip wheel --no-deps --wheel-dir . '$(abs_srcdir)'
 
 deb: distdir
 	cd '$(distdir)' && cp -R packaging/debian . && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
@@ -141,7 +145,7 @@ tests_fuzz_recording_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rules_LDFLAGS = -fsanitize=fuzzer
 endif
 
-.PHONY: accuracy bench deb fleet fuzz installs matrix soak zoo
+.PHONY: accuracy bench deb fleet fuzz installs matrix soak wheel zoo
 FUZZ_SECONDS = 600
 fuzz:
 	$(srcdir)/tools/fuzz $(FUZZ_SECONDS)

@@ -12,7 +12,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.12 libevent_openssl])
 PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([PCAP], [libpcap >= 1.10])
 PKG_CHECK_MODULES([RDKAFKA], [rdkafka >= 1.8])

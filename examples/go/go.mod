@@ -2,7 +2,12 @@ module example/payments
 
 go 1.26.8
 
-require github.com/twmb/franz-go v1.22.4
+require (
+	github.com/twmb/franz-go v1.22.4
+	kafault v0.1.0
+)
+
+replace kafault => ../../libraries/go
 
 require (
 	github.com/klauspost/compress v1.20.5 // indirect

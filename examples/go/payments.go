@@ -1,5 +1,4 @@
-// Package payments is a sample application with a bug: it takes for granted that no one else
-// has the payment that it is working on.
+// Package payments is a sample service with a bug: it takes for granted that each payment comes once.
 package payments
 
 import (
@@ -11,26 +10,22 @@ import (
 
 // Ledger stands for a database that all workers share.
 type Ledger struct {
-	mutex   sync.Mutex
-	charges []int64
+	charged sync.Map
+	// Bank takes the money.
+	Bank func(payment []byte)
 }
 
-// Charge books the payment at this offset.
-func (l *Ledger) Charge(offset int64) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.charges = append(l.charges, offset)
+// Charge books the payment.
+func (l *Ledger) Charge(payment []byte) {
+	l.charged.Store(string(payment), true)
+	l.Bank(payment)
 }
 
-// Work authorises each payment, charges it, and only then commits it.
-func Work(ctx context.Context, client *kgo.Client, ledger *Ledger, authorise, done func()) {
+// Work charges each payment. The client commits them now and then.
+func Work(ctx context.Context, client *kgo.Client, ledger *Ledger) {
 	for ctx.Err() == nil {
 		for _, payment := range client.PollFetches(ctx).Records() {
-			authorise()
-			ledger.Charge(payment.Offset)
-			done()
-			// After a failed commit, the next owner reads the payment again.
-			_ = client.CommitRecords(ctx, payment)
+			ledger.Charge(payment.Value)
 		}
 	}
 }

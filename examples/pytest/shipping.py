@@ -1,39 +1,39 @@
-"""A sample application with a bug: it commits orders that it has only queued."""
+"""A sample service with a bug: it commits orders before it has shipped them."""
 
-import collections
 import contextlib
-import threading
-from collections.abc import Callable
+import os
+import sys
 
 from confluent_kafka import Consumer, KafkaException, Message
 
 
-class Shipper(threading.Thread):
-    def __init__(
-        self, settings: dict[str, str | int], topic: str, ship: Callable[[bytes | None], None]
-    ):
-        super().__init__(daemon=True)
-        self.consumer = Consumer(
-            {**settings, "enable.auto.commit": False, "auto.offset.reset": "earliest"}
-        )
-        self.backlog: collections.deque[Message] = collections.deque()
-        self.stopping = threading.Event()
-        self.ship = ship
-        # What is queued goes to the partitions' next owner.
-        self.consumer.subscribe([topic], on_revoke=lambda *_: self.backlog.clear())
+def ship(orders: list[Message]) -> None:
+    for order in orders:
+        print("shipped", order.value())
 
-    def commit(self, order: Message) -> None:
-        with contextlib.suppress(KafkaException):
-            self.consumer.commit(message=order, asynchronous=True)
 
-    def run(self) -> None:
-        while not self.stopping.is_set():
-            orders = self.consumer.consume(100, 0 if self.backlog else 0.1)
-            orders = [each for each in orders if not each.error()]
-            self.backlog.extend(orders)
-            if orders:
-                self.commit(orders[-1])
-            if self.backlog:
-                order = self.backlog.popleft()
-                self.ship(order.value())
-        self.consumer.close()
+def commit(consumer: Consumer) -> None:
+    with contextlib.suppress(KafkaException):
+        consumer.commit(asynchronous=False)
+
+
+def main(topic: str, group: str) -> None:
+    consumer = Consumer(
+        {
+            "bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+            "group.id": group,
+            "auto.offset.reset": "earliest",
+            "enable.auto.commit": False,
+            "session.timeout.ms": 6000,
+            "heartbeat.interval.ms": 500,
+        }
+    )
+    consumer.subscribe([topic])
+    while True:
+        if orders := [each for each in consumer.consume(100, 0.2) if not each.error()]:
+            commit(consumer)
+            ship(orders)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -21,3 +21,11 @@ bool kf_json_replace_text(json_t *json, const char *old, const char *new)
         has_changed |= kf_json_replace_text(json_array_get(json, i), old, new);
     return has_changed;
 }
+
+int kf_json_set_part(json_t *object, const char *text, size_t length, json_t *value)
+{
+    char *key = kf_format("%.*s", (int)length, text);
+    int result = json_object_set_new(object, key, value);
+    free(key);
+    return result;
+}

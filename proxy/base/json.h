@@ -20,4 +20,7 @@ static inline json_int_t kf_json_number(const json_t *object, const char *key)
 /* In each text of the object or list, which may be NULL. Returns whether any changed. */
 bool kf_json_replace_text(json_t *json, const char *old, const char *new);
 
+/* As json_object_set_new, for a key that is the first `length` bytes of a text. */
+int kf_json_set_part(json_t *object, const char *text, size_t length, json_t *value);
+
 #endif

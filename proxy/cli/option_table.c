@@ -33,6 +33,8 @@ const struct kf_option KF_OPTIONS[] = {
      "tell clients each broker's own name, as Kerberos and IAM need"},
     {"--dial", 0, SERVERS, "ADVERTISED=ACTUAL", kf_read_dial, 0,
      "reach a broker at another address; repeatable"},
+    {"--stop-at-eof", 0, KF_COMMAND_PROXY, NULL, AT(stops_at_eof),
+     "stop when standard input ends, as when its parent dies"},
     {"--ready-file", 0, RECORDERS, "FILE", AT(ready_file), "written, as JSON, once serving"},
     {"--record", 'r', RECORDERS | KF_COMMAND_DEMO, "FILE", AT(record), "write the recording"},
     {"--record-dir", 0, KF_COMMAND_PROXY, "DIR", AT(record_dir), "record there in pieces, dropping the oldest"},

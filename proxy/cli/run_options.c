@@ -1,5 +1,6 @@
 #include "cli/run_options.h"
 
+#include "base/json.h"
 #include "cli/option_values.h"
 
 /* Larger integers lose digits in many JSON readers. */
@@ -29,8 +30,8 @@ bool kf_read_argument(struct kf_options *options, const char *value, struct kf_e
     size_t length = strcspn(value, "=");
     if (!length || !value[length])
         return KF_FAIL(error, "write KEY=VALUE, not \"%s\"", value);
-    return json_object_setn_new(options->arguments, value, length,
-                                json_string(value + length + 1)) == 0 ||
+    return kf_json_set_part(options->arguments, value, length, json_string(value + length + 1)) ==
+               0 ||
            KF_FAIL(error, "\"%s\" is not UTF-8", value);
 }
 

@@ -82,10 +82,10 @@ static bool read_field(struct kf_ctl_call *call, const char *word, struct kf_err
             json_object_set_new(into, "ports", json_object());
         into = json_object_get(into, "ports");
     }
-    if (json_object_getn(into, word, length))
-        return KF_FAIL(error, "%.*s is given twice", (int)length, word);
-    json_object_setn_new(into, word, length, json_string(word + length + 1));
-    return true;
+    size_t before = json_object_size(into);
+    kf_json_set_part(into, word, length, json_string(word + length + 1));
+    return json_object_size(into) > before ||
+           KF_FAIL(error, "%.*s is given twice", (int)length, word);
 }
 
 /* One word may hold several fields, as it does after --fault. */

@@ -9,6 +9,7 @@ enum {
     LATE_ANSWER_MS = 1000,
     /* Long enough for a client to give up and try again, and short of the shortest session. */
     LATE_REQUEST_MS = 2500,
+    LONGEST_BACKOFF_MS = 1200, /* retry.backoff.max.ms, and its jitter */
     LATENCY_MS = 200,
     LATENCY_LASTS_MS = 6000,
     CLASSIC = KF_IN(EAGER) | KF_IN(COOPERATIVE) | KF_IN(OTHER),
@@ -150,7 +151,9 @@ static void add(const struct aim *aim, json_t *keys, const char *what, const cha
             steps, kf_fault_step(json_pack("{s:O*, s:s, s:i, s:b}", "member",
                                            json_object_get(step, "member"), "api", aim->api->name,
                                            "times", 1, "optional", true)));
-    add_steps(aim, steps, what, why, lasts_ms);
+    /* The next commit may be a new one, while the failed one still waits to be sent again. */
+    bool may_be_retried = has_failed && aim->api->key == KF_API_OFFSET_COMMIT;
+    add_steps(aim, steps, what, why, may_be_retried ? LONGEST_BACKOFF_MS : lasts_ms);
 }
 
 static void add_error(const struct aim *aim, enum error error)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "check/verdict.h"
 #include "http/jobs.h"
 #include "http/scope_list.h"
@@ -59,13 +60,25 @@ void kf_reply_report(struct kf_control *control, struct kf_exchange *exchange,
               (struct request){format, control->model, patterns, outcome, since_ms});
 }
 
+static struct kf_scope *closed_scope(const struct kf_control *control,
+                                     const struct kf_exchange *exchange)
+{
+    const char *text = kf_json_text(exchange->input, "scope");
+    int64_t id;
+    for (size_t i = 0; text && i < control->closed_scopes.count; i++)
+        if (kf_text_to_integer(text, 1, INT64_MAX, &id) &&
+            control->closed_scopes.items[i]->id == id)
+            return control->closed_scopes.items[i];
+    return NULL;
+}
+
 static void reply_as(struct kf_control *control, struct kf_exchange *exchange,
                      struct request request)
 {
     int64_t cursor = 0;
-    struct kf_scope *scope = NULL;
+    struct kf_scope *scope = closed_scope(control, exchange);
     if (!kf_input_number(exchange, "cursor", 0, KF_LATEST_MS, &cursor) ||
-        !kf_input_scope(control, exchange, &scope))
+        !(scope || kf_input_scope(control, exchange, &scope)))
         return;
     if (!kf_may_start_job(control, exchange))
         return;

@@ -13,7 +13,7 @@
 #include "model/pattern.h"
 #include "relay/clock.h"
 
-enum { MOST_SCOPES = 256, RECHECK_MS = 250, DEFAULT_TTL_MS = 60 * 60 * 1000 };
+enum { MOST_SCOPES = 256, RECHECK_MS = 250, KEPT_MS = 60 * 1000, DEFAULT_TTL_MS = 60 * 60 * 1000 };
 
 /* Members of an earlier test that used the same group are none of this one's clients. */
 static void count_clients(const struct kf_model *model, struct kf_scope *scope)
@@ -250,12 +250,21 @@ void kf_delete_scope(struct kf_control *control, struct kf_exchange *exchange)
         close_scope(control, scope);
         kf_reply_report(control, exchange, format, scope->patterns, &scope->outcome,
                         scope->outcome.start_ms - 1);
-        free_scope(scope);
+        kf_workload_free(scope->workload);
+        scope->workload = NULL;
+        scope->expires_ms = kf_now_ms() + KEPT_MS;
+        KF_PUSH(&control->closed_scopes, scope);
     }
 }
 
 void kf_scopes_sweep(struct kf_control *control)
 {
+    for (size_t i = control->closed_scopes.count; i-- > 0;) {
+        if (kf_now_ms() >= control->closed_scopes.items[i]->expires_ms) {
+            free_scope(control->closed_scopes.items[i]);
+            KF_SWAP_REMOVE(&control->closed_scopes, i);
+        }
+    }
     for (size_t i = control->scopes.count; i-- > 0;) {
         struct kf_scope *scope = control->scopes.items[i];
         if (kf_now_ms() < scope->expires_ms)
@@ -275,4 +284,7 @@ void kf_scopes_free(struct kf_control *control)
     for (size_t i = 0; i < control->scopes.count; i++)
         free_scope(control->scopes.items[i]);
     free(control->scopes.items);
+    for (size_t i = 0; i < control->closed_scopes.count; i++)
+        free_scope(control->closed_scopes.items[i]);
+    free(control->closed_scopes.items);
 }

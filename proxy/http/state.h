@@ -33,6 +33,8 @@ struct kf_control {
     bool is_draining;
 
     KF_VEC(struct kf_scope *) scopes; /* that are open */
+    KF_VEC(struct kf_scope *)
+    closed_scopes; /* for a minute, so that each format of report can be had */
     int64_t last_scope, last_script;
     KF_VEC(struct kf_remote_script *) scripts; /* in the order of their ids */
     KF_VEC(struct kf_named_toxic) toxics;

@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "report/html.h"
 #include "report/html_group.h"
 #include "report/totals.h"
@@ -52,7 +53,7 @@ void kf_html_update(const struct kf_analysis *analysis, const char *have, FILE *
     struct update update = {json_object(), json_array(), json_object()};
     while (*have) {
         size_t length = strcspn(have, " ");
-        json_object_setn_new(update.have, have, length, json_true());
+        kf_json_set_part(update.have, have, length, json_true());
         have += length + strspn(have + length, " ");
     }
     kf_groups listed = kf_listed_groups(&analysis->model);

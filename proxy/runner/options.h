@@ -51,6 +51,7 @@ struct kf_options {
     int64_t local_brokers;
     const char *local_control; /* the launcher's socket, once that cluster has started */
     const char *ready_file, *record, *record_dir;
+    bool stops_at_eof;
     int64_t record_limit;
     const char *report, *html, *junit, *markdown;
 

@@ -1,6 +1,7 @@
 """What no peer does, or needs: scripts, delays, large groups, memory and the size of recordings."""
 
 import concurrent.futures
+import gzip
 import os
 import re
 import resource
@@ -10,11 +11,12 @@ import threading
 import time
 from pathlib import Path
 
-from figures import cell, in_turn, print_table
-from support import synthetic
+from figures import cell, in_turn, print_table, timed
+from support import packets, synthetic
+from support.control import CONTROL, control_of
 from support.kafault import PROGRAM
 from support.topics import Feeder, Topic
-from support.wire import call, request_frame
+from support.wire import Wire, call, framed, request_frame
 
 REQUESTS = 10_000
 EDIT = """require("kafault").rule {
@@ -102,9 +104,12 @@ def large_group(rig, rounds):
 def recording_size(rig, _rounds, seconds=30):
     """Of real consumers with librdkafka's default heartbeats and commits."""
     topic = Topic.create(rig.cluster, partitions=300)
-    for suffix in (".jsonl", ".jsonl.gz"):
-        route = rig.kafault(suffix=suffix)
-        members = rig.start(
+    for name in (".jsonl", ".jsonl.gz", "a flight recorder"):
+        pieces = rig.path(".pieces")
+        # Small pieces, so that several are gzipped within the time.
+        flight = ("--record-dir", pieces, "--record-limit", "16MiB") if " " in name else ()
+        route = rig.kafault(suffix=".jsonl" if flight else name, more=flight)
+members = rig.start(
             [
                 sys.executable,
                 Path(__file__).with_name("hundred_members.py"),
@@ -118,7 +123,10 @@ def recording_size(rig, _rounds, seconds=30):
             threading.Event().wait(seconds)
             size = route.recording.stat().st_size - before
         members.kill()
-        say(f"100 busy members to {suffix}, MB an hour", [size * 3600 / seconds / 1e6])
+        if flight:
+            packed = sorted(pieces.glob("*.gz"))[-1].read_bytes()
+            size *= len(packed) / len(gzip.decompress(packed))
+        say(f"100 busy members to {name}, MB an hour", [size * 3600 / seconds / 1e6])
 
 
 def reading(rig, rounds):
@@ -131,3 +139,58 @@ def reading(rig, rounds):
             times.append(time.perf_counter() - began)
         say(f"Report of {megabytes:.0f} MB, s", times)
         recording.unlink()
+
+
+def polled(rig, rounds):
+    """The slowest heartbeat while every route that only reads is asked again and again."""
+    topic = Topic.create(rig.cluster, partitions=1)
+    route = rig.kafault(more=(*CONTROL, "--record-dir", rig.path(".pieces")))
+    shares = [(topic, range(first, first + 100)) for first in range(0, 2000, 100)]
+    member = rig.form_group(route.address, shares, rebalances=500)[0]
+    url, group = control_of(route.process).url, f"/v1/groups/{member.identity['GroupId']}"
+    paths = ["/", "/metrics", "/readyz", "/v1/groups", group, "/v1/rules", "/v1/pieces"]
+    paths += [f"/v1/report?format={each}" for each in ("json", "text", "html", "junit")]
+
+    def poll(path, stopped):
+        while not stopped.wait(0.1):
+            subprocess.run(["curl", "-sf", "-o", os.devnull, url + path], check=True)
+
+    def worst_ms(asked):
+        stopped, worst = threading.Event(), 0
+        with concurrent.futures.ThreadPoolExecutor(len(paths)) as pool, Wire(route.address, member.name) as wire:
+            pollers = [pool.submit(poll, each, stopped) for each in asked]
+            for _ in range(1500):
+                began = time.perf_counter()
+                wire.call("Heartbeat", 4, **member.identity)
+                worst = max(worst, time.perf_counter() - began)
+                stopped.wait(0.002)
+            stopped.set()
+            for each in pollers:
+                each.result()
+        return worst * 1000
+
+    say("The slowest heartbeat, ms, left alone", [worst_ms([]) for _ in range(rounds)])
+    say("  with every route being polled", [worst_ms(paths) for _ in range(rounds)])
+    say("  MB in memory", [resident_kb(route.pid) / 1000])
+
+
+def importing(rig, rounds):
+    """A consumer's fetches of 1 MB, in packets of Ethernet's size."""
+    with Wire(rig.broker) as wire:
+        wire.send("Fetch", 17, **rig.bulk.fetch_fields())
+        response = framed(bytes(5) + wire.receive_bytes())
+    for calls in (200, 1000):
+        capture = rig.path(".pcap")
+        with capture.open("wb") as file:
+            file.write(packets.pcap_header())
+            talk = packets.Conversation(segments := []).open()
+            for number in range(calls):
+                numbered = response[:4] + number.to_bytes(4) + response[8:]
+                talk.exchange(request_frame("Fetch", 17, rig.bulk.fetch_fields(), number), numbered)
+                file.writelines(map(packets.pcap_entry, packets.split(segments[:-1], 1448)))
+                del segments[:-1]
+        megabytes = capture.stat().st_size / 1e6
+        runs = [timed(PROGRAM, "import", capture, "-o", rig.path(".jsonl")) for _ in range(rounds)]
+        say(f"Import of {megabytes:.0f} MB, MB/s", [megabytes / seconds for seconds, _ in runs])
+        say("  MB in memory", [peak for _, peak in runs])
+        capture.unlink()

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import alone
 import beside_peers
+import scaling
 from rig import HAPROXY, Rig
 
 PARTS = {
     "plaintext": beside_peers.plaintext,
     "tls": beside_peers.tls,
+    "counts": beside_peers.counts,
     "tools": beside_peers.kafkas_tools,
     "edit": alone.edits,
     "delay": alone.delay,
@@ -22,6 +24,9 @@ PARTS = {
     "recording": alone.recording_size,
     "report": alone.reading,
     "large-group": alone.large_group,
+    "polled": alone.polled,
+    "import": alone.importing,
+    "scaling": scaling.scaling,
 }
 
 

@@ -1,6 +1,8 @@
 """The same work directly, and through HAProxy, Toxiproxy and kafault."""
 
+import itertools
 import re
+import signal
 import subprocess
 
 from figures import in_turn, print_table
@@ -52,6 +54,53 @@ def tls(rig, rounds):
     haproxies = [rig.haproxy("HAProxy", True), rig.haproxy("HAProxy tuned", True, **TUNED)]
     direct = Route("Direct, TLS", rig.listener(SECURE), is_tls=True)
     compare(rig, rounds, [direct, *haproxies, rig.kafault(is_tls=True)])
+
+
+COUNTERS = {
+    "System calls": (
+        lambda out: ["strace", "-D", "-f", "-c", "-U", "calls", "-o", out],
+        r"(\d+) total",
+    ),
+    "Instructions": (
+        lambda out: [
+            "valgrind",
+            "--tool=cachegrind",
+            "--cache-sim=no",
+            f"--cachegrind-out-file={out}",
+        ],
+        r"summary: (\d+)",
+    ),
+}
+
+
+def counts(rig, _rounds):
+    """What a long run counts beyond a short one, so that the start and the end cancel out."""
+    topic = Topic.create(rig.cluster, partitions=100)
+    shares = [(topic, range(each, each + 1)) for each in range(100)]
+
+    def total(start, counter, connections, requests):
+        out, (prefix, pattern) = rig.path(".counts"), COUNTERS[counter]
+        rig.prefix = prefix(out)
+        route = start()
+        rig.prefix = []
+        beats = [each.heartbeat() for each in rig.form_group(route.address, shares)]
+        rig.load(route, beats, requests, connections=connections, in_flight=connections)
+        route.process.popen.send_signal(signal.SIGTERM if route.recording else signal.SIGUSR1)
+        route.process.wait()
+        return int(re.search(pattern, out.read_text())[1])
+
+    print("\n| Per heartbeat | HAProxy | kafault |\n|---|---|---|")
+    for counter, connections in itertools.product(COUNTERS, (1, 100)):
+        cells = [
+            (total(start, counter, connections, 11_000) - total(start, counter, connections, 1000))
+            / 10_000
+            for start in (lambda: rig.haproxy("HAProxy"), rig.kafault)
+        ]
+        print(
+            f"| {counter}, {connections} at once |",
+            *(f"{each:.1f} |" for each in cells),
+            flush=True,
+        )
 
 
 def kafkas_tools(rig, rounds):

@@ -1,7 +1,9 @@
 """Interleaved rounds, and their medians and ranges as a table."""
 
 import collections
+import resource
 import statistics
+import subprocess
 
 
 def in_turn(rounds, routes, measure):
@@ -27,3 +29,13 @@ def print_table(rows, routes):
     for row, figures in rows.items():
         cells = (cell(figures[name]) if figures[name] else "" for name in names)
         print(f"| {row} | {' | '.join(cells)} |", flush=True)
+
+
+def timed(*command):
+    """Its seconds of processor time, and its peak of memory in MB."""
+    words = ["/usr/bin/time", "-f", "%M", *map(str, command)]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    result = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert result.returncode != 2, result.stderr
+    return sum(after[:2]) - sum(before[:2]), int(result.stderr.split()[-1]) / 1000

@@ -54,6 +54,7 @@ class Route:
     is_tls: bool = False
     bootstrap: str = ""
     recording: Path = None
+    process: Process = None
 
 
 @dataclasses.dataclass
@@ -104,6 +105,7 @@ class Rig(contextlib.ExitStack):
         super().__init__()
         self.scratch = scratch
         self.numbers = itertools.count()
+        self.prefix = []  # for each proxy's command
 
     def __enter__(self):
         source = Path(__file__).with_name("load.c")
@@ -156,9 +158,9 @@ class Rig(contextlib.ExitStack):
         broker = broker or (self.listener(SECURE) if is_tls else self.broker)
         config = self.path(".cfg")
         config.write_text(HAPROXY_CONFIG.format(address=address, broker=broker, **parts))
-        process = self.start([HAPROXY, "-db", "-f", config])
+        process = self.start([*self.prefix, HAPROXY, "-db", "-f", config])
         poll_cluster(lambda: listens(address), "HAProxy")
-        return Route(name, address, process.pid, is_tls, address)
+        return Route(name, address, process.pid, is_tls, address, process=process)
 
     def toxiproxy(self):
         api, port = free_ports(2)
@@ -180,30 +182,30 @@ class Rig(contextlib.ExitStack):
         poll_cluster(lambda: listens(address), "Toxiproxy")
         return Route("Toxiproxy", address, process.pid)
 
-    def kafault(self, name="kafault", script=IDLE_SCRIPT, is_tls=False, suffix=".jsonl"):
+    def kafault(self, name="kafault", script=IDLE_SCRIPT, is_tls=False, suffix=".jsonl", more=()):
         """As users run it: recording, with a script whose rule is for some other request."""
         path, recording = self.path(".lua"), self.path(suffix)
         path.write_text(script)
         (port,) = free_ports(1)
-        options = ["-l", "127.0.0.1:0", "--ports", port, "-r", recording, "-s", path]
+        options = ["-l", "127.0.0.1:0", "--ports", port, "-r", recording, "-s", path, *more]
         if is_tls:
             options += ["--tls-cert", self.pki / "proxy.pem", "--tls-key", self.pki / "proxy.key"]
             options += ["--upstream-ca", self.pki / "ca.pem"]
-        process = self.start(
-            [PROGRAM, "proxy", "-b", self.listener(SECURE) if is_tls else self.broker, *options]
-        )
+        broker = self.listener(SECURE) if is_tls else self.broker
+        process = self.start([*self.prefix, PROGRAM, "proxy", "-b", broker, *options])
         bootstrap = process.await_line("listening on").split()[3]
         address = f"127.0.0.1:{port}" if is_tls else node_address(bootstrap, 1)
-        return Route(name, address, process.pid, is_tls, bootstrap, recording)
+        return Route(name, address, process.pid, is_tls, bootstrap, recording, process)
 
-    def form_group(self, address, shares):
+    def form_group(self, address, shares, rebalances=1):
         """A real group, with a member for each (topic, partitions), whose sessions last an hour."""
         group = {"GroupId": f"group-{next(self.numbers)}"}
         wires = [self.enter_context(Wire(address, f"member-{n}")) for n in range(len(shares))]
 
-        def join(wire, topic, member_id):
+        def join(wire, topic, member_id, number=0):
             name = topic.name.encode()
-            subscription = struct.pack(f">hih{len(name)}si", 0, 1, len(name), name, -1)
+            # The number is its user data, so that no join passes for a repeat of the last.
+            subscription = struct.pack(f">hih{len(name)}sii", 0, 1, len(name), name, 4, number)
             timeouts = {"SessionTimeoutMs": 3600000, "RebalanceTimeoutMs": 600000}
             protocols = {
                 "ProtocolType": "consumer",
@@ -214,20 +216,26 @@ class Rig(contextlib.ExitStack):
         for wire, (topic, _) in zip(wires, shares, strict=True):
             join(wire, topic, "")
         ids = [wire.receive()["MemberId"] for wire in wires]
-        for wire, (topic, _), member_id in zip(wires, shares, ids, strict=True):
-            join(wire, topic, member_id)
-        answers = [wire.receive() for wire in wires]
-        given = [
-            {"MemberId": i, "Assignment": assignment(*share)}
-            for i, share in zip(ids, shares, strict=True)
-        ]
-        members = []
-        for wire, share, answer in zip(wires, shares, answers, strict=True):
-            identity = group | {key: answer[key] for key in ("MemberId", "GenerationId")}
-            wire.send("SyncGroup", 3, **identity, Assignments=given if answer["Members"] else [])
-            members.append(Member(wire.client_id, identity, *share))
+        for number in range(rebalances):
+            for wire, (topic, _), member_id in zip(wires, shares, ids, strict=True):
+                join(wire, topic, member_id, number)
+            answers = [wire.receive() for wire in wires]
+            given = [
+                {"MemberId": i, "Assignment": assignment(*share)}
+                for i, share in zip(ids, shares, strict=True)
+            ]
+            members = []
+            for wire, share, answer in zip(wires, shares, answers, strict=True):
+                identity = group | {key: answer[key] for key in ("MemberId", "GenerationId")}
+                wire.send(
+                    "SyncGroup", 3, **identity, Assignments=given if answer["Members"] else []
+                )
+                members.append(Member(wire.client_id, identity, *share))
+            for wire in wires:
+                assert wire.receive()["ErrorCode"] == 0
+            if number + 1 < rebalances:
+                shares = [*shares[1:], shares[0]]
         for wire in wires:
-            assert wire.receive()["ErrorCode"] == 0
             wire.close()
         return members
 

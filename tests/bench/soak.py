@@ -1,6 +1,7 @@
 """Chaos over real clients that come and go. docs/benchmark.md has the method."""
 
 import argparse
+import contextlib
 import hashlib
 import itertools
 import json
@@ -11,7 +12,8 @@ import threading
 import time
 from pathlib import Path
 
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from alone import resident_kb
 from kafka_cluster import Cluster
@@ -22,6 +24,7 @@ from support.waiting import PATIENCE, Process, until
 
 LIBRARIES = ("java", "confluent", "franz-go", "confluent")
 CHURN_SECONDS, PACE_SECONDS, LARGE_EVERY = 15, 0.01, 100
+TOPICS_BETWEEN_RESTARTS = 60
 MOST_GROWTH_KB, MOST_NEW_DESCRIPTORS = 1024, 10
 
 
@@ -61,6 +64,26 @@ class Ledger:
             producer.poll(0)
             self.produced.add(number)
         producer.flush(PATIENCE)
+
+
+def pass_through(cluster, bootstrap, stopped):
+    """Groups and topics that each live for a moment, and now and then a restart of a broker."""
+    admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
+    for number in itertools.takewhile(lambda _: not stopped.wait(1), itertools.count(1)):
+        name = f"passing-{number}"
+        with contextlib.suppress(KafkaException):
+            admin.create_topics([NewTopic(name, 2, 1)])[name].result(PATIENCE)
+            consumer = Consumer({"bootstrap.servers": bootstrap, "group.id": name, "log_level": 0})
+            consumer.subscribe([name])
+            consumer.poll(0.5)
+            consumer.close()
+            admin.delete_topics([name])[name].result(PATIENCE)
+        if number % TOPICS_BETWEEN_RESTARTS == 0:
+            cluster.stop_broker(cluster.brokers[-1])
+            cluster.start_broker(cluster.brokers[-1])
+            cluster.await_ready()
+    # A broker is killed when the thread that started it ends.
+    threading.Event().wait()
 
 
 def churn(proxy, start_reader, readers):
@@ -106,11 +129,24 @@ def judge(samples, ledger, report):
 
 
 def soak(cluster, scratch, minutes):
-    topic, ledger, stopped = Topic.create(cluster, partitions=12), Ledger(), threading.Event()
+    topic, ledger, stopped = Topic.create(cluster, 12, replicas=3), Ledger(), threading.Event()
     report = scratch / "report.json"
-    chaos = {"duration": f"{minutes}m", "longest": "8s", "rest": "1s", "members": len(LIBRARIES)}
+    chaos = {
+        "group": "soak",
+        "duration": f"{minutes}m",
+        "longest": "8s",
+        "rest": "1s",
+        "members": len(LIBRARIES),
+    }
     options = ["-l", "127.0.0.1:0", "--history", 20, "--report", report, "-s", "chaos"]
-    options += ["--record-dir", scratch / "pieces", "--record-limit", "4MiB"]
+    options += [
+        "--record-dir",
+        scratch / "pieces",
+        "--record-limit",
+        "4MiB",
+        "--ignore-group",
+        "passing-*",
+    ]
     options += [f"--arg={key}={value}" for key, value in chaos.items()]
     proxy = Process([PROGRAM, "proxy", "-b", cluster.bootstrap, *options])
     bootstrap = proxy.await_line("listening on").split()[3]
@@ -122,6 +158,7 @@ def soak(cluster, scratch, minutes):
     readers = [start_reader(number) for number in range(len(LIBRARIES))]
     producer = threading.Thread(target=ledger.produce, args=(bootstrap, topic, stopped))
     producer.start()
+    threading.Thread(target=pass_through, args=(cluster, bootstrap, stopped), daemon=True).start()
     try:
         samples = churn(proxy, start_reader, readers)
         stopped.set()

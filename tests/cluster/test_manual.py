@@ -21,7 +21,11 @@ GUIDES = {
         ["Records: 0 lost", "was evicted", "replaying", "run 1"],
         ["run.jsonl", "report.html"],
     ),
-    "docs/testing.md": (["session expired", "caught", "1 passed"], ["kafault.xml"]),
+    "docs/testing.md": (["session expired"], ["kafault.xml"]),
+    "docs/tutorial.md": (
+        ["fail  no-loss", "it failed", "Records: 0 lost", "1 passed"],
+        ["examples/pytest/loss.html"],
+    ),
     "docs/staging.md": (["was evicted", "every fault is undone"], ["incident.html"]),
     "docs/replay.md": (["was evicted", "replaying"], ["incident.html", "regression.lua"]),
 }
@@ -33,6 +37,15 @@ def test_a_page_runs_as_it_stands(page, cluster, busy_topic, group, tmp_path, pr
     # The installs run the README's tools/demo.
     text = "".join(each for each in shell_blocks(page) if not each.startswith("tools/"))
     here = {"localhost:9092": cluster.bootstrap, ":19092": f":{listen}", ":8474": f":{control}"}
+    if page == "docs/tutorial.md":
+        # The shared cluster spares three starts, and the plugin is not installed here.
+        text = text.replace("--local-cluster", "-b localhost:9092").replace("orders", "input-{run}")
+        plugin = f"env -u KAFAULT_CONTROL_URL KAFAULT_PROGRAM={PROGRAM}"
+        plugin += f" PYTHONPATH={ROOT}/libraries/python"
+        text = text.replace(
+            "\npytest\n",
+            f"\n{plugin} pytest -p kafault.plugin --kafault-bootstrap localhost:9092\n",
+        )
     for theirs, ours in (here | {"billing": group, "orders": busy_topic.name}).items():
         text = text.replace(theirs, ours)
     # A search may come upon a real bug of the client's.

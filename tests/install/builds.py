@@ -14,6 +14,8 @@ from support.manual import shell_blocks
 
 CLONE, TARBALL, PACKAGE = shell_blocks("docs/install.md")
 
+PIP = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "CFLAGS": "-O0"}
+
 
 def shell(text, directory, user=(), **variables):
     jobs = {"MAKEFLAGS": f"-j{os.cpu_count()}"}
@@ -52,6 +54,7 @@ def build_all(shared):
     (shared / "distcheck.log").write_text(checked)
     if shutil.which("dh"):
         shell(PACKAGE, clone, DEB_BUILD_OPTIONS=f"nocheck parallel={os.cpu_count()}")
+    shell(f"pip wheel --no-deps --wheel-dir {shared} git+{clone.as_uri()}", shared, **PIP)
     for each in [*clone.glob("build/*.tar.gz"), *clone.glob("build/kafault_*.deb")]:
         shutil.move(each, shared)
     build_from_tarball(shared)

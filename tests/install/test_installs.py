@@ -16,6 +16,7 @@ from support.programs import program
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 EXTRAS = [
     "share/man/man1/kafault-run.1*",
+    "bin/kafault-make-certs",
     "share/bash-completion/completions/kafault",
     "share/zsh/*/_kafault",
     "share/doc/kafault/docs/faults.md",
@@ -54,9 +55,9 @@ def scenario(prefix):
     return f"kafault run {options} -- {application}", "did not poll in time"
 
 
-def use(prefix, shared, *ways):
+def use(prefix, shared, *ways, extras=EXTRAS):
     """Each way starts a cluster, so only the build that differs most is used in both."""
-    assert [each for each in EXTRAS if not any(prefix.glob(each))] == []
+    assert [each for each in extras if not any(prefix.glob(each))] == []
     home = Path(tempfile.mkdtemp(dir=shared))
     home.chmod(0o777)
     java_home = Path(find_java()).resolve().parents[1]
@@ -92,3 +93,14 @@ def test_from_the_debian_package(shared):
     assert "Inst kafault" in shell("apt-get install --simulate --reinstall ./kafault_*.deb", shared)
     shell("dpkg-deb --extract kafault_*.deb from-package", shared)
     use(shared / "from-package/usr", shared, demo)
+
+
+def test_from_the_wheel_that_pip_builds_from_a_git_url(shared):
+    prefix = shared / "from-wheel"
+    shell(f"/usr/bin/python3 -m venv {prefix}", shared)
+    shell(f"{prefix}/bin/pip install *.whl pytest confluent-kafka==2.15.1", shared)
+    (workload,) = prefix.glob("lib/*/site-packages/kafault/bin/kafault-workload")
+    assert "kafault.libs/librdkafka" in shell(f"ldd {workload}", shared)
+    example = shutil.copytree(ROOT / "examples/pytest", shared / "example")
+    test = f"cp -r {example} . && ! pytest example && ls kafault-reports/*.html"
+    use(prefix, shared, demo, lambda _: (test, "fail  no-loss"), extras=[])

@@ -93,3 +93,11 @@ def test_without_apt_what_is_missing_comes_from_homebrew(tmp_path):
     )
     assert (tmp_path / "asked").read_text() == f"install {formulae}\n"
     assert "/kegs/opt/lua@5.4/lib/pkgconfig" in said
+
+
+def test_fedoras_name_for_lua_is_accepted(tmp_path):
+    (tmp_path / "pkg-config").write_text("#!/bin/sh\ncase $2 in lua[5-]*) exit 1;; esac\n")
+    (tmp_path / "pkg-config").chmod(0o755)
+    (tmp_path / "dpkg-query").symlink_to(shutil.which("false"))
+    steps = 'source tools/lib/setup.sh; need_build_tools; echo "${missing[*]}"'
+    assert "lua" not in output_of("bash", "-ec", steps, env={"PATH": f"{tmp_path}:/usr/bin:/bin"})

@@ -10,11 +10,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 KAFKA_VERSION = "4.4.0"
 MINIMUM_JAVA = 17
+JAVA_PLACES = (
+    "usr/lib/jvm/*/bin/java",
+    "opt/homebrew/opt/openjdk*/bin/java",
+    "usr/local/opt/openjdk*/bin/java",
+)
 COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 LOGGER = "org.slf4j:slf4j-simple:1.7.36"
 PROGRESS_SECONDS = 3
@@ -32,18 +37,34 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kafault"
 
 
-def find_java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which(str(Path(home, "bin", "java")) if home else "java")
-    cure = f"install Java {MINIMUM_JAVA} or later (Debian: default-jre-headless)"
-    if java is None:
-        where = f"under JAVA_HOME={home}" if home else "on PATH"
-        raise LaunchError(f"a local cluster needs Java, and there is none {where}: {cure}")
+def java_version(java: str) -> int:
+    """0 for one that does not run, such as the stub that macOS has in place of Java."""
     banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
     major = re.search(r'version "(?:1\.)?(\d+)', banner.stderr)
-    if major and int(major[1]) < MINIMUM_JAVA:
-        raise LaunchError(f"{java} is Java {major[1]}, too old for Kafka: {cure}")
-    return java
+    return int(major[1]) if major else 0
+
+
+def installed_javas() -> Iterator[str]:
+    """The one on PATH, and then those that package managers install beside it."""
+    if on_path := shutil.which("java"):
+        yield on_path
+    for pattern in JAVA_PLACES:
+        yield from map(str, sorted(Path("/").glob(pattern), reverse=True))
+
+
+def find_java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    named = shutil.which(str(Path(home, "bin", "java"))) if home else None
+    problem = f"there is none under JAVA_HOME={home}" if home else "there is none on PATH"
+    for java in filter(None, [named]) if home else installed_javas():
+        if (version := java_version(java)) >= MINIMUM_JAVA:
+            return java
+        if version:
+            problem = f"{java} is Java {version}, too old for Kafka"
+    raise LaunchError(
+        f"a local cluster needs Java, and {problem}: install Java {MINIMUM_JAVA} or later "
+        "(Debian 12 and Ubuntu: openjdk-17-jre-headless; Homebrew: openjdk)"
+    )
 
 
 def broker_libraries() -> Path:

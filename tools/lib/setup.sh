@@ -75,13 +75,25 @@ need_build_tools() {
     need_library zlib1g-dev zlib
     need_library libpcap-dev libpcap
     need_library librdkafka-dev rdkafka
-    need_library liblua5.4-dev lua5.4 lua-5.4 lua54
+    need_library liblua5.4-dev lua5.4 lua-5.4 lua54 'lua >= 5.4 lua < 5.5'
+}
+
+# java_package jre|jdk: Ubuntu 22.04's default is Java 11, which is too old for Kafka.
+java_package() {
+    if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then
+        echo "openjdk-17-$1-headless"
+    else
+        echo "default-$1-headless"
+    fi
+}
+
+has_recent_java() {
+    PYTHONPATH=$root/tools/launcher python3 -B -c 'import kafka_artifacts; kafka_artifacts.find_java()'
 }
 
 need_cluster_tools() {
     need_program python3
-    # macOS has a java that only says that there is none.
-    need default-jre-headless "${JAVA_HOME:+$JAVA_HOME/bin/}java" -version
+    need "$(java_package jre)" has_recent_java
     [[ -n ${KAFKA_HOME:-} ]] || need_program maven mvn
 }
 
@@ -156,7 +168,7 @@ need_quick_test_tools() {
 
 need_test_tools() {
     need_quick_test_tools
-    need_program default-jdk-headless javac
+    need_program "$(java_package jdk)" javac
     need_program maven mvn
 }
 

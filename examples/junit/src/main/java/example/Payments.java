@@ -1,26 +1,20 @@
 package example;
 
-import java.util.Collection;
-import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.kafka.annotation.KafkaListener;
 
-/**
- * A sample application with a bug: it takes for granted that no one else has the payment that it
- * is working on.
- */
+/** A sample service with a bug: it takes for granted that each payment comes once. */
 @SpringBootApplication
 public class Payments {
-    /** Another service, which may be slow. */
+    /** Another service, which takes the money. */
     public interface Bank {
-        void authorise(String payment) throws InterruptedException;
-
-        void confirm(String payment);
+        void take(String payment);
     }
 
     /** Stands for a database that all instances share. */
-    final Collection<Long> charges = new CopyOnWriteArrayList<>();
+    private final Set<String> charged = ConcurrentHashMap.newKeySet();
 
     private final Bank bank;
 
@@ -29,9 +23,8 @@ public class Payments {
     }
 
     @KafkaListener(topics = "${payments.topic}", concurrency = "2")
-    void charge(ConsumerRecord<String, String> payment) throws InterruptedException {
-        bank.authorise(payment.value());
-        charges.add(payment.offset());
-        bank.confirm(payment.value());
+    void charge(String payment) {
+        charged.add(payment);
+        bank.take(payment);
     }
 }

@@ -1,0 +1,3 @@
+module kafault
+
+go 1.24
