@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-enum { SLOW_MS = 1000 };
-
 void kf_call_clear(struct kf_call *call)
 {
     kf_arena_free(&call->arena);
@@ -60,7 +58,8 @@ bool kf_call_is_notable(const struct kf_call *call)
         kf_api_is(call->api, KF_NOTABLE) || error_of(call, KF_ANSWERED))
         return true;
     int64_t waited_ms = call->stage_ms[KF_ANSWERED] - call->stage_ms[KF_FORWARDED];
-    if (waited_ms <= SLOW_MS)
+    if (waited_ms <= KF_SLOW_CALL_MS)
         return false;
-    return !request || waited_ms > SLOW_MS + kf_number(kf_get(&request->root, "MaxWaitMs"), 0);
+    return !request ||
+           waited_ms > KF_SLOW_CALL_MS + kf_number(kf_get(&request->root, "MaxWaitMs"), 0);
 }

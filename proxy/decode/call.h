@@ -12,6 +12,9 @@
 
 enum kf_call_state { KF_CALL_RECEIVED, KF_CALL_SENT, KF_CALL_ANSWERED, KF_CALL_DONE };
 
+/* A call that waits longer than this, beyond what it asked to, is an event. */
+enum { KF_SLOW_CALL_MS = 1000 };
+
 enum kf_reply {
     KF_REPLY_EXPECTED,
     KF_REPLY_NONE,    /* Produce with acks=0 */

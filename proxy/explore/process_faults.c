@@ -2,7 +2,7 @@
 #include "explore/candidate.h"
 #include "replay/script_text.h"
 
-enum { PAST_SESSION_MS = 1500, STAYS_MS = 1000 };
+enum { PAST_SESSION_MS = 1500, STAYS_MS = 1000, LATENCY_MS = 200, LOAD_MS = 10000 };
 
 static json_t *signal_step(const char *signal)
 {
@@ -61,6 +61,20 @@ static void add_scaling(kf_catalogue *catalogue)
         "an autoscaler or a deploy adds a replica", (struct kf_candidate){.adds_instance = true});
 }
 
+/* A service is scaled out when there is load, and then the brokers are slow too. */
+static void add_scaling_under_load(kf_catalogue *catalogue, const struct kf_profile *profile)
+{
+    if (!profile->first_commit_ms || !profile->sends[KF_API_OFFSET_COMMIT])
+        return;
+    json_t *slow = kf_fault_step(json_pack("{s:s, s:s, s:o, s:o}", "api", "OffsetCommit", "on",
+                                           "response", "delay", kf_time_json(LATENCY_MS),
+                                           "duration", kf_time_json(LOAD_MS)));
+    add(catalogue, json_pack("[o{s:s}]", slow, "kind", "starts"),
+        kf_strdup("one more instance starts while commits are answered late"),
+        "an autoscaler adds a replica while the brokers are overloaded",
+        (struct kf_candidate){.lasts_ms = LOAD_MS, .adds_instance = true});
+}
+
 void kf_add_process_faults(kf_catalogue *catalogue, const struct kf_profile *profile,
                            int64_t session_ms)
 {
@@ -85,6 +99,8 @@ void kf_add_process_faults(kf_catalogue *catalogue, const struct kf_profile *pro
     add_crash_at(catalogue, profile, KF_API_END_TXN, true);
     add_crash_at(catalogue, profile, KF_API_END_TXN, false);
     add_crash_at(catalogue, profile, KF_API_PRODUCE, true);
+    if (has_group)
+        add_scaling_under_load(catalogue, profile);
 
     json_t *freeze = signal_step("STOP");
     json_object_set_new(freeze, "duration", kf_time_json(session_ms + PAST_SESSION_MS));

@@ -244,6 +244,20 @@ static void add_overtakings(kf_catalogue *catalogue, const struct kf_profile *pr
     }
 }
 
+/* A rejoin has a member id and partitions to lose, which a first join has not. */
+static void add_lost_rejoins(kf_catalogue *catalogue, const struct kf_profile *profile)
+{
+    static const enum kf_api_key keys[] = {KF_API_JOIN_GROUP, KF_API_SYNC_GROUP};
+    for (size_t i = 0; profile->sends[KF_API_HEARTBEAT] && i < KF_COUNT(keys); i++) {
+        struct aim aim = {catalogue, profile, &kf_apis[keys[i]], {.phase = KF_STEADY, KF_OF_GROUP}};
+        json_t *told = kf_call_step(profile, &kf_apis[KF_API_HEARTBEAT],
+                                    json_pack("{s:s}", "error", ERRORS[TOLD_TO_REJOIN].name));
+        json_t *lost = kf_call_step(profile, aim.api, json_pack("{s:s}", "drop", "close"));
+        add_steps(&aim, json_pack("[oo]", told, lost), "is lost in a rebalance that begins",
+                  "a connection breaks while the group rebalances", 0);
+    }
+}
+
 void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile)
 {
     for (const struct row *row = REQUESTS; row < REQUESTS + KF_COUNT(REQUESTS); row++) {
@@ -262,5 +276,6 @@ void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *pro
                 add_straggler(&aim, KF_API_PRODUCE);
         }
     }
+    add_lost_rejoins(catalogue, profile);
     add_overtakings(catalogue, profile);
 }

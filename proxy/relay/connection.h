@@ -86,6 +86,14 @@ struct kf_flow {
     int64_t limited_by, passed; /* a limit_data's id, and the bytes under it */
 };
 
+/* The last heartbeat and its answer, as frames. See repeat.h. */
+struct kf_repeat {
+    struct kf_buffer request, response;
+    uint64_t fingerprint; /* of the two; 0 while they cannot be repeated */
+    int16_t key;
+    int64_t sent_ms; /* 0 unless a repeat awaits its answer */
+};
+
 struct kf_connection {
     struct kf_connection *next, *previous;
     struct kf_proxy *proxy;
@@ -101,6 +109,7 @@ struct kf_connection {
 
     struct kf_decoder decoder;
     struct kf_inflight_queue calls;
+    struct kf_repeat repeat;
     int64_t responses;
     int leave_version; /* the newest LeaveGroup that the broker takes */
 

@@ -7,6 +7,7 @@
 #include "relay/clock.h"
 #include "relay/inflight.h"
 #include "relay/outage.h"
+#include "relay/repeat.h"
 #include "relay/request.h"
 #include "relay/response.h"
 #include "relay/toxics.h"
@@ -42,6 +43,7 @@ static void close_now(struct kf_connection *connection, enum kf_close_reason rea
 {
     if (connection->state == KF_CONNECTION_CLOSED)
         return;
+    kf_repeat_hand_over(connection);
     kf_connection_advance(connection, KF_CLOSE);
     connection->proxy->open_connections--;
     connection->proxy->held -= connection->held;
@@ -81,6 +83,7 @@ void kf_connection_free(struct kf_connection *connection)
     if (connection->route->broker)
         connection->route->broker->connections--;
     kf_inflight_queue_free(&connection->calls);
+    kf_repeat_free(&connection->repeat);
     kf_outages_release(&connection->outages);
     kf_fault_unref(connection->blocked_by);
     kf_fault_unref(connection->spared_by);
@@ -168,6 +171,7 @@ static void proceed(struct kf_connection *connection, bool more_follows)
 {
     if (connection->state == KF_CONNECTION_CLOSED)
         return;
+    kf_repeat_hand_over(connection);
     int64_t timeout_us = kf_toxics_review(connection);
     int64_t wake_us = kf_inflight_advance(connection);
     wake_us = KF_MIN(wake_us, timeout_us);
@@ -258,6 +262,9 @@ static void warn_of_broker(const struct kf_connection *connection, const char *d
 static void on_request(void *context, struct kf_bytes frame, bool more)
 {
     struct kf_connection *connection = context;
+    if (!more && kf_repeat_request(connection, frame))
+        return;
+    kf_repeat_hand_over(connection);
     if (more)
         kf_socket_cork(&connection->broker, true);
     if (!kf_request_take(connection, frame)) {
@@ -272,6 +279,9 @@ static void on_request(void *context, struct kf_bytes frame, bool more)
 static void on_response(void *context, struct kf_bytes frame, bool more)
 {
     struct kf_connection *connection = context;
+    if (!more && kf_repeat_response(connection, frame))
+        return;
+    kf_repeat_hand_over(connection);
     if (more)
         kf_socket_cork(&connection->client, true);
     struct kf_error error;
@@ -290,6 +300,7 @@ static void on_client_ended(void *context, enum kf_socket_end how, const char *d
     if (how == KF_END_MISTAKE)
         kf_warn(&connection->proxy->warnings, "closed a connection from %s: %s",
                 connection->peer_host, detail);
+    kf_repeat_hand_over(connection);
     kf_connection_give_reason(
         connection, how == KF_END_MISTAKE ? KF_CLOSE_BAD_CLIENT : KF_CLOSE_CLIENT, detail);
     kf_connection_advance(connection, KF_CLIENT_ENDED);
@@ -405,6 +416,7 @@ void kf_connection_review(struct kf_connection *connection)
 {
     if (connection->state == KF_CONNECTION_CLOSED)
         return;
+    kf_repeat_hand_over(connection);
     if (connection->block == KF_BLOCKED_BY_STALL && connection->blocked_by->ended)
         kf_connection_cut(connection, connection->blocked_by);
     else if (connection->block == KF_BLOCKED_BY_SILENCE && connection->blocked_by->ended)

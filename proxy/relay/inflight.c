@@ -29,6 +29,12 @@ void kf_inflight_add(struct kf_inflight_queue *queue, struct kf_inflight *inflig
     hold_frame(queue, inflight);
 }
 
+void kf_inflight_add_sent(struct kf_inflight_queue *queue, struct kf_inflight *inflight)
+{
+    queue->head = queue->tail = inflight;
+    queue->count++;
+}
+
 void kf_inflight_answer(struct kf_inflight_queue *queue, struct kf_inflight *inflight)
 {
     hold_frame(queue, inflight);

@@ -9,6 +9,9 @@
 
 /* Takes a request, whose frame may be lent until the next kf_inflight_advance. */
 void kf_inflight_add(struct kf_inflight_queue *queue, struct kf_inflight *inflight);
+/* Takes one that has gone to the broker already. The queue must be empty. */
+void kf_inflight_add_sent(struct kf_inflight_queue *queue, struct kf_inflight *inflight);
+
 /* It now has its response, whose frame may be lent likewise. */
 void kf_inflight_answer(struct kf_inflight_queue *queue, struct kf_inflight *inflight);
 /* Sends all that is due. Returns when something next will be, or INT64_MAX. */

@@ -6,6 +6,7 @@
 #include "relay/clock.h"
 #include "relay/inflight.h"
 #include "relay/outage.h"
+#include "relay/repeat.h"
 #include "wire/codec.h"
 #include "wire/failure.h"
 #include "wire/fresh_names.h"
@@ -151,6 +152,7 @@ bool kf_request_take(struct kf_connection *connection, struct kf_bytes frame)
         proxy->requests[call->api ? call->api->key : KF_API_COUNT]++;
     if (call->key == KF_API_SASL_HANDSHAKE && call->messages[KF_RECEIVED])
         warn_of_mechanism(connection, call->messages[KF_RECEIVED]);
+    kf_repeat_keep_request(connection, call, frame);
     shorten_session(connection, call);
     if (apply_faults(connection, inflight, header.body)) {
         inflight->frame = frame_to_send(connection, inflight, header.header, frame);

@@ -5,6 +5,7 @@
 #include "relay/host_names.h"
 #include "relay/inflight.h"
 #include "relay/log_start.h"
+#include "relay/repeat.h"
 #include "wire/failure.h"
 #include "wire/fresh_names.h"
 #include "wire/versions.h"
@@ -152,6 +153,7 @@ bool kf_response_take(struct kf_connection *connection, struct kf_bytes frame,
     if (inflight->call.reply != KF_REPLY_TOKEN &&
         !take_message(connection, inflight, header, error))
         return false;
+    kf_repeat_keep_response(connection, &inflight->call, frame);
     if (inflight->call.key == KF_API_METADATA)
         kf_trim_metadata(&inflight->call, &connection->proxy->summaries.topic_table);
     kf_inflight_answer(&connection->calls, inflight);

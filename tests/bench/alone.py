@@ -109,7 +109,7 @@ def recording_size(rig, _rounds, seconds=30):
         # Small pieces, so that several are gzipped within the time.
         flight = ("--record-dir", pieces, "--record-limit", "16MiB") if " " in name else ()
         route = rig.kafault(suffix=".jsonl" if flight else name, more=flight)
-members = rig.start(
+        members = rig.start(
             [
                 sys.executable,
                 Path(__file__).with_name("hundred_members.py"),
@@ -157,7 +157,10 @@ def polled(rig, rounds):
 
     def worst_ms(asked):
         stopped, worst = threading.Event(), 0
-        with concurrent.futures.ThreadPoolExecutor(len(paths)) as pool, Wire(route.address, member.name) as wire:
+        with (
+            concurrent.futures.ThreadPoolExecutor(len(paths)) as pool,
+            Wire(route.address, member.name) as wire,
+        ):
             pollers = [pool.submit(poll, each, stopped) for each in asked]
             for _ in range(1500):
                 began = time.perf_counter()

@@ -82,3 +82,33 @@ def test_a_newer_broker_is_capped_only_where_kafault_must_read(serve, fake):
         wire.socket.sendall(framed(struct.pack(">hhih", 18, 6, 1, -1) + b"\0 new"))
         unsupported_so_retry_with_5 = struct.pack(">ihihhh", 1, 35, 1, 18, 0, 5)
         assert read_frame(wire.reader) == unsupported_so_retry_with_5
+
+
+def test_repeated_heartbeats_are_counted_and_any_change_among_them_is_seen(controlled, fake):
+    through, control = controlled()
+    with Wire(through.bootstrap) as wire:
+
+        def errors(count):
+            return [wire.call("Heartbeat", 0, GroupId="g")["ErrorCode"] for _ in range(count)]
+
+        assert errors(5) == [0] * 5
+        fake.answers["Heartbeat"] = lambda _: {"ErrorCode": 27}
+        assert errors(2) == [27] * 2
+        del fake.answers["Heartbeat"]
+        assert errors(5) == [0] * 5
+
+        def arm_meanwhile(_):
+            control.post(
+                "/v1/rules", api="Heartbeat", on="response", error="NOT_COORDINATOR", times=1
+            )
+            return {}
+
+        fake.answers["Heartbeat"] = arm_meanwhile
+        assert errors(1) == [16]
+    through.stop()
+    activity = (
+        each for event in through.events("progress") for each in event.get("connections", [])
+    )
+    calls = [each for each in through.events("call") if "delivered" in each["ago_ms"]]
+    assert sum(each.get("heartbeats", 0) for each in activity) == 8
+    assert [each.get("error_code", 0) for each in calls] == [0, 27, 27, 0, 16]

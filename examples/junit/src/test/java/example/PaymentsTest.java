@@ -42,8 +42,9 @@ class PaymentsTest {
         KAFAULT.awaitStable(2);
         KAFAULT.awaitHandled(10);
 
+        // One consumer is evicted while it is still trying to commit a batch.
         String owner = "owner:" + topic + "/0";
-        KAFAULT.awaitHit(KAFAULT.rule(Map.of("api", "OffsetCommit", "member", owner, "error", "REBALANCE_IN_PROGRESS")));
+        KAFAULT.awaitHit(KAFAULT.rule(Map.of("api", "OffsetCommit", "member", owner, "error", "COORDINATOR_LOAD_IN_PROGRESS")));
         KAFAULT.kill(owner);
         KAFAULT.awaitStable(1);
     }
