@@ -68,7 +68,8 @@ static void diagnose_early_commits(struct kf_diagnoses *diagnoses, const struct 
               "Commit an offset only once the output of every record before it is written and "
               "acknowledged%s.",
               library_in(group)->kind == KF_LIBRDKAFKA
-                  ? ": set enable.auto.offset.store=false, and store it then"
+                  ? ". With automatic commits, set enable.auto.offset.store=false and store the "
+                    "offset then"
                   : "");
 }
 

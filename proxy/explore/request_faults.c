@@ -249,6 +249,8 @@ static void add_lost_rejoins(kf_catalogue *catalogue, const struct kf_profile *p
 {
     static const enum kf_api_key keys[] = {KF_API_JOIN_GROUP, KF_API_SYNC_GROUP};
     for (size_t i = 0; profile->sends[KF_API_HEARTBEAT] && i < KF_COUNT(keys); i++) {
+        if (!profile->sends[keys[i]])
+            continue;
         struct aim aim = {catalogue, profile, &kf_apis[keys[i]], {.phase = KF_STEADY, KF_OF_GROUP}};
         json_t *told = kf_call_step(profile, &kf_apis[KF_API_HEARTBEAT],
                                     json_pack("{s:s}", "error", ERRORS[TOLD_TO_REJOIN].name));

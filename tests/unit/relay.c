@@ -8,6 +8,7 @@
 
 #include "relay/clock.h"
 #include "relay/inflight.h"
+#include "relay/repeat.h"
 #include "relay/request.h"
 #include "relay/response.h"
 #include "relay/toxics.h"
@@ -77,6 +78,7 @@ static int tear_down(void **state)
     struct relay *relay = *state;
     kf_decoder_close(&relay->connection.decoder);
     kf_inflight_queue_free(&relay->connection.calls);
+    kf_repeat_free(&relay->connection.repeat);
     kf_socket_close(&relay->connection.client, false);
     kf_socket_close(&relay->connection.broker, false);
     close(relay->client);

@@ -44,8 +44,11 @@ static void draw_hits(struct stage *stage, const char *rule, uint64_t seed, char
     struct kf_arena arena = {0};
     struct kf_faults faults = faults_on(stage, seed);
     arm(&faults, rule);
-    for (size_t i = 0; i < count; i++, stage_now_ms += 1000)
-        hits[i] = judge_heartbeat(&faults, &arena).count ? 'x' : '.';
+    for (size_t i = 0; i < count; i++, stage_now_ms += 1000) {
+        struct kf_match match = judge_heartbeat(&faults, &arena);
+        hits[i] = match.count ? 'x' : '.';
+        kf_match_release(&match);
+    }
     hits[count] = '\0';
     kf_faults_free(&faults);
     kf_arena_free(&arena);
@@ -100,6 +103,7 @@ static void delays_add_and_the_first_error_wins(void **state)
     assert_true(kf_match_holds(&match));
     kf_faults_release(&faults, hold);
     assert_false(kf_match_holds(&match));
+    kf_match_release(&match);
     kf_faults_free(&faults);
     kf_arena_free(&arena);
 }
