@@ -19,6 +19,9 @@ static void find(struct kf_check *check, const struct kf_observation *observatio
 
 static void judge_claim(struct kf_check *check, const struct kf_observation *claim)
 {
+    /* No assignor reads a JoinGroup that only asks for a member id. */
+    if (claim->previous && !claim->keeps_id && !claim->member->instance_id)
+        return;
     for (size_t i = 0; i < claim->partitions->count; i++) {
         const struct kf_partition *partition = claim->partitions->items[i];
         const struct kf_ownership *ownership = kf_partition_ownership(partition, claim->member);

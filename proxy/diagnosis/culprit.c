@@ -8,6 +8,11 @@
 static const struct kf_known_bug BUGS[] = {
     {KF_AIOKAFKA, KF_CHECK_commits_owned, "0.15.0", NULL,
      "https://github.com/aio-libs/aiokafka/issues/844"},
+    {KF_AIOKAFKA, KF_CHECK_no_rewinds, "0.15.0", NULL,
+     "https://github.com/aio-libs/aiokafka/blob/v0.14.0/aiokafka/consumer/"
+     "group_coordinator.py#L1192"},
+    {KF_LIBRDKAFKA, KF_CHECK_stops_fetching, "2.15.1", NULL,
+     "https://github.com/confluentinc/librdkafka/blob/v2.15.0/src/rdkafka_cgrp.c#L2544"},
     {KF_LIBRDKAFKA, KF_CHECK_keeps_membership, "2.8.0", "2.10.0",
      "https://github.com/confluentinc/librdkafka/pull/4908"},
     {KF_LIBRDKAFKA, KF_CHECK_commits_advance, "2.15.1", NULL,
@@ -25,6 +30,8 @@ static const struct kf_known_bug BUGS[] = {
     {KF_JAVA, KF_CHECK_rejoins, "3.2.0", "3.2.1", "https://github.com/apache/kafka/pull/12349"},
     {KF_JAVA, KF_CHECK_keeps_membership, "2.8.0", "2.8.1",
      "https://github.com/apache/kafka/pull/11231"},
+    {KF_JAVA, KF_CHECK_stops_fetching, "2.8.0", "2.8.1",
+     "https://github.com/apache/kafka/pull/10986"},
     {KF_KAFKA_GO, KF_CHECK_commits_owned, "0.4.50", NULL,
      "https://github.com/segmentio/kafka-go/issues/1308"},
     {KF_KAFKA_PYTHON, KF_CHECK_keeps_fetching, "3.0.8", "3.0.9",
@@ -104,7 +111,10 @@ struct kf_blame kf_blame_of(const struct kf_diagnoses *diagnoses, const struct k
     int number = (int)(check - analysis->outcome.checks.all);
     const struct kf_group *group = kf_model_group(&analysis->model, finding->group);
     const struct kf_diagnosis *diagnosis = group ? explanation(diagnoses, group->id) : NULL;
-    if (diagnosis && number > KF_CHECK_commits_after_output)
+    /* Whatever the cluster does, a correct client's commits and claims stay in order. */
+    bool is_of_order = number == KF_CHECK_commits_advance || number == KF_CHECK_stops_fetching;
+    if (diagnosis && number > KF_CHECK_commits_after_output &&
+        !(is_of_order && diagnosis->culprit == KF_CLUSTER))
         return (struct kf_blame){diagnosis->culprit};
     /* Two jobs with one group id, and Connect's delays, are matters of configuration. */
     const struct kf_group *readers =

@@ -15,6 +15,7 @@ json_t *kf_end_step(void);
 /* The catalogue's parts, each in the file of its name. */
 void kf_add_process_faults(kf_catalogue *catalogue, const struct kf_profile *profile,
                            int64_t session_ms);
-void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile);
+void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile,
+                           int64_t session_ms);
 
 #endif

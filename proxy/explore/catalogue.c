@@ -72,7 +72,7 @@ kf_catalogue kf_catalogue_for(const struct kf_profile *profile, int64_t session_
 {
     kf_catalogue catalogue = {0};
     kf_add_process_faults(&catalogue, profile, session_ms);
-    kf_add_request_faults(&catalogue, profile);
+    kf_add_request_faults(&catalogue, profile, session_ms);
     add_member_faults(&catalogue, profile, session_ms);
     if (profile->local_brokers &&
         !json_object_get(profile->analysis.outcome.options, "only_groups"))

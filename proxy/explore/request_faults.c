@@ -244,23 +244,45 @@ static void add_overtakings(kf_catalogue *catalogue, const struct kf_profile *pr
     }
 }
 
-/* A rejoin has a member id and partitions to lose, which a first join has not. */
-static void add_lost_rejoins(kf_catalogue *catalogue, const struct kf_profile *profile)
+/* Takes `keys`. A rejoin has a member id and partitions to lose, which a first join has not. */
+static void add_in_rejoin(const struct aim *aim, json_t *keys, const char *what, const char *why,
+                          int64_t lasts_ms)
 {
-    static const enum kf_api_key keys[] = {KF_API_JOIN_GROUP, KF_API_SYNC_GROUP};
+    json_t *told = kf_call_step(aim->profile, &kf_apis[KF_API_HEARTBEAT],
+                                json_pack("{s:s}", "error", ERRORS[TOLD_TO_REJOIN].name));
+    char *words = kf_format("%s, in a rebalance that begins", what);
+    add_steps(aim, json_pack("[oo]", told, kf_call_step(aim->profile, aim->api, keys)), words, why,
+              lasts_ms);
+    free(words);
+}
+
+static void add_rejoins(kf_catalogue *catalogue, const struct kf_profile *profile,
+                        int64_t session_ms)
+{
+    static const enum kf_api_key keys[] = {KF_API_JOIN_GROUP, KF_API_SYNC_GROUP,
+                                           KF_API_OFFSET_FETCH};
     for (size_t i = 0; profile->sends[KF_API_HEARTBEAT] && i < KF_COUNT(keys); i++) {
+        struct aim aim = {catalogue, profile, &kf_apis[keys[i]], {.phase = KF_STEADY, KF_OF_GROUP}};
         if (!profile->sends[keys[i]])
             continue;
-        struct aim aim = {catalogue, profile, &kf_apis[keys[i]], {.phase = KF_STEADY, KF_OF_GROUP}};
-        json_t *told = kf_call_step(profile, &kf_apis[KF_API_HEARTBEAT],
-                                    json_pack("{s:s}", "error", ERRORS[TOLD_TO_REJOIN].name));
-        json_t *lost = kf_call_step(profile, aim.api, json_pack("{s:s}", "drop", "close"));
-        add_steps(&aim, json_pack("[oo]", told, lost), "is lost in a rebalance that begins",
-                  "a connection breaks while the group rebalances", 0);
+        if (keys[i] != KF_API_OFFSET_FETCH)
+            add_in_rejoin(&aim, json_pack("{s:s}", "drop", "close"), "is lost",
+                          "a connection breaks while the group rebalances", 0);
+        else if (profile->group->protocol == KF_PROTOCOL_EAGER)
+            add_in_rejoin(&aim, json_pack("{s:s}", "error", ERRORS[MOVED].name),
+                          "gets NOT_COORDINATOR", ERRORS[MOVED].why, 0);
+        if (keys[i] != KF_API_JOIN_GROUP)
+            continue;
+        int64_t late_ms = session_ms + LATE_ANSWER_MS;
+        aim.candidate.awaits_expiry = true;
+        add_in_rejoin(&aim, json_pack("{s:o}", "delay", kf_time_json(late_ms)),
+                      "arrives after the session has expired",
+                      "the network stalls while the group rebalances", late_ms);
     }
 }
 
-void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile)
+void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *profile,
+                           int64_t session_ms)
 {
     for (const struct row *row = REQUESTS; row < REQUESTS + KF_COUNT(REQUESTS); row++) {
         if (!profile->sends[row->key] ||
@@ -278,6 +300,6 @@ void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *pro
                 add_straggler(&aim, KF_API_PRODUCE);
         }
     }
-    add_lost_rejoins(catalogue, profile);
+    add_rejoins(catalogue, profile, session_ms);
     add_overtakings(catalogue, profile);
 }

@@ -20,10 +20,10 @@ void kf_keep_only_descriptor(int kept)
 {
     dup2(kept, STDIN_FILENO);
     int first = STDIN_FILENO + 1;
-#ifdef __APPLE__
-    for (int fd = first; fd < getdtablesize(); fd++)
-        close(fd);
-#else
+#ifdef __GLIBC__
     closefrom(first);
+#else
+    for (int fd = first, limit = getdtablesize(); fd < limit; fd++)
+        close(fd);
 #endif
 }

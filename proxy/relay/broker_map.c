@@ -11,6 +11,8 @@ enum {
     /* Below the ports that systems give to outgoing connections, and Kubernetes to nodes. */
     LOWEST_KEPT_PORT = 20000,
     KEPT_PORTS = 10000,
+    /* A broker whose port is busy goes far away, or it would displace the next broker. */
+    KEPT_PORT_STEP = 3571,
     FORGET_AFTER_MS = 60 * 60 * 1000,
 };
 
@@ -51,14 +53,30 @@ static void close_route(struct kf_route *route)
     route->listener = NULL;
 }
 
-/* The first free port of `count`, going round from `start`. */
+/* The system would give the same port again for another address, such as an IPv6 one. */
+static bool is_in_use(const struct kf_broker_map *broker_map, int port)
+{
+    for (size_t i = 0; port && i < broker_map->brokers.count; i++)
+        for (size_t frontend = 0; frontend < broker_map->options->frontends.count; frontend++) {
+            const struct kf_listener *listener =
+                broker_map->brokers.items[i]->routes[frontend].listener;
+            if (listener && kf_listener_port(listener) == port)
+                return true;
+        }
+    return false;
+}
+
+/* The first free port of `count`, going round from `start` by `step`. */
 static struct kf_listener *listen_in_range(const struct kf_route *route, int lowest, int count,
-                                           int start, struct kf_error *error)
+                                           int start, int step, struct kf_error *error)
 {
     const struct kf_broker_map *broker_map = route->broker_map;
     const char *host = broker_map->options->frontends.items[route->frontend].listen.host;
     for (int i = 0; i < count; i++) {
-        struct kf_address address = kf_address_of(host, lowest + (start + i) % count);
+        struct kf_address address = kf_address_of(host, lowest + (start + i * step) % count);
+        errno = EADDRINUSE;
+        if (is_in_use(broker_map, address.port))
+            continue;
         struct kf_listener *listener = kf_listener_open(broker_map->base, &address, error);
         if (listener || errno != EADDRINUSE)
             return listener;
@@ -89,12 +107,13 @@ static struct kf_listener *open_broker_listener(const struct kf_route *route,
     if (!options->lowest_port && options->keeps_ports && bootstrap_port) {
         uint64_t hash = kf_random_next(&(uint64_t){(uint64_t)bootstrap_port}) % KEPT_PORTS;
         return listen_in_range(route, LOWEST_KEPT_PORT, KEPT_PORTS,
-                               (int)((hash + (uint64_t)route->broker->id) % KEPT_PORTS), error);
+                               (int)((hash + (uint64_t)route->broker->id) % KEPT_PORTS),
+                               KEPT_PORT_STEP, error);
     }
     int count = options->highest_port - options->lowest_port + 1;
     do {
         struct kf_listener *listener =
-            listen_in_range(route, options->lowest_port, count, 0, error);
+            listen_in_range(route, options->lowest_port, count, 0, 1, error);
         if (listener || errno != EADDRINUSE || !options->lowest_port)
             return listener;
     } while (free_departed_port(route->broker_map, route->frontend));

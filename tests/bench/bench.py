@@ -11,6 +11,7 @@ from pathlib import Path
 import alone
 import beside_peers
 import scaling
+import whole_runs
 from rig import HAPROXY, Rig
 
 PARTS = {
@@ -27,6 +28,9 @@ PARTS = {
     "polled": alone.polled,
     "import": alone.importing,
     "scaling": scaling.scaling,
+    "records": whole_runs.many_records,
+    "search": whole_runs.search,
+    "cluster-start": whole_runs.cluster_start,
 }
 
 

@@ -21,6 +21,8 @@ settings |= dict(each.split("=", 1) for each in words if "=" in each)
 compression = {"compression.type": settings.pop("compression.type", "none")}
 producer = Producer(settings | compression) if kind == "topic" else None
 timeouts = {"session.timeout.ms": 4000, "heartbeat.interval.ms": 500}
+if settings.get("group.protocol") == "consumer":
+    timeouts = {}
 consumer = Consumer({"group.id": topic, "enable.auto.commit": False, **timeouts, **settings})
 stopping = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())

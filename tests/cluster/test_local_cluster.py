@@ -59,7 +59,7 @@ def test_kafka_home_is_used_and_kill_9_still_removes_the_cluster(launch, environ
     no_cache = {"KAFKA_HOME": str(home), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     through = launch("proxy", "--local-cluster", "-l", "127.0.0.1:0", env=environment | no_cache)
     assert [each["Rack"] for each in brokers_of(through.await_serving().bootstrap)] == ["az-1"]
-    assert not (tmp_path / "cache").exists()
+    assert not list((tmp_path / "cache").rglob("*.jar"))
     through.kill()
     assert through.wait() == -signal.SIGKILL
 

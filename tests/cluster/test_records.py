@@ -11,12 +11,13 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 
+from support.clients import java_driver
 from support.clusters import LOGIN_MODULES, PASSWORD, SASL_TLS, USER, behind_traps
 from support.control import ctl
 from support.kafault import ROOT, kafault
 from support.logins import add_scram_user
 from support.reports import check_named
-from support.topics import Topic, poll_cluster, unique
+from support.topics import Topic, configure_group, poll_cluster, unique
 from support.waiting import PATIENCE, Process, until
 
 SERVICE = (sys.executable, ROOT / "tests/clients/order_service.py")
@@ -68,6 +69,28 @@ def test_a_crash_costs_what_the_output_shows_and_the_story_says_why(run, scenari
         assert re.search(r"rdkafka fetched .* fault \d hit at .* in rebalance 2", each["message"])
     assert re.search(r"counting lines, such as: done k\w+", ran.said)
     assert next(iter(seen)) not in ran.recording.read_text()
+
+
+def test_a_kip_848_group_that_commits_first_loses_what_the_output_lacks(run):
+    words = ["stdout", "commit-first", "group.protocol=consumer"]
+    crash = ("-s", "crash-after-commit", "-a", "calm=1s")
+    ran = run("--sink", "stdout", *crash, service=words)
+    lost = ran.report()["records"]["fed"] - len(set(ran.output))
+    assert lost > 0
+    assert (ran.wait(), counts(ran.report())) == (1, [lost, 0, 0])
+
+
+def test_a_share_group_is_judged_by_what_it_acknowledged(launch, upstream, cluster, orders, group):
+    configure_group(cluster, group, {"share.record.lock.duration.ms": 2000})
+    options = json.dumps({"bootstrap": "{bootstrap}", "topic": orders, "group": group})
+    workload = ("--feed", orders, "--sink", "stdout", "--instances", 2)
+    crash = ("-s", "crash-before-commit", "-a", "calm=1s", "--stop-after-script")
+    ran = launch("run", *upstream, *workload, *crash, "--", *java_driver(), "share", options)
+    ran.wait(2 * PATIENCE)
+    seen = collections.Counter(json.loads(line).get("value") for line in ran.output)
+    del seen[None]
+    assert (ran.wait(), len(seen)) == (0, ran.report()["records"]["fed"]), ran.said
+    assert counts(ran.report()) == [0, seen.total() - len(seen), 0]
 
 
 @pytest.mark.parametrize("output", ["stdout", "topic:{run}-out"])

@@ -37,7 +37,7 @@ def poll_settings(poll_ms):
 CASES = {
     "crash-loop": (mistakes.crash_loop, (), SHORT, {}),
     "deploy": (rolling_deploy, (), {}, {}),
-    "outage": (mistakes.broker_outage, (), {}, {}),
+    "outage": (mistakes.broker_outage, (), mistakes.MANUAL, {}),
     "twin": (mistakes.duplicate_instance_id, (), {"group.instance.id": "pod-{instance}"}, {}),
     "twin-fixed": (
         mistakes.duplicate_instance_id,

@@ -128,4 +128,6 @@ def test_a_mechanism_that_signs_the_host_name_is_explained(serve, cluster, mecha
     with behind_traps(cluster, SASL) as upstream:
         through = serve(*upstream)
         call(through.bootstrap, "SaslHandshake", 1, Mechanism=mechanism)
-        assert "use SCRAM" in through.await_line(f"{mechanism} signs the broker's host name")
+        assert "add --keep-host-names" in through.await_line(
+            f"{mechanism} signs the broker's host name"
+        )

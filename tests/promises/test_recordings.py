@@ -28,6 +28,9 @@ def story_of(report):
                     ]
                 )
             )
+    if report["records"]:
+        counts = ("fed", "handled", "lost", "duplicated", "pending")
+        lines.append(" ".join(f"{report['records'][each]} {each}" for each in counts))
     for check in report["checks"]:
         for each in check["findings"]:
             lines.append(f"{each['at_ms']} {check['name']} {each['member']} {each['partition']}")
@@ -42,11 +45,19 @@ def test_it_gives_the_same_findings(recording):
     assert story_of(json.loads(result.stdout)) == expected.read_text().splitlines()
 
 
+def events_of(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
+        return [json.loads(line) for line in file]
+
+
 def test_every_format_version_has_a_recording():
     written = re.search(r"KF_FORMAT_VERSION\D+(\d+)", (ROOT / "proxy/recording/line.h").read_text())
-    openers = [(gzip.open if each.suffix == ".gz" else open, each) for each in RECORDINGS]
-    versions = set()
-    for opener, path in openers:
-        with opener(path, "rt") as file:
-            versions.add(json.loads(file.readline())["version"])
+    versions = {events_of(each)[0]["version"] for each in RECORDINGS}
     assert versions == set(range(1, int(written[1]) + 1))
+
+
+def test_every_kind_of_event_in_the_manual_is_in_a_recording():
+    table = (ROOT / "docs/recording.md").read_text().split("| `type` |")[1].split("\n\n")[0]
+    kinds = re.findall(r"`(.*?)`", " ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
+    recorded = {event["type"] for each in RECORDINGS for event in events_of(each)}
+    assert set(kinds) == recorded

@@ -71,7 +71,7 @@ def test_a_finding_takes_its_cause_from_the_diagnosis():
 
 
 def test_the_known_bugs_are_those_of_the_zoo():
-    source = "".join((ROOT / "proxy/diagnosis/culprit.c").read_text().split())
+    source = "".join((ROOT / "proxy/diagnosis/culprit.c").read_text().split()).replace('""', "")
     listed = re.findall(r'\{KF_\w+,KF_CHECK_(\w+),"(.*?)","?(.*?)"?,"(.*?)"\}', source)
     assert sorted(listed) == sorted(
         (

@@ -437,6 +437,22 @@ def test_stops_fetching_fails_a_claim_to_what_was_given_up(recording, group):
     }
 
 
+@pytest.mark.parametrize("protocol", ["cooperative"])
+@pytest.mark.parametrize("claims_again", [False, True])
+def test_a_claim_counts_only_in_a_join_that_has_a_member_id(recording, group, claims_again):
+    (c0,) = group.join("c0")
+    claim = c0.subscription()
+    c0.heartbeat("UNKNOWN_MEMBER_ID")
+    c0.start_over()
+    protocols = [{"Name": "cooperative-sticky", "Metadata": claim}]
+    asking = c0.send("JoinGroup", ProtocolType="consumer", Protocols=protocols).forward()
+    c0.id = group.new_id(c0)
+    asking.answer("MEMBER_ID_REQUIRED", MemberId=c0.id).deliver()
+    c0.owned = [0, 1] if claims_again else []
+    group.rebalance(c0)
+    assert ("stops-fetching" in outcomes(recording)) == claims_again
+
+
 # no-skips and no-rewinds
 
 

@@ -37,7 +37,11 @@ def test_brokers_keep_their_ports_across_a_restart(serve, fake):
     before = ports_told(first := serve(*options))
     first.stop()
     list_brokers(fake, [2, 3])
-    assert ports_told(serve(*options)) == {each: before[each] for each in (2, 3)}
+    second = serve(*options)
+    assert ports_told(second) == {each: before[each] for each in (2, 3)}
+    second.stop()
+    with socket.create_server(("127.0.0.1", before[2])):
+        assert ports_told(serve(*options))[3] == before[3]
 
 
 def test_a_new_broker_takes_the_port_of_one_that_has_left(serve, fake):

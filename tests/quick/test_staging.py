@@ -150,7 +150,7 @@ def test_options_come_from_the_environment_and_logs_can_be_json(launch, fake):
     assert through.wait() == 0
     lines = [json.loads(each) for each in through.errors]
     assert "fault 1 is armed" in lines[0]["message"]
-    assert "seed 2" in lines[1]["message"]
+    assert "seed 2" in lines[2]["message"]
     assert lines[-1]["verdict"] == "untested"
 
     result = kafault("proxy", env=variables | {"KAFAULT_DRAIN": "7"})

@@ -224,9 +224,10 @@ def broker_outage(stage, cured):
     """)
     network = stage.serve("-b", stage.cluster.bootstrap, "-s", script)
     stage.serve("-b", network.bootstrap)
-    member = says(reads(stage.start("c0")), "committed", 3)
+    # librdkafka may send its automatic commits out of order after an outage; see the zoo.
+    member = says(reads(stage.start("c0", MANUAL)), "record", 30)
     # The outage that this begins may cut off its answer.
     with contextlib.suppress(ConnectionError, EOFError):
         call(network.bootstrap, "ListGroups", 0)
     network.await_line("the network is back")
-    says(member, "committed", 3)
+    says(member, "record", 30)

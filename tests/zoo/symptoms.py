@@ -98,3 +98,18 @@ def commits_what_another_reads(output):
         elif not line.is_second and line.event == "committed" and line.words[0] in read_by_second:
             return True
     return False
+
+
+def keeps_lost_partitions(output):
+    return changes_member_id(output) and not loses_partitions(output)
+
+
+def rereads_what_it_committed(output):
+    committed = {}
+    for line in output.of_first("committed", "record"):
+        partition, offset = map(int, line.words)
+        if line.event == "committed":
+            committed[partition] = offset
+        elif offset < committed.get(partition, 0):
+            return True
+    return False

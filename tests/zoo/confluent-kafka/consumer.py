@@ -18,6 +18,11 @@ def tell_commit(error, partitions):
             print("committed", each.partition, each.offset)
 
 
+def on_assign(consumer, partitions):
+    print("member", consumer.memberid())
+    tell("assigned")(consumer, partitions)
+
+
 def on_revoke(consumer, partitions):
     tell("revoked")(consumer, partitions)
     # Unlike a bare offset, a record is stored with its leader epoch.
@@ -40,7 +45,7 @@ settings = {
 consumer = Consumer(settings)
 consumer.subscribe(
     [os.environ["TOPIC"]],
-    on_assign=tell("assigned"),
+    on_assign=on_assign,
     on_revoke=on_revoke,
     on_lost=tell("lost"),
 )

@@ -1,0 +1,81 @@
+"""Whole runs of a real consumer: how fast explore goes, and what judging records costs."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from alone import say
+from support.kafault import PROGRAM, ROOT
+from support.topics import Feeder, Topic, unique
+
+CONSUMER = [sys.executable, "-u", ROOT / "tests/zoo/confluent-kafka/consumer.py"]
+SCHEDULES, JOBS, RECORDS = 24, 4, 10_000_000
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def seconds_of(*arguments, **options):
+    began = time.perf_counter()
+    status = subprocess.call([PROGRAM, *map(str, arguments)], **QUIET, **options)
+    assert status != 2
+    return time.perf_counter() - began
+
+
+def search(rig, rounds):
+    """Uses only options that every release has, so that KAFAULT_PROGRAM may name an older one."""
+    topic = Topic.create(rig.cluster, partitions=4)
+    environment = os.environ | {"TOPIC": topic.name, "GROUP": unique("billing")}
+    rates = []
+    with Feeder(topic):
+        for seed in range(1, min(rounds, 3) + 1):
+            limits = ("--runs", SCHEDULES, "--jobs", JOBS, "--seed", seed)
+            arguments = ("-b", rig.broker, "--out", rig.path(".finds"), *limits, "--", *CONSUMER)
+            rates.append(SCHEDULES * 60 / seconds_of("explore", *arguments, env=environment))
+    say("Schedules a minute", rates)
+
+
+def cluster_start(rig, rounds):
+    """The first start may prepare what the later ones use."""
+    times = [seconds_of("run", "--local-cluster", "--", "true") for _ in range(rounds + 1)]
+    say("A local cluster's start and stop, s", times[1:])
+
+
+def peak_kb(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def own_processes(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [
+        pid,
+        *(each for each in children if "kafault" in Path(f"/proc/{each}/comm").read_text()),
+    ]
+
+
+def many_records(rig, _rounds):
+    topic, report, peaks = unique("orders"), rig.path(".json"), {}
+    workload = ("--feed", topic, "--feed-backlog", RECORDS, "--sink", "stdout", "--for", "10s")
+    reader = (
+        "kcat",
+        "-q",
+        "-b",
+        "{bootstrap}",
+        "-X",
+        "auto.offset.reset=earliest",
+        "-G",
+        "g",
+        topic,
+    )
+    command = (PROGRAM, "run", "-b", rig.broker, *workload, "--report", report, "--", *reader)
+    with subprocess.Popen(list(map(str, command)), **QUIET) as run:
+        while run.poll() is None:
+            with contextlib.suppress(OSError, TypeError):
+                peaks |= {each: peak_kb(each) for each in own_processes(run.pid)}
+            threading.Event().wait(0.1)
+    counts = json.loads(report.read_text())["records"]
+    say(f"Judging {counts['handled']} of {counts['fed']} records, MB", [sum(peaks.values()) / 1000])
