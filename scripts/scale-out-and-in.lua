@@ -20,6 +20,7 @@ local group = scenario.group(args)
 if #kf.instances() == 0 then
     kf.skip "this starts more instances of a command, and only `kafault run` has one"
 end
+processes.needs_instance(processes.any_own_member(group))
 
 local added = {}
 for index = 1, args.instances do

@@ -5,11 +5,12 @@
 #include "process/paths.h"
 #include "runner/console.h"
 
-#define SERVICE_OPTIONS                                                                        \
-    "--local-cluster=1", "--feed=orders", "--sink=topic:shipped", "--script=scale-out-and-in", \
-        "--arg=members=1"
+/* This scenario signals no process, which only Linux could tie to a member. */
+#define SERVICE_OPTIONS                                                                       \
+    "--local-cluster=1", "--feed=orders", "--sink=topic:shipped", "--script=rebalance-storm", \
+        "--arg=members=1", "--arg=times=3", "--arg=gap=700ms"
 
-enum { MOST_WORDS = 16 };
+enum { MOST_WORDS = 18 };
 
 static const struct part {
     const char *title;
@@ -21,7 +22,7 @@ static const struct part {
      {"--local-cluster=3", "--script=kill-member", "--arg=members=3"},
      "consumers",
      KF_EXIT_PASSED},
-    {"a service that drops its batch when it loses its partitions is scaled out and in",
+    {"a service that drops its batch when its partitions are revoked goes through three rebalances",
      {SERVICE_OPTIONS},
      "service",
      KF_EXIT_FAILED},

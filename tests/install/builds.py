@@ -26,7 +26,7 @@ def shell(text, directory, user=(), **variables):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=3000,
+        timeout=1200,
         check=False,
         **dict(user),
     )

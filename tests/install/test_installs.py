@@ -1,5 +1,6 @@
 """Each way in docs/install.md, and then its use by an ordinary user, with the source gone."""
 
+import concurrent.futures
 import os
 import shutil
 import tempfile
@@ -76,18 +77,18 @@ def test_the_readmes_first_command_explains_a_rebalance_and_distcheck_passes(fir
     assert "ready for distribution" in (shared / "distcheck.log").read_text()
 
 
-def test_from_a_clone(shared):
+def from_a_clone(shared):
     use(shared / "from-clone/.local", shared, scenario)
 
 
-def test_from_the_tarball_with_clang_and_no_autotools_or_linux_calls(shared):
+def from_the_tarball_with_clang_and_no_autotools_or_linux_calls(shared):
     prefix = shared / "from-tarball/.local"
     calls = shell("nm -D bin/kafault", prefix)
     assert "splice" not in calls and "prctl" not in calls
     use(prefix, shared, demo, scenario)
 
 
-def test_from_the_debian_package(shared):
+def from_the_debian_package(shared):
     """It is unpacked apart, so as to leave the system's own packages alone."""
     program("dh")
     assert "Inst kafault" in shell("apt-get install --simulate --reinstall ./kafault_*.deb", shared)
@@ -95,7 +96,7 @@ def test_from_the_debian_package(shared):
     use(shared / "from-package/usr", shared, demo)
 
 
-def test_from_the_wheel_that_pip_builds_from_a_git_url(shared):
+def from_the_wheel_that_pip_builds_from_a_git_url(shared):
     prefix = shared / "from-wheel"
     shell(f"/usr/bin/python3 -m venv {prefix}", shared)
     shell(f"{prefix}/bin/pip install *.whl pytest confluent-kafka==2.15.1", shared)
@@ -104,3 +105,27 @@ def test_from_the_wheel_that_pip_builds_from_a_git_url(shared):
     example = shutil.copytree(ROOT / "examples/pytest", shared / "example")
     test = f"cp -r {example} . && ! pytest example && ls kafault-reports/*.html"
     use(prefix, shared, demo, lambda _: (test, "fail  no-loss"), extras=[])
+
+
+WAYS = [
+    from_the_wheel_that_pip_builds_from_a_git_url,
+    from_the_tarball_with_clang_and_no_autotools_or_linux_calls,
+    from_the_debian_package,
+    from_a_clone,
+]
+
+
+@pytest.fixture(scope="module")
+def uses(request, shared, first_command):
+    """They wait for much of their time, so two go at once."""
+    chosen = [each for each in request.session.items if each.originalname == "test_it_works"]
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        yield {
+            way: pool.submit(way, shared)
+            for way in (each.callspec.params["way"] for each in chosen)
+        }
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_it_works(uses, way):
+    uses[way].result()

@@ -8,7 +8,7 @@ import pytest
 
 from support.control import CONTROL, control_of, ctl
 from support.kafault import events_of, kafault
-from support.wire import FakeBroker, Wire, call
+from support.wire import FakeBroker, Wire, call, is_refused
 
 
 def free_port():
@@ -112,8 +112,7 @@ def test_readiness_and_metrics_follow_the_brokers(serve):
         fake.answers["Heartbeat"] = lambda _: {"ErrorCode": 16}
         call(through.bootstrap, "Heartbeat", 0, GroupId="g")
         port = ports_told(through)[1]
-    with Wire(f"127.0.0.1:{port}") as wire:
-        assert wire.is_closed()
+    assert is_refused(f"127.0.0.1:{port}")
     metrics = metrics_of(control)
     assert metrics['broker_errors_total{error="NOT_COORDINATOR"}'] == 1
     assert (metrics["brokers_unreachable"], metrics["recorder_failing"]) == (1, 0)

@@ -26,6 +26,19 @@ function processes.members_of(group, instance)
     return members
 end
 
+---One that an instance of the command holds, if there is any.
+---@param group kafault.Group
+---@return kafault.Member
+function processes.any_own_member(group)
+    local members = group:members()
+    for _, member in ipairs(members) do
+        if member.instance then
+            return member
+        end
+    end
+    return members[1]
+end
+
 ---Signals the member's process.
 ---@param victim kafault.Member
 ---@param signal "TERM"|"KILL"
