@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,12 +10,14 @@
 #include "process/process_tree.h"
 #include "process/spawn.h"
 
-enum { TRAILER_SIZE = 2 };
+enum { TRAILER_SIZE = 2, LOWEST_PRIORITY = 19 };
 
 /* The result travels after the output, since another part of kafault may reap the process. */
 static void run_copy(kf_job_work *work, void *input, int fd)
 {
     kf_keep_only_descriptor(fd);
+    /* Where cores are few, the relay must not wait for one. */
+    setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     FILE *out = kf_must(fdopen(0, "w"));
     int result = work(input, out);
     fprintf(out, "%c%d", '\0', result);

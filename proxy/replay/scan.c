@@ -100,10 +100,11 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
 static void note_calms(struct kf_scan *scan, int64_t at_ms)
 {
     const struct kf_model *model = &scan->analysis.model;
-    const struct kf_group *group;
-    for (size_t i = 0; kf_scan_covers(scan, at_ms) && (group = kf_group_or_readers(model, i)); i++)
+    for (size_t i = 0; kf_scan_covers(scan, at_ms) && i < model->in_use.count; i++) {
+        const struct kf_group *group = model->in_use.items[i];
         if (kf_model_group(model, group->id) == group)
             note_calm(scan, group, at_ms);
+    }
 }
 
 static bool count_findings(struct kf_scan *scan, int64_t at_ms)

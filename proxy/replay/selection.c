@@ -16,14 +16,26 @@ enum {
     MOST_GROUPS = 50,
 };
 
-static size_t weight_of(const struct kf_scan *scan, const struct kf_group *group)
+/* Gives what the steps weigh, by group. */
+static struct kf_map weigh_steps(const struct kf_scan *scan)
 {
-    size_t weight = 0;
+    struct kf_map weights = {0};
     for (size_t i = 0; i < scan->steps.count; i++) {
         const struct kf_step *step = scan->steps.items[i];
-        if (kf_step_is_played(step) && step->group == group)
-            weight += kf_step_disturbs(step) ? 1000 : 1;
+        if (!kf_step_is_played(step) || !step->group)
+            continue;
+        const void *group = step->group;
+        size_t *weight = kf_map_get_or_add(&weights, kf_address_key(&group), sizeof *weight);
+        *weight += kf_step_disturbs(step) ? 1000 : 1;
     }
+    return weights;
+}
+
+static size_t weight_of(const struct kf_scan *scan, const struct kf_map *of_steps,
+                        const struct kf_group *group)
+{
+    const size_t *own = kf_map_get(of_steps, kf_address_key(&(const void *){group}));
+    size_t weight = own ? *own : 0;
     for (size_t i = 0; weight && i < group->members.count; i++)
         weight += group->members.items[i]->losses.count ? 1000 : 0;
     for (size_t i = 0; weight && i < KF_CHECK_COUNT; i++) {
@@ -41,14 +53,16 @@ const struct kf_group *kf_select_group(const struct kf_scan *scan, const char *i
     const struct kf_group *chosen = NULL;
     struct kf_nearest nearest = {.typed = id};
     size_t most = 0;
+    struct kf_map of_steps = weigh_steps(scan);
     for (size_t i = 0; kf_group_or_readers(model, i); i++) {
         const struct kf_group *group = kf_group_or_readers(model, i);
-        size_t weight = id && strcmp(id, group->id) != 0 ? 0 : weight_of(scan, group);
+        size_t weight = id && strcmp(id, group->id) != 0 ? 0 : weight_of(scan, &of_steps, group);
         chosen = weight > most ? group : chosen;
         most = KF_MAX(most, weight);
         if (id)
             kf_nearest_offer(&nearest, group->id);
     }
+    kf_map_free(&of_steps, free);
     if (!kf_group_or_readers(model, 0))
         kf_error_set(error, "the recording has no consumer group, so there is nothing to replay");
     else if (id && !kf_model_group(model, id))

@@ -121,38 +121,51 @@ void kf_silence_on_call(struct kf_scan *scan, const struct kf_call_event *call,
         on_leave(scan, call, sender);
 }
 
-static bool follows_disturbance(const struct kf_scan *scan, const struct kf_cause *cause)
+/* One pass over the steps that were there before, in step with causes that are sorted by time. */
+struct sweep {
+    size_t next, count;
+    int64_t disturbed_ms;
+};
+
+static bool follows_disturbance(const struct kf_scan *scan, struct sweep *sweep,
+                                const struct kf_cause *cause)
 {
-    for (size_t i = 0; i < scan->steps.count; i++) {
-        const struct kf_step *step = scan->steps.items[i];
-        if ((kf_step_disturbs(step) || step->kind == KF_STEP_END) &&
-            step->at_ms <= cause->at_ms + CHECK_EVERY_MS &&
-            KF_MAX(step->at_ms, step->last_ms) > cause->at_ms - AFTER_FAULT_MS)
-            return true;
+    for (; sweep->next < sweep->count; sweep->next++) {
+        const struct kf_step *step = scan->steps.items[sweep->next];
+        if (step->at_ms > cause->at_ms + CHECK_EVERY_MS)
+            break;
+        if (kf_step_disturbs(step) || step->kind == KF_STEP_END)
+            sweep->disturbed_ms = KF_MAX(sweep->disturbed_ms, KF_MAX(step->at_ms, step->last_ms));
     }
-    return false;
+    return sweep->disturbed_ms > cause->at_ms - AFTER_FAULT_MS;
 }
 
-static int64_t next_join_ms(const struct kf_scan *scan, const struct kf_cause *cause)
+static int64_t next_join_ms(const struct kf_scan *scan, const struct sweep *sweep,
+                            const struct kf_cause *cause)
 {
-    for (size_t i = 0; i < scan->steps.count; i++) {
+    size_t i = sweep->next;
+    while (i && scan->steps.items[i - 1]->at_ms > cause->at_ms)
+        i--;
+    for (; i < sweep->count; i++) {
         const struct kf_step *step = scan->steps.items[i];
         if (step->kind == KF_STEP_SENDS && step->member == cause->member &&
-            step->api->key == KF_API_JOIN_GROUP && step->at_ms > cause->at_ms)
+            step->api->key == KF_API_JOIN_GROUP)
             return step->at_ms;
     }
     return 0;
 }
 
 /* These causes show only in how the rebalance went. */
-static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool was_calm)
+static void bring_about(struct kf_scan *scan, struct sweep *sweep, const struct kf_cause *cause,
+                        bool was_calm)
 {
     const struct kf_member *member = cause->member;
     bool rejoined = cause->kind == KF_CAUSE_REQUESTED || cause->kind == KF_CAUSE_SUBSCRIPTION ||
                     cause->kind == KF_CAUSE_METADATA;
-    if (!member || !member->client || follows_disturbance(scan, cause))
+    if (!member || !member->client || follows_disturbance(scan, sweep, cause))
         return;
     if (rejoined && was_calm && kf_member_is_classic(member)) {
+        sweep->disturbed_ms = cause->at_ms - 1;
         kf_scan_add(scan,
                     (struct kf_step){
                         KF_STEP_FAULT, cause->at_ms - 1, member, &kf_apis[KF_API_HEARTBEAT],
@@ -161,7 +174,8 @@ static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool
                                           "REBALANCE_IN_PROGRESS", "times", 1),
                         .note = kf_strdup(INSIDE "it chose to rejoin. It is told to instead.")});
     } else if (cause->kind == KF_CAUSE_POLL_INTERVAL) {
-        int64_t back_ms = next_join_ms(scan, cause);
+        int64_t back_ms = next_join_ms(scan, sweep, cause);
+        sweep->disturbed_ms = KF_MAX(back_ms, cause->at_ms);
         struct kf_step *leave =
             kf_scan_add(scan, (struct kf_step){KF_STEP_LEAVES, cause->at_ms, member,
                                                .is_inside = true, .note = kf_strdup(MISSED_POLL)});
@@ -170,21 +184,52 @@ static void bring_about(struct kf_scan *scan, const struct kf_cause *cause, bool
     }
 }
 
-void kf_silence_end(struct kf_scan *scan)
+struct dated_cause {
+    const struct kf_cause *cause;
+    bool was_calm;
+    size_t order;
+};
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct dated_cause *a = left;
+    const struct dated_cause *b = right;
+    if (a->cause->at_ms != b->cause->at_ms)
+        return a->cause->at_ms < b->cause->at_ms ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static void bring_about_all(struct kf_scan *scan)
 {
     const struct kf_model *model = &scan->analysis.model;
-    for (size_t g = 0; g < model->groups.count && !scan->injected_ms; g++) {
+    KF_VEC(struct dated_cause) causes = {0};
+    for (size_t g = 0; g < model->groups.count; g++) {
         const struct kf_group *group = model->groups.items[g];
         for (size_t r = 0; r < group->rebalances.count; r++) {
             const struct kf_rebalance *rebalance = group->rebalances.items[r];
             if (!rebalance->confirmed || kf_rebalance_is_shutdown(&scan->analysis, rebalance))
                 continue;
-            bring_about(scan, &rebalance->cause,
-                        rebalance->start_ms - rebalance->stable_before_ms > SHORTEST_SILENCE_MS);
-            for (size_t i = 0; i < rebalance->also.count; i++)
-                bring_about(scan, &rebalance->also.items[i], false);
+            bool was_calm = rebalance->start_ms - rebalance->stable_before_ms > SHORTEST_SILENCE_MS;
+            for (size_t i = 0; i <= rebalance->also.count; i++) {
+                struct dated_cause dated = {i ? &rebalance->also.items[i - 1] : &rebalance->cause,
+                                            was_calm && !i, causes.count};
+                KF_PUSH(&causes, dated);
+            }
         }
     }
+    if (causes.count)
+        qsort(causes.items, causes.count, sizeof *causes.items, compare_causes);
+    kf_scan_sort(scan);
+    struct sweep sweep = {0, scan->steps.count, INT64_MIN};
+    for (size_t i = 0; i < causes.count; i++)
+        bring_about(scan, &sweep, causes.items[i].cause, causes.items[i].was_calm);
+    free(causes.items);
+}
+
+void kf_silence_end(struct kf_scan *scan)
+{
+    if (!scan->injected_ms)
+        bring_about_all(scan);
     /* A command that ends takes its members along, and will again. */
     for (size_t i = 0; scan->exited_ms && i < scan->steps.count; i++) {
         struct kf_step *step = scan->steps.items[i];

@@ -54,10 +54,10 @@ void kf_surroundings_look(struct kf_scan *scan, int64_t at_ms)
     if (at_ms < scan->looked_ms + LOOK_EVERY_MS || !kf_scan_covers(scan, at_ms))
         return;
     scan->looked_ms = at_ms;
-    const struct kf_group *group;
-    for (size_t g = 0; (group = kf_group_or_readers(&scan->analysis.model, g)); g++)
-        for (size_t i = 0; i < group->partitions.count; i++)
-            look_at_input(scan, group->partitions.items[i], at_ms);
+    const kf_groups *groups = &scan->analysis.model.in_use;
+    for (size_t g = 0; g < groups->count; g++)
+        for (size_t i = 0; i < groups->items[g]->partitions.count; i++)
+            look_at_input(scan, groups->items[g]->partitions.items[i], at_ms);
     if (scan->is_unforced)
         look_at_diagnoses(scan, at_ms);
 }

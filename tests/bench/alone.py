@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import resource
+import signal
 import subprocess
 import sys
 import threading
@@ -151,28 +152,31 @@ def polled(rig, rounds):
     paths = ["/", "/metrics", "/readyz", "/v1/groups", group, "/v1/rules", "/v1/pieces"]
     paths += [f"/v1/report?format={each}" for each in ("json", "text", "html", "junit")]
 
-    def poll(path, stopped):
-        while not stopped.wait(0.1):
-            subprocess.run(["curl", "-sf", "-o", os.devnull, url + path], check=True)
-
     def worst_ms(asked):
-        stopped, worst = threading.Event(), 0
-        with (
-            concurrent.futures.ThreadPoolExecutor(len(paths)) as pool,
-            Wire(route.address, member.name) as wire,
-        ):
-            pollers = [pool.submit(poll, each, stopped) for each in asked]
+        # In real life, those who ask have processors of their own.
+        poll = [
+            "nice",
+            "-19",
+            "sh",
+            "-c",
+            'while sleep 0.1; do curl -sfo /dev/null "$0" || exit; done',
+        ]
+        pollers = [subprocess.Popen([*poll, url + each], start_new_session=True) for each in asked]
+        worst = 0
+        with Wire(route.address, member.name) as wire:
             for _ in range(1500):
+                threading.Event().wait(0.004)
                 began = time.perf_counter()
                 wire.call("Heartbeat", 4, **member.identity)
                 worst = max(worst, time.perf_counter() - began)
-                stopped.wait(0.002)
-            stopped.set()
-            for each in pollers:
-                each.result()
+        for each in pollers:
+            assert each.poll() is None
+            os.killpg(each.pid, signal.SIGTERM)
+            each.wait()
         return worst * 1000
 
     say("The slowest heartbeat, ms, left alone", [worst_ms([]) for _ in range(rounds)])
+    say("  MB in memory", [resident_kb(route.pid) / 1000])
     say("  with every route being polled", [worst_ms(paths) for _ in range(rounds)])
     say("  MB in memory", [resident_kb(route.pid) / 1000])
 

@@ -37,5 +37,6 @@ def timed(*command):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     result = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert result.returncode != 2, result.stderr
+    # A plan that has too many steps is refused only once it has been made.
+    assert result.returncode != 2 or "cut one incident out" in result.stderr, result.stderr
     return sum(after[:2]) - sum(before[:2]), int(result.stderr.split()[-1]) / 1000

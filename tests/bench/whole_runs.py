@@ -59,7 +59,12 @@ def own_processes(pid):
 
 def many_records(rig, _rounds):
     topic, report, peaks = unique("orders"), rig.path(".json"), {}
-    workload = ("--feed", topic, "--feed-backlog", RECORDS, "--sink", "stdout", "--for", "10s")
+    script = rig.path(".lua")
+    script.write_text(f"""local kf = require "kafault"
+        kf.rule {{ api = "Heartbeat", times = 1 }}
+        kf.await(function() return kf.records().handled >= {RECORDS} end, {{ within = "10m" }})""")
+    workload = ("--feed", topic, "--feed-backlog", RECORDS, "--sink", "stdout", "-s", script)
+    workload += ("--stop-after-script",)
     reader = (
         "kcat",
         "-q",
