@@ -1,8 +1,10 @@
 #include "http/exchange.h"
 
+#include <event2/bufferevent.h>
 #include <event2/keyvalq_struct.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/secrets.h"
 #include "base/text.h"
@@ -168,6 +170,41 @@ void kf_reply_stream(struct kf_exchange *exchange, const char *type)
     describe_body(exchange, type);
     exchange->is_stream = true;
     evhttp_send_reply_start(exchange->request, KF_HTTP_OK, NULL);
+}
+
+void kf_reply_in_parts(struct kf_exchange *exchange, const char *type)
+{
+    describe_body(exchange, type);
+    exchange->is_in_parts = true;
+    evhttp_send_reply_start(exchange->request, KF_HTTP_OK, NULL);
+}
+
+void kf_reply_part(struct kf_exchange *exchange, struct evbuffer *part)
+{
+    evhttp_send_reply_chunk(exchange->request, part);
+    evbuffer_free(part);
+}
+
+static struct bufferevent *socket_of(const struct kf_exchange *exchange)
+{
+    return evhttp_connection_get_bufferevent(evhttp_request_get_connection(exchange->request));
+}
+
+size_t kf_exchange_unsent(const struct kf_exchange *exchange)
+{
+    return evbuffer_get_length(bufferevent_get_output(socket_of(exchange)));
+}
+
+void kf_reply_end(struct kf_exchange *exchange, bool is_whole)
+{
+    struct evhttp_request *request = exchange->request;
+    if (!is_whole) {
+        shutdown(bufferevent_getfd(socket_of(exchange)), SHUT_RDWR);
+        evbuffer_add(bufferevent_get_output(socket_of(exchange)), "\n", 1);
+    }
+    /* Something must be unsent, or libevent may free the connection at once, under the caller. */
+    exchange->request = NULL;
+    evhttp_send_reply_end(request);
 }
 
 void kf_reply_error(struct kf_exchange *exchange, enum kf_status status, const char *field,

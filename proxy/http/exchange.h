@@ -40,6 +40,7 @@ struct kf_exchange {
     struct kf_job *job; /* that is writing the answer, or NULL */
     const char *media_type; /* of that answer */
     char *refusal;          /* the error that it was answered with, or NULL */
+    bool is_in_parts;       /* the answer has begun, and will end */
     bool is_stream;
     uint32_t types; /* of events that a stream wants, as bits */
 };
@@ -57,6 +58,13 @@ void kf_reply(struct kf_exchange *exchange, enum kf_status status, json_t *json)
 /* Takes `body`. */
 void kf_reply_with(struct kf_exchange *exchange, const char *type, struct evbuffer *body);
 void kf_reply_stream(struct kf_exchange *exchange, const char *type);
+/* An answer whose length is not known. kf_reply_part takes `part`. */
+void kf_reply_in_parts(struct kf_exchange *exchange, const char *type);
+void kf_reply_part(struct kf_exchange *exchange, struct evbuffer *part);
+size_t kf_exchange_unsent(const struct kf_exchange *exchange);
+/* A whole answer must have just had a part. Unless it is whole, the client sees its connection
+ * break. */
+void kf_reply_end(struct kf_exchange *exchange, bool is_whole);
 /* An error that names `field`, unless that is NULL. */
 KF_PRINTF(4)
 void kf_reply_error(struct kf_exchange *exchange, enum kf_status status, const char *field,

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/nearest.h"
 #include "fault/selector.h"
+#include "http/jobs.h"
 #include "http/rules.h"
 #include "relay/clock.h"
 
@@ -48,21 +49,60 @@ static const struct kf_member *select_member(struct kf_exchange *exchange,
     return NULL;
 }
 
-void kf_get_groups(struct kf_control *control, struct kf_exchange *exchange)
+struct query {
+    const struct kf_control *control;
+    const struct kf_group *group; /* NULL for all */
+};
+
+static json_t *answer(const struct query *query)
 {
+    const struct kf_control *control = query->control;
+    if (query->group)
+        return kf_api_group(control->faults, query->group);
     json_t *groups = json_array();
     for (size_t i = 0; i < control->model->groups.count; i++)
         json_array_append_new(groups,
                               kf_api_group(control->faults, control->model->groups.items[i]));
-    kf_reply(exchange, KF_HTTP_OK,
-             json_pack("{s:o, s:I}", "groups", groups, "cursor", (json_int_t)kf_now_ms()));
+    return json_pack("{s:o, s:I}", "groups", groups, "cursor", (json_int_t)kf_now_ms());
+}
+
+static void write_answer(void *query, FILE *out)
+{
+    kf_job_begin(out, KF_JOB_DONE);
+    json_dumpf(answer(query), out, JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+}
+
+static size_t entries_of(const struct kf_group *group)
+{
+    return 1 + group->members.count + group->partitions.count;
+}
+
+static void reply_to(struct kf_control *control, struct kf_exchange *exchange,
+                     const struct kf_group *group)
+{
+    /* These take a few milliseconds, as a fork does. */
+    enum { MOST_ENTRIES_ON_LOOP = 500 };
+    size_t entries = group ? entries_of(group) : 0;
+    for (size_t i = 0; !group && i < control->model->groups.count; i++)
+        entries += entries_of(control->model->groups.items[i]);
+    struct query query = {control, group};
+    if (entries <= MOST_ENTRIES_ON_LOOP)
+        kf_reply(exchange, KF_HTTP_OK, answer(&query));
+    else if (kf_may_start_job(control, exchange))
+        kf_reply_from_job(control, exchange, "application/json", write_answer, &query);
+}
+
+void kf_get_groups(struct kf_control *control, struct kf_exchange *exchange)
+{
+    reply_to(control, exchange, NULL);
 }
 
 void kf_get_group(struct kf_control *control, struct kf_exchange *exchange)
 {
     const struct kf_group *group = named_group(control, exchange);
     if (group)
-        kf_reply(exchange, KF_HTTP_OK, kf_api_group(control->faults, group));
+        reply_to(control, exchange, group);
 }
 
 void kf_get_member(struct kf_control *control, struct kf_exchange *exchange)

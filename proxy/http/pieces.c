@@ -21,7 +21,7 @@ struct listing {
     int64_t since_ms;
 };
 
-static int list_pieces(void *context, FILE *out)
+static void list_pieces(void *context, FILE *out)
 {
     const struct listing *listing = context;
     kf_pieces pieces = kf_pieces_list(listing->directory);
@@ -33,9 +33,9 @@ static int list_pieces(void *context, FILE *out)
                                                   (json_int_t)piece->size, "written_ms",
                                                   (json_int_t)piece->written_ms));
     }
+    kf_job_begin(out, KF_JOB_DONE);
     json_dumpf(json_pack("{s:o}", "pieces", list), out, 0);
     fputc('\n', out);
-    return KF_JOB_DONE;
 }
 
 /* Whether all that happened before the request is on the disk, or has had time enough. */
@@ -64,18 +64,17 @@ void kf_get_pieces(struct kf_control *control, struct kf_exchange *exchange)
 }
 
 /* A plain piece may have been gzipped since it was listed. */
-static int copy_piece(void *path, FILE *out)
+static void copy_piece(void *path, FILE *out)
 {
     enum { CHUNK = 64 * 1024, FLAGS = O_RDONLY | O_NOFOLLOW | O_NONBLOCK };
     char chunk[CHUNK];
     struct stat status;
     int fd = open(path, FLAGS);
     fd = fd >= 0 ? fd : open(kf_format("%s.gz", (char *)path), FLAGS);
-    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
-        return KF_JOB_NOT_FOUND;
-    for (ssize_t count; (count = read(fd, chunk, sizeof chunk)) > 0;)
+    bool is_there = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+    kf_job_begin(out, is_there ? KF_JOB_DONE : KF_JOB_NOT_FOUND);
+    for (ssize_t count; is_there && (count = read(fd, chunk, sizeof chunk)) > 0;)
         fwrite(chunk, (size_t)count, 1, out);
-    return KF_JOB_DONE;
 }
 
 void kf_get_piece(struct kf_control *control, struct kf_exchange *exchange)

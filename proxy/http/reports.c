@@ -30,19 +30,19 @@ struct request {
 };
 
 /* It runs in a copy of the process that then ends, and so frees nothing. */
-static int write_report(void *context, FILE *out)
+static void write_report(void *context, FILE *out)
 {
     const struct request *request = context;
     struct kf_analysis excerpt;
     kf_excerpt_take(&excerpt, request->model, request->patterns, request->outcome,
                     request->since_ms);
+    kf_job_begin(out, (int)kf_verdict_of(&excerpt).exit);
     if (request->have)
         kf_html_update(&excerpt, request->have, out);
     else if (request->is_live_page)
         kf_report_live_html(&excerpt, out);
     else
         kf_report_as(request->format, &excerpt, out, false);
-    return (int)kf_verdict_of(&excerpt).exit;
 }
 
 static void start_job(struct kf_control *control, struct kf_exchange *exchange,

@@ -10,17 +10,23 @@
 #include "process/process_tree.h"
 #include "process/spawn.h"
 
-enum { TRAILER_SIZE = 2, LOWEST_PRIORITY = 19 };
+enum { MOST_BUFFERED = 4 << 20, LOWEST_PRIORITY = 19 };
 
-/* The result travels after the output, since another part of kafault may reap the process. */
+void kf_job_begin(FILE *out, int result)
+{
+    fputc('0' + result, out);
+}
+
+/* A zero byte tells that the output is whole, since another part of kafault may reap the process.
+ */
 static void run_copy(kf_job_work *work, void *input, int fd)
 {
     kf_keep_only_descriptor(fd);
     /* Where cores are few, the relay must not wait for one. */
     setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     FILE *out = kf_must(fdopen(0, "w"));
-    int result = work(input, out);
-    fprintf(out, "%c%d", '\0', result);
+    work(input, out);
+    fputc('\0', out);
     /* The pipe closes only once the memory is gone, so the wait that follows its end is short. */
     _exit(fflush(out) != 0);
 }
@@ -36,26 +42,50 @@ static void end(struct kf_job *job)
     kf_process_set_helper(job->pid, false);
 }
 
+static char last_byte(struct evbuffer *buffer)
+{
+    char byte = 1;
+    struct evbuffer_ptr place;
+    size_t size = evbuffer_get_length(buffer);
+    if (size && evbuffer_ptr_set(buffer, &place, size - 1, EVBUFFER_PTR_SET) == 0)
+        evbuffer_copyout_from(buffer, &place, &byte, 1);
+    return byte;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct kf_job *job = context;
-    if (evbuffer_read(job->output, fd, -1) > 0)
+    char digit;
+    bool has_ended = evbuffer_read(job->output, fd, -1) <= 0;
+    if (job->result < 0 && evbuffer_remove(job->output, &digit, 1) == 1)
+        job->result = digit - '0';
+    if (has_ended) {
+        end(job);
+        job->is_whole = !last_byte(job->output);
+    } else if (evbuffer_get_length(job->output) >= MOST_BUFFERED) {
+        event_del(job->readable);
+        job->is_full = true;
+    } else {
         return;
-    end(job);
-    struct evbuffer *all = job->output;
-    size_t size = evbuffer_get_length(all);
-    char trailer[TRAILER_SIZE] = {1};
-    job->output = kf_must(evbuffer_new());
-    evbuffer_remove_buffer(all, job->output, size - KF_MIN(size, TRAILER_SIZE));
-    if (evbuffer_remove(all, trailer, TRAILER_SIZE) == TRAILER_SIZE && !trailer[0])
-        job->result = trailer[1] - '0';
-    evbuffer_free(all);
-    job->on_end(job->context);
+    }
+    job->on_change(job->context);
+}
+
+struct evbuffer *kf_job_take_output(struct kf_job *job)
+{
+    struct evbuffer *taken = kf_must(evbuffer_new());
+    size_t size = evbuffer_get_length(job->output);
+    /* The last byte may be the closing zero, and the one before it stays for the last part. */
+    evbuffer_remove_buffer(job->output, taken, size - KF_MIN(size, job->readable ? 2U : 1U));
+    if (job->is_full)
+        event_add(job->readable, NULL);
+    job->is_full = false;
+    return taken;
 }
 
 struct kf_job *kf_job_start(struct event_base *base, kf_job_work *work, void *input,
-                            void (*on_end)(void *context), void *context, struct kf_error *error)
+                            void (*on_change)(void *context), void *context, struct kf_error *error)
 {
     int ends[2];
     if (!kf_pipe(ends, error))
@@ -74,7 +104,7 @@ struct kf_job *kf_job_start(struct event_base *base, kf_job_work *work, void *in
                         kf_must(event_new(base, ends[0], EV_READ | EV_PERSIST, on_readable, job)),
                         kf_must(evbuffer_new()),
                         -1,
-                        on_end,
+                        .on_change = on_change,
                         context};
     event_add(job->readable, NULL);
     return job;

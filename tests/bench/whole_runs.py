@@ -5,16 +5,15 @@ import json
 import os
 import re
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
 
 from alone import say
-from support.kafault import PROGRAM, ROOT
+from support.kafault import PROGRAM
 from support.topics import Feeder, Topic, unique
+from zoo.releases import consumer_command
 
-CONSUMER = [sys.executable, "-u", ROOT / "tests/zoo/confluent-kafka/consumer.py"]
 SCHEDULES, JOBS, RECORDS = 24, 4, 10_000_000
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
@@ -22,7 +21,7 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 def seconds_of(*arguments, **options):
     began = time.perf_counter()
     status = subprocess.call([PROGRAM, *map(str, arguments)], **QUIET, **options)
-    assert status != 2
+    assert status in (0, 3), f"exit {status}"
     return time.perf_counter() - began
 
 
@@ -30,11 +29,12 @@ def search(rig, rounds):
     """Uses only options that every release has, so that KAFAULT_PROGRAM may name an older one."""
     topic = Topic.create(rig.cluster, partitions=4)
     environment = os.environ | {"TOPIC": topic.name, "GROUP": unique("billing")}
-    rates = []
+    # Nothing is found in it, so no time goes into confirming and shrinking.
+    consumer, rates = consumer_command("sarama", "v1.50.0"), []
     with Feeder(topic):
         for seed in range(1, min(rounds, 3) + 1):
             limits = ("--runs", SCHEDULES, "--jobs", JOBS, "--seed", seed)
-            arguments = ("-b", rig.broker, "--out", rig.path(".finds"), *limits, "--", *CONSUMER)
+            arguments = ("-b", rig.broker, "--out", rig.path(".finds"), *limits, "--", *consumer)
             rates.append(SCHEDULES * 60 / seconds_of("explore", *arguments, env=environment))
     say("Schedules a minute", rates)
 

@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import functools
+import http.client
 import os
 import select
 import signal
@@ -49,6 +50,58 @@ def test_reports_are_written_by_other_processes_that_leave_nothing_behind(serve,
     assert [each["groups"] for each in reports] == [[]] * 5
     assert page_faults_of_children() > before
     assert Path(f"/proc/{through.pid}/task/{through.pid}/children").read_text() == ""
+
+
+@pytest.fixture
+def long_answer(serve, fake, tmp_path):
+    """A request for 40 MB, and those bytes."""
+    through = serve("-b", fake.address, *CONTROL, "--record-dir", tmp_path / "pieces")
+    control = control_of(through)
+    (piece,) = control.get("/v1/pieces")["pieces"]
+    name, content = piece["name"].replace(".jsonl", ".jsonl.gz"), os.urandom(40 << 20)
+    (tmp_path / "pieces" / name).write_bytes(content)
+    return through, control.address, f"/v1/pieces/{name}", content
+
+
+def ask(address, path, version="1.1"):
+    peer = socket.create_connection(split_address(address), PATIENCE)
+    peer.sendall(f"GET {path} HTTP/{version}\r\nHost: {address}\r\n\r\n".encode())
+    response = http.client.HTTPResponse(peer)
+    response.begin()
+    peer.close()
+    return response
+
+
+@pytest.mark.parametrize("version", ["1.1", "1.0"])
+def test_a_long_answer_arrives_whole(long_answer, version):
+    _, address, path, content = long_answer
+    with ask(address, path, version) as response:
+        assert response.status == 200
+        assert hash(response.read()) == hash(content)
+
+
+def test_a_long_answer_waits_for_its_reader_and_is_seen_to_be_cut_if_its_writer_dies(long_answer):
+    through, address, path, _ = long_answer
+    with ask(address, path) as response:
+        assert control_of(through).get("/readyz")
+        (writer,) = Path(f"/proc/{through.pid}/task/{through.pid}/children").read_text().split()
+        os.kill(int(writer), signal.SIGKILL)
+        with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+            response.read()
+    assert control_of(through).get("/readyz")
+
+
+def test_a_large_group_reads_the_same_when_another_process_writes_it(serve, fake):
+    fake.coordinate_one_member()
+    through = serve("-b", fake.address, *CONTROL)
+    protocols = {"ProtocolType": "consumer", "Protocols": [{"Name": "range"}]}
+    with Wire(through.bootstrap) as wire:
+        for number in range(300):
+            wire.call("JoinGroup", 0, GroupId=f"g{number}", SessionTimeoutMs=60000, **protocols)
+    control = control_of(through)
+    listed = control.get("/v1/groups")["groups"]
+    assert [each["id"] for each in listed] == [f"g{number}" for number in range(300)]
+    assert listed[7]["members"] == control.get("/v1/groups/g7")["members"]
 
 
 def test_a_process_with_many_descriptors_is_still_found(serve, fake):
