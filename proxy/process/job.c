@@ -10,7 +10,7 @@
 #include "process/process_tree.h"
 #include "process/spawn.h"
 
-enum { MOST_BUFFERED = 4 << 20, LOWEST_PRIORITY = 19 };
+enum { MOST_BUFFERED = 4 << 20, LOWEST_PRIORITY = 19, REAP_EVERY_US = 5000 };
 
 void kf_job_begin(FILE *out, int result)
 {
@@ -27,19 +27,42 @@ static void run_copy(kf_job_work *work, void *input, int fd)
     FILE *out = kf_must(fdopen(0, "w"));
     work(input, out);
     fputc('\0', out);
-    /* The pipe closes only once the memory is gone, so the wait that follows its end is short. */
     _exit(fflush(out) != 0);
+}
+
+/* Copies that have been told to end. At their priority that can take longer than the loop may wait.
+ */
+static KF_VEC(pid_t) ending;
+
+static void reap(evutil_socket_t fd, short what, void *base)
+{
+    (void)fd;
+    (void)what;
+    for (size_t i = ending.count; i-- > 0;) {
+        if (waitpid(ending.items[i], NULL, WNOHANG) == 0)
+            continue;
+        kf_process_set_helper(ending.items[i], false);
+        KF_SWAP_REMOVE(&ending, i);
+    }
+    if (ending.count)
+        event_base_once(base, -1, EV_TIMEOUT, reap, base, &(struct timeval){0, REAP_EVERY_US});
 }
 
 static void end(struct kf_job *job)
 {
     int fd = event_get_fd(job->readable);
+    struct event_base *base = event_get_base(job->readable);
     event_free(job->readable);
     close(fd);
     job->readable = NULL;
-    if (waitpid(job->pid, NULL, WNOHANG) == 0 && kill(job->pid, SIGKILL) == 0)
-        waitpid(job->pid, NULL, 0);
-    kf_process_set_helper(job->pid, false);
+    if (waitpid(job->pid, NULL, WNOHANG) != 0) {
+        kf_process_set_helper(job->pid, false);
+        return;
+    }
+    kill(job->pid, SIGKILL);
+    KF_PUSH(&ending, job->pid);
+    if (ending.count == 1)
+        reap(-1, 0, base);
 }
 
 static char last_byte(struct evbuffer *buffer)

@@ -161,7 +161,7 @@ def polled(rig, rounds):
             "-c",
             'while sleep 0.1; do curl -sfo /dev/null "$0" || exit; done',
         ]
-        pollers = [subprocess.Popen([*poll, url + each], start_new_session=True) for each in asked]
+        pollers = [subprocess.Popen([*poll, url + each], process_group=0) for each in asked]
         worst = 0
         with Wire(route.address, member.name) as wire:
             for _ in range(1500):

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
 import threading
@@ -10,32 +9,37 @@ import time
 from pathlib import Path
 
 from alone import say
+from support.clients import COMMANDS
 from support.kafault import PROGRAM
 from support.topics import Feeder, Topic, unique
-from zoo.releases import consumer_command
 
 SCHEDULES, JOBS, RECORDS = 24, 4, 10_000_000
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def seconds_of(*arguments, **options):
-    began = time.perf_counter()
-    status = subprocess.call([PROGRAM, *map(str, arguments)], **QUIET, **options)
-    assert status in (0, 3), f"exit {status}"
+def seconds_of(*arguments):
+    began, command = time.perf_counter(), [PROGRAM, *map(str, arguments)]
+    result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert result.returncode in (0, 3), result.stderr
     return time.perf_counter() - began
 
 
 def search(rig, rounds):
     """Uses only options that every release has, so that KAFAULT_PROGRAM may name an older one."""
     topic = Topic.create(rig.cluster, partitions=4)
-    environment = os.environ | {"TOPIC": topic.name, "GROUP": unique("billing")}
     # Nothing is found in it, so no time goes into confirming and shrinking.
-    consumer, rates = consumer_command("sarama", "v1.50.0"), []
+    settings = {
+        "bootstrap": "{bootstrap}",
+        "topic": topic.name,
+        "group": "billing",
+        "session_ms": 6000,
+    }
+    consumer, rates = [*COMMANDS["franz-go"](), "consume", json.dumps(settings)], []
     with Feeder(topic):
         for seed in range(1, min(rounds, 3) + 1):
             limits = ("--runs", SCHEDULES, "--jobs", JOBS, "--seed", seed)
             arguments = ("-b", rig.broker, "--out", rig.path(".finds"), *limits, "--", *consumer)
-            rates.append(SCHEDULES * 60 / seconds_of("explore", *arguments, env=environment))
+            rates.append(SCHEDULES * 60 / seconds_of("explore", *arguments))
     say("Schedules a minute", rates)
 
 

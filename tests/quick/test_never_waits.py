@@ -16,7 +16,7 @@ import pytest
 
 from support.control import CONTROL, control_of
 from support.kafault import PROGRAM, kafault
-from support.waiting import PATIENCE, Process
+from support.waiting import PATIENCE, Process, until
 from support.wire import Wire, split_address
 
 
@@ -37,6 +37,10 @@ def test_a_recording_that_no_one_reads_holds_up_neither_traffic_nor_the_end(
     assert "cannot write the recording" in through.said
 
 
+def children_of(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
 def test_reports_are_written_by_other_processes_that_leave_nothing_behind(serve, fake):
     through = serve("-b", fake.address, *CONTROL)
     control = control_of(through)
@@ -48,8 +52,8 @@ def test_reports_are_written_by_other_processes_that_leave_nothing_behind(serve,
     with concurrent.futures.ThreadPoolExecutor(5) as pool:
         reports = list(pool.map(control.get, ["/v1/report"] * 5))
     assert [each["groups"] for each in reports] == [[]] * 5
+    until(lambda: not children_of(through), "the copies to be reaped")
     assert page_faults_of_children() > before
-    assert Path(f"/proc/{through.pid}/task/{through.pid}/children").read_text() == ""
 
 
 @pytest.fixture
@@ -60,6 +64,7 @@ def long_answer(serve, fake, tmp_path):
     (piece,) = control.get("/v1/pieces")["pieces"]
     name, content = piece["name"].replace(".jsonl", ".jsonl.gz"), os.urandom(40 << 20)
     (tmp_path / "pieces" / name).write_bytes(content)
+    until(lambda: not children_of(through), "the copy that listed the pieces to end")
     return through, control.address, f"/v1/pieces/{name}", content
 
 
@@ -84,7 +89,7 @@ def test_a_long_answer_waits_for_its_reader_and_is_seen_to_be_cut_if_its_writer_
     through, address, path, _ = long_answer
     with ask(address, path) as response:
         assert control_of(through).get("/readyz")
-        (writer,) = Path(f"/proc/{through.pid}/task/{through.pid}/children").read_text().split()
+        (writer,) = children_of(through)
         os.kill(int(writer), signal.SIGKILL)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             response.read()
