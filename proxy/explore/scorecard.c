@@ -28,7 +28,7 @@ void kf_scorecard_note_limits(struct kf_scorecard *card, const struct kf_profile
          "The members' processes are not kafault's own, so they were not crashed or frozen."},
         {profile->members < 2,
          "The group has one member, so no other took over from it; try --instances 2."},
-        {!profile->sends[KF_API_PRODUCE],
+        {!profile->sends[KF_API_PRODUCE] && !profile->sends[KF_API_END_TXN],
          "Nothing was produced through the proxy, so no producer met a fault."},
         {profile->local_brokers < 2, "No real leader was moved; that needs --local-cluster=3."},
     };

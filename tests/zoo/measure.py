@@ -78,7 +78,10 @@ def is_this_bug(cluster, entry, found):
         "sh",
         *lone_consumer(entry, entry.fixed or entry.affected[0]),
     ]
-    arguments = ["-b", cluster.bootstrap, *OPTIONS, "-s", found / "script.lua", "--", *command]
+    script = found / "script.lua"
+    session = re.findall(r"--session-timeout \S+", script.read_text())
+    shortened = session[0].split() if session else ()
+    arguments = ["-b", cluster.bootstrap, *OPTIONS, *shortened, "-s", script, "--", *command]
     with habitat(cluster, entry) as environment:
         run = Run(found / "control", arguments, env=environment)
         status = run.wait(seconds=300)
