@@ -108,7 +108,7 @@ static void inherit_options(struct kf_options *options, const struct kf_scan *sc
     if (options->seed < 0)
         options->seed = recorded_number(recorded, "seed", 0, INT64_MAX);
     if (!options->instances)
-        options->instances = kf_text_equal(kf_json_text(recorded, "command"), "proxy")
+        options->instances = !kf_scan_has_launches(scan)
                                  ? KF_MIN(KF_MAX((int64_t)scan->instances, 1), KF_MOST_INSTANCES)
                                  : recorded_number(recorded, "instances", 1, KF_MOST_INSTANCES);
     if (options->replay.emit && scan->needs_local_cluster)

@@ -102,8 +102,7 @@ bool kf_groups_share_process(const struct kf_scan *scan, const struct kf_group *
     bool shares = kf_map_shares_key(&processes[0], &processes[1]);
     kf_map_free(&processes[0], NULL);
     kf_map_free(&processes[1], NULL);
-    return shares ||
-           !kf_text_equal(kf_json_text(scan->analysis.outcome.options, "command"), "proxy");
+    return shares || kf_scan_has_launches(scan);
 }
 
 struct walk {
@@ -237,8 +236,7 @@ void kf_processes_add_steps(struct kf_scan *scan, const struct kf_group *group)
 {
     struct walk walk = {scan, group};
     bool by_address = has_many_addresses(scan, group);
-    walk.has_launches =
-        !kf_text_equal(kf_json_text(scan->analysis.outcome.options, "command"), "proxy");
+    walk.has_launches = kf_scan_has_launches(scan);
     for (size_t i = 0; i < scan->process_changes.count; i++) {
         const struct kf_process_change *change = &scan->process_changes.items[i];
         if (change->member->group != group)

@@ -115,6 +115,9 @@ void kf_scan_add_end(struct kf_scan *scan, struct kf_step *begun, int64_t at_ms)
 /* Whether the step does something to the group, where the others only wait for it. */
 bool kf_step_disturbs(const struct kf_step *step);
 
+/* Whether kafault started the application, so that the recording tells of each instance. */
+bool kf_scan_has_launches(const struct kf_scan *scan);
+
 static inline bool kf_scan_covers(const struct kf_scan *scan, int64_t at_ms)
 {
     return at_ms >= scan->from_ms && (scan->to_ms == KF_UNKNOWN || at_ms <= scan->to_ms);

@@ -1,11 +1,21 @@
 /* Adding steps to a scan, and ordering them. */
 #include "replay/scan.h"
+
 #include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
 
 bool kf_step_disturbs(const struct kf_step *step)
 {
     return step->kind == KF_STEP_FAULT || step->kind == KF_STEP_DOWN ||
            step->kind == KF_STEP_LEAVES || step->kind == KF_STEP_STARTS;
+}
+
+bool kf_scan_has_launches(const struct kf_scan *scan)
+{
+    const char *command = kf_json_text(scan->analysis.outcome.options, "command");
+    return command && strcmp(command, "proxy") != 0;
 }
 
 struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step)

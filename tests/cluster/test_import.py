@@ -83,7 +83,6 @@ def test_streams_tasks_agree(captured, fleet, tmp_path, assignor):
     assert sorted(tasks[0]) == sorted(tasks[1]) != []
 
 
-@pytest.mark.matrix
 def test_an_imported_crash_is_replayed(captured, consumers, upstream, launch, busy_topic, group):
     through, capture = captured
     members = []
