@@ -45,6 +45,17 @@ def had_everything_again(ran):
     return False
 
 
+def test_an_eviction_that_ended_at_once_still_recurs(replay, tmp_path):
+    (tmp_path / "evict.lua").write_text("""require "kafault.replay" {
+        { "stable", members = 2, fetching = true },
+        { "fault", member = 1, kill = "evict", id = 1 },
+        { "end", id = 1 },
+        linger = "2s",
+    }""")
+    ran = replay((), "-s", tmp_path / "evict.lua", "--stop-after-script", command="run")
+    assert (ran.status, "evicted" in dict(all_causes(ran))) == (0, True), ran.said
+
+
 def test_a_kill_recurs_with_its_verdict_and_as_a_script(replay, tmp_path):
     scenario = ("-s", "kill-member", "-a", "members=2", "-a", "member=c1", "--stop-after-script")
     original = replay((), *scenario, *SETTLE, "--max-pause", "2500ms", command="run")

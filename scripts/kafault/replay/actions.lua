@@ -13,6 +13,9 @@ local ACTS = {}
 ---@type table<integer, { instance: integer, pid: integer }> Processes that were ended, by a member's number.
 local ended = {}
 
+---@type table<kafault.Fault, boolean>
+local evictions = {}
+
 ---@param member kafault.Member
 ---@return boolean
 local function spares_another(member)
@@ -51,6 +54,7 @@ function ACTS.fault(step, member)
     end
     keys.group = (step.group or keys.outage == "coordinator") and group_map.live(step.group) or nil
     step.faults[1] = kf.rule(keys)
+    evictions[step.faults[1]] = keys.kill == "evict"
     return true
 end
 
@@ -171,9 +175,20 @@ function ACTS.joins(step)
     return false
 end
 
+---An eviction needs a heartbeat, which may come later than it did in the recording.
+---@param fault kafault.Fault
+local function end_eviction(fault)
+    fault:await_hit { within = "10s", optional = true }
+    fault:remove()
+end
+
 ACTS["end"] = function(step)
     for _, fault in ipairs(step.faults) do
-        fault:remove()
+        if evictions[fault] and fault:hits() == 0 then
+            kf.spawn(function() end_eviction(fault) end)
+        else
+            fault:remove()
+        end
     end
     return true
 end
