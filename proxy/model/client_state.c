@@ -218,8 +218,10 @@ void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_ev
         member->faults.faked_error = kf_call_fault(call);
     if (kf_api_is(delivered->api, KF_HEARTBEATS) && (!code || code == KF_ERR_REBALANCE_IN_PROGRESS))
         note_heartbeat_answer(member, call->stage_ms[KF_RECEIVED], at_ms);
-    if (call->key == KF_API_HEARTBEAT && !code)
+    if (call->key == KF_API_HEARTBEAT && !code) {
+        member->client_state.accepted_ms = at_ms;
         withdraw_rejoin_request(&member->client_state, call);
+    }
     if (code == KF_ERR_NOT_COORDINATOR || code == KF_ERR_COORDINATOR_NOT_AVAILABLE ||
         (code == KF_ERR_COORDINATOR_LOAD_IN_PROGRESS && call->key != KF_API_OFFSET_COMMIT)) {
         member->client_state.coordinator_moved_ms = at_ms;
@@ -243,6 +245,11 @@ void kf_client_state_on_heartbeats(struct kf_member *member,
         member->client_state.last_request = (struct kf_event_ref){
             member->group->model->now.number, at_ms, connection->id, kf_apis[key].name};
     note_heartbeat_answer(member, at_ms, at_ms);
+}
+
+void kf_client_state_on_abandoned_join(struct kf_member *member)
+{
+    advance(member, IS_ASSIGNED);
 }
 
 void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms)

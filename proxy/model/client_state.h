@@ -28,6 +28,8 @@ void kf_client_state_on_gap(struct kf_member *member, int64_t at_ms);
 
 /* These are for what is delivered to it. The first takes any answer from the coordinator. */
 void kf_client_state_on_answer(struct kf_member *member, const struct kf_call_event *call);
+/* It goes on with the assignment that it had. */
+void kf_client_state_on_abandoned_join(struct kf_member *member);
 void kf_client_state_on_assignment(struct kf_member *member, int64_t at_ms);
 void kf_client_state_on_rejoin_request(struct kf_member *member);
 /* For any of its calls to the coordinator, even before it has a member id. */

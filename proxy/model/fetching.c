@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/client_state.h"
 #include "model/cluster.h"
+#include "model/ownership.h"
 #include "model/pause.h"
 #include "model/readers.h"
 
@@ -210,6 +211,17 @@ static struct kf_ownership *ownership_of(const struct kf_partition *partition,
     return found;
 }
 
+/* It gave up a rejoin that began no rebalance, and the coordinator takes its old generation. */
+static bool carries_on(const struct kf_partition *partition, const struct kf_ownership *ownership)
+{
+    const struct kf_member *member = ownership->member;
+    const struct kf_client_state *state = &member->client_state;
+    const struct kf_rebalance *rebalance = member->group->rebalance;
+    return !partition->owner && kf_member_is_in_group(member) &&
+           !(rebalance && rebalance->confirmed) && ownership->since.at_ms == state->joined_ms &&
+           state->accepted_ms > state->joined_ms && state->assigned_ms < state->joined_ms;
+}
+
 static void read_place(struct kf_model *model, const struct reader *reader,
                        const struct kf_fetch_position *place)
 {
@@ -219,6 +231,10 @@ static void read_place(struct kf_model *model, const struct reader *reader,
         struct kf_partition *partition =
             kf_group_partition(client->groups.items[i], place->topic->name, place->index);
         struct kf_ownership *ownership = partition ? ownership_of(partition, client) : NULL;
+        if (ownership && !ownership->owned && place->active && carries_on(partition, ownership)) {
+            kf_own_grant(ownership->member, partition, reader->event_ref.at_ms);
+            kf_client_state_on_abandoned_join(ownership->member);
+        }
         if (ownership && ownership->owned)
             owner_fetched(reader, partition, ownership, place);
         else if (ownership)

@@ -97,6 +97,7 @@ struct kf_client_state {
     int64_t joined_ms, answered_ms, assigned_ms;
     int64_t
         late_answer_ms;    /* of a heartbeat, when its own session timer may have run out already */
+    int64_t accepted_ms;   /* when a classic heartbeat of its was last answered with no error */
     int64_t committed_ms;  /* when one of its commits last moved an offset on */
     int64_t backlog_ms;    /* when it last did so in a partition that it had stopped fetching */
     int16_t refusal;       /* the error that keeps it out of the group, or 0 */

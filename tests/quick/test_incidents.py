@@ -32,6 +32,7 @@ BROKEN = {
 }
 QUIET = ["backlog", "broker-restart", "crash", "no-records", "pc-retrying", "reactor-drains"]
 QUIET += ["topic-recreated", "connect-healthy", "connect-outage", "flink-healthy", "fenced-goes-on"]
+QUIET += ["abandoned-join", "abandoned-sync"]
 QUIET += sorted(each.name.partition(".")[0] for each in INCIDENTS.glob("*-cured.*"))
 
 
