@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "replay/plan.h"
+#include "replay/scan.h"
 #include "replay/script_text.h"
 #include "replay/surroundings.h"
 #include "runner/console.h"

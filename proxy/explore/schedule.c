@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/random.h"
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* For what a fault has set going to show, before the group is taken to have recovered. */
 enum { AFTERMATH_MS = 300 };

@@ -2,7 +2,7 @@
 #ifndef KF_REPLAY_INJECTED_H
 #define KF_REPLAY_INJECTED_H
 
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* Takes a fault's arming, hit or end. */
 void kf_injected_on_fault(struct kf_scan *scan, const struct kf_event *event);

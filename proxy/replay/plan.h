@@ -2,7 +2,7 @@
 #ifndef KF_REPLAY_PLAN_H
 #define KF_REPLAY_PLAN_H
 
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* Zeroed is empty. */
 struct kf_plan {

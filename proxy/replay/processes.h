@@ -3,7 +3,7 @@
 #ifndef KF_REPLAY_PROCESSES_H
 #define KF_REPLAY_PROCESSES_H
 
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* Takes every event, before the model has it. */
 void kf_processes_on_event(struct kf_scan *scan, const struct kf_event *event);

@@ -3,7 +3,7 @@
 #define KF_REPLAY_SELECTION_H
 
 #include "base/json.h"
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* The named group, or else the one that went through most. NULL on error. */
 const struct kf_group *kf_select_group(const struct kf_scan *scan, const char *id,

@@ -2,7 +2,7 @@
 #ifndef KF_REPLAY_SILENCE_H
 #define KF_REPLAY_SILENCE_H
 
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 struct kf_heartbeat_history {
     int64_t last_request_ms, interval_ms; /* the second is the longest ordinary one, or 0 */

@@ -1,5 +1,4 @@
-/* Adding steps to a scan, and ordering them. */
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 #include <stdlib.h>
 #include <string.h>

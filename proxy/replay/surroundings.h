@@ -2,7 +2,7 @@
 #ifndef KF_REPLAY_SURROUNDINGS_H
 #define KF_REPLAY_SURROUNDINGS_H
 
-#include "replay/scan.h"
+#include "replay/steps.h"
 
 /* Call it once the model has had an event of that time. */
 void kf_surroundings_look(struct kf_scan *scan, int64_t at_ms);

@@ -1,7 +1,7 @@
 #include "report/diagnoses.h"
 
 #include "check/verdict.h"
-#include "report/json.h"
+#include "report/json_number.h"
 
 enum { MOST_TOLD = 10 };
 

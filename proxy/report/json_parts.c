@@ -4,7 +4,7 @@
 #include "check/verdict.h"
 #include "model/partition.h"
 #include "report/diagnoses.h"
-#include "report/json.h"
+#include "report/json_parts.h"
 #include "report/producers.h"
 #include "report/records.h"
 #include "report/sorting.h"

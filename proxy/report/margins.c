@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "report/diagnoses.h"
-#include "report/json.h"
+#include "report/json_number.h"
 
 /* A heartbeat is usually due every third of the session. */
 enum { SESSION_WARNS_PERCENT = 70, POLL_WARNS_PERCENT = 70, MOST_LINES = 4, MOST_TOPICS = 3 };

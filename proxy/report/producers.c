@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "report/json.h"
+#include "report/json_number.h"
 
 enum { MOST_LINES = 6 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "report/json.h"
+#include "report/json_number.h"
 #include "wire/api.h"
 
 enum { MOST_LINES = 5 };
