@@ -146,9 +146,12 @@ void kf_rebalance_confirm_takeover(const struct kf_member *member)
     struct kf_group *group = member->group;
     struct kf_rebalance *rebalance =
         group->takeover ? group->takeover : kf_group_last_rebalance(group);
-    if (!rebalance || rebalance->cause.kind != KF_CAUSE_JOINED || !member->instance_id ||
-        !kf_member_is_in_group(rebalance->cause.member) ||
-        !kf_text_equal(rebalance->cause.member->instance_id, member->instance_id))
+    if (!rebalance || rebalance->cause.kind != KF_CAUSE_JOINED || !member->instance_id)
+        return;
+    /* The old process may be refused before the twin's JoinGroup has been answered. */
+    const struct kf_member *twin = rebalance->cause.member;
+    if (!(kf_member_is_in_group(twin) || twin->awaiting_calls) ||
+        !kf_text_equal(twin->instance_id, member->instance_id))
         return;
     rebalance->cause.member = member;
     rebalance->cause.kind = KF_CAUSE_FENCED;

@@ -10,12 +10,18 @@ static const char *text_of(const struct kf_buffer *buffer)
     return (const char *)buffer->data;
 }
 
+bool kf_evidence_is_shown(const struct kf_event_ref evidence[KF_MOST_EVIDENCE], size_t index)
+{
+    return evidence[index].number &&
+           (!index || evidence[index].number != evidence[index - 1].number);
+}
+
 json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE])
 {
     json_t *events = json_array();
     for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
         const struct kf_event_ref *event = &evidence[i];
-        if (event->number)
+        if (kf_evidence_is_shown(evidence, i))
             json_array_append_new(
                 events,
                 json_pack("{s:I, s:I, s:s?, s:s?, s:o}", "line", (json_int_t)event->number, "at_ms",

@@ -6,6 +6,8 @@
 #include "diagnosis/kinds.h"
 #include "report/page.h"
 
+/* The first and the last of a series of one are the same event, which is shown once. */
+bool kf_evidence_is_shown(const struct kf_event_ref evidence[KF_MOST_EVIDENCE], size_t index);
 json_t *kf_evidence_json(const struct kf_event_ref evidence[KF_MOST_EVIDENCE]);
 json_t *kf_diagnoses_json(const struct kf_diagnoses *diagnoses);
 void kf_diagnosis_text(const struct kf_page *page, const struct kf_diagnosis *diagnosis);

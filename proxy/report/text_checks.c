@@ -15,7 +15,7 @@ char *kf_evidence_words(const struct kf_finding *finding)
     for (size_t i = 0; i < KF_MOST_EVIDENCE; i++) {
         const struct kf_event_ref *event = &finding->events[i];
         const char *error = event->error ? kf_error_name(event->error) : NULL;
-        if (event->number)
+        if (kf_evidence_is_shown(finding->events, i))
             kf_buffer_printf(&words, "%sline %" PRId64 " (%s%s%s)", words.size ? ", " : "",
                              event->number, event->what ? event->what : "event", error ? ": " : "",
                              error ? error : "");

@@ -13,7 +13,7 @@ from support.clients import COMMANDS
 from support.kafault import PROGRAM
 from support.topics import Feeder, Topic, unique
 
-SCHEDULES, JOBS, RECORDS = 24, 4, 10_000_000
+SCHEDULES, JOBS, RECORDS = 100, 4, 10_000_000
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 

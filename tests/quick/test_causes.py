@@ -253,6 +253,20 @@ def test_a_static_member_that_is_replaced_counts_only_if_the_old_one_runs(
     assert causes(recording) == ([cause("fenced", "s0")] if old_one_runs else [])
 
 
+@classic_protocols
+def test_the_old_static_member_may_be_fenced_before_its_twin_is_answered(recording, group):
+    old = group.add("old", instance_id="s0")
+    group.rebalance(old)
+    recording.wait(20_000)
+    group.remove(old)
+    group.generation -= 1
+    twin = group.add("new", instance_id="s0")
+    join = twin.send_join()
+    old.heartbeat("FENCED_INSTANCE_ID")
+    group.complete({twin: join}, {twin: old.owned})
+    assert causes(recording) == [cause("fenced", "s0")]
+
+
 @every_protocol
 def test_a_new_subscription(recording, group, pair):
     _, c1 = pair

@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from support.kafault import kafault
-from support.reports import outcomes
+from support.reports import check_named, outcomes
 from support.synthetic import PROTOCOLS, Call
 
 CLASSIC = ("eager", "cooperative")
@@ -281,6 +281,17 @@ def test_rejoins_asks_nothing_after_a_takeover_or_of_a_process_that_ended(
     group.rebalance()
     recording.wait(20_000)
     assert list(outcomes(recording)) == ["gets-in"] * (error == "FENCED_INSTANCE_ID")
+
+
+def test_a_single_refusal_is_cited_once(recording, group, pair):
+    _, c1 = pair
+    c1.heartbeat("FENCED_INSTANCE_ID")
+    c1.freeze()
+    group.remove(c1)
+    group.rebalance()
+    recording.wait(20_000)
+    (finding,) = check_named(recording.report(), "gets-in")["findings"]
+    assert [each["error"] for each in finding["events"]] == ["FENCED_INSTANCE_ID"]
 
 
 def test_rejoins_fails_a_cooperative_member_that_does_not_finish_revoking(recording):
