@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "check/kinds.h"
-#include "model/identity.h"
 
 static const char *name_of(const struct kf_producer *producer)
 {
@@ -15,19 +14,6 @@ static const char *error_name(int16_t code)
     return kf_error_name(code) ? kf_error_name(code) : "an unknown error";
 }
 
-/* A scope judges only the producers in its groups' processes. */
-static const struct kf_group *group_beside(const struct kf_check *check,
-                                           const struct kf_producer *producer)
-{
-    const struct kf_client *client = kf_map_get(&check->model->clients, kf_text_key(producer->key));
-    const struct kf_group *group;
-    for (size_t g = 0; (group = kf_group_or_readers(check->model, g)); g++)
-        for (size_t i = 0; !group->has_no_id && i < group->tracked.count; i++)
-            if (kf_clients_share_process(group->tracked.items[i]->client, client))
-                return group;
-    return NULL;
-}
-
 static void on_event(struct kf_check *check, const struct kf_event *event)
 {
     const struct kf_producers *producers = &check->model->producers;
@@ -35,7 +21,7 @@ static void on_event(struct kf_check *check, const struct kf_event *event)
     if (event->type != KF_EVENT_CALL || producers->refusal_event != check->model->now.number ||
         !refusal.producer || refusal.has_successor)
         return;
-    const struct kf_group *group = group_beside(check, refusal.producer);
+    const struct kf_group *group = kf_producer_group(check->model, refusal.producer);
     /* A successor may bypass the proxy. But Flink has checkpointed past the input, and cannot redo
      * it. */
     if (refusal.is_fencing &&
@@ -58,7 +44,8 @@ static void inspect_run(struct kf_check *check)
     const struct kf_producers *producers = &check->model->producers;
     for (size_t i = 0; (check->is_final || !check->has_applied) && i < producers->all.count; i++) {
         const struct kf_producer *producer = producers->all.items[i];
-        const struct kf_group *group = group_beside(check, producer);
+        /* A scope judges only the producers in its groups' processes. */
+        const struct kf_group *group = kf_producer_group(check->model, producer);
         if (producer->last_ms < check->since_ms ||
             kf_check_ignores(check, group ? group->id : NULL, NULL))
             continue;

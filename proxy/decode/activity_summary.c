@@ -77,6 +77,7 @@ void kf_summary_fetch_request(struct kf_activity_summaries *summaries,
             session->entries.items[i].announced = false;
         session->has_news = true;
     }
+    kf_fetch_session_resume(session, &summaries->closed_sessions, request);
     kf_fetch_session_update(session, &summaries->topic_table, request);
     if (session->has_news)
         announce(summaries, summary);
@@ -192,14 +193,14 @@ void kf_summary_close(struct kf_activity_summaries *summaries, struct kf_activit
 {
     if (summary->pending)
         kf_summaries_flush(summaries);
-    free(summary->session.entries.items);
-    summary->session = (struct kf_fetch_session){0};
+    kf_fetch_session_close(&summary->session, &summaries->closed_sessions);
 }
 
 void kf_summaries_free(struct kf_activity_summaries *summaries)
 {
     free(summaries->pending.items);
     free(summaries->watchers.items);
+    kf_closed_sessions_free(&summaries->closed_sessions);
     kf_map_free(&summaries->open_transactions, NULL);
     kf_topic_table_free(&summaries->topic_table);
 }

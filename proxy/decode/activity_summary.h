@@ -24,6 +24,7 @@ struct kf_activity_summaries {
     int64_t due_ms; /* of the next flush, if the caller flushes by a timer; else 0 */
     struct kf_topic_table topic_table;
     KF_VEC(struct kf_activity_summary *) pending;
+    struct kf_closed_sessions closed_sessions;
     KF_VEC(struct kf_record_watcher) watchers;
     struct kf_map open_transactions; /* by transactional id */
     /* Counted by a hash of the client: a collision costs only one needless fetch event. */

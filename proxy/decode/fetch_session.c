@@ -4,6 +4,9 @@
 
 #include "decode/batches.h"
 
+/* The first is the default size of a broker's own cache. */
+enum { MOST_CLOSED_SESSIONS = 1000, MOST_CLOSED_ENTRIES = 100000 };
+
 static int compare_entries(const void *left, const void *right)
 {
     const struct kf_fetched *a = left;
@@ -95,6 +98,54 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_t
     drop_forgotten(session, topic_table, fetch);
 }
 
+static struct kf_fetch_session take_closed(struct kf_closed_sessions *closed, size_t index)
+{
+    struct kf_fetch_session session = closed->all.items[index];
+    closed->entries -= session.entries.count;
+    closed->all.count--;
+    memmove(&closed->all.items[index], &closed->all.items[index + 1],
+            (closed->all.count - index) * sizeof session);
+    return session;
+}
+
+void kf_fetch_session_close(struct kf_fetch_session *session, struct kf_closed_sessions *closed)
+{
+    if (session->id) {
+        KF_PUSH(&closed->all, *session);
+        closed->entries += session->entries.count;
+    } else {
+        free(session->entries.items);
+    }
+    *session = (struct kf_fetch_session){0};
+    while (closed->all.count > MOST_CLOSED_SESSIONS || closed->entries > MOST_CLOSED_ENTRIES)
+        free(take_closed(closed, 0).entries.items);
+}
+
+void kf_fetch_session_resume(struct kf_fetch_session *session, struct kf_closed_sessions *closed,
+                             const struct kf_message *fetch)
+{
+    /* A client that has lost an answer starts its session over, with epoch 0. */
+    if (session->entries.items || kf_get_number(&fetch->root, "SessionEpoch") <= 0)
+        return;
+    int64_t id = kf_get_number(&fetch->root, "SessionId");
+    size_t index = 0;
+    while (index < closed->all.count && closed->all.items[index].id != id)
+        index++;
+    if (index == closed->all.count)
+        return;
+    *session = take_closed(closed, index);
+    session->has_news = true;
+    for (size_t i = 0; i < session->entries.count; i++)
+        session->entries.items[i].announced = session->entries.items[i].summarised_active = false;
+}
+
+void kf_closed_sessions_free(struct kf_closed_sessions *closed)
+{
+    for (size_t i = 0; i < closed->all.count; i++)
+        free(closed->all.items[i].entries.items);
+    free(closed->all.items);
+}
+
 static void learn_extent(struct kf_fetched *entry, const struct kf_value *partition,
                          int64_t log_end, bool has_records)
 {
@@ -119,6 +170,7 @@ bool kf_fetch_session_learn(struct kf_fetch_session *session, struct kf_topic_ta
     bool has_changed = false;
     bool reads_committed = kf_get_number(&request->root, "IsolationLevel") == 1;
     const struct kf_value *topics = kf_get(&response->root, "Responses");
+    session->id = KF_MAX(kf_get_number(&response->root, "SessionId"), 0);
     KF_EACH (each, topics) {
         struct kf_fetched wanted = {kf_topic_table_topic(topic_table, each)};
         const struct kf_value *partitions = kf_get(each, "Partitions");

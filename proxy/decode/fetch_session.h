@@ -25,7 +25,24 @@ struct kf_fetched {
 struct kf_fetch_session {
     KF_VEC(struct kf_fetched) entries;
     bool has_news; /* some active entry may be unannounced */
+    int64_t id;    /* the broker's, or 0 */
 };
+
+/*
+ * A session is the broker's and outlives its connection: the Java client goes on with it on the
+ * next one. These are the latest of closed connections. Zeroed is empty.
+ */
+struct kf_closed_sessions {
+    KF_VEC(struct kf_fetch_session) all;
+    size_t entries;
+};
+
+/* Takes the session's memory, and leaves it empty. */
+void kf_fetch_session_close(struct kf_fetch_session *session, struct kf_closed_sessions *closed);
+/* If a connection's first Fetch goes on with a closed one's session, that becomes `session`. */
+void kf_fetch_session_resume(struct kf_fetch_session *session, struct kf_closed_sessions *closed,
+                             const struct kf_message *fetch);
+void kf_closed_sessions_free(struct kf_closed_sessions *closed);
 
 void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
                              const struct kf_message *fetch);

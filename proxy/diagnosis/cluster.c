@@ -1,4 +1,4 @@
-/* What the cluster did to its consumers with no fault behind it. */
+/* What the cluster did to correct clients. */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -96,6 +96,23 @@ static void diagnose_throttling(struct kf_diagnoses *diagnoses,
     kf_diagnosis_cite(diagnosis, name, entry->first);
 }
 
+static void diagnose_late_end(struct kf_diagnoses *diagnoses, const struct kf_producer *producer)
+{
+    const struct kf_group *group = kf_producer_group(&diagnoses->analysis->model, producer);
+    const char *id = group ? group->id : NULL;
+    if (!kf_diagnoses_cover(diagnoses, id) || kf_diagnosis_find(diagnoses, "late-end-txn", id))
+        return;
+    struct kf_diagnosis *diagnosis = kf_diagnosis_add(diagnoses, "late-end-txn", KF_CLUSTER, id);
+    kf_diagnosis_cite(diagnosis, producer->client_id, producer->late_end);
+    kf_tell(diagnosis,
+            "An EndTxn for %s reached the broker after its own retry, and the broker ended the "
+            "next transaction with it, half-way through. This is KAFKA-17754.",
+            producer->transactional_id);
+    kf_advise(diagnosis, "Nothing in the application is to blame. Use Kafka 4.0 or later with "
+                         "transaction.version=2, and a client that speaks that version "
+                         "(KIP-890), such as Java's from 4.0 on.");
+}
+
 void kf_diagnose_cluster(struct kf_diagnoses *diagnoses)
 {
     const struct kf_model *model = &diagnoses->analysis->model;
@@ -111,5 +128,10 @@ void kf_diagnose_cluster(struct kf_diagnoses *diagnoses)
         const struct kf_client_trouble *entry = model->trouble.of_clients.items[i];
         if (entry->throttled_ms >= THROTTLED_MS && entry->last.at_ms >= start_ms)
             diagnose_throttling(diagnoses, entry);
+    }
+    for (size_t i = 0; i < model->producers.all.count; i++) {
+        const struct kf_producer *producer = model->producers.all.items[i];
+        if (producer->late_end.number && producer->late_end.at_ms >= start_ms)
+            diagnose_late_end(diagnoses, producer);
     }
 }

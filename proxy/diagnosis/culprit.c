@@ -116,6 +116,9 @@ struct kf_blame kf_blame_of(const struct kf_diagnoses *diagnoses, const struct k
     if (diagnosis && number > KF_CHECK_commits_after_output &&
         !(is_of_order && diagnosis->culprit == KF_CLUSTER))
         return (struct kf_blame){diagnosis->culprit};
+    if ((number == KF_CHECK_no_loss || number == KF_CHECK_no_duplicates) &&
+        kf_diagnosis_find(diagnoses, "late-end-txn", finding->group))
+        return (struct kf_blame){KF_CLUSTER};
     /* Two jobs with one group id, and Connect's delays, are matters of configuration. */
     const struct kf_group *readers =
         group ? kf_map_get(&analysis->model.readers_by_id, kf_text_key(group->id)) : NULL;

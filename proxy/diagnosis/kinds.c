@@ -6,13 +6,28 @@
 
 /* Records that are lost, then consumers that get nowhere, then costs. */
 static const char *const GRAVEST_FIRST[] = {
-    "reset-to-latest",       "commits-early",        "not-authorized",
-    "missing-topic",         "assignors-disagree",   "duplicate-instance-id",
-    "poison-record",         "crash-loop",           "poll-loop",
-    "session-loop",          "broker-outage",        "throttled",
-    "unfenced-transactions", "subscriptions-differ", "no-close",
-    "unstable-instance-id",  "no-commit-on-revoke",  "slow-rejoin",
-    "eager-pauses",          "commit-per-record",    "idle-members",
+    "reset-to-latest",
+    "commits-early",
+    "late-end-txn",
+    "not-authorized",
+    "missing-topic",
+    "assignors-disagree",
+    "duplicate-instance-id",
+    "poison-record",
+    "crash-loop",
+    "poll-loop",
+    "session-loop",
+    "broker-outage",
+    "throttled",
+    "unfenced-transactions",
+    "subscriptions-differ",
+    "no-close",
+    "unstable-instance-id",
+    "no-commit-on-revoke",
+    "slow-rejoin",
+    "eager-pauses",
+    "commit-per-record",
+    "idle-members",
 };
 
 static size_t rank_of(const struct kf_diagnosis *diagnosis)

@@ -29,22 +29,54 @@ static void add(kf_catalogue *catalogue, json_t *steps, char *words, const char 
 
 #define CRASH "the kernel kills a process that is out of memory, or its host fails"
 
+/* Takes `keys`. A producer's request names no member, so it is told by its process. */
+static json_t *victims_call_step(const struct kf_profile *profile, enum kf_api_key key,
+                                 json_t *keys)
+{
+    json_t *step = kf_call_step(profile, &kf_apis[key], keys);
+    json_object_del(step, "member");
+    json_object_set_new(step, "process", json_true());
+    return step;
+}
+
 /* A held answer keeps a process that waits for it where it is. A stalled request never arrives. */
 static void add_crash_at(kf_catalogue *catalogue, const struct kf_profile *profile,
                          enum kf_api_key key, bool is_after)
 {
     if (!profile->sends[key] || (key == KF_API_OFFSET_COMMIT && !profile->first_commit_ms))
         return;
-    json_t *caught = kf_call_step(
-        profile, &kf_apis[key],
+    json_t *caught = victims_call_step(
+        profile, key,
         is_after ? json_pack("{s:s, s:b, s:b}", "on", "response", "hold", true, "id", true)
                  : json_pack("{s:s, s:b}", "drop", "stall", "id", true));
-    json_object_del(caught, "member");
-    json_object_set_new(caught, "process", json_true());
     add(catalogue, json_pack("[oooo]", caught, signal_step("KILL"), restart_step(), kf_end_step()),
         kf_format("a process crashes just %s its %s", is_after ? "after" : "before",
                   kf_apis[key].name),
         CRASH, (struct kf_candidate){.awaits_expiry = true});
+}
+
+/*
+ * Before KIP-890 a late EndTxn commits the next transaction, which has its output and not yet its
+ * offsets (KAFKA-17754). Only a crash at that point shows it.
+ */
+static void add_torn_transaction(kf_catalogue *catalogue, const struct kf_profile *profile)
+{
+    if (!profile->sends[KF_API_END_TXN] || !profile->sends[KF_API_PRODUCE])
+        return;
+    json_t *crash = signal_step("KILL");
+    json_object_set_new(crash, "wait", kf_time_json(LATENCY_MS));
+    add(catalogue,
+        json_pack("[oooooo]",
+                  victims_call_step(profile, KF_API_END_TXN,
+                                    json_pack("{s:b, s:b}", "hold", true, "id", true)),
+                  kf_fault_step(json_pack("{s:s, s:s}", "outage", "all", "duration", "100ms")),
+                  victims_call_step(
+                      profile, KF_API_PRODUCE,
+                      json_pack("{s:s, s:o}", "on", "response", "delay", kf_time_json(STAYS_MS))),
+                  kf_end_step(), crash, restart_step()),
+        kf_strdup("an EndTxn arrives during the next transaction, and its process crashes"),
+        "a load balancer delivers a request late while the client's host is failing",
+        (struct kf_candidate){.awaits_expiry = true});
 }
 
 static void add_scaling(kf_catalogue *catalogue)
@@ -99,6 +131,7 @@ void kf_add_process_faults(kf_catalogue *catalogue, const struct kf_profile *pro
     add_crash_at(catalogue, profile, KF_API_END_TXN, true);
     add_crash_at(catalogue, profile, KF_API_END_TXN, false);
     add_crash_at(catalogue, profile, KF_API_PRODUCE, true);
+    add_torn_transaction(catalogue, profile);
     if (has_group)
         add_scaling_under_load(catalogue, profile);
 

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "model/group.h"
+#include "model/identity.h"
+#include "model/model.h"
 
 enum { MOST_PRODUCERS = 1000, MOST_IDS = 10000, TRANSACTION_COORDINATOR = 1 };
 
@@ -12,6 +14,7 @@ struct transaction {
     struct kf_producer *writer; /* whose transaction is open, or NULL */
     bool has_offsets;
     int64_t last_event;
+    int64_t end_sent_ms; /* of the newest EndTxn that was accepted */
 };
 
 static void free_producer(struct kf_producer *producer)
@@ -106,6 +109,14 @@ static void note_end(struct kf_producers *producers, struct kf_producer *produce
         set_writer(transaction, NULL);
 }
 
+static void note_order_of_end(struct kf_producer *producer, struct transaction *transaction,
+                              int64_t sent_ms, struct kf_event_ref now)
+{
+    if (sent_ms < transaction->end_sent_ms && transaction->writer)
+        producer->late_end = now;
+    transaction->end_sent_ms = KF_MAX(transaction->end_sent_ms, sent_ms);
+}
+
 static void note_start(struct kf_producer *producer, struct transaction *transaction)
 {
     if (transaction->writer)
@@ -149,6 +160,8 @@ void kf_producers_on_call(struct kf_producers *producers, const struct kf_client
     } else if (!now.error) {
         producer->rejections = 0;
     }
+    if (call->key == KF_API_END_TXN && !now.error)
+        note_order_of_end(producer, transaction, call->stage_ms[KF_RECEIVED], now);
     if (call->key == KF_API_END_TXN)
         note_end(producers, producer, transaction, call);
     else if (!now.error && asks_in)
@@ -156,6 +169,18 @@ void kf_producers_on_call(struct kf_producers *producers, const struct kf_client
     else if (!now.error)
         set_writer(transaction, producer);
     transaction->has_offsets |= call->key == KF_API_TXN_OFFSET_COMMIT;
+}
+
+const struct kf_group *kf_producer_group(const struct kf_model *model,
+                                         const struct kf_producer *producer)
+{
+    const struct kf_client *client = kf_map_get(&model->clients, kf_text_key(producer->key));
+    const struct kf_group *group;
+    for (size_t g = 0; (group = kf_group_or_readers(model, g)); g++)
+        for (size_t i = 0; !group->has_no_id && i < group->members.count; i++)
+            if (kf_clients_share_process(group->members.items[i]->client, client))
+                return group;
+    return NULL;
 }
 
 void kf_producers_free(struct kf_producers *producers)

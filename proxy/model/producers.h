@@ -7,6 +7,8 @@
 #include "model/history.h"
 
 struct kf_client;
+struct kf_group;
+struct kf_model;
 
 /* One client. Flink gives it a new transactional id for each checkpoint. */
 struct kf_producer {
@@ -16,6 +18,8 @@ struct kf_producer {
     /* Its calls for a producer id that failed since one last went well. */
     int64_t rejections;
     struct kf_event_ref first_rejection, last_rejection;
+    /* The latest EndTxn that its own retry overtook, and that then ended the next transaction. */
+    struct kf_event_ref late_end;
 };
 
 /* What the last call of a transaction was refused with. */
@@ -38,6 +42,9 @@ void kf_producers_on_call(struct kf_producers *producers, const struct kf_client
                           const struct kf_call_event *call, struct kf_event_ref now);
 /* Whether trying again can help a transactional call that gets this error. */
 bool kf_transaction_may_retry(int16_t code);
+/* A group that has a member in the producer's process, or NULL. */
+const struct kf_group *kf_producer_group(const struct kf_model *model,
+                                         const struct kf_producer *producer);
 void kf_producers_free(struct kf_producers *producers);
 
 #endif

@@ -128,11 +128,47 @@ static int compare_ranges(const void *left, const void *right)
     return kf_compare(a->at_ms, b->at_ms);
 }
 
+static bool are_of_one_kind(const struct kf_record_range *a, const struct kf_record_range *b)
+{
+    return a->fate == b->fate && a->sink == b->sink && a->partition == b->partition;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct kf_record_range *a = left;
+    const struct kf_record_range *b = right;
+    int orders[] = {(int)a->fate - (int)b->fate, a->sink - b->sink, a->partition - b->partition,
+                    kf_compare(a->offset, b->offset), kf_compare(a->count, b->count)};
+    for (size_t i = 0; i < KF_COUNT(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return kf_compare(a->at_ms, b->at_ms);
+}
+
+/* A sink with several partitions shows the records out of order, which breaks up their ranges. */
+static void join_neighbours(struct kf_tracker *tracker)
+{
+    struct kf_record_range *ranges = tracker->ranges.items;
+    if (!tracker->ranges.count)
+        return;
+    qsort(ranges, tracker->ranges.count, sizeof *ranges, compare_places);
+    struct kf_record_range *last = ranges;
+    for (const struct kf_record_range *next = ranges + 1; next < ranges + tracker->ranges.count;
+         next++) {
+        if (are_of_one_kind(last, next) && last->offset + last->count == next->offset)
+            last->count += next->count;
+        else
+            *++last = *next;
+    }
+    tracker->ranges.count = (size_t)(last - ranges) + 1;
+}
+
 void kf_tracker_tally(struct kf_tracker *tracker, const struct kf_model *model, int64_t start_ms)
 {
     if (tracker->is_judged || !tracker->topic || !kf_tracker_has_sinks(tracker))
         return;
     tracker->is_judged = true;
+    join_neighbours(tracker);
     size_t first_range = tracker->ranges.count;
     for (int32_t i = 0;
          tracker->has_ended && !tracker->problem && i < (int32_t)tracker->partitions.count; i++)

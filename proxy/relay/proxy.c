@@ -196,14 +196,20 @@ void kf_proxy_serve(struct kf_proxy *proxy)
     kf_timer_set(proxy->tick, TICK_MS);
 }
 
+static void add_topics(struct kf_set *topics, const struct kf_fetch_session *session)
+{
+    for (size_t i = 0; i < session->entries.count; i++)
+        kf_set_add(topics, session->entries.items[i].topic);
+}
+
 void kf_proxy_forget_topics(struct kf_proxy *proxy, const struct kf_map *known)
 {
     struct kf_set fetched = {0};
-    for (const struct kf_connection *each = proxy->connections; each; each = each->next) {
-        const struct kf_fetch_session *session = &each->decoder.summary.session;
-        for (size_t i = 0; i < session->entries.count; i++)
-            kf_set_add(&fetched, session->entries.items[i].topic);
-    }
+    const struct kf_closed_sessions *closed = &proxy->summaries.closed_sessions;
+    for (const struct kf_connection *each = proxy->connections; each; each = each->next)
+        add_topics(&fetched, &each->decoder.summary.session);
+    for (size_t i = 0; i < closed->all.count; i++)
+        add_topics(&fetched, &closed->all.items[i]);
     kf_topic_table_forget(&proxy->summaries.topic_table, known, &fetched);
     kf_set_free(&fetched);
 }

@@ -67,6 +67,24 @@ def test_its_fixed_twin_passes(run, name):
     assert not set(DIAGNOSED.values()) & set(outcome.diagnoses)
 
 
+LATE_END_TXN = ("-s", ROOT / "tests/zoo/found/late-end-txn.lua", "--stop-after-script")
+
+
+@pytest.mark.whole_fleet
+def test_a_late_end_txn_tears_a_transaction_of_a_correct_librdkafka_service(run):
+    outcome = run(BUGS["off-by-one"].service, LATE_END_TXN)
+    assert outcome.checks_that("fail") == ["no-duplicates"]
+    assert outcome.counted["duplicated"] > 0
+    assert outcome.diagnoses == ["late-end-txn"]
+
+
+@pytest.mark.whole_fleet
+def test_a_late_end_txn_is_refused_under_kip_890(run):
+    outcome = run(SERVICES["streams-eos"], LATE_END_TXN)
+    assert_passes(outcome)
+    assert "late-end-txn" not in outcome.diagnoses
+
+
 def test_the_manual_lists_every_bug_with_its_trigger_and_check():
     section = (ROOT / "docs/fleet.md").read_text().split("## The planted bugs")[1].split("\n## ")[0]
     rows = re.findall(r"^\| `(.*?)` \| .*? \| (.*?) \| `(.*?)` \|$", section, re.MULTILINE)

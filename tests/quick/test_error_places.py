@@ -45,6 +45,24 @@ def test_a_fetch_error_goes_to_every_partition_of_a_session_that_goes_on(under, 
 
 
 @pytest.mark.parametrize(
+    ("session", "epoch", "partitions"), [(7, 1, [0, 1]), (7, 0, []), (8, 1, [])]
+)
+def test_a_fetch_session_goes_on_over_a_new_connection(under, fake, session, epoch, partitions):
+    fake.answers["Fetch"] = lambda _: {"SessionId": 7}
+    first = under("api=Fetch error=OFFSET_OUT_OF_RANGE skip=1")
+    topics = [{"TopicId": TOPIC_ID, "Partitions": [{"Partition": 0}, {"Partition": 1}]}]
+    first.call("Fetch", 17, SessionEpoch=0, Topics=topics)
+    first.close()
+    with Wire(first.through.bootstrap) as second:
+        second.call("ApiVersions", 0)
+        response = second.call("Fetch", 17, SessionId=session, SessionEpoch=epoch)
+    assert codes(response) == (0, dict.fromkeys(partitions, 1))
+    first.through.stop()
+    read = [(each["connection"], len(each["positions"])) for each in first.through.events("fetch")]
+    assert read == [(1, 2), (2, 2)][: 2 if partitions else 1]
+
+
+@pytest.mark.parametrize(
     ("api", "version", "error", "code"),
     [
         ("Fetch", 17, "FETCH_SESSION_ID_NOT_FOUND", 70),

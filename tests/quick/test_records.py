@@ -85,6 +85,37 @@ def test_a_loss_is_one_range_with_its_story_and_leads_the_text(recording):
     assert kafault("report", recording.path).stdout.splitlines()[1].startswith("Records: 7 lost")
 
 
+def test_repeats_that_show_out_of_order_are_one_range(recording):
+    flow = Flow(recording, guarantee="exactly-once")
+    flow.disturb()
+    for start, end in ((46, 48), (40, 43), (48, 100), (43, 46)):
+        flow.show(start, end)
+    flow.commit(100)
+    assert flow.judge() == (1, 0, 10, 0)
+    (finding,) = check_named(flow.report, "no-duplicates")["findings"]
+    assert finding["message"].startswith("orders/0 offsets 40 to 49 (10 records) showed again")
+
+
+@pytest.mark.parametrize(("has_begun_next", "culprit"), [(True, "cluster"), (False, "application")])
+def test_an_end_txn_that_tears_the_next_transaction_is_not_the_applications_fault(
+    recording, has_begun_next, culprit
+):
+    flow = Flow(recording, guarantee="exactly-once")
+    flow.disturb()
+    producer = {"TransactionalId": "t", "ProducerEpoch": 0}
+    late = flow.member.send("EndTxn", Committed=True, **producer)
+    recording.wait(100)
+    flow.member.send("EndTxn", Committed=True, **producer).forward().answer().deliver()
+    if has_begun_next:
+        flow.member.send("TxnOffsetCommit", Topics=[], **producer).forward().answer().deliver()
+    late.forward().answer().deliver()
+    flow.show(47, 100)
+    flow.commit(100)
+    assert flow.judge() == (1, 0, 3, 0)
+    assert [each["kind"] for each in flow.report["diagnoses"]] == ["late-end-txn"] * has_begun_next
+    assert check_named(flow.report, "no-duplicates")["findings"][0]["likely_cause"] == culprit
+
+
 def test_records_that_no_commit_has_passed_are_pending_and_no_pass(recording):
     flow = Flow(recording)
     flow.disturb()
