@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from support.clients import COMMANDS
@@ -98,7 +99,7 @@ def explore(cluster, entry, options):
     folder = folder_for(entry.name, options)
     command = [PROGRAM, *search(cluster, folder, options, lone_consumer(entry, entry.affected[0]))]
     wanted = entry.caught_by or "command"
-    row = entry.name, "not found", "", ""
+    row, began = (entry.name, "not found", "", "", ""), time.monotonic()
     with (
         habitat(cluster, entry) as environment,
         (folder / "explore.log").open("w", buffering=1) as log,
@@ -108,10 +109,10 @@ def explore(cluster, entry, options):
     ):
         for line in running.stderr:
             log.write(line)
-            found = FOUND.search(line)
+            found, seconds = FOUND.search(line), round(time.monotonic() - began)
             is_candidate = found and wanted in found[2].split(", ") and not row[2]
             if is_candidate and is_this_bug(cluster, entry, Path(found[5])):
-                row = entry.name, found[1], found[3], found[4]
+                row = entry.name, found[1], seconds, found[3], found[4]
                 running.terminate()
     return row
 
@@ -139,6 +140,7 @@ def main():
     parser.add_argument("--replays", type=int, default=20)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=4)
+    parser.add_argument("--searches", type=int, default=1, help="at a time, each with --jobs runs")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, default=ROOT / "build/zoo", help="logs and recordings")
     options = parser.parse_intermixed_args()
@@ -149,7 +151,7 @@ def main():
             + [(replay_unprovoked, each, each) for each in unprovoked.CASES],
         ),
         "explore": (
-            ("Bug", "Found in run", "Faults", "Which"),
+            ("Bug", "Found in run", "Seconds", "Faults", "Which"),
             [(explore, each.name, each) for each in ENTRIES],
         ),
         "newest": (
@@ -159,8 +161,7 @@ def main():
     }[options.what]
     print_row(*heads)
     print_row(*["---"] * len(heads))
-    # A search has jobs of its own.
-    side_by_side = options.jobs if options.what == "replay" else 1
+    side_by_side = options.jobs if options.what == "replay" else options.searches
     with (
         shared_cluster() as (cluster, _),
         concurrent.futures.ThreadPoolExecutor(side_by_side) as pool,
