@@ -50,6 +50,7 @@ static void measure_members(struct kf_profile *profile, const struct kf_group *g
         profile->session_ms = KF_MAX(profile->session_ms, member->session_timeout_ms);
         profile->heartbeat_gap_ms = KF_MAX(profile->heartbeat_gap_ms, member->margins.silence_ms);
         profile->has_processes &= member->client && member->client->pid > 0;
+        profile->uses_librdkafka |= library == KF_LIBRDKAFKA;
         profile->has_fetch_sessions |=
             library == KF_JAVA || library == KF_FRANZ_GO || library == KF_KAFKA_PYTHON;
     }

@@ -27,7 +27,7 @@ struct kf_profile {
     int64_t heartbeat_gap_ms; /* the longest */
     int64_t instances, local_brokers;
     bool has_processes; /* every member's is known */
-    bool has_fetch_sessions;
+    bool has_fetch_sessions, uses_librdkafka;
     bool has_refused_session; /* a broker found a session timeout too short */
     const char *topic;        /* one that it reads, or NULL */
     bool runs_on;             /* the command did not end by itself */

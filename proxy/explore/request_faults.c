@@ -10,6 +10,8 @@ enum {
     /* Long enough for a client to give up and try again, and short of the shortest session. */
     LATE_REQUEST_MS = 2500,
     LONGEST_BACKOFF_MS = 1200, /* retry.backoff.max.ms, and its jitter */
+    /* What an abort has dropped is lost only once later input has been committed. */
+    ABORT_MS = 3000,
     LATENCY_MS = 200,
     LATENCY_LASTS_MS = 6000,
     CLASSIC = KF_IN(EAGER) | KF_IN(COOPERATIVE) | KF_IN(OTHER),
@@ -36,6 +38,7 @@ enum error {
     OLD_GENERATION,
     CONCURRENT,
     EXPIRED_TRANSACTION,
+    LARGE_BATCH,
     NO_LEADER,
     NOT_LEADER,
     NEW_LEADER_EPOCH,
@@ -62,6 +65,7 @@ static const struct {
     [OLD_GENERATION] = {"ILLEGAL_GENERATION", "the rebalance ends while the request is on its way", false, true},
     [CONCURRENT] = {"CONCURRENT_TRANSACTIONS", "the markers of the last transaction are still being written"},
     [EXPIRED_TRANSACTION] = {"INVALID_PRODUCER_EPOCH", "the coordinator has aborted a transaction that ran past its timeout"},
+    [LARGE_BATCH] = {"MESSAGE_TOO_LARGE", "a burst of output makes a batch larger than the topic's max.message.bytes"},
     [NO_LEADER] = {"LEADER_NOT_AVAILABLE", "a leader is being elected"},
     [NOT_LEADER] = {"NOT_LEADER_OR_FOLLOWER", "the partition's leader has moved"},
     [NEW_LEADER_EPOCH] = {"FENCED_LEADER_EPOCH", "the partition's replicas have changed"},
@@ -75,9 +79,9 @@ static const struct row {
     enum kf_api_key key;
     enum kf_family family;
     unsigned phases, protocols; /* 0 is all protocols */
-    enum error errors[6];
+    enum error errors[7];
 } REQUESTS[] = {
-    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT, EXPIRED_TRANSACTION}},
+    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT, EXPIRED_TRANSACTION, LARGE_BATCH}},
     {KF_API_INIT_PRODUCER_ID, KF_OF_OUTPUT, KF_STARTING, 0, {LOADING}},
     {KF_API_ADD_PARTITIONS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
     {KF_API_ADD_OFFSETS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
@@ -158,8 +162,12 @@ static void add(const struct aim *aim, json_t *keys, const char *what, const cha
 
 static void add_error(const struct aim *aim, enum error error)
 {
+    /* Java splits a large batch. librdkafka cannot, so that tests how a service aborts. */
+    if (error == LARGE_BATCH && !aim->profile->uses_librdkafka)
+        return;
     if ((error == UNSTABLE && !aim->profile->requires_stable) ||
-        (error == EXPIRED_TRANSACTION && !aim->profile->sends[KF_API_END_TXN]) ||
+        ((error == EXPIRED_TRANSACTION || error == LARGE_BATCH) &&
+         !aim->profile->sends[KF_API_END_TXN]) ||
         (error == LOST_SESSION && !aim->profile->has_fetch_sessions) ||
         (error == FENCED_EPOCH && aim->candidate.phase == KF_STARTING))
         return;
@@ -172,7 +180,7 @@ static void add_error(const struct aim *aim, enum error error)
         json_pack("{s:s*, s:s, s:o*, s:s*}", "on", ERRORS[error].is_after ? "response" : NULL,
                   "error", ERRORS[error].name, "partition", is_for_one ? json_integer(0) : NULL,
                   "state", ERRORS[error].needs_rebalance ? "rebalancing" : NULL),
-        what, ERRORS[error].why, 0);
+        what, ERRORS[error].why, error == LARGE_BATCH ? ABORT_MS : 0);
     free(what);
 }
 

@@ -21,7 +21,7 @@ CORRECT = SERVICES | {
 
 
 def find(upstream, folder, bug, options):
-    limits = ("--runs", options.runs, "--seed", options.seed)
+    limits = ("--runs", options.runs, "--seed", options.seed, "--jobs", options.search_jobs)
     return searching.first_find(upstream, folder, bug, *limits)
 
 
