@@ -181,6 +181,9 @@ static void add_error(const struct aim *aim, enum error error)
                   "error", ERRORS[error].name, "partition", is_for_one ? json_integer(0) : NULL,
                   "state", ERRORS[error].needs_rebalance ? "rebalancing" : NULL),
         what, ERRORS[error].why, error == LARGE_BATCH ? ABORT_MS : 0);
+    /* The client retries after the other errors, so this one is unlike them and comes early. */
+    if (error == LARGE_BATCH)
+        aim->catalogue->items[aim->catalogue->count - 1].target = "transaction";
     free(what);
 }
 
