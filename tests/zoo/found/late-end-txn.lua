@@ -1,6 +1,7 @@
 -- an EndTxn arrives during the next transaction, and its process crashes
 --
--- kafault run -b HOST:PORT -s FILE --stop-after-script --fresh-groups --feed 'orders-{run}' --feed-value '{"order": "{id}"}' --feed-key '{id}' --sink 'topic:shipped-{run}' --guarantee 'exactly-once' --instances 2 -- COMMAND
+-- kafault run -b HOST:PORT -s FILE --stop-after-script --fresh-groups --feed 'orders-{run}' \
+--     --sink 'topic:shipped-{run}' --guarantee exactly-once --instances 2 -- COMMAND
 
 local replay = require "kafault.replay"
 
@@ -14,6 +15,7 @@ replay {
     { "end", id = 1 },
     { "fault", member = 1, signal = "KILL", wait = "200ms" },
     { "starts", member = 1, keeps_number = true },
-    { "stable", members = 2, fetching = true, records = true, live = true, wait = "300ms", within = "31s", optional = true },
+    { "stable", members = 2, fetching = true, records = true, live = true,
+        wait = "300ms", within = "31s", optional = true },
     linger = "0s",
 }
