@@ -293,7 +293,9 @@ struct kf_call *kf_decoder_give_up(struct kf_decoder *decoder)
 
 void kf_decoder_close(struct kf_decoder *decoder)
 {
-    kf_summary_close(decoder->shared, &decoder->summary);
+    /* A captured connection that never proved to be Kafka's has no summary. */
+    if (decoder->shared)
+        kf_summary_close(decoder->shared, &decoder->summary);
     kf_replace(&decoder->client_id, NULL);
     decoder->first_sent = NULL;
 }

@@ -15,6 +15,12 @@ _printing = threading.Lock()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
 
+def await_stop():
+    """Just after a SIGCONT another thread may take the signal, which does not wake this one."""
+    while not stopping.wait(0.1):
+        pass
+
+
 def emit(event, **fields):
     with _printing:
         line = {"event": event, "at_ms": time.time_ns() // 10**6, "pid": os.getpid(), **fields}
@@ -50,7 +56,7 @@ def run_consumers(consume):
         start(index, options)
     if not queues:
         threading.Thread(target=read_commands, daemon=True).start()
-    stopping.wait()
+    await_stop()
     for commands in queues.values():
         commands.put({"do": "stop"})
 

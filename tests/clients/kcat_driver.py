@@ -4,7 +4,7 @@ import re
 import subprocess
 import threading
 
-from driver_io import emit, options, role, stopping, values
+from driver_io import await_stop, emit, options, role, values
 
 from kafka_cluster import die_with_parent
 
@@ -39,7 +39,7 @@ def consume():
     ) as kcat:
         threading.Thread(target=relay_records, args=(kcat.stdout,), daemon=True).start()
         threading.Thread(target=relay_rebalances, args=(kcat.stderr,), daemon=True).start()
-        stopping.wait()
+        await_stop()
         kcat.terminate()
         kcat.wait()
 

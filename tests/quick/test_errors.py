@@ -30,6 +30,8 @@ def sample(layout, field, kind, numbers):
 def sample_request(api, version):
     layout = Layout(api, version, "request")
     fields = sample(layout, layout.schema, "Request", itertools.count(1))
+    # Otherwise each version's Fetch would go on with the session of the one before.
+    fields |= {"SessionEpoch": 0} if "SessionEpoch" in fields else {}
     return fields | ({"KeyType": 0} if api == "FindCoordinator" else {})
 
 
