@@ -66,7 +66,7 @@ def test_faults_expire_once_the_command_is_dead_and_lua_in_the_path_is_refused(
     assert (refused.wait(), "a rule with when" in refused.said) == (2, True), refused.said
 
     killer = 'group:await_stable { members = 3 }; group:member("c1"):kill { mode = "evict" }'
-    ran = start(urls, script(f'{declared}{killer}; kf.log "armed"; kf.sleep "10m"'))
+    ran = start(urls, script(f'{declared}{killer}:await_hit(); kf.log "armed"; kf.sleep "10m"'))
     ran.await_line(": armed")
     ends = controls[1].stream(types="fault-end")
     ran.kill()
