@@ -38,7 +38,6 @@ enum error {
     OLD_GENERATION,
     CONCURRENT,
     EXPIRED_TRANSACTION,
-    LARGE_BATCH,
     NO_LEADER,
     NOT_LEADER,
     NEW_LEADER_EPOCH,
@@ -65,7 +64,6 @@ static const struct {
     [OLD_GENERATION] = {"ILLEGAL_GENERATION", "the rebalance ends while the request is on its way", false, true},
     [CONCURRENT] = {"CONCURRENT_TRANSACTIONS", "the markers of the last transaction are still being written"},
     [EXPIRED_TRANSACTION] = {"INVALID_PRODUCER_EPOCH", "the coordinator has aborted a transaction that ran past its timeout"},
-    [LARGE_BATCH] = {"MESSAGE_TOO_LARGE", "a burst of output makes a batch larger than the topic's max.message.bytes"},
     [NO_LEADER] = {"LEADER_NOT_AVAILABLE", "a leader is being elected"},
     [NOT_LEADER] = {"NOT_LEADER_OR_FOLLOWER", "the partition's leader has moved"},
     [NEW_LEADER_EPOCH] = {"FENCED_LEADER_EPOCH", "the partition's replicas have changed"},
@@ -79,9 +77,9 @@ static const struct row {
     enum kf_api_key key;
     enum kf_family family;
     unsigned phases, protocols; /* 0 is all protocols */
-    enum error errors[7];
+    enum error errors[6];
 } REQUESTS[] = {
-    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT, EXPIRED_TRANSACTION, LARGE_BATCH}},
+    {KF_API_PRODUCE, KF_OF_OUTPUT, KF_STEADY, 0, {NOT_LEADER, FEW_REPLICAS, FEW_REPLICAS_AFTER, TIMED_OUT, EXPIRED_TRANSACTION}},
     {KF_API_INIT_PRODUCER_ID, KF_OF_OUTPUT, KF_STARTING, 0, {LOADING}},
     {KF_API_ADD_PARTITIONS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
     {KF_API_ADD_OFFSETS_TO_TXN, KF_OF_OUTPUT, KF_STEADY, 0, {MOVED, CONCURRENT}},
@@ -162,12 +160,8 @@ static void add(const struct aim *aim, json_t *keys, const char *what, const cha
 
 static void add_error(const struct aim *aim, enum error error)
 {
-    /* Java splits a large batch. librdkafka cannot, so that tests how a service aborts. */
-    if (error == LARGE_BATCH && !aim->profile->uses_librdkafka)
-        return;
     if ((error == UNSTABLE && !aim->profile->requires_stable) ||
-        ((error == EXPIRED_TRANSACTION || error == LARGE_BATCH) &&
-         !aim->profile->sends[KF_API_END_TXN]) ||
+        (error == EXPIRED_TRANSACTION && !aim->profile->sends[KF_API_END_TXN]) ||
         (error == LOST_SESSION && !aim->profile->has_fetch_sessions) ||
         (error == FENCED_EPOCH && aim->candidate.phase == KF_STARTING))
         return;
@@ -180,11 +174,19 @@ static void add_error(const struct aim *aim, enum error error)
         json_pack("{s:s*, s:s, s:o*, s:s*}", "on", ERRORS[error].is_after ? "response" : NULL,
                   "error", ERRORS[error].name, "partition", is_for_one ? json_integer(0) : NULL,
                   "state", ERRORS[error].needs_rebalance ? "rebalancing" : NULL),
-        what, ERRORS[error].why, error == LARGE_BATCH ? ABORT_MS : 0);
-    /* The client retries after the other errors, so this one is unlike them and comes early. */
-    if (error == LARGE_BATCH)
-        aim->catalogue->items[aim->catalogue->count - 1].target = "transaction";
+        what, ERRORS[error].why, 0);
     free(what);
+}
+
+/* Java splits a large batch. librdkafka cannot, so that tests how a service aborts. */
+static void add_large_batch(const struct aim *aim)
+{
+    if (!aim->profile->uses_librdkafka || !aim->profile->sends[KF_API_END_TXN])
+        return;
+    add(aim, json_pack("{s:s}", "error", "MESSAGE_TOO_LARGE"), "gets MESSAGE_TOO_LARGE",
+        "a burst of output makes a batch larger than the topic's max.message.bytes", ABORT_MS);
+    /* The client retries after the other errors, so this one is unlike them and comes early. */
+    aim->catalogue->items[aim->catalogue->count - 1].target = "transaction";
 }
 
 static void add_network_faults(const struct aim *aim)
@@ -306,6 +308,8 @@ void kf_add_request_faults(kf_catalogue *catalogue, const struct kf_profile *pro
                 continue;
             for (size_t i = 0; row->errors[i]; i++)
                 add_error(&aim, row->errors[i]);
+            if (row->key == KF_API_PRODUCE)
+                add_large_batch(&aim);
             add_network_faults(&aim);
             if (phase == KF_STEADY && (row->key == KF_API_END_TXN || row->key == KF_API_PRODUCE))
                 add_straggler(&aim, KF_API_PRODUCE);

@@ -54,6 +54,23 @@ TEST(only_errors_that_a_broker_could_give_are_tried)
     assert_int_equal(count_with_error(true, "FETCH_SESSION_ID_NOT_FOUND"), 0);
 }
 
+TEST(a_transactional_librdkafka_service_meets_one_batch_that_is_too_large)
+{
+    struct kf_group group = {.protocol = KF_PROTOCOL_EAGER};
+    struct kf_profile *profile = kf_alloc(sizeof *profile);
+    profile->group = &group;
+    profile->uses_librdkafka = true;
+    profile->sends[KF_API_PRODUCE] = profile->sends[KF_API_END_TXN] = true;
+    kf_catalogue catalogue = kf_catalogue_for(profile, 6000);
+    size_t count = 0;
+    for (size_t i = 0; i < catalogue.count; i++)
+        count += !strcmp(catalogue.items[i].words, "Produce gets MESSAGE_TOO_LARGE while stable") &&
+                 !strcmp(catalogue.items[i].target, "transaction");
+    assert_int_equal(count, 1);
+    kf_catalogue_free(&catalogue);
+    free(profile);
+}
+
 TEST(shards_share_out_the_schedules_and_each_tries_single_faults_first)
 {
     kf_catalogue catalogue = classic_catalogue();
@@ -161,6 +178,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_requests_that_the_command_sends_are_struck),
         cmocka_unit_test(only_errors_that_a_broker_could_give_are_tried),
+        cmocka_unit_test(a_transactional_librdkafka_service_meets_one_batch_that_is_too_large),
         cmocka_unit_test(shards_share_out_the_schedules_and_each_tries_single_faults_first),
         cmocka_unit_test(
             the_next_fault_is_aimed_at_a_new_reaction_but_not_at_one_that_another_error_drew),
