@@ -16,7 +16,8 @@ import pytest
 
 from support.control import CONTROL, control_of
 from support.kafault import PROGRAM, kafault
-from support.waiting import PATIENCE, Process, until
+from support.topics import poll_cluster
+from support.waiting import PATIENCE, Process
 from support.wire import Wire, split_address
 
 
@@ -52,7 +53,7 @@ def test_reports_are_written_by_other_processes_that_leave_nothing_behind(serve,
     with concurrent.futures.ThreadPoolExecutor(5) as pool:
         reports = list(pool.map(control.get, ["/v1/report"] * 5))
     assert [each["groups"] for each in reports] == [[]] * 5
-    until(lambda: not children_of(through), "the copies to be reaped")
+    poll_cluster(lambda: not children_of(through), "the copies to be reaped")
     assert page_faults_of_children() > before
 
 
@@ -64,7 +65,7 @@ def long_answer(serve, fake, tmp_path):
     (piece,) = control.get("/v1/pieces")["pieces"]
     name, content = piece["name"].replace(".jsonl", ".jsonl.gz"), os.urandom(40 << 20)
     (tmp_path / "pieces" / name).write_bytes(content)
-    until(lambda: not children_of(through), "the copy that listed the pieces to end")
+    poll_cluster(lambda: not children_of(through), "the copy that listed the pieces to end")
     return through, control.address, f"/v1/pieces/{name}", content
 
 
