@@ -37,6 +37,8 @@ static void on_open(struct kf_stream *stream)
     taps->coverage.files.items[tap->file].has_earlier_connections |= !tap->dialled_ms;
     stream->decoder = (struct kf_decoder){&taps->summaries, ++taps->counts.connections,
                                           tap->address.text, KF_UNKNOWN, KF_UNKNOWN};
+    struct kf_fetch_session *session = &stream->decoder.summary.session;
+    session->may_lack_fetches = session->may_lack_entries = !tap->dialled_ms;
     emit_connect(tap, stream->decoder.connection, stream->client_side);
 }
 

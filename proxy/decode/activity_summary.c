@@ -63,6 +63,16 @@ static void announce(struct kf_activity_summaries *summaries, struct kf_activity
     free(news.items);
 }
 
+/* A fetch event would say that the reader started at these offsets, which is not known. */
+static void summarise_first_seen(struct kf_activity_summaries *summaries,
+                                 struct kf_fetch_session *session)
+{
+    for (size_t i = 0; i < session->entries.count; i++)
+        session->entries.items[i].announced = true;
+    session->has_news = session->may_lack_fetches = false;
+    kf_summaries_flush(summaries);
+}
+
 void kf_summary_fetch_request(struct kf_activity_summaries *summaries,
                               struct kf_activity_summary *summary, const struct kf_message *request,
                               int64_t received_ms)
@@ -79,11 +89,13 @@ void kf_summary_fetch_request(struct kf_activity_summaries *summaries,
     }
     kf_fetch_session_resume(session, &summaries->closed_sessions, request);
     kf_fetch_session_update(session, &summaries->topic_table, request);
-    if (session->has_news)
+    if (session->has_news && !session->may_lack_fetches)
         announce(summaries, summary);
     summary->activity.fetches++;
     summary->activity.fetch_ms = received_ms;
     make_pending(summaries, summary);
+    if (session->may_lack_fetches)
+        summarise_first_seen(summaries, session);
 }
 
 void kf_summary_fetcher(struct kf_activity_summaries *summaries,

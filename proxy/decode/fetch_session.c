@@ -96,6 +96,7 @@ void kf_fetch_session_update(struct kf_fetch_session *session, struct kf_topic_t
     if (!shares || epoch >= 0)
         add_listed(session, topic_table, fetch);
     drop_forgotten(session, topic_table, fetch);
+    session->may_lack_entries &= epoch > 0;
 }
 
 static struct kf_fetch_session take_closed(struct kf_closed_sessions *closed, size_t index)
@@ -163,6 +164,26 @@ static void learn_extent(struct kf_fetched *entry, const struct kf_value *partit
     entry->log_end = log_end;
 }
 
+/* Records for a partition that no request was seen to list show that it is in the session. */
+static void add_answered(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
+                         const struct kf_value *topics)
+{
+    size_t sorted = session->entries.count;
+    KF_EACH (each, topics) {
+        const struct kf_topic *topic = kf_topic_table_topic(topic_table, each);
+        const struct kf_value *partitions = kf_get(each, "Partitions");
+        KF_EACH (partition, partitions) {
+            size_t count = session->entries.count;
+            struct kf_fetched *entry =
+                entry_for(session, sorted, topic, kf_get_number(partition, "PartitionIndex"));
+            if (session->entries.count > count)
+                entry->active = entry->announced = true;
+        }
+    }
+    if (session->entries.count > sorted)
+        sort_in_new_entries(session);
+}
+
 bool kf_fetch_session_learn(struct kf_fetch_session *session, struct kf_topic_table *topic_table,
                             const struct kf_message *request, const struct kf_message *response,
                             bool has_records)
@@ -171,6 +192,8 @@ bool kf_fetch_session_learn(struct kf_fetch_session *session, struct kf_topic_ta
     bool reads_committed = kf_get_number(&request->root, "IsolationLevel") == 1;
     const struct kf_value *topics = kf_get(&response->root, "Responses");
     session->id = KF_MAX(kf_get_number(&response->root, "SessionId"), 0);
+    if (session->may_lack_entries)
+        add_answered(session, topic_table, topics);
     KF_EACH (each, topics) {
         struct kf_fetched wanted = {kf_topic_table_topic(topic_table, each)};
         const struct kf_value *partitions = kf_get(each, "Partitions");

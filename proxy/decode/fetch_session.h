@@ -26,6 +26,9 @@ struct kf_fetch_session {
     KF_VEC(struct kf_fetched) entries;
     bool has_news; /* some active entry may be unannounced */
     int64_t id;    /* the broker's, or 0 */
+    /* A capture began after the connection did, so a partition may have been fetched unseen. */
+    bool may_lack_fetches; /* until the first fetch that is seen */
+    bool may_lack_entries; /* until the first that lists them all */
 };
 
 /*

@@ -78,6 +78,15 @@ def test_what_is_missing_makes_checks_skip_and_blames_no_one(importing, tmp_path
         assert any("capture may lack" in (each["reason"] or "") for each in report["checks"])
 
 
+@pytest.mark.parametrize("name", ["java-session-mid-life", "first-fetch-lost"])
+def test_a_fetch_from_before_the_capture_is_not_taken_for_a_skip(importing, tmp_path, name):
+    """The new owner's first fetch is missing: a session implied it, or its packet was lost."""
+    importing((CAPTURE.parent / f"{name}.pcap.gz").read_bytes())
+    report = report_of(tmp_path / "out.jsonl")
+    assert only_group(report)["rebalances"]
+    assert not all_findings(report)
+
+
 def test_credentials_stay_behind(importing, tmp_path):
     segments = []
     talk = packets.Conversation(segments).open()
