@@ -56,6 +56,7 @@
 ---@field stop_broker? integer Of the local cluster, with TERM.
 ---@field kill_broker? integer The same with KILL.
 ---@field move_leader? string A topic of the local cluster.
+---@field add_partition? string A topic of the local cluster.
 ---@field when? fun(message: kafault.Message, call: kafault.Call): any
 ---@field after? kafault.Time
 ---@field skip? integer

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "explore/candidate.h"
 #include "replay/script_text.h"
 #include "workload/spec.h"
@@ -68,16 +69,48 @@ static void add_broker_faults(kf_catalogue *catalogue, const struct kf_profile *
                     "the input's leaders move", "the cluster is rebalanced", move);
 }
 
+/* A client sees the new partition only when it next asks for metadata, which the error hastens. */
+static void add_growth(kf_catalogue *catalogue, const char *topic, const char *token)
+{
+    json_t *steps = json_pack(
+        "[oo]", kf_fault_step(json_pack("{s:s}", "add_partition", topic)),
+        kf_fault_step(json_pack("{s:s, s:s, s:s, s:o}", "api", "Fetch", "topic", topic, "error",
+                                "NOT_LEADER_OR_FOLLOWER", "duration", kf_time_json(BLIP_MS / 2))));
+    char *name = kf_text_replace(topic, token, KF_RUN);
+    const char *why = "an operator adds partitions, and then the cluster is rebalanced";
+    kf_catalogue_add(catalogue, (struct kf_candidate){
+                                    steps, kf_format("%s gets one more partition", name), why,
+                                    "topic", why, KF_STEADY, KF_OF_BROKERS, BLIP_MS, KF_UNKNOWN});
+    free(name);
+}
+
+/* A partition cannot be taken back, so only a run's own topics grow. Streams cannot follow. */
+static void add_growths(kf_catalogue *catalogue, const struct kf_profile *profile,
+                        const char *token)
+{
+    const struct kf_group *group = profile->group;
+    if (!token || !profile->sends[KF_API_FETCH])
+        return;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (group->members.items[i]->streams)
+            return;
+    for (size_t i = 0; i < group->partitions.count; i++)
+        if (!group->partitions.items[i]->index && strstr(group->partitions.items[i]->topic, token))
+            add_growth(catalogue, group->partitions.items[i]->topic, token);
+}
+
 kf_catalogue kf_catalogue_for(const struct kf_profile *profile, int64_t session_ms)
 {
     kf_catalogue catalogue = {0};
     kf_add_process_faults(&catalogue, profile, session_ms);
     kf_add_request_faults(&catalogue, profile, session_ms);
     add_member_faults(&catalogue, profile, session_ms);
-    if (profile->local_brokers &&
-        !json_object_get(profile->analysis.outcome.options, "only_groups"))
-        add_broker_faults(&catalogue, profile);
     const char *token = kf_json_text(profile->analysis.outcome.options, "run");
+    if (profile->local_brokers &&
+        !json_object_get(profile->analysis.outcome.options, "only_groups")) {
+        add_broker_faults(&catalogue, profile);
+        add_growths(&catalogue, profile, token);
+    }
     for (size_t i = 0; token && i < catalogue.count; i++)
         kf_json_replace_text(catalogue.items[i].steps, token, KF_RUN);
     return catalogue;

@@ -36,6 +36,7 @@ enum error {
     STALE_EPOCH,
     FENCED_EPOCH,
     OLD_GENERATION,
+    LOST_GENERATION,
     CONCURRENT,
     EXPIRED_TRANSACTION,
     NO_LEADER,
@@ -62,6 +63,7 @@ static const struct {
     [STALE_EPOCH] = {"STALE_MEMBER_EPOCH", "the member's epoch rises while the request is on its way"},
     [FENCED_EPOCH] = {"FENCED_MEMBER_EPOCH", "the member has missed an answer that raised its epoch"},
     [OLD_GENERATION] = {"ILLEGAL_GENERATION", "the rebalance ends while the request is on its way", false, true},
+    [LOST_GENERATION] = {"ILLEGAL_GENERATION", "the coordinator moves away and back after the joins, and loads the last generation that it stored"},
     [CONCURRENT] = {"CONCURRENT_TRANSACTIONS", "the markers of the last transaction are still being written"},
     [EXPIRED_TRANSACTION] = {"INVALID_PRODUCER_EPOCH", "the coordinator has aborted a transaction that ran past its timeout"},
     [NO_LEADER] = {"LEADER_NOT_AVAILABLE", "a leader is being elected"},
@@ -284,6 +286,10 @@ static void add_rejoins(kf_catalogue *catalogue, const struct kf_profile *profil
         else if (profile->group->protocol == KF_PROTOCOL_EAGER)
             add_in_rejoin(&aim, json_pack("{s:s}", "error", ERRORS[MOVED].name),
                           "gets NOT_COORDINATOR", ERRORS[MOVED].why, 0);
+        /* A generation is stored only with its assignment, and a first one leaves no member. */
+        if (keys[i] == KF_API_SYNC_GROUP && !profile->group->broker_assigns)
+            add_in_rejoin(&aim, json_pack("{s:s}", "error", ERRORS[LOST_GENERATION].name),
+                          "gets ILLEGAL_GENERATION", ERRORS[LOST_GENERATION].why, 0);
         if (keys[i] != KF_API_JOIN_GROUP)
             continue;
         int64_t late_ms = session_ms + LATE_ANSWER_MS;

@@ -13,8 +13,8 @@ bool kf_real_brokers_allow(const struct kf_faults *faults, const struct kf_rule 
     if (faults->only_groups || limits->groups)
         return KF_FAIL_KEY(error, key, "%s reaches every group, so it cannot keep to %s", key,
                            faults->only_groups ? "--only-group" : "a scope");
-    if (rule->move_leader)
-        return count > 1 ||
+    if (kf_rule_real_topic(rule))
+        return count > 1 || !rule->move_leader ||
                KF_FAIL_KEY(error, key,
                            "a leader needs another broker to go to; give --local-cluster=3");
     return (broker >= 1 && broker <= count) ||
@@ -31,7 +31,7 @@ void kf_real_brokers_on_done(struct kf_faults *faults, int64_t id, const char *f
         kf_bus_note(faults->bus, "fault %" PRId64 " failed: %s", id, failure);
     if (!fault || fault->ended)
         return;
-    if (!failure && fault->rule.move_leader)
+    if (!failure && kf_rule_real_topic(&fault->rule))
         kf_faults_hit(faults, fault, 0, NULL);
     kf_faults_remove(faults, fault);
 }

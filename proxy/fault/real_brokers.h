@@ -1,4 +1,4 @@
-/* Faults that really stop a broker or move a leader, which only the local cluster allows. */
+/* Faults that really stop a broker or change a topic, which only the local cluster allows. */
 #ifndef KF_FAULT_REAL_BROKERS_H
 #define KF_FAULT_REAL_BROKERS_H
 
@@ -10,7 +10,7 @@ struct kf_real_brokers {
     void (*begin)(struct kf_real_brokers *self, const struct kf_fault *fault);
     /* Starts the broker that the fault has stopped. */
     void (*end)(struct kf_real_brokers *self, int64_t fault);
-    size_t unfinished; /* faults whose broker is not back, or whose leaders have not moved */
+    size_t unfinished; /* faults whose broker is not back, or whose topic has not changed */
 };
 
 KF_MUST_USE bool kf_real_brokers_allow(const struct kf_faults *faults, const struct kf_rule *rule,

@@ -64,9 +64,9 @@ struct kf_rule {
     bool of_coordinator;
 
     int64_t stop_broker, kill_broker;
-    const char *move_leader; /* a topic */
-    int toxic;               /* enum kf_toxic */
-    int stream;              /* enum kf_direction */
+    const char *move_leader, *add_partition; /* topics */
+    int toxic;                               /* enum kf_toxic */
+    int stream;                              /* enum kf_direction */
     int64_t rate, bytes, variation, pause_us;
 };
 
@@ -83,9 +83,15 @@ void kf_rule_free(struct kf_rule *rule);
 
 /* Whether it acts on single calls, and not on members, brokers or connections. */
 bool kf_rule_is_for_calls(const struct kf_rule *rule);
+/* The topic that it changes on the real brokers, or NULL. */
+static inline const char *kf_rule_real_topic(const struct kf_rule *rule)
+{
+    return rule->move_leader ? rule->move_leader : rule->add_partition;
+}
+
 static inline bool kf_rule_is_for_real_brokers(const struct kf_rule *rule)
 {
-    return rule->stop_broker >= 0 || rule->kill_broker >= 0 || rule->move_leader;
+    return rule->stop_broker >= 0 || rule->kill_broker >= 0 || kf_rule_real_topic(rule);
 }
 
 /* Whether it changes the fields of the calls that it hits. */
@@ -101,6 +107,7 @@ bool kf_rule_edits(const struct kf_rule *rule);
     X("stop_broker", rule->stop_broker >= 0) \
     X("kill_broker", rule->kill_broker >= 0) \
     X("move_leader", rule->move_leader)      \
+    X("add_partition", rule->add_partition)  \
     X("drop", rule->drop)                    \
     X("error", rule->error_name)             \
     X("set", rule->set)                      \

@@ -176,8 +176,10 @@ bool kf_rule_complete(struct kf_rule *rule, struct kf_error *error)
         return KF_FAIL_KEY(error, "reason", "reason goes only with kill=evict");
     if (rule->toxic && !check_toxic(rule, error))
         return false;
-    if (rule->move_leader && rule->move_leader[strcspn(rule->move_leader, " \t\r\n")])
-        return KF_FAIL_KEY(error, "move_leader", "move_leader takes the name of one topic");
+    const char *topic = kf_rule_real_topic(rule);
+    const char *action = KF_ACTION_WORDS[kf_rule_action(rule)];
+    if (topic && topic[strcspn(topic, " \t\r\n")])
+        return KF_FAIL_KEY(error, action, "%s takes the name of one topic", action);
     if (rule->rack && rule->broker < 0)
         return KF_FAIL_KEY(error, "rack", "rack needs broker, the id of the broker to move");
     static const char *const sent_keys[] = {"rack", "client_rack", "reason"};

@@ -20,9 +20,10 @@ enum {
     STOPS = 1 << 6,
     CRASHES = 1 << 7,
     MOVES = 1 << 8,
+    GROWS = 1 << 9,
     AIMED = CALLS | KILLS | OUTAGES | SIGNALS | TOXICS,
     LASTING = AIMED | RACKS | STOPS | CRASHES,
-    ALL = LASTING | MOVES,
+    ALL = LASTING | MOVES | GROWS,
 };
 
 struct key {
@@ -46,6 +47,7 @@ static const struct key KEYS[] = {
     {"stop_broker", AT(stop_broker), FROM_ZERO, STOPS},
     {"kill_broker", AT(kill_broker), FROM_ZERO, CRASHES},
     {"move_leader", AT(move_leader), TEXT, MOVES},
+    {"add_partition", AT(add_partition), TEXT, GROWS},
     {"stream", AT(stream), CHOICE, TOXICS, {"downstream", "upstream"}},
     {"rate", AT(rate), FROM_ZERO, TOXICS},
     {"bytes", AT(bytes), FROM_ZERO, TOXICS},
@@ -157,9 +159,9 @@ static bool read_key(const struct key *key, const json_t *given, struct kf_rule 
 /* The key that makes the fault one of another sort than a rule on calls, or NULL. */
 static const struct key *leading_key(const json_t *keys)
 {
-    static const char *const leaders[] = {"kill",        "rack",        "outage",
-                                          "cut",         "signal",      "toxic",
-                                          "stop_broker", "kill_broker", "move_leader"};
+    static const char *const leaders[] = {
+        "kill",  "rack",        "outage",      "cut",         "signal",
+        "toxic", "stop_broker", "kill_broker", "move_leader", "add_partition"};
     for (size_t i = 0; i < KF_COUNT(KEYS); i++)
         for (size_t j = 0; j < KF_COUNT(leaders); j++)
             if (strcmp(KEYS[i].name, leaders[j]) == 0 && json_object_get(keys, leaders[j]))

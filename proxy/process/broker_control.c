@@ -57,7 +57,9 @@ static void begin(struct kf_real_brokers *self, const struct kf_fault *fault)
     self->unfinished++;
 
     struct evbuffer *line = bufferevent_get_output(stream);
-    if (!rule->move_leader)
+    if (rule->add_partition)
+        evbuffer_add_printf(line, "grow %s\n", rule->add_partition);
+    else if (!rule->move_leader)
         evbuffer_add_printf(line, "%s %" PRId64 "\n", rule->kill_broker >= 0 ? "kill" : "stop",
                             KF_MAX(rule->kill_broker, rule->stop_broker));
     else if (rule->partition >= 0)

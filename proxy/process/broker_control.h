@@ -1,5 +1,4 @@
-/* Has the launcher stop brokers and move leaders. tools/launcher/broker_control.py is the other
- * side. */
+/* Has the launcher act on its brokers. tools/launcher/broker_control.py is the other side. */
 #ifndef KF_PROCESS_BROKER_CONTROL_H
 #define KF_PROCESS_BROKER_CONTROL_H
 

@@ -73,7 +73,7 @@ static void on_end(struct kf_scan *scan, struct armed *armed, int64_t at_ms)
     const struct kf_rule *rule = &armed->rule;
     bool ran_out = rule->duration_ms >= 0 && armed->first_hit_ms >= scan->from_ms &&
                    at_ms >= armed->first_hit_ms + rule->duration_ms - 1;
-    bool is_instant = (rule->signal && rule->signal != KF_SIGNAL_STOP) || rule->move_leader;
+    bool is_instant = (rule->signal && rule->signal != KF_SIGNAL_STOP) || kf_rule_real_topic(rule);
     if (!is_instant && !(ran_out && !picks(armed)))
         end_open(scan, armed, at_ms);
 }

@@ -1,12 +1,17 @@
-"""Faults that stop the local cluster's brokers and move its leaders."""
+"""Faults that stop the local cluster's brokers and change its topics."""
 
 import sys
 
+import pytest
+
 from support.kafault import ROOT, kafault
 from support.reports import only_group
+from support.routes import coordinator_address, move_coordinator
+from support.wire import call
 
 SERVICE = (sys.executable, ROOT / "tests/clients/order_service.py", "orders", "stdout")
 SECONDS = 240
+ILLEGAL_GENERATION = 22
 
 
 def test_leaders_move_and_a_broker_restarts_and_no_record_is_lost(launch, script):
@@ -36,3 +41,39 @@ def test_leaders_move_and_a_broker_restarts_and_no_record_is_lost(launch, script
 
     refusal = kafault("replay", ran.recording, "-b", "127.0.0.1:1", "--", *service)
     assert (refusal.returncode, "needs --local-cluster" in refusal.stderr) == (2, True)
+
+
+def test_a_topic_gets_one_more_partition_and_the_group_takes_it(launch, script):
+    grow = script("""
+        kf.group():await_fetching()
+        kf.rule({ add_partition = "orders" }):await_end()
+        kf.rule({ api = "SyncGroup", on = "response" }):await_hit()
+        kf.group():await_fetching()
+    """)
+    options = ("--topic", "orders:2", "--feed", "orders", "--sink", "stdout", "-s", grow)
+    service = (*SERVICE, "topic.metadata.refresh.interval.ms=200")
+    ran = launch("run", "--local-cluster", *options, "--stop-after-script", "--", *service)
+    assert ran.wait(SECONDS) == 0, ran.said
+    assert {each["partition"] for each in only_group(ran.report())["ownership"]} == {0, 1, 2}
+
+
+@pytest.mark.matrix
+@pytest.mark.disrupts
+def test_a_coordinator_forgets_a_generation_that_has_no_assignment_yet(cluster, group):
+    """So `explore` may give a SyncGroup ILLEGAL_GENERATION."""
+    member = {"GroupId": group, "MemberId": ""}
+
+    def ask(api, **fields):
+        return call(coordinator_address(cluster.bootstrap.split(",")[0], group), api, 1, **fields)
+
+    def join():
+        timeouts = {"SessionTimeoutMs": 60000, "RebalanceTimeoutMs": 60000}
+        protocols = {"ProtocolType": "other", "Protocols": [{"Name": "only"}]}
+        joined = ask("JoinGroup", **member, **timeouts, **protocols)
+        member["MemberId"] = joined["MemberId"]
+        return joined["GenerationId"]
+
+    assert ask("SyncGroup", GenerationId=join(), **member)["ErrorCode"] == 0
+    assert join() == 2
+    move_coordinator(cluster, group)
+    assert ask("SyncGroup", GenerationId=2, **member)["ErrorCode"] == ILLEGAL_GENERATION

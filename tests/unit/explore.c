@@ -50,6 +50,7 @@ TEST(only_errors_that_a_broker_could_give_are_tried)
     assert_int_equal(count_with_error(false, "UNSTABLE_OFFSET_COMMIT"), 0);
     assert_int_equal(count_with_error(true, "UNSTABLE_OFFSET_COMMIT"), 2);
     assert_int_equal(count_with_error(true, "Heartbeat gets ILLEGAL_GENERATION"), 0);
+    assert_int_equal(count_with_error(true, "SyncGroup gets ILLEGAL_GENERATION"), 1);
     assert_int_equal(count_with_error(true, "MESSAGE_TOO_LARGE"), 0);
     assert_int_equal(count_with_error(true, "FETCH_SESSION_ID_NOT_FOUND"), 0);
 }

@@ -28,6 +28,8 @@ from zoo.habitat import (
 from zoo.scale_out import SECOND
 
 TAG_SECOND = f'[ "$KAFAULT_INSTANCE" = 0 ] && exec "$@"; "$@" | sed -u s/^/{SECOND}/'
+# The second instance joins later, so the first is the leader.
+TWO_TOPICS = 'export TOPIC="$0-$KAFAULT_INSTANCE"; sleep "$KAFAULT_INSTANCE"; exec "$@"'
 FOUND = re.compile(r"FOUND in run (\d+): (.*) failed with (\d+) faults?: (.*); see (.*)")
 
 
@@ -70,34 +72,40 @@ def replay(cluster, entry, options):
     return entry.name, f"{recurred} of {options.replays}", fixed
 
 
+def surroundings(cluster, entry):
+    """The search's options, and what wraps the consumer. Only a run's own topic may grow."""
+    if not entry.second_topic:
+        return ("-b", cluster.bootstrap), ()
+    topics = ("--feed", "orders-{run}-0", "--topic", "orders-{run}-1", "--instances", "2")
+    return ("--local-cluster", *topics), ("sh", "-c", TWO_TOPICS, "orders-{run}")
+
+
 def is_this_bug(cluster, entry, found):
     """The fixed release must pass the script. Without one, the consumer must show the symptom."""
-    command = [
-        "sh",
-        "-c",
-        TAG_SECOND,
-        "sh",
-        *lone_consumer(entry, entry.fixed or entry.affected[0]),
-    ]
+    place, wrapper = surroundings(cluster, entry)
+    consumer = lone_consumer(entry, entry.fixed or entry.affected[0])
+    command = [*wrapper, "sh", "-c", TAG_SECOND, "sh", *consumer]
     script = found / "script.lua"
     session = re.findall(r"--session-timeout \S+", script.read_text())
     shortened = session[0].split() if session else ()
-    arguments = ["-b", cluster.bootstrap, *OPTIONS, *shortened, "-s", script, "--", *command]
+    arguments = [*place, *OPTIONS, *shortened, "-s", script, "--", *command]
     with habitat(cluster, entry) as environment:
         run = Run(found / "control", arguments, env=environment)
         status = run.wait(seconds=300)
     return status == 0 if entry.fixed else shows_bug(entry, run.consumer_output())
 
 
-def search(cluster, folder, options, command):
+def search(place, folder, options, command):
     limits = ("--runs", options.runs, "--jobs", options.jobs, "--seed", options.seed)
-    return ["explore", "-b", cluster.bootstrap, "--out", folder, *SETTLE, *limits, "--", *command]
+    return ["explore", *place, "--out", folder, *SETTLE, *limits, "--", *command]
 
 
 def explore(cluster, entry, options):
     """The search goes on past failures of other kinds, which are other bugs."""
     folder = folder_for(entry.name, options)
-    command = [PROGRAM, *search(cluster, folder, options, lone_consumer(entry, entry.affected[0]))]
+    place, wrapper = surroundings(cluster, entry)
+    consumer = [*wrapper, *lone_consumer(entry, entry.affected[0])]
+    command = [PROGRAM, *search(place, folder, options, consumer)]
     wanted = entry.caught_by or "command"
     row, began = (entry.name, "not found", "", "", ""), time.monotonic()
     with (
@@ -124,7 +132,8 @@ def explore_newest(cluster, name, options):
     settings |= {"session_ms": 6000} | ({"assignor": "server"} if protocol else {})
     command = [*COMMANDS[library](), "consume", json.dumps(settings)]
     with Feeder(topic):
-        _, said = run_logged(folder, "explore", search(cluster, folder, options, command), None)
+        arguments = search(("-b", cluster.bootstrap), folder, options, command)
+        _, said = run_logged(folder, "explore", arguments, None)
     found = (f"{each[2]}: {each[4]}" for each in FOUND.finditer(said))
     return name, said.splitlines()[-1].removeprefix("kafault: "), "<br>".join(found)
 

@@ -1,8 +1,8 @@
-"""Stops real brokers and moves real leaders, for whoever connects to a Unix socket.
+"""Stops real brokers and changes their topics, for whoever connects to a Unix socket.
 
-A connection carries one line: "stop ID", "kill ID" or "move TOPIC [PARTITION]". A broker stays
-down until the other side stops writing, so it comes back even if that process is killed. The
-answer, once all is done, is "ok" or the cause of a failure.
+A connection carries one line: "stop ID", "kill ID", "move TOPIC [PARTITION]" or "grow TOPIC". A
+broker stays down until the other side stops writing, so it comes back even if that process is
+killed. The answer, once all is done, is "ok" or the cause of a failure.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from kafka_artifacts import LaunchError
 from kafka_cluster import Broker, Cluster, stop_signals_held
-from partition_leaders import are_in_sync, move_leaders
+from partition_leaders import add_partition, are_in_sync, move_leaders
 
 SIGNALS = {"stop": signal.SIGTERM, "kill": signal.SIGKILL}
 
@@ -40,6 +40,9 @@ class Request(socketserver.StreamRequestHandler):
         cluster = self.server.cluster
         if verb == "move":
             move_leaders(cluster, subject, None if partition is None else int(partition))
+            return
+        if verb == "grow":
+            add_partition(cluster, subject)
             return
         broker = cluster.brokers[int(subject) - 1]
         self.server.hold_down(broker, SIGNALS[verb])

@@ -1,4 +1,4 @@
-"""Reads and moves the leaders of a local cluster's partitions."""
+"""Reads a local cluster's partitions, moves their leaders and adds to them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from kafka_artifacts import LaunchError
 from kafka_cluster import Cluster, ask
 
-METADATA, ELECT_LEADERS, ALTER_PARTITION_REASSIGNMENTS = 3, 43, 45
+METADATA, CREATE_PARTITIONS, ELECT_LEADERS, ALTER_PARTITION_REASSIGNMENTS = 3, 37, 43, 45
 TIMEOUT_MS = 5000
 
 
@@ -111,3 +111,19 @@ def move_leaders(cluster: Cluster, topic: str, index: int | None) -> None:
         return all(leaders.get(key) == brokers[0] for key, brokers in replicas.items())
 
     cluster.wait_until(have_moved)
+
+
+def add_partition(cluster: Cluster, topic: str) -> None:
+    def count() -> int:
+        return sum(each.topic == topic and each.leader >= 0 for each in partitions_of(cluster))
+
+    wanted = sum(each.topic == topic for each in partitions_of(cluster)) + 1
+    if wanted == 1:
+        raise LaunchError(f"the local cluster has no {topic}")
+    body = struct.pack(">ih", 1, len(topic)) + topic.encode()
+    body += struct.pack(">iii?", wanted, -1, TIMEOUT_MS, False)
+    reply = Reply(ask_any(cluster, CREATE_PARTITIONS, 0, body))
+    _throttle, _count, _name = reply.number(), reply.number(), reply.text()
+    if reply.number(2):
+        raise LaunchError(f"{topic} cannot get another partition: {reply.text()}")
+    cluster.wait_until(lambda: count() >= wanted)
