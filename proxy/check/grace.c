@@ -191,7 +191,8 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
 {
     if (event->at_ms >= grace->swept_ms + SWEEP_MS) {
         grace->swept_ms = event->at_ms;
-        kf_map_filter(&grace->clients, keep_client, (void *)model);
+        if (grace->clients.count > model->clients.count)
+            kf_map_filter(&grace->clients, keep_client, (void *)model);
         kf_map_filter(&grace->outages, keep_outage, &grace->swept_ms);
     }
     if (event->type == KF_EVENT_PROGRESS)

@@ -320,6 +320,12 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
     kf_processes_add_steps(scan, plan->group);
     /* The others are still listed, so that none is taken for it. */
     kf_select_steps(scan, &(kf_groups){plan->groups.items, group_id ? 1 : plan->groups.count});
+    size_t count = 0;
+    for (size_t i = 0; i < scan->steps.count; i++)
+        count += kf_step_is_played(scan->steps.items[i]);
+    if (count > MOST_STEPS)
+        return KF_FAIL(
+            error, "that would take %zu steps; cut one incident out with --from and --to", count);
     struct writer writer = {plan, scan, json_array()};
     write_steps(&writer);
     free(writer.departed.items);
@@ -335,10 +341,7 @@ bool kf_plan_make(struct kf_plan *plan, struct kf_scan *scan, const char *group_
         add_diagnoses(plan, scan);
     set_time(plan->script, "linger", linger_ms(&writer));
     kf_restore_token(scan, plan->script);
-    size_t count = json_array_size(writer.entries);
-    return count <= MOST_STEPS ||
-           KF_FAIL(error, "that would take %zu steps; cut one incident out with --from and --to",
-                   count);
+    return true;
 }
 
 void kf_plan_free(struct kf_plan *plan)

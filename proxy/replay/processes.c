@@ -86,23 +86,27 @@ static bool has_many_addresses(const struct kf_scan *scan, const struct kf_group
     return false;
 }
 
-bool kf_groups_share_process(const struct kf_scan *scan, const struct kf_group *one,
-                             const struct kf_group *other)
+struct kf_set kf_groups_sharing_process(const struct kf_scan *scan, const struct kf_group *group)
 {
-    struct kf_map processes[2] = {0};
-    bool by_address = has_many_addresses(scan, one);
+    struct kf_map processes = {0};
+    struct kf_set groups = {0};
+    bool by_address = has_many_addresses(scan, group);
     for (size_t i = 0; i < scan->process_changes.count; i++) {
         const struct kf_process_change *change = &scan->process_changes.items[i];
-        if (change->member->group != one && change->member->group != other)
-            continue;
-        char *key = process_key(change, by_address);
-        kf_map_put(&processes[change->member->group == one], kf_text_key(key), processes);
+        char *key = change->member->group == group ? process_key(change, by_address) : NULL;
+        if (key)
+            kf_map_put(&processes, kf_text_key(key), &processes);
         free(key);
     }
-    bool shares = kf_map_shares_key(&processes[0], &processes[1]);
-    kf_map_free(&processes[0], NULL);
-    kf_map_free(&processes[1], NULL);
-    return shares || kf_scan_has_launches(scan);
+    for (size_t i = 0; i < scan->process_changes.count; i++) {
+        const struct kf_process_change *change = &scan->process_changes.items[i];
+        char *key = process_key(change, by_address);
+        if (kf_map_get(&processes, kf_text_key(key)))
+            kf_set_add(&groups, change->member->group);
+        free(key);
+    }
+    kf_map_free(&processes, NULL);
+    return groups;
 }
 
 struct walk {
@@ -112,7 +116,23 @@ struct walk {
     kf_steps ends;         /* of processes whose instances no one has started again */
     int64_t changed_ms;    /* when a process first came or went, or 0 */
     bool has_launches;     /* so that no start need be inferred */
+    size_t sorted;         /* how many steps there were before the walk added its own */
+    int64_t ended_ms;      /* of the latest end that it has added, or 0 */
 };
+
+/* The index of the first of the sorted steps that is at that time or later. */
+static size_t first_step_from(const struct walk *walk, int64_t at_ms)
+{
+    size_t low = 0;
+    for (size_t high = walk->sorted; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (walk->scan->steps.items[middle]->at_ms < at_ms)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 static bool has_ended(const struct kf_scan *scan, const struct kf_process_change *change)
 {
@@ -126,16 +146,15 @@ static bool has_ended(const struct kf_scan *scan, const struct kf_process_change
 }
 
 /* The end of the process explains its members' leaves and silences. Returns when it began. */
-static int64_t drop_symptoms(const struct kf_scan *scan, const struct kf_process_change *change)
+static int64_t drop_symptoms(const struct walk *walk, const struct kf_process_change *change)
 {
     int64_t began_ms = change->at_ms;
     const struct kf_member *member = change->member;
-    for (size_t i = scan->steps.count; i-- > 0;) {
-        struct kf_step *step = scan->steps.items[i];
+    size_t end = first_step_from(walk, change->at_ms + SURELY_GONE_MS + 1);
+    for (size_t i = first_step_from(walk, change->at_ms - SHUTDOWN_MS); i < end; i++) {
+        struct kf_step *step = walk->scan->steps.items[i];
         bool is_leave = step->kind == KF_STEP_LEAVES && change->has_left;
         if (step->member != member || !step->is_inside ||
-            step->at_ms > change->at_ms + SURELY_GONE_MS ||
-            step->at_ms < change->at_ms - SHUTDOWN_MS ||
             (!is_leave && !json_object_get(step->keys, "kill")))
             continue;
         step->is_dropped = true;
@@ -146,7 +165,7 @@ static int64_t drop_symptoms(const struct kf_scan *scan, const struct kf_process
 
 static void on_end(struct walk *walk, const struct kf_process_change *change, const char *key)
 {
-    int64_t at_ms = drop_symptoms(walk->scan, change);
+    int64_t at_ms = drop_symptoms(walk, change);
     if (!kf_map_get(&walk->running, kf_text_key(key)))
         return;
     kf_map_remove(&walk->running, kf_text_key(key));
@@ -160,6 +179,7 @@ static void on_end(struct walk *walk, const struct kf_process_change *change, co
             .note =
                 kf_strdup(change->has_left ? "It left, and its process ended."
                                            : "Its process ended without a word, as in a crash.")});
+    walk->ended_ms = KF_MAX(walk->ended_ms, at_ms);
     if (!step->is_dropped && !walk->changed_ms)
         walk->changed_ms = at_ms;
 }
@@ -200,10 +220,12 @@ static void on_arrival(struct walk *walk, const struct kf_process_change *change
         return;
     }
     int64_t at_ms = KF_MAX(change->at_ms - START_MS, scan->from_ms);
-    for (size_t i = 0; i < scan->steps.count; i++) {
+    if (walk->ended_ms < change->at_ms)
+        at_ms = KF_MAX(at_ms, walk->ended_ms);
+    size_t end = first_step_from(walk, change->at_ms);
+    for (size_t i = first_step_from(walk, at_ms); i < end; i++) {
         const struct kf_step *step = scan->steps.items[i];
-        if (step->group == walk->group && step->at_ms < change->at_ms &&
-            (step->ends_process || step->kind == KF_STEP_STABLE))
+        if (step->group == walk->group && (step->ends_process || step->kind == KF_STEP_STABLE))
             at_ms = KF_MAX(at_ms, step->at_ms);
     }
     walk->changed_ms = walk->changed_ms ? walk->changed_ms : at_ms;
@@ -237,6 +259,7 @@ void kf_processes_add_steps(struct kf_scan *scan, const struct kf_group *group)
     struct walk walk = {scan, group};
     bool by_address = has_many_addresses(scan, group);
     walk.has_launches = kf_scan_has_launches(scan);
+    walk.sorted = scan->steps.count;
     for (size_t i = 0; i < scan->process_changes.count; i++) {
         const struct kf_process_change *change = &scan->process_changes.items[i];
         if (change->member->group != group)

@@ -3,6 +3,7 @@
 #ifndef KF_REPLAY_PROCESSES_H
 #define KF_REPLAY_PROCESSES_H
 
+#include "base/set.h"
 #include "replay/steps.h"
 
 /* Takes every event, before the model has it. */
@@ -12,9 +13,8 @@ void kf_processes_on_call(struct kf_scan *scan, const struct kf_event *event,
                           const struct kf_member *sender);
 /* Adds the steps for the group's processes, and counts its instances. */
 void kf_processes_add_steps(struct kf_scan *scan, const struct kf_group *group);
-/* Whether one application runs both, as far as the recording shows. */
-bool kf_groups_share_process(const struct kf_scan *scan, const struct kf_group *one,
-                             const struct kf_group *other);
+/* The groups that have a member in one of this group's processes. The caller frees the set. */
+struct kf_set kf_groups_sharing_process(const struct kf_scan *scan, const struct kf_group *group);
 void kf_processes_free(struct kf_scan *scan);
 
 #endif

@@ -84,8 +84,8 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
     if (!kf_map_get(&scan->calms, key)) {
         calm = kf_scan_add(
             scan, (struct kf_step){KF_STEP_STABLE, at_ms, .group = group, .leader = group->leader});
-        for (size_t i = 0; i < group->members.count; i++) {
-            const struct kf_member *member = group->members.items[i];
+        for (size_t i = 0; i < group->tracked.count; i++) {
+            const struct kf_member *member = group->tracked.items[i];
             if (!kf_member_is_in_group(member))
                 continue;
             KF_PUSH(&calm->members, member);

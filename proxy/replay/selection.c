@@ -83,12 +83,13 @@ static struct kf_step *next_step(const struct kf_scan *scan, size_t index)
 
 static void drop_fleeting_calms(const struct kf_scan *scan)
 {
+    const struct kf_step *next = NULL;
     for (size_t i = scan->steps.count; i-- > 0;) {
         struct kf_step *step = scan->steps.items[i];
-        const struct kf_step *next =
-            step->kind == KF_STEP_STABLE && step->at_ms > scan->from_ms ? next_step(scan, i) : NULL;
-        if (next && next->at_ms - step->at_ms < SHORTEST_CALM_MS)
+        if (step->kind == KF_STEP_STABLE && step->at_ms > scan->from_ms && next &&
+            next->at_ms - step->at_ms < SHORTEST_CALM_MS)
             step->is_dropped |= kf_step_is_reaction(next) && next->api->key != KF_API_OFFSET_COMMIT;
+        next = kf_step_is_played(step) ? step : next;
     }
 }
 
@@ -200,13 +201,15 @@ kf_groups kf_select_siblings(const struct kf_scan *scan, const struct kf_group *
 {
     const struct kf_model *model = &scan->analysis.model;
     kf_groups groups = {0};
+    struct kf_set sharing = kf_groups_sharing_process(scan, group);
     KF_PUSH(&groups, (struct kf_group *)group);
     for (size_t i = 0; group->protocol != KF_PROTOCOL_ASSIGN && i < model->groups.count; i++) {
         struct kf_group *other = model->groups.items[i];
         if (other != group && other->members.count && groups.count < MOST_GROUPS &&
-            kf_groups_share_process(scan, group, other))
+            (kf_set_has(&sharing, other) || kf_scan_has_launches(scan)))
             KF_PUSH(&groups, other);
     }
+    kf_set_free(&sharing);
     return groups;
 }
 

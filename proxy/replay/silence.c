@@ -80,9 +80,11 @@ void kf_silence_check(struct kf_scan *scan, int64_t at_ms)
     if (at_ms < scan->silence_checked_ms + CHECK_EVERY_MS)
         return;
     scan->silence_checked_ms = at_ms;
-    for (size_t g = 0; g < model->groups.count; g++)
-        for (size_t i = 0; i < model->groups.items[g]->tracked.count; i++)
-            check_member(scan, model->groups.items[g]->tracked.items[i], at_ms);
+    for (size_t g = 0; g < model->in_use.count; g++) {
+        const struct kf_group *group = model->in_use.items[g];
+        for (size_t i = 0; group->protocol != KF_PROTOCOL_ASSIGN && i < group->tracked.count; i++)
+            check_member(scan, group->tracked.items[i], at_ms);
+    }
 }
 
 static void on_leave(struct kf_scan *scan, const struct kf_call_event *call,

@@ -21,7 +21,9 @@ struct kf_step *kf_scan_add(struct kf_scan *scan, struct kf_step step)
 {
     struct kf_step *added = kf_alloc(sizeof *added);
     *added = step;
-    added->keys = step.keys ? step.keys : json_object();
+    /* Most steps are of these kinds, which never have keys. */
+    if (!step.keys && step.kind != KF_STEP_CALLS && step.kind != KF_STEP_SENDS)
+        added->keys = json_object();
     added->group = step.member ? step.member->group : step.group;
     added->order = scan->steps.count;
     added->is_dropped = !kf_scan_covers(scan, step.at_ms);
@@ -46,6 +48,10 @@ static int compare_steps(const void *left, const void *right)
 
 void kf_scan_sort(const struct kf_scan *scan)
 {
-    if (scan->steps.count)
-        qsort(scan->steps.items, scan->steps.count, sizeof(struct kf_step *), compare_steps);
+    struct kf_step **steps = scan->steps.items;
+    size_t sorted = 1;
+    while (sorted < scan->steps.count && compare_steps(&steps[sorted - 1], &steps[sorted]) < 0)
+        sorted++;
+    if (sorted < scan->steps.count)
+        qsort(steps, scan->steps.count, sizeof(struct kf_step *), compare_steps);
 }

@@ -34,7 +34,7 @@ struct kf_step {
     bool is_optional;
     const struct kf_group *group; /* NULL if it may be any group's */
 
-    json_t *keys; /* of its step */
+    json_t *keys; /* of its step; NULL for a call that is only awaited */
     char *note;   /* for whoever reads the script, or NULL */
     size_t order; /* in which steps were found */
     bool is_dropped;
