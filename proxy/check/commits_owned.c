@@ -28,6 +28,16 @@ static bool owns_unnamed_topic(const struct kf_member *member)
     return false;
 }
 
+/* The first assignment that is seen of an older member may be one that takes a partition away. */
+static bool may_have_owned_unseen(const struct kf_observation *observation)
+{
+    const struct kf_partition *partition = observation->partition;
+    const struct kf_ownership *owners = kf_partition_ownership(partition, partition->owner);
+    return observation->member->client_state.joined_earlier &&
+           !kf_partition_ownership(partition, observation->member) &&
+           (!partition->was_owned || (owners && owners->since.at_ms >= observation->received_ms));
+}
+
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
     const struct kf_member *member = observation->member;
@@ -40,7 +50,7 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     if (may_commit(observation, ownership))
         return;
     if (member->client_state.assignment_unseen || observation->group->topology_unseen ||
-        owns_unnamed_topic(member)) {
+        owns_unnamed_topic(member) || may_have_owned_unseen(observation)) {
         kf_check_skip(check, "the assignment of %s was not seen", member->name);
         return;
     }

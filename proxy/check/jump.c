@@ -8,7 +8,8 @@ static bool was_reading_unseen(const struct kf_observation *observation)
     const struct kf_ownership *ownership =
         kf_partition_ownership(observation->partition, observation->member);
     return observation->kind == KF_OBSERVED_FIRST_FETCH && observation->group->formed_earlier &&
-           !ownership->was_told_offset && !ownership->was_refused_offset && observation->from < 0;
+           !ownership->was_told_offset && !ownership->was_refused_offset &&
+           (observation->from < 0 || !ownership->takes_over);
 }
 
 bool kf_is_jump(struct kf_check *check, const struct kf_observation *observation)

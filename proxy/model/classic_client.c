@@ -78,8 +78,10 @@ void kf_classic_received(struct kf_classic_call *classic)
         return;
     }
     /* Only the leader's list had shown it, since a capture began after its own JoinGroup. */
-    if (member && !member->client && (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT))
+    if (member && !member->client && (key == KF_API_SYNC_GROUP || key == KF_API_HEARTBEAT)) {
         kf_member_find_or_add(classic->group, &classic->caller);
+        kf_client_state_on_late_sight(member);
+    }
     if (!member || member->client != classic->caller.client)
         return;
     if (!member->connection || key == KF_API_SYNC_GROUP)

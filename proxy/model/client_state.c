@@ -75,9 +75,15 @@ void kf_client_state_on_join(struct kf_member *member, bool keeps_id, int64_t at
     advance(member, JOINS);
 }
 
+void kf_client_state_on_late_sight(struct kf_member *member)
+{
+    member->group->formed_earlier = member->client_state.joined_earlier = true;
+}
+
 void kf_client_state_on_earlier_join(struct kf_member *member)
 {
-    member->group->formed_earlier = member->client_state.assignment_unseen = true;
+    kf_client_state_on_late_sight(member);
+    member->client_state.assignment_unseen = true;
 }
 
 void kf_client_state_on_leave(struct kf_member *member, int64_t at_ms)

@@ -21,6 +21,8 @@ void kf_client_state_on_fetch(struct kf_member *member, const struct kf_event_re
                               int64_t wait_ms);
 /* It turns out to have joined before the proxy started. */
 void kf_client_state_on_earlier_join(struct kf_member *member);
+/* Likewise, but the leader has told its assignment. */
+void kf_client_state_on_late_sight(struct kf_member *member);
 /* A static member's new process inherits nothing from the old one. */
 void kf_client_state_on_restart(struct kf_member *member, int64_t at_ms);
 /* Nothing is known of it any more, so it counts as gone until it shows itself. */

@@ -85,7 +85,8 @@ struct kf_client_state {
     enum kf_client_phase phase;
     bool id_is_invalid; /* it left, or was told that its id is unknown, and has not joined since */
     bool joined_without_id; /* the last time */
-    bool assignment_unseen; /* it joined before the proxy started, and has had none since */
+    bool joined_earlier;    /* than the proxy started, so it may have had partitions unseen */
+    bool assignment_unseen; /* it joined earlier, and has had none since */
     bool has_claimed;       /* partitions in a JoinGroup, as only a cooperative member does */
     bool timed_out;         /* it started over by itself, after a long wait for an answer */
     bool was_redirected;    /* an error told it of the move at coordinator_moved_ms */

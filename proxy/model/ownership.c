@@ -114,7 +114,9 @@ static void begin_span(struct kf_member *member, struct kf_partition *partition,
         .offset = KF_UNKNOWN,
         .known_commit = partition->committed,
         .broker = KF_UNKNOWN,
-        .takes_over = partition->last_owner != member,
+        /* One that is older than the proxy may have had it all along. */
+        .takes_over = partition->last_owner != member &&
+                      (partition->was_owned || !member->client_state.joined_earlier),
         .highest_commit = KF_UNKNOWN,
         .rewound_to = KF_UNKNOWN,
     };

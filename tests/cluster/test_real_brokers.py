@@ -51,7 +51,7 @@ def test_a_topic_gets_one_more_partition_and_the_group_takes_it(launch, script):
         kf.group():await_fetching()
     """)
     options = ("--topic", "orders:2", "--feed", "orders", "--sink", "stdout", "-s", grow)
-    service = (*SERVICE, "topic.metadata.refresh.interval.ms=200")
+    service = (*SERVICE, "topic.metadata.refresh.interval.ms=200", "auto.offset.reset=earliest")
     ran = launch("run", "--local-cluster", *options, "--stop-after-script", "--", *service)
     assert ran.wait(SECONDS) == 0, ran.said
     assert {each["partition"] for each in only_group(ran.report())["ownership"]} == {0, 1, 2}

@@ -13,6 +13,7 @@ from support.reports import all_findings, causes, only_group
 from support.wire import framed, request_frame
 
 CAPTURE = ROOT / "tests/recordings/three-members.pcap.gz"
+MID_LIFE = ROOT / "tests/recordings/mid-life"
 SEGMENTS = packets.read_segments(CAPTURE)
 STORY = [("joined", "c0"), ("joined", "c1"), ("joined", "c2"), ("left", "c0")]
 
@@ -78,12 +79,12 @@ def test_what_is_missing_makes_checks_skip_and_blames_no_one(importing, tmp_path
         assert any("capture may lack" in (each["reason"] or "") for each in report["checks"])
 
 
-@pytest.mark.parametrize("name", ["java-session-mid-life", "first-fetch-lost"])
-def test_a_fetch_from_before_the_capture_is_not_taken_for_a_skip(importing, tmp_path, name):
-    """The new owner's first fetch is missing: a session implied it, or its packet was lost."""
-    importing((CAPTURE.parent / f"{name}.pcap.gz").read_bytes())
+@pytest.mark.parametrize("capture", sorted(MID_LIFE.iterdir()), ids=lambda each: each.name)
+def test_what_came_before_the_capture_is_held_against_no_one(importing, tmp_path, capture):
+    """Each is of correct clients, and begins at the moment that its name tells."""
+    importing(capture.read_bytes())
     report = report_of(tmp_path / "out.jsonl")
-    assert only_group(report)["rebalances"]
+    assert only_group(report)["ownership"]
     assert not all_findings(report)
 
 

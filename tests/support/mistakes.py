@@ -8,6 +8,7 @@ import time
 
 from support.clusters import PASSWORD, SASL, USER, behind_traps
 from support.kafault import ROOT, Kafault
+from support.routes import await_commit, committed_offset
 from support.topics import Feeder, Topic, direct, unique
 from support.waiting import Process, until
 from support.wire import call
@@ -95,8 +96,14 @@ def session_loop(stage, cured):
 
 
 def crash_loop(stage, cured):
+    """Each process gets on in every partition, or makes-progress would fail as well."""
+    place, partitions = (stage.cluster, stage.group, stage.topic), range(stage.topic.partitions)
     for _ in range(3):
-        member = says(reads(stage.start("c0", SHORT_SESSION)), "committed")
+        offsets = [committed_offset(*place, each) for each in partitions]
+        member = reads(stage.start("c0", SHORT_SESSION))
+        for each in partitions:
+            await_commit(*place, offsets[each], each)
+        says(member, "committed")
         member.popen.send_signal(signal.SIGTERM if cured else signal.SIGKILL)
         member.wait()
     reads(stage.start("c0"))

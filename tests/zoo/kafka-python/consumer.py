@@ -22,9 +22,9 @@ consumer = KafkaConsumer(
     heartbeat_interval_ms=500,
     auto_offset_reset="earliest",
 )
-# If it joins before it knows the topic, it rejoins at once and meets the bug with no fault.
-consumer.partitions_for_topic(os.environ["TOPIC"])
 consumer.subscribe([os.environ["TOPIC"]], listener=Listener())
+# If its first metadata as a subscriber comes after its join, it rejoins and meets the bug unaided.
+consumer.topics()
 while not stopping.is_set():
     for records in consumer.poll(timeout_ms=100).values():
         for record in records:
