@@ -74,7 +74,7 @@ bool kf_repeat_request(struct kf_connection *connection, struct kf_bytes frame)
     memcpy(repeat->request.data + REQUEST_ID_AT, frame.data + REQUEST_ID_AT, ID_SIZE);
     repeat->sent_ms = kf_now_ms();
     connection->proxy->requests[repeat->key]++;
-    kf_socket_write(&connection->broker, frame);
+    kf_socket_write_soon(&connection->broker, kf_buffer_bytes(&repeat->request));
     return true;
 }
 
@@ -85,7 +85,9 @@ bool kf_repeat_response(struct kf_connection *connection, struct kf_bytes frame)
         memcmp(frame.data + RESPONSE_ID_AT, repeat->request.data + REQUEST_ID_AT, ID_SIZE) != 0 ||
         !is_undisturbed(connection) || kf_now_ms() - repeat->sent_ms > KF_SLOW_CALL_MS)
         return false;
-    kf_socket_write(&connection->client, frame);
+    kf_socket_write_now(&connection->client);
+    memcpy(repeat->response.data + RESPONSE_ID_AT, frame.data + RESPONSE_ID_AT, ID_SIZE);
+    kf_socket_write_soon(&connection->client, kf_buffer_bytes(&repeat->response));
     kf_summary_heartbeat(connection->decoder.shared, &connection->decoder.summary,
                          repeat->fingerprint, repeat->sent_ms);
     repeat->sent_ms = 0;
@@ -96,6 +98,8 @@ void kf_repeat_hand_over(struct kf_connection *connection)
 {
     struct kf_repeat *repeat = &connection->repeat;
     int64_t sent_ms = repeat->sent_ms;
+    kf_socket_write_now(&connection->broker);
+    kf_socket_write_now(&connection->client);
     if (!sent_ms)
         return;
     repeat->sent_ms = 0;

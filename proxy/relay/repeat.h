@@ -18,7 +18,8 @@ void kf_repeat_keep_response(struct kf_connection *connection, const struct kf_c
 bool kf_repeat_request(struct kf_connection *connection, struct kf_bytes frame);
 bool kf_repeat_response(struct kf_connection *connection, struct kf_bytes frame);
 
-/* Makes a repeat that awaits its answer an ordinary call. */
+/* Writes what is still to be written, and makes a repeat that awaits its answer an ordinary call.
+ */
 void kf_repeat_hand_over(struct kf_connection *connection);
 
 void kf_repeat_free(struct kf_repeat *repeat);

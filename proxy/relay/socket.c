@@ -339,6 +339,7 @@ void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes)
 {
     if (!socket->open)
         return;
+    kf_socket_write_now(socket);
     bool gathers = socket->corked && bytes.size <= LARGEST_CORKED;
     if (!gathers && socket->output && socket->corked)
         flush(socket);
@@ -351,6 +352,50 @@ void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes)
         queue(socket, (struct kf_bytes){bytes.data + sent, bytes.size - sent});
         await_writable(socket);
     }
+}
+
+static void write_borrowed(struct kf_socket *socket)
+{
+    struct kf_bytes bytes = socket->soon;
+    socket->soon.size = 0;
+    kf_socket_write(socket, bytes);
+}
+
+static void on_after_reads(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct kf_sockets *shared = context;
+    for (size_t i = 0; i < shared->writing_soon.count; i++)
+        write_borrowed(shared->writing_soon.items[i]);
+    shared->writing_soon.count = 0;
+}
+
+void kf_socket_write_soon(struct kf_socket *socket, struct kf_bytes bytes)
+{
+    struct kf_sockets *shared = socket->shared;
+    if (!socket->open || !event_base_get_num_events(shared->base, EVENT_BASE_COUNT_ACTIVE)) {
+        kf_socket_write(socket, bytes);
+        return;
+    }
+    kf_socket_write_now(socket);
+    if (!shared->after_reads)
+        shared->after_reads = kf_must(event_new(shared->base, -1, 0, on_after_reads, shared));
+    if (!shared->writing_soon.count)
+        event_active(shared->after_reads, 0, 0);
+    socket->soon = bytes;
+    KF_PUSH(&shared->writing_soon, socket);
+}
+
+void kf_socket_write_now(struct kf_socket *socket)
+{
+    struct kf_sockets *shared = socket->shared;
+    if (!socket->soon.size)
+        return;
+    for (size_t i = shared->writing_soon.count; i-- > 0;)
+        if (shared->writing_soon.items[i] == socket)
+            KF_SWAP_REMOVE(&shared->writing_soon, i);
+    write_borrowed(socket);
 }
 
 void kf_socket_cork(struct kf_socket *socket, bool corked)
@@ -406,6 +451,7 @@ void kf_socket_set_reading(struct kf_socket *socket, bool reading)
 /* No TLS goodbye: under TLS 1.2 a broker takes it to close both directions. */
 void kf_socket_shut(struct kf_socket *socket)
 {
+    kf_socket_write_now(socket);
     if (socket->open && !socket->shut)
         shutdown(socket->transport.fd, SHUT_WR);
     socket->shut = true;
@@ -415,6 +461,7 @@ void kf_socket_close(struct kf_socket *socket, bool reset)
 {
     if (!socket->open)
         return;
+    kf_socket_write_now(socket);
     socket->open = false;
     if (socket->awaits_turn)
         leave_queue(socket);
@@ -440,4 +487,7 @@ void kf_sockets_free(struct kf_sockets *shared)
     if (shared->handshake_turn)
         event_free(shared->handshake_turn);
     free(shared->handshakes.items);
+    if (shared->after_reads)
+        event_free(shared->after_reads);
+    free(shared->writing_soon.items);
 }

@@ -26,6 +26,8 @@ struct kf_sockets {
     /* A burst of TLS handshakes gets only a slice of each turn of the loop. */
     KF_VEC(struct kf_socket *) handshakes; /* that wait for theirs, in order */
     struct event *handshake_turn;
+    KF_VEC(struct kf_socket *) writing_soon;
+    struct event *after_reads;
 };
 
 enum kf_socket_end {
@@ -59,6 +61,7 @@ struct kf_socket {
     KF_VEC(struct kf_hole) holes; /* in the input's first frame; see splice.h */
     size_t records_ahead;
     struct evbuffer *output;
+    struct kf_bytes soon; /* see kf_socket_write_soon */
     struct kf_sockets *shared;
     const struct kf_socket_handlers *handlers;
     void *context;
@@ -71,6 +74,13 @@ void kf_socket_open(struct kf_socket *socket, struct kf_sockets *shared,
 void kf_socket_set_reading(struct kf_socket *socket, bool reading);
 /* Not before it is ready. Copies what cannot be sent at once. A failure comes through `ended`. */
 void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes);
+/*
+ * Writes once the loop has read from every socket that is ready, since the peers then wake less
+ * often. The bytes are borrowed until then, or until the socket is next written to or closed.
+ */
+void kf_socket_write_soon(struct kf_socket *socket, struct kf_bytes bytes);
+/* Ends that wait. */
+void kf_socket_write_now(struct kf_socket *socket);
 /* While corked, small writes are gathered into one. */
 void kf_socket_cork(struct kf_socket *socket, bool corked);
 size_t kf_socket_unsent(const struct kf_socket *socket);

@@ -15,6 +15,7 @@ import whole_runs
 from rig import HAPROXY, Rig
 
 PARTS = {
+    "heartbeats": beside_peers.heartbeats,
     "plaintext": beside_peers.plaintext,
     "tls": beside_peers.tls,
     "counts": beside_peers.counts,

@@ -3,6 +3,7 @@
 import itertools
 import re
 import signal
+import statistics
 import subprocess
 
 from figures import in_turn, print_table
@@ -10,6 +11,7 @@ from rig import BEHIND_HAPROXY, RECORD_BYTES, SECURE, TUNED, Route
 from support.topics import Topic, unique
 
 HEARTBEATS, LARGE_CALLS, TOOL_RECORDS = 5000, 300, 600_000
+TURNS = 8
 
 
 def compare(rig, rounds, routes):
@@ -43,6 +45,32 @@ def compare(rig, rounds, routes):
 
     rows = in_turn(rounds, routes, measure)
     print_table(rows, routes)
+
+
+def heartbeats(rig, rounds):
+    """Short turns, each compared with its neighbour, since a machine's speed drifts by more."""
+    topic = Topic.create(rig.cluster, partitions=100)
+    shares = [(topic, range(each, each + 1)) for each in range(100)]
+    routes = [rig.kafault(), rig.haproxy("HAProxy")]
+    beats = {
+        route.name: [each.heartbeat() for each in rig.form_group(route.address, shares)]
+        for route in routes
+    }
+
+    def ratio(turn, connections, requests):
+        seconds = {
+            route.name: rig.load(
+                route, beats[route.name], requests, connections, in_flight=connections
+            ).cpu_seconds
+            for route in (routes if turn % 2 else reversed(routes))
+        }
+        return seconds["kafault"] / seconds["HAProxy"]
+
+    print("\n| Connections | kafault's CPU over HAProxy's: median and quartiles |\n|---|---|")
+    for connections, requests in ((100, 10_000), (1, 500)):
+        ratios = [ratio(turn, connections, requests) for turn in range(TURNS * (rounds + 1))]
+        low, median, high = statistics.quantiles(ratios[TURNS:])
+        print(f"| {connections} | {median:.3f} ({low:.2f}-{high:.2f}) |", flush=True)
 
 
 def plaintext(rig, rounds):
