@@ -21,12 +21,13 @@ struct batch {
 struct kf_spool {
     kf_spool_writer *write;
     void *context;
+    pthread_t thread;
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t changed;
     struct batch *first, *last;
     struct kf_spool_state state;
-    bool is_writing; /* a thread is */
+    bool is_closing;
 };
 
 static size_t size_of(const struct batch *batch)
@@ -52,14 +53,16 @@ static void write_first(struct kf_spool *spool)
     free(batch);
 }
 
-/* It ends whenever it has caught up: every system call costs more in a process with two threads. */
 static void *run(void *context)
 {
     struct kf_spool *spool = context;
     pthread_mutex_lock(&spool->lock);
-    while (spool->first)
-        write_first(spool);
-    spool->is_writing = false;
+    while (spool->first || !spool->is_closing) {
+        if (spool->first)
+            write_first(spool);
+        else
+            pthread_cond_wait(&spool->changed, &spool->lock);
+    }
     pthread_mutex_unlock(&spool->lock);
     return NULL;
 }
@@ -69,6 +72,8 @@ struct kf_spool *kf_spool_open(kf_spool_writer *write, void *context)
     struct kf_spool *spool = kf_alloc(sizeof *spool);
     *spool = (struct kf_spool){write, context, .lock = PTHREAD_MUTEX_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER};
+    if (!kf_thread_start(&spool->thread, run, spool))
+        kf_must(NULL);
     return spool;
 }
 
@@ -84,8 +89,7 @@ void kf_spool_add(struct kf_spool *spool, const char *name, struct kf_buffer *li
     spool->last = batch;
     spool->state.waiting += size_of(batch);
     spool->state.added++;
-    /* If no thread can be had now, the next batch tries again. */
-    spool->is_writing = spool->is_writing || kf_thread_start(run, spool);
+    pthread_cond_broadcast(&spool->changed);
     pthread_mutex_unlock(&spool->lock);
 }
 
@@ -123,10 +127,16 @@ bool kf_spool_close(struct kf_spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
     bool is_stuck = spool->first;
+    spool->is_closing = true;
+    pthread_cond_broadcast(&spool->changed);
     pthread_mutex_unlock(&spool->lock);
-    if (!is_stuck)
-        free(spool);
-    return !is_stuck;
+    if (is_stuck) {
+        pthread_detach(spool->thread);
+        return false;
+    }
+    pthread_join(spool->thread, NULL);
+    free(spool);
+    return true;
 }
 
 static void drop_partial_line(int fd, struct kf_bytes written)

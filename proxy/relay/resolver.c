@@ -90,17 +90,19 @@ static struct lookup *begin_lookup(struct kf_resolver *resolver, const char *hos
 {
     int ends[2];
     struct kf_error unused;
+    pthread_t thread;
     if (!kf_pipe(ends, &unused))
         return NULL;
     struct question *question = kf_alloc(sizeof *question + strlen(host) + 1);
     question->fd = ends[1];
     memcpy(question->host, host, strlen(host) + 1);
-    if (!kf_thread_start(ask, question)) {
+    if (!kf_thread_start(&thread, ask, question)) {
         close(ends[0]);
         close(ends[1]);
         free(question);
         return NULL;
     }
+    pthread_detach(thread);
     struct lookup *lookup = kf_alloc(sizeof *lookup);
     *lookup = (struct lookup){
         resolver, kf_strdup(host),
