@@ -266,8 +266,15 @@ static void add_in_rejoin(const struct aim *aim, json_t *keys, const char *what,
     json_t *told = kf_call_step(aim->profile, &kf_apis[KF_API_HEARTBEAT],
                                 json_pack("{s:s}", "error", ERRORS[TOLD_TO_REJOIN].name));
     char *words = kf_format("%s, in a rebalance that begins", what);
-    add_steps(aim, json_pack("[oo]", told, kf_call_step(aim->profile, aim->api, keys)), words, why,
-              lasts_ms);
+    json_t *steps = json_pack("[oo]", told, kf_call_step(aim->profile, aim->api, keys));
+    /* A client can lose its committed offsets only once it has some. */
+    if (aim->api->key == KF_API_OFFSET_FETCH && aim->profile->first_commit_ms) {
+        int commit = aim->profile->sends[KF_API_END_TXN] ? KF_API_END_TXN : KF_API_OFFSET_COMMIT;
+        json_array_insert_new(
+            steps, 0,
+            kf_call_step(aim->profile, &kf_apis[commit], json_pack("{s:s}", "on", "response")));
+    }
+    add_steps(aim, steps, words, why, lasts_ms);
     free(words);
 }
 

@@ -78,25 +78,27 @@ def in_proxy(rig, step, count):
             return cpu_seconds(process.pid) - before
 
 
+def compared(pairs):
+    """Each larger job is held to the smaller one just before it, since a machine's speed drifts."""
+    ratio = statistics.median(more / less for less, more in pairs)
+    return f"{ratio:.1f} ({statistics.median(more for _, more in pairs):.2f} s)"
+
+
 def scaling(rig, rounds):
     print("\n| Ten times the | From | `check` | `replay --emit` | `proxy` |\n|---|---|---|---|---|")
     cases = (groups, 500, new_group), (members, 100, None), (topics, 2000, new_topic)
     for stage, fewer, step in (*cases, (rules, 500, new_rule), (rebalances, 500, None)):
-        times = []
+        paths = []
         for count in (fewer, 10 * fewer):
             stage(recording := synthetic.Recording(rig.path(".jsonl")), count)
             recording.save()
-            commands = (["check"], ["replay", "--emit"])
-            times.append(
-                [
-                    statistics.median(
-                        timed(PROGRAM, *each, recording.path)[0] for _ in range(rounds)
-                    )
-                    for each in commands
-                ]
-                + ([in_proxy(rig, step, count)] if step else [])
-            )
-        cells = [f"{more / less:.1f} ({more:.2f} s)" for less, more in zip(*times, strict=True)]
+            paths.append(recording.path)
+        cells = [
+            compared([[timed(PROGRAM, *command, each)[0] for each in paths] for _ in range(rounds)])
+            for command in (["check"], ["replay", "--emit"])
+        ]
+        if step:
+            cells.append(compared([[in_proxy(rig, step, each) for each in (fewer, 10 * fewer)]]))
         print(
             f"| {stage.__name__} | {fewer} |",
             *(f"{each} |" for each in [*cells, ""][:3]),
