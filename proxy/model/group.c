@@ -109,15 +109,18 @@ bool kf_group_awaits_removal(const struct kf_group *group)
     return false;
 }
 
+bool kf_partition_is_unfetched(const struct kf_partition *partition)
+{
+    const struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
+    return partition->owner && partition->owner->client && !kf_member_kill(partition->owner) &&
+           reassignment && reassignment->awaits_fetch;
+}
+
 size_t kf_group_unfetched(const struct kf_group *group)
 {
     size_t count = 0;
-    for (size_t i = 0; i < group->partitions.count; i++) {
-        const struct kf_partition *partition = group->partitions.items[i];
-        const struct kf_reassignment *reassignment = kf_partition_reassignment(partition);
-        count += partition->owner && partition->owner->client &&
-                 !kf_member_kill(partition->owner) && reassignment && reassignment->awaits_fetch;
-    }
+    for (size_t i = 0; i < group->partitions.count; i++)
+        count += kf_partition_is_unfetched(group->partitions.items[i]);
     return count;
 }
 

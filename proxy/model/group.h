@@ -357,6 +357,7 @@ bool kf_group_is_stable(const struct kf_group *group);
 bool kf_group_awaits_removal(const struct kf_group *group);
 /* The partitions that have a new owner who has not fetched them yet. */
 size_t kf_group_unfetched(const struct kf_group *group);
+bool kf_partition_is_unfetched(const struct kf_partition *partition);
 /* Whether the proxy has cause to think that members bypass it. */
 bool kf_group_has_unseen_members(const struct kf_group *group);
 /* When a fault last touched the member's group or client, or a script started an instance; or 0. */

@@ -67,6 +67,17 @@ static void on_call(struct kf_scan *scan, const struct kf_event *event, bool bro
                                                api, stages[i] == KF_ANSWERED});
 }
 
+/* It is asked at every event, so it goes on from where it stopped. */
+static bool awaits_fetch(struct kf_step *calm, const struct kf_group *group)
+{
+    for (size_t left = group->partitions.count; left; left--, calm->unfetched++) {
+        calm->unfetched %= group->partitions.count;
+        if (kf_partition_is_unfetched(group->partitions.items[calm->unfetched]))
+            return true;
+    }
+    return false;
+}
+
 /* A group that is stable when the window opens gets a step there. */
 static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_t at_ms)
 {
@@ -93,7 +104,7 @@ static void note_calm(struct kf_scan *scan, const struct kf_group *group, int64_
         }
         kf_map_put(&scan->calms, key, calm);
     }
-    if (calm && !calm->fetching_ms && !kf_group_unfetched(group))
+    if (calm && !calm->fetching_ms && !awaits_fetch(calm, group))
         calm->fetching_ms = at_ms;
 }
 

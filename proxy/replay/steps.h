@@ -54,6 +54,7 @@ struct kf_step {
     kf_members members;
     const struct kf_member *leader;
     int64_t fetching_ms; /* when the last new owner first fetched, or 0 */
+    size_t unfetched;    /* until then, the index of a partition that was still awaited */
 };
 
 typedef KF_VEC(struct kf_step *) kf_steps;
