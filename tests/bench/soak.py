@@ -19,7 +19,7 @@ from alone import resident_kb
 from kafka_cluster import Cluster
 from support.clients import Client
 from support.kafault import PROGRAM
-from support.reports import all_findings, findings
+from support.reports import all_findings
 from support.topics import Topic
 from support.waiting import PATIENCE, Process, until
 
@@ -120,12 +120,19 @@ def judge(samples, ledger, report):
     print(f"{report['faults'][-1]['id']} rules, {len(samples)} consumers replaced")
     print(f"{len(ledger.produced)} records produced, {len(ledger.consumed)} consumed intact")
     print(f"Findings, with those of librdkafka's known bug: {all_findings(report)}")
+    # The report has forgotten most members, so librdkafka's are known only by their names.
+    found = [
+        message
+        for check, messages in all_findings(report).items()
+        for message in messages
+        if check != "commits-advance" or not message.startswith("a commit by rdkafka")
+    ]
     troubles = {
         "memory grew": medians[3][0] - medians[1][0] > MOST_GROWTH_KB,
         "descriptors grew": medians[3][1] - medians[1][1] > MOST_NEW_DESCRIPTORS,
         "records were lost": ledger.produced != ledger.consumed,
         f"records were damaged: {ledger.damaged[:3]}": ledger.damaged,
-        f"checks found: {findings(report)}": findings(report),
+        f"checks found: {found}": found,
         f"the run tested nothing: {report['reasons']}": report["verdict"] not in ("pass", "fail"),
     }
     return "; ".join(trouble for trouble, holds in troubles.items() if holds) or None
