@@ -16,10 +16,7 @@ static enum kf_exit judge(const struct kf_options *options, char *const *paths, 
         (!options->junit || kf_write_report(part, KF_FORMAT_JUNIT, options->junit, NULL, &error));
     struct kf_verdict verdict = done ? kf_verdict_of(part) : (struct kf_verdict){0};
     kf_verdict_free(&verdict);
-#ifdef KF_ASSERTIONS
-    /* Only the leak checker needs this, and on a large recording it takes a tenth of the time. */
     kf_selection_free(&selection);
-#endif
     return done ? verdict.exit : kf_fail_with(&error);
 }
 
