@@ -14,9 +14,13 @@ HEARTBEATS, LARGE_CALLS, TOOL_RECORDS = 5000, 300, 600_000
 TURNS = 8
 
 
-def compare(rig, rounds, routes):
+def hundred_shares(rig):
     topic = Topic.create(rig.cluster, partitions=100)
-    shares = [(topic, range(each, each + 1)) for each in range(100)]
+    return [(topic, range(each, each + 1)) for each in range(100)]
+
+
+def compare(rig, rounds, routes):
+    shares = hundred_shares(rig)
     beats = {
         route.name: [
             each.heartbeat()
@@ -49,8 +53,7 @@ def compare(rig, rounds, routes):
 
 def heartbeats(rig, rounds):
     """Short turns, each compared with its neighbour, since a machine's speed drifts by more."""
-    topic = Topic.create(rig.cluster, partitions=100)
-    shares = [(topic, range(each, each + 1)) for each in range(100)]
+    shares = hundred_shares(rig)
     routes = [rig.kafault(), rig.haproxy("HAProxy")]
     beats = {
         route.name: [each.heartbeat() for each in rig.form_group(route.address, shares)]
@@ -103,8 +106,7 @@ COUNTERS = {
 
 def counts(rig, _rounds):
     """What a long run counts beyond a short one, so that the start and the end cancel out."""
-    topic = Topic.create(rig.cluster, partitions=100)
-    shares = [(topic, range(each, each + 1)) for each in range(100)]
+    shares = hundred_shares(rig)
 
     def total(start, counter, connections, requests):
         out, (prefix, pattern) = rig.path(".counts"), COUNTERS[counter]

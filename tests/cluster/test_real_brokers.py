@@ -46,8 +46,9 @@ def test_leaders_move_and_a_broker_restarts_and_no_record_is_lost(launch, script
 def test_a_topic_gets_one_more_partition_and_the_group_takes_it(launch, script):
     grow = script("""
         kf.group():await_fetching()
+        local synced = kf.rule { api = "SyncGroup", on = "response" }
         kf.rule({ add_partition = "orders" }):await_end()
-        kf.rule({ api = "SyncGroup", on = "response" }):await_hit()
+        synced:await_hit()
         kf.group():await_fetching()
     """)
     options = ("--topic", "orders:2", "--feed", "orders", "--sink", "stdout", "-s", grow)
