@@ -48,6 +48,14 @@ static void disrupt(struct process *process, int64_t fault, int64_t api, int64_t
         *process = (struct process){process->is_client, process->was_hit, fault, at_ms, api};
 }
 
+static bool has_left(const struct kf_client *client)
+{
+    for (size_t i = 0; i < client->members.count; i++)
+        if (!kf_member_has_left(client->members.items[i]))
+            return false;
+    return client->members.count || client->set_aside;
+}
+
 static void on_call(struct kf_impact *impact, const struct kf_client *client,
                     const struct kf_event *event)
 {
@@ -61,10 +69,7 @@ static void on_call(struct kf_impact *impact, const struct kf_client *client,
     if (!process || !call->stage_ms[KF_DELIVERED] || call->key == KF_API_LEAVE_GROUP)
         return;
     const struct kf_message *answer = call->messages[KF_ANSWERED];
-    bool has_left = client->members.count;
-    for (size_t i = 0; i < client->members.count; i++)
-        has_left &= kf_member_has_left(client->members.items[i]);
-    if (call->error && call->faults.count && !has_left &&
+    if (call->error && call->faults.count && !has_left(client) &&
         (!answer || answer->api != api || kf_message_error(answer) != call->error))
         disrupt(process, kf_call_fault(call), call->key, event->at_ms);
     else if (!call->error && (call->key == process->fault_api || call->key == KF_API_SYNC_GROUP))

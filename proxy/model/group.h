@@ -32,6 +32,7 @@ struct kf_client {
     int64_t first_fetch_ms;  /* while it had no member */
     KF_VEC(struct kf_member *) members;
     KF_VEC(struct kf_group *) groups;
+    size_t set_aside; /* how many more members it has; see kf_client_set_idle_aside */
 };
 
 /* registration.c draws the transitions. */
@@ -156,6 +157,7 @@ struct kf_member {
     struct kf_client *client; /* NULL for one that bypasses the proxy */
     int64_t connection;       /* that it talks to the coordinator on; 0 once that has closed */
     bool is_tracked;          /* it is in the group's list of that name */
+    bool is_set_aside;        /* it is not in its client's list */
 
     enum kf_protocol protocol;
     int64_t session_timeout_ms, rebalance_timeout_ms;

@@ -5,16 +5,27 @@
 #include "base/text.h"
 #include "model/model.h"
 
-enum { LONGEST_NAME = 200, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000 };
+enum { LONGEST_NAME = 200, UUID_SUFFIX = 37, STILL_FETCHING_MS = 60000, MANY_GROUPS = 32 };
+
+/* A short list that holds all the client's members in the group, among others. */
+static struct kf_member *const *candidates(const struct kf_group *group,
+                                           const struct kf_client *client, size_t *count)
+{
+    bool has_many = client->set_aside || client->groups.count > MANY_GROUPS;
+    *count = has_many ? group->members.count : client->members.count;
+    return has_many ? group->members.items : client->members.items;
+}
 
 static struct kf_member *continued_member(const struct kf_group *group,
                                           const struct kf_caller *caller)
 {
     struct kf_member *detached = NULL;
     size_t detached_count = 0;
-    for (size_t i = 0; i < caller->client->members.count; i++) {
-        struct kf_member *member = caller->client->members.items[i];
-        if (member->group != group)
+    size_t count;
+    struct kf_member *const *members = candidates(group, caller->client, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct kf_member *member = members[i];
+        if (member->group != group || member->client != caller->client)
             continue;
         if (member->connection == caller->connection)
             return member;
@@ -32,11 +43,13 @@ static struct kf_member *static_member(const struct kf_group *group, const struc
 {
     struct kf_member *holder =
         kf_map_get(&group->members_by_instance, kf_text_key(caller->instance_id));
-    for (size_t i = 0; caller->client && i < caller->client->members.count; i++) {
-        struct kf_member *member = caller->client->members.items[i];
-        if (member->group == group && kf_text_equal(member->instance_id, caller->instance_id))
-            return member;
-    }
+    size_t count = 0;
+    struct kf_member *const *members =
+        caller->client ? candidates(group, caller->client, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (members[i]->group == group && members[i]->client == caller->client &&
+            kf_text_equal(members[i]->instance_id, caller->instance_id))
+            return members[i];
     bool is_twin = holder && caller->client && holder->client && holder->connection &&
                    !holder->client->has_ended && !kf_member_has_left(holder) &&
                    !kf_member_kill(holder) &&
@@ -85,10 +98,31 @@ static char *unique_name(struct kf_group *group, const struct kf_caller *caller)
 void kf_member_leave_client(struct kf_member *member)
 {
     struct kf_client *old = member->client;
-    for (size_t i = 0; old && i < old->members.count; i++)
+    for (size_t i = 0; old && !member->is_set_aside && i < old->members.count; i++)
         if (old->members.items[i] == member)
             KF_SWAP_REMOVE(&old->members, i);
+    if (old && member->is_set_aside)
+        old->set_aside--;
+    member->is_set_aside = false;
     member->client = NULL;
+}
+
+void kf_client_set_idle_aside(struct kf_client *client)
+{
+    if (client->groups.count <= MANY_GROUPS)
+        return;
+    for (size_t i = client->groups.count; i-- > 0;)
+        if (!client->groups.items[i]->is_in_use)
+            KF_SWAP_REMOVE(&client->groups, i);
+    for (size_t i = client->members.count; i-- > 0;) {
+        struct kf_member *member = client->members.items[i];
+        if (member->group->is_in_use)
+            continue;
+        KF_SWAP_REMOVE(&client->members, i);
+        client->set_aside++;
+        member->is_set_aside = true;
+        member->connection = 0;
+    }
 }
 
 static void move_to_client(struct kf_member *member, struct kf_client *client)
@@ -130,7 +164,7 @@ struct kf_member *kf_member_find_or_add(struct kf_group *group, const struct kf_
     }
     kf_member_track(member);
     if (caller->client) {
-        if (member->client != caller->client)
+        if (member->client != caller->client || member->is_set_aside)
             move_to_client(member, caller->client);
 
         member->connection = caller->connection;

@@ -40,6 +40,11 @@ bool kf_member_shares_client(const struct kf_member *member);
 /* Whether `name` is its name, one of its member ids, its instance id or its client id. */
 bool kf_member_has_name(const struct kf_member *member, const char *name);
 void kf_member_leave_client(struct kf_member *member);
+/*
+ * Takes the groups that are no longer in use, and their members, off the lists of a client that has
+ * many, so that they cost its requests no time. A member comes back with its next group request.
+ */
+void kf_client_set_idle_aside(struct kf_client *client);
 
 /* Where neither's process is known, those of one host are taken to. Either may be NULL. */
 bool kf_clients_share_process(const struct kf_client *one, const struct kf_client *other);

@@ -87,7 +87,7 @@ static void leave_client(struct kf_model *model, struct kf_known_connection *con
     connection->client = NULL;
     if (client && client->connections == 1)
         client->disconnected_ms = model->now.at_ms;
-    if (client && --client->connections == 0 && !client->members.count) {
+    if (client && --client->connections == 0 && !client->members.count && !client->set_aside) {
         kf_map_remove(&model->clients, kf_text_key(client->key));
         kf_client_free(client);
     }

@@ -23,6 +23,7 @@ static bool is_idle(const struct kf_group *group, int64_t at_ms)
 void kf_model_set_idle_aside(struct kf_model *model, int64_t at_ms)
 {
     size_t kept = 0;
+    kf_groups idle = {0};
     for (size_t i = 0; i < model->in_use.count; i++) {
         struct kf_group *group = model->in_use.items[i];
         /* A service that has lost all its members is still expected to read. */
@@ -31,8 +32,18 @@ void kf_model_set_idle_aside(struct kf_model *model, int64_t at_ms)
         group->was_idle = is_idle_now;
         if (group->is_in_use)
             model->in_use.items[kept++] = group;
+        else
+            KF_PUSH(&idle, group);
     }
     model->in_use.count = kept;
+    for (size_t i = 0; i < idle.count; i++) {
+        for (size_t m = 0; m < idle.items[i]->members.count; m++) {
+            struct kf_member *member = idle.items[i]->members.items[m];
+            if (member->client && !member->is_set_aside)
+                kf_client_set_idle_aside(member->client);
+        }
+    }
+    free(idle.items);
 }
 
 static void note_cause(const struct kf_cause *cause, struct kf_set *used)
@@ -255,7 +266,7 @@ static bool keep_client(void *forgotten_groups, struct kf_bytes key, void *value
     for (size_t i = client->groups.count; i-- > 0;)
         if (kf_set_has(forgotten_groups, client->groups.items[i]))
             KF_SWAP_REMOVE(&client->groups, i);
-    bool is_used = client->connections || client->members.count;
+    bool is_used = client->connections || client->members.count || client->set_aside;
     if (!is_used)
         kf_client_free(client);
     return is_used;
