@@ -9,6 +9,8 @@
 #define KF_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define KF_VPRINTF(format_at) __attribute__((format(printf, format_at, 0)))
 #define KF_MUST_USE __attribute__((warn_unused_result))
+/* Inlines all that the function calls. */
+#define KF_FLATTEN __attribute__((flatten))
 #define KF_NONNULL_RESULT __attribute__((returns_nonnull))
 
 #define KF_COUNT(array) (sizeof(array) / sizeof((array)[0]))

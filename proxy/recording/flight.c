@@ -112,8 +112,10 @@ void kf_flight_on_event(void *context, const struct kf_event *event)
 
 void kf_flight_begin(struct kf_flight *flight, int64_t now_ms)
 {
-    flight->store = kf_piece_store_open(flight->directory, flight->most_bytes, piece_limit(flight));
-    flight->spool = kf_spool_open(kf_piece_store_write, flight->store);
+    struct kf_piece_store *store =
+        kf_piece_store_open(flight->directory, flight->most_bytes, piece_limit(flight));
+    flight->spool = kf_spool_open(
+        (struct kf_spool_target){kf_piece_store_write, store, .finish = kf_piece_store_close});
     begin_piece(flight, now_ms);
     kf_flight_sync(flight);
 }
@@ -132,6 +134,6 @@ void kf_flight_close(struct kf_flight *flight)
 {
     kf_flight_sync(flight);
     if (flight->spool && kf_spool_close(flight->spool))
-        kf_piece_store_close(flight->store);
+        flight->spool = NULL;
     kf_buffer_free(&flight->pending);
 }

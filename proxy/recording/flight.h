@@ -14,8 +14,7 @@ struct kf_flight {
     const struct kf_model *model;
     const struct kf_piece_snapshot *snapshot;
 
-    struct kf_piece_store *store; /* the spool's */
-    struct kf_spool *spool;       /* NULL until it has begun */
+    struct kf_spool *spool; /* NULL until it has begun */
     struct kf_buffer pending;
     int64_t number, began_ms, size; /* of the open piece; the size is without its opening */
     bool has_failed;                /* events are being lost; `failure` says why */

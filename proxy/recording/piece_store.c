@@ -134,8 +134,9 @@ int kf_piece_store_write(void *context, const char *name, struct kf_bytes lines)
     return failure;
 }
 
-void kf_piece_store_close(struct kf_piece_store *store)
+void kf_piece_store_close(void *context)
 {
+    struct kf_piece_store *store = context;
     close_piece(store, false);
     free(store->directory);
     free(store);

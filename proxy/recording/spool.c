@@ -19,8 +19,7 @@ struct batch {
 };
 
 struct kf_spool {
-    kf_spool_writer *write;
-    void *context;
+    struct kf_spool_target target;
     pthread_t thread;
 
     pthread_mutex_t lock; /* for the rest */
@@ -41,7 +40,8 @@ static void write_first(struct kf_spool *spool)
     int failure = spool->state.failure;
     pthread_mutex_unlock(&spool->lock);
     if (!failure)
-        failure = spool->write(spool->context, batch->name, kf_buffer_bytes(&batch->lines));
+        failure =
+            spool->target.write(spool->target.context, batch->name, kf_buffer_bytes(&batch->lines));
     pthread_mutex_lock(&spool->lock);
     spool->first = batch->next;
     spool->state.waiting -= size_of(batch);
@@ -56,6 +56,7 @@ static void write_first(struct kf_spool *spool)
 static void *run(void *context)
 {
     struct kf_spool *spool = context;
+    bool has_copy = kf_thread_keep_descriptor(spool->target.fd);
     pthread_mutex_lock(&spool->lock);
     while (spool->first || !spool->is_closing) {
         if (spool->first)
@@ -64,13 +65,18 @@ static void *run(void *context)
             pthread_cond_wait(&spool->changed, &spool->lock);
     }
     pthread_mutex_unlock(&spool->lock);
+    if (spool->target.finish)
+        spool->target.finish(spool->target.context);
+    /* Its lock must be gone by the time that the thread is joined. */
+    if (has_copy)
+        close(spool->target.fd);
     return NULL;
 }
 
-struct kf_spool *kf_spool_open(kf_spool_writer *write, void *context)
+struct kf_spool *kf_spool_open(struct kf_spool_target target)
 {
     struct kf_spool *spool = kf_alloc(sizeof *spool);
-    *spool = (struct kf_spool){write, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *spool = (struct kf_spool){target, .lock = PTHREAD_MUTEX_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER};
     if (!kf_thread_start(&spool->thread, run, spool))
         kf_must(NULL);

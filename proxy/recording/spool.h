@@ -18,7 +18,18 @@ struct kf_spool_state {
     int failure;           /* an errno. Nothing more is written until kf_spool_retry */
 };
 
-struct kf_spool *kf_spool_open(kf_spool_writer *write, void *context);
+/*
+ * The thread may have descriptors of its own; see kf_thread_keep_descriptor. So it can use only
+ * the standard three, `fd` and those that it opens itself, which `finish` must close.
+ */
+struct kf_spool_target {
+    kf_spool_writer *write;
+    void *context;
+    int fd;                        /* or 0 */
+    void (*finish)(void *context); /* the last thing that the thread does; or NULL */
+};
+
+struct kf_spool *kf_spool_open(struct kf_spool_target target);
 /* Takes the lines, and leaves the buffer empty. `name` may be NULL. */
 void kf_spool_add(struct kf_spool *spool, const char *name, struct kf_buffer *lines);
 struct kf_spool_state kf_spool_state(struct kf_spool *spool);

@@ -144,7 +144,7 @@ void kf_writer_begin(struct kf_writer *writer)
     writer->file->fd = writer->fd;
     if (extension && strcasecmp(extension, ".gz") == 0)
         writer->file->gzipped = kf_must(gzdopen(writer->fd, "w"));
-    writer->spool = kf_spool_open(write_batch, writer->file);
+    writer->spool = kf_spool_open((struct kf_spool_target){write_batch, writer->file, writer->fd});
     flush(writer);
 }
 

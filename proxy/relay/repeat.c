@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "relay/clock.h"
 #include "relay/inflight.h"
 #include "relay/proxy.h"
 
@@ -72,7 +71,7 @@ bool kf_repeat_request(struct kf_connection *connection, struct kf_bytes frame)
         !is_same_but_for_id(&repeat->request, frame, REQUEST_ID_AT) || !is_undisturbed(connection))
         return false;
     memcpy(repeat->request.data + REQUEST_ID_AT, frame.data + REQUEST_ID_AT, ID_SIZE);
-    repeat->sent_ms = kf_now_ms();
+    repeat->sent_ms = kf_sockets_now_ms(connection->client.shared);
     connection->proxy->requests[repeat->key]++;
     kf_socket_write_soon(&connection->broker, kf_buffer_bytes(&repeat->request));
     return true;
@@ -83,7 +82,8 @@ bool kf_repeat_response(struct kf_connection *connection, struct kf_bytes frame)
     struct kf_repeat *repeat = &connection->repeat;
     if (!repeat->sent_ms || !is_same_but_for_id(&repeat->response, frame, RESPONSE_ID_AT) ||
         memcmp(frame.data + RESPONSE_ID_AT, repeat->request.data + REQUEST_ID_AT, ID_SIZE) != 0 ||
-        !is_undisturbed(connection) || kf_now_ms() - repeat->sent_ms > KF_SLOW_CALL_MS)
+        !is_undisturbed(connection) ||
+        kf_sockets_now_ms(connection->client.shared) - repeat->sent_ms > KF_SLOW_CALL_MS)
         return false;
     kf_socket_write_now(&connection->client);
     memcpy(repeat->response.data + RESPONSE_ID_AT, frame.data + RESPONSE_ID_AT, ID_SIZE);

@@ -254,7 +254,7 @@ static void on_handshake_timeout(evutil_socket_t fd, short what, void *context)
     end(socket, KF_IO_MISTAKE, error.message);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
+KF_FLATTEN static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
@@ -361,7 +361,7 @@ static void write_borrowed(struct kf_socket *socket)
     kf_socket_write(socket, bytes);
 }
 
-static void on_after_reads(evutil_socket_t fd, short what, void *context)
+KF_FLATTEN static void on_after_reads(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
@@ -385,6 +385,13 @@ void kf_socket_write_soon(struct kf_socket *socket, struct kf_bytes bytes)
         event_active(shared->after_reads, 0, 0);
     socket->soon = bytes;
     KF_PUSH(&shared->writing_soon, socket);
+}
+
+int64_t kf_sockets_now_ms(struct kf_sockets *shared)
+{
+    if (!shared->writing_soon.count)
+        shared->read_ms = kf_now_ms();
+    return shared->read_ms;
 }
 
 void kf_socket_write_now(struct kf_socket *socket)

@@ -28,6 +28,7 @@ struct kf_sockets {
     struct event *handshake_turn;
     KF_VEC(struct kf_socket *) writing_soon;
     struct event *after_reads;
+    int64_t read_ms; /* see kf_sockets_now_ms */
 };
 
 enum kf_socket_end {
@@ -79,7 +80,9 @@ void kf_socket_write(struct kf_socket *socket, struct kf_bytes bytes);
  * often. The bytes are borrowed until then, or until the socket is next written to or closed.
  */
 void kf_socket_write_soon(struct kf_socket *socket, struct kf_bytes bytes);
-/* Ends that wait. */
+/* Ask it before that. The frames whose writes wait together share one reading of the clock. */
+int64_t kf_sockets_now_ms(struct kf_sockets *shared);
+/* Writes what waits for that. */
 void kf_socket_write_now(struct kf_socket *socket);
 /* While corked, small writes are gathered into one. */
 void kf_socket_cork(struct kf_socket *socket, bool corked);

@@ -28,12 +28,10 @@ static enum kf_io broken(int cause, struct kf_error *error)
     return KF_IO_BROKEN;
 }
 
-static enum kf_io plain_result(ssize_t result, enum kf_io wait, size_t *count,
-                               struct kf_error *error)
+enum kf_io kf_transport_failure(ssize_t result, enum kf_io wait, struct kf_error *error)
 {
-    *count = result > 0 ? (size_t)result : 0;
-    if (result >= 0)
-        return result ? KF_IO_DONE : KF_IO_END;
+    if (result == 0)
+        return KF_IO_END;
     return errno == EAGAIN || errno == EINTR ? wait : broken(errno, error);
 }
 
@@ -58,11 +56,9 @@ enum kf_io kf_transport_handshake(struct kf_transport *transport, struct kf_erro
     return tls_result(transport, SSL_do_handshake(transport->tls), error);
 }
 
-enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size_t room,
-                             size_t *count, struct kf_error *error)
+enum kf_io kf_transport_read_tls(struct kf_transport *transport, uint8_t *into, size_t room,
+                                 size_t *count, struct kf_error *error)
 {
-    if (!transport->tls)
-        return plain_result(recv(transport->fd, into, room, 0), KF_IO_WAIT_TO_READ, count, error);
     *count = 0;
     ERR_clear_error();
     return tls_result(transport, SSL_read_ex(transport->tls, into, room, count), error);
@@ -79,12 +75,9 @@ static void gather_segments(int fd, int gathers)
 #endif
 }
 
-enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes, size_t *count,
-                              struct kf_error *error)
+enum kf_io kf_transport_write_tls(struct kf_transport *transport, struct kf_bytes bytes,
+                                  size_t *count, struct kf_error *error)
 {
-    if (!transport->tls)
-        return plain_result(send(transport->fd, bytes.data, bytes.size, 0), KF_IO_WAIT_TO_WRITE,
-                            count, error);
     enum kf_io result = KF_IO_DONE;
     bool is_large = bytes.size > 2 * KF_TLS_RECORD;
     ERR_clear_error();

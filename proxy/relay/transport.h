@@ -3,6 +3,7 @@
 #define KF_RELAY_TRANSPORT_H
 
 #include <openssl/ssl.h>
+#include <sys/socket.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -31,15 +32,40 @@ enum kf_io {
 /* Takes both. */
 struct kf_transport kf_transport_of(int fd, SSL *tls);
 enum kf_io kf_transport_handshake(struct kf_transport *transport, struct kf_error *error);
-/* Each sets `count` to the bytes moved, which is more than 0 if it is done. */
-enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into, size_t room,
-                             size_t *count, struct kf_error *error);
-enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes, size_t *count,
-                              struct kf_error *error);
+enum kf_io kf_transport_read_tls(struct kf_transport *transport, uint8_t *into, size_t room,
+                                 size_t *count, struct kf_error *error);
+enum kf_io kf_transport_write_tls(struct kf_transport *transport, struct kf_bytes bytes,
+                                  size_t *count, struct kf_error *error);
 /* So many more bytes will come before any can be used: a large frame wakes the proxy less often. */
 void kf_transport_expect(struct kf_transport *transport, size_t count);
 /* Whether TLS has read bytes that it has not given out, of which the socket will not tell. */
 bool kf_transport_has_unread(const struct kf_transport *transport);
 void kf_transport_close(struct kf_transport *transport, bool reset);
+/* What a recv() or send() that returned `result` and moved nothing comes to. */
+enum kf_io kf_transport_failure(ssize_t result, enum kf_io wait, struct kf_error *error);
+
+/*
+ * Each sets `count` to the bytes moved, which is more than 0 if it is done. They are inline because
+ * the processor mispredicts every return that follows a system call.
+ */
+static inline enum kf_io kf_transport_read(struct kf_transport *transport, uint8_t *into,
+                                           size_t room, size_t *count, struct kf_error *error)
+{
+    if (transport->tls)
+        return kf_transport_read_tls(transport, into, room, count, error);
+    ssize_t result = recv(transport->fd, into, room, 0);
+    *count = result > 0 ? (size_t)result : 0;
+    return *count ? KF_IO_DONE : kf_transport_failure(result, KF_IO_WAIT_TO_READ, error);
+}
+
+static inline enum kf_io kf_transport_write(struct kf_transport *transport, struct kf_bytes bytes,
+                                            size_t *count, struct kf_error *error)
+{
+    if (transport->tls)
+        return kf_transport_write_tls(transport, bytes, count, error);
+    ssize_t result = send(transport->fd, bytes.data, bytes.size, 0);
+    *count = result > 0 ? (size_t)result : 0;
+    return *count ? KF_IO_DONE : kf_transport_failure(result, KF_IO_WAIT_TO_WRITE, error);
+}
 
 #endif

@@ -120,7 +120,7 @@ void kf_say(const char *format, ...)
 
 void kf_console_spool(void)
 {
-    spool = kf_spool_open(write_batch, NULL);
+    spool = kf_spool_open((struct kf_spool_target){write_batch});
     spool_pid = getpid();
 }
 

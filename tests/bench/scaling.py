@@ -98,7 +98,10 @@ def scaling(rig, rounds):
             for command in (["check"], ["replay", "--emit"])
         ]
         if step:
-            cells.append(compared([[in_proxy(rig, step, each) for each in (fewer, 10 * fewer)]]))
+            counts = (fewer, 10 * fewer)
+            cells.append(
+                compared([[in_proxy(rig, step, each) for each in counts] for _ in range(rounds)])
+            )
         print(
             f"| {stage.__name__} | {fewer} |",
             *(f"{each} |" for each in [*cells, ""][:3]),

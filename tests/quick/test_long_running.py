@@ -8,6 +8,7 @@ import pytest
 
 from support.control import CONTROL, control_of, ctl
 from support.kafault import events_of, kafault
+from support.synthetic import Recording
 from support.wire import FakeBroker, Wire, call, is_refused
 
 
@@ -156,3 +157,27 @@ def test_gzipped_pieces_of_two_starts_are_dumped_and_read_as_one(controlled, tmp
     assert (result.returncode, "while kafault was not running" in result.stdout) == (0, True), (
         result.stdout + result.stderr
     )
+
+
+def test_a_client_with_many_finished_groups_is_the_same_member_when_it_returns_to_one(tmp_path):
+    recording = Recording(tmp_path / "run.jsonl")
+    members = []
+    for number in range(50):
+        group = recording.group(name=f"g{number}")
+        members.append(group.add("gateway", pid=7))
+        group.rebalance(members[-1], fetch=False)
+        members[-1].leave()
+    recording.wait(5000)
+    for member in members[:-1]:
+        member.close()
+    first = members[0]
+    first.reconnect()
+    first.group.members.append(first)
+    first.group.rebalance(first)
+    recording.wait(15_000)
+    report = recording.report()
+    assert report["verdict"] == "pass"
+    assert {len(each["members"]) for each in report["groups"]} == {1}
+    assert [each["cause"]["member"] for each in report["groups"][0]["rebalances"]] == [
+        "gateway"
+    ] * 2
