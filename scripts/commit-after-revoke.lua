@@ -2,8 +2,9 @@
 --
 -- The commit is held up while the member is expelled, and arrives once the new owners are reading.
 -- The broker refuses it, so no offset goes back, and what it covered is read again. The member must
--- survive that, and rejoin. Share groups have no commits.
+-- survive that, and rejoin. In a transaction, the commit is the TxnOffsetCommit. Share groups have none.
 
+local commits = require "kafault.scenario.commits"
 local kf = require "kafault"
 local scenario = require "kafault.scenario"
 
@@ -13,7 +14,7 @@ local victim, group = scenario.victim(args)
 scenario.needs_commits(group)
 local member_id = victim.member_id
 
-local commit = kf.rule { api = "OffsetCommit", member = victim, hold = true, times = 1 }
+local commit = kf.rule { api = commits.WITH_OFFSETS, member = victim, hold = true, times = 1 }
 scenario.await_request(commit, "a commit of " .. victim.name, args, victim)
 kf.log("holding a commit of", victim, "while it is expelled")
 victim:kill { mode = "silence" }
@@ -21,7 +22,7 @@ victim:await_removal { within = args.within }
 scenario.await_takeover(group, args)
 
 local code
-local answer = kf.rule { api = "OffsetCommit", on = "response", times = 1, when = function(response, call)
+local answer = kf.rule { api = commits.WITH_OFFSETS, on = "response", times = 1, when = function(response, call)
     code = response.Topics[1] and response.Topics[1].Partitions[1].ErrorCode
     return call.request.MemberId == member_id
 end }

@@ -2,8 +2,9 @@
 --
 -- The broker has the offset, and the member cannot know. It reconnects, keeps its place and commits
 -- again; no rebalance follows. An application that takes the failure for fatal, or that undoes its
--- work, shows here. Share groups have no commits.
+-- work, shows here. In a transaction, the commit is the TxnOffsetCommit. Share groups have none.
 
+local commits = require "kafault.scenario.commits"
 local kf = require "kafault"
 local scenario = require "kafault.scenario"
 
@@ -16,7 +17,13 @@ scenario.needs_commits(group)
 local has_lost_place = scenario.watch_place(victim)
 
 kf.log("losing", args.times, "of the answers to the commits of", victim)
-local loss = kf.rule { api = "OffsetCommit", on = "response", member = victim, drop = "close", times = args.times }
+local loss = kf.rule {
+    api = commits.WITH_OFFSETS,
+    on = "response",
+    member = victim,
+    drop = "close",
+    times = args.times,
+}
 scenario.await_request(loss, "a commit of " .. victim.name, args, victim, args.times)
 
 scenario.await_heartbeat(victim, args)

@@ -5,6 +5,7 @@
 -- names it as the slowest. Share groups wait for no one.
 
 local kf = require "kafault"
+local presence = require "kafault.scenario.presence"
 local scenario = require "kafault.scenario"
 
 local args = scenario.args {
@@ -32,6 +33,9 @@ local slow = kf.rule { api = "JoinGroup,heartbeat", member = victim, hold = true
     return held and scenario.count_partitions(held) < had
 end }
 other:revive()
+presence.await(other, function()
+    return other.member_id or presence.replacement(other) or slow:hits() > 0 or not group:is_stable()
+end, { what = other.name .. " to rejoin", within = args.within })
 scenario.await_reaction(slow, victim.name .. " to take part in the rebalance", args, victim)
 kf.log(victim, "is slow by", args.delay)
 kf.sleep(args.delay)

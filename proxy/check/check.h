@@ -56,6 +56,7 @@ struct kf_finding {
     int64_t serial;                /* tells apart findings that have all else in common */
     int64_t skipped, skipped_from; /* records that were passed over, or 0 */
     bool was_reset;                /* they were, since there was no committed offset */
+    bool follows_refusal;          /* the reader began there after its OffsetFetch had failed */
 };
 
 struct kf_check {

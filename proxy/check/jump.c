@@ -47,7 +47,8 @@ struct kf_finding kf_finding_of_jump(struct kf_check *check,
     bool is_provoked = fault_ms && (observation->kind == KF_OBSERVED_FIRST_FETCH ||
                                     observation->event.at_ms - fault_ms <= check->settle_ms);
     finding.subject = is_provoked ? NULL : observation->group;
-    if (!kf_jump_follows_refusal(observation) &&
+    finding.follows_refusal = kf_jump_follows_refusal(observation);
+    if (!finding.follows_refusal &&
         (!is_provoked || has_jumped_unprovoked(check, observation->group)))
         finding.doubt = "seek() may explain it";
     return finding;

@@ -131,6 +131,9 @@ struct kf_blame kf_blame_of(const struct kf_diagnoses *diagnoses, const struct k
         : group->members.count ? group->members.items[0]
                                : NULL;
     const struct kf_known_bug *bug = known_bug(member ? member->client : NULL, number);
+    /* The one that rewinds needs an OffsetFetch that fails. */
+    if (number == KF_CHECK_no_rewinds && !finding->follows_refusal)
+        bug = NULL;
     /* A warning may be the application's own doing, and a budget the user's own choice. */
     bool is_likely = bug && !finding->doubt && !check->kind->limit_key;
     /* Those bugs keep a member from beginning. One that stops later has more likely hung. */

@@ -216,6 +216,17 @@ def test_slow_joiner(play, assignor):
     assert given_ms - comeback["start_ms"] >= 1500
 
 
+def test_slow_joiner_names_the_other_member_if_that_one_quits(controlled, fleet, group):
+    through, control = controlled()
+    fleets = [fleet(through.bootstrap, "confluent", assignor="range") for _ in range(2)]
+    lasting = {"session.timeout.ms": 300_000}
+    await_reading([each.start(f"c{n}", lasting) for n, each in enumerate(fleets)], 6)
+    fleets[0].client.kill()
+    arguments = {"group": group, "members": 2, "member": "c1", "within": "6s"}
+    control.post("/v1/scripts", scenario="slow-joiner", args=arguments)
+    through.await_line("c0 seems to have quit: it has no connection, and no consumer has taken")
+
+
 @on("cooperative")
 def test_flapping_member(play, assignor):
     played = play(
@@ -339,35 +350,45 @@ def test_rack_outage(play, assignor):
     assert flowing == {each for each in range(6) if each % 3 + 1 != broker}
 
 
-@on("server")
-def test_zombie_transaction(play, assignor, cluster):
-    output = Topic.create(cluster, partitions=1)
-    played = play(
-        "zombie-transaction",
-        "offsets were refused",
-        assignor,
-        member="c1",
-        options={"output": output.name},
+def most_copies(cluster, output, isolation):
+    settings = {"group.id": "reader", "isolation.level": isolation, "enable.partition.eof": True}
+    reader = PlainConsumer(
+        {"bootstrap.servers": cluster.bootstrap, "enable.auto.commit": False, **settings}
     )
+    reader.assign([TopicPartition(output.name, 0, OFFSET_BEGINNING)])
+    values = collections.Counter()
+    while not (message := reader.poll(PATIENCE)).error():
+        values[message.value()] += 1
+    reader.close()
+    return max(values.values())
+
+
+@on("server")
+@pytest.mark.parametrize(
+    ("scenario", "last_line"),
+    [
+        ("zombie-transaction", "offsets were refused"),
+        ("commit-after-revoke", "the late commit was refused"),
+    ],
+)
+def test_zombie_transaction(play, assignor, cluster, scenario, last_line):
+    output = Topic.create(cluster, partitions=1)
+    played = play(scenario, last_line, assignor, member="c1", options={"output": output.name})
     assert re.search("UNKNOWN_MEMBER_ID|ILLEGAL_GENERATION", str(played.seen_by(1, "error")))
+    assert most_copies(cluster, output, "read_uncommitted") > 1
+    assert most_copies(cluster, output, "read_committed") == 1
 
-    def copies(isolation):
-        settings = {
-            "group.id": "reader",
-            "isolation.level": isolation,
-            "enable.partition.eof": True,
-        }
-        reader = PlainConsumer(
-            {"bootstrap.servers": cluster.bootstrap, "enable.auto.commit": False, **settings}
-        )
-        reader.assign([TopicPartition(output.name, 0, OFFSET_BEGINNING)])
-        values = collections.Counter()
-        while not (message := reader.poll(PATIENCE)).error():
-            values[message.value()] += 1
-        reader.close()
-        return max(values.values())
 
-    assert (copies("read_uncommitted") > 1, copies("read_committed")) == (True, 1)
+@on("server")
+def test_lost_commit_response_in_a_transaction(play, assignor, cluster):
+    output = Topic.create(cluster, partitions=1)
+    options = {"output": output.name}
+    played = play(
+        "lost-commit-response", "c1 kept its place", assignor, member="c1", options=options
+    )
+    played.assert_undisturbed()
+    assert played.report["faults"][0]["hits"] == 1
+    assert most_copies(cluster, output, "read_uncommitted") == 1
 
 
 def test_share_lock_expiry(proxy, fleet, cluster, group):

@@ -70,6 +70,22 @@ def test_a_finding_takes_its_cause_from_the_diagnosis():
     assert {each["likely_cause"] for check in checks for each in check["findings"]} == {"setting"}
 
 
+@pytest.mark.parametrize("is_refused", [True, False])
+def test_a_rewind_links_to_the_known_bug_only_after_its_trigger(tmp_path, is_refused):
+    recording = Recording(tmp_path / "it.jsonl")
+    group = recording.group()
+    (member,) = group.join("aiokafka-0.15.0")
+    member.fetch([0], 50)
+    member.commit(0, 50)
+    if is_refused:
+        group.rebalance(member, fetch=False)
+        topics = [{"Name": "orders", "PartitionIndexes": [0]}]
+        member.send("OffsetFetch", Topics=topics).forward().answer("NOT_COORDINATOR").deliver()
+    member.fetch([0], 0)
+    (rewinds,) = (each for each in recording.report()["checks"] if each["name"] == "no-rewinds")
+    assert [bool(each["known_bug"]) for each in rewinds["findings"]] == [is_refused]
+
+
 def test_the_known_bugs_are_those_of_the_zoo():
     source = "".join((ROOT / "proxy/diagnosis/culprit.c").read_text().split()).replace('""', "")
     listed = re.findall(r'\{KF_\w+,KF_CHECK_(\w+),"(.*?)","?(.*?)"?,"(.*?)"\}', source)

@@ -8,6 +8,8 @@ local APIS = "OffsetCommit,TxnOffsetCommit,EndTxn,ShareFetch,ShareAcknowledge"
 
 local commits = {}
 
+commits.WITH_OFFSETS = "OffsetCommit,TxnOffsetCommit"
+
 ---Whether the broker took this partition's part of the request. Without a response, it still may.
 ---@param response any
 ---@param api string
