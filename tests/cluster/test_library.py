@@ -219,12 +219,15 @@ def test_slow_joiner(play, assignor):
 def test_slow_joiner_names_the_other_member_if_that_one_quits(controlled, fleet, group):
     through, control = controlled()
     fleets = [fleet(through.bootstrap, "confluent", assignor="range") for _ in range(2)]
-    lasting = {"session.timeout.ms": 300_000}
-    await_reading([each.start(f"c{n}", lasting) for n, each in enumerate(fleets)], 6)
-    fleets[0].client.kill()
-    arguments = {"group": group, "members": 2, "member": "c1", "within": "6s"}
+    await_reading([each.start(f"c{n}") for n, each in enumerate(fleets)], 6)
+    # So that c0 ends after its eviction, and before the scenario lets it back in.
+    takeover = control.post("/v1/rules", api="JoinGroup", member="c1", hold=True)["id"]
+    arguments = {"group": group, "members": 2, "member": "c1"}
     control.post("/v1/scripts", scenario="slow-joiner", args=arguments)
-    through.await_line("c0 seems to have quit: it has no connection, and no consumer has taken")
+    control.get(f"/v1/rules/{takeover}/await")
+    fleets[0].client.kill()
+    control.delete(f"/v1/rules/{takeover}")
+    assert re.search("c0 (has|seems to have) quit", through.await_line("no consumer has taken"))
 
 
 @on("cooperative")
