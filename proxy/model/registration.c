@@ -135,6 +135,17 @@ static bool missed_rebalance_timeout(const struct kf_member *member, int64_t at_
            at_ms - rebalance->start_ms >= member->rebalance_timeout_ms - PRESUMPTION_MARGIN_MS;
 }
 
+/* The others may be told of the rebalance a moment before the session seems to run out. */
+static int64_t date_of_expiry(const struct kf_registration *registration, int64_t at_ms)
+{
+    const struct kf_rebalance *rebalance = registration->member->group->rebalance;
+    int64_t expiry_ms = kf_registration_expiry_ms(registration);
+    if (rebalance && kf_cause_is_unknown(&rebalance->cause) &&
+        expiry_ms <= rebalance->start_ms + TIMER_LEAD_MS)
+        expiry_ms = KF_MIN(expiry_ms, rebalance->start_ms);
+    return KF_MIN(expiry_ms, at_ms);
+}
+
 void kf_registration_missing(struct kf_registration *registration, int64_t at_ms,
                              enum kf_group_state group_state)
 {
@@ -148,7 +159,7 @@ void kf_registration_missing(struct kf_registration *registration, int64_t at_ms
         cause = registration->leaving;
     } else if (member->client && kf_registration_expiry_ms(registration) <= at_ms + TIMER_LEAD_MS) {
         cause.kind = KF_CAUSE_SESSION_EXPIRED;
-        cause.at_ms = KF_MIN(kf_registration_expiry_ms(registration), at_ms);
+        cause.at_ms = date_of_expiry(registration, at_ms);
         cause.fault = kf_fault_since(member, registration->seen_ms);
     } else if (missed_rebalance_timeout(member, at_ms)) {
         cause.kind = KF_CAUSE_POLL_INTERVAL;

@@ -188,12 +188,9 @@ def test_lost_commit_response(play, assignor, cluster, group, busy_topic):
 
 @on("range", among=("range", "cooperative"))
 def test_leader_dies_before_sync(play, assignor):
-    # Told by a JoinGroup that it is unknown, librdkafka goes on claiming its partitions.
-    warns = ["stops-fetching"] if assignor == "cooperative" else []
-    played = play("leader-dies-before-sync", "has rejoined", assignor, duration="0s", warns=warns)
+    # librdkafka gives up its old partitions at MEMBER_ID_REQUIRED, before any assignor reads them.
+    played = play("leader-dies-before-sync", "has rejoined", assignor, duration="0s")
     leader = re.search(r"killing the leader (\S+)", played.said)[1]
-    claims = all_findings(played.report).get("stops-fetching", ())
-    assert all(each.startswith(f"{leader} claimed ") for each in claims)
     follower = 1 - int(leader[1])
     assert played.took_over(follower)
     first = played.rebalances[0]

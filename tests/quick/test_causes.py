@@ -137,6 +137,19 @@ def test_a_session_that_expires(recording, group, pair, how):
     assert rebalance["start_ms"] == expiry_ms + (0 if group.protocol in CLASSIC else 2000)
 
 
+@classic_protocols
+def test_an_expiry_is_the_cause_though_another_member_hears_of_it_early(recording, group, pair):
+    c0, c1 = pair
+    c1.heartbeat()
+    c1.freeze()
+    recording.wait(SESSION_MS - 10)
+    c0.heartbeat("REBALANCE_IN_PROGRESS")
+    recording.wait(1000)
+    group.remove(c1)
+    group.rebalance()
+    assert causes(recording) == [cause("session-expired", "c1", inferred=True)]
+
+
 @every_protocol
 def test_a_member_that_starts_over_after_a_session_without_answers(recording, group, pair):
     _, c1 = pair
