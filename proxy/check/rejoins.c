@@ -1,6 +1,37 @@
 /* A member that is told to rejoin, or is fenced, rejoins while its application runs on. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
 #include "check/kinds.h"
 #include "model/pause.h"
+
+/* Commits that change nothing, and come faster than any timer of a client that is between polls. */
+enum { LOOP_COMMITS = 100, LOOP_COMMIT_GAP_MS = 20 };
+
+/* A member's commits since it was told to rejoin. The first three are numbers of events. */
+struct commits {
+    int64_t request, last, last_moving;
+    int64_t unchanged;
+};
+
+static struct commits *commits_of(struct kf_check *check, const struct kf_member *member)
+{
+    struct commits *commits = kf_check_state(check, member, sizeof *commits);
+    if (commits->request != member->client_state.rejoin_request.number)
+        *commits = (struct commits){member->client_state.rejoin_request.number};
+    return commits;
+}
+
+static void count_commit(struct commits *commits, const struct kf_observation *commit)
+{
+    commits->unchanged += commits->last != commit->event.number;
+    commits->last = commit->event.number;
+    if (commit->offset != commit->partition->committed && commits->last_moving != commits->last) {
+        commits->last_moving = commits->last;
+        commits->unchanged--;
+    }
+}
 
 static const char *request_words(struct kf_event_ref rejoin_request)
 {
@@ -8,21 +39,37 @@ static const char *request_words(struct kf_event_ref rejoin_request)
     return name ? name : "an assignment that took partitions from it";
 }
 
+static void judge_timeout(struct kf_check *check, const struct kf_observation *timeout)
+{
+    const struct kf_member *member = timeout->member;
+    struct kf_event_ref request = member->client_state.rejoin_request;
+    if (!kf_member_runs(member) || kf_grace_until_ms(check->grace, member) > request.at_ms)
+        return;
+    int64_t unchanged = commits_of(check, member)->unchanged;
+    bool loops = unchanged >= LOOP_COMMITS &&
+                 unchanged * LOOP_COMMIT_GAP_MS >= timeout->event.at_ms - request.at_ms;
+    char *meanwhile =
+        loops ? kf_format("; meanwhile it sent %" PRId64 " commits that changed nothing", unchanged)
+              : NULL;
+    struct kf_finding finding = kf_finding_of(timeout, NULL, request);
+    finding.subject = loops ? NULL : member;
+    kf_check_find(check, finding,
+                  "%s got %s, and had not rejoined when the coordinator gave up on it %s later%s",
+                  member->name, request_words(request), kf_time_since(check, request.at_ms).text,
+                  loops ? meanwhile : "");
+    free(meanwhile);
+}
+
 static void on_observation(struct kf_check *check, const struct kf_observation *observation)
 {
     const struct kf_member *member = observation->member;
     if (observation->kind == KF_OBSERVED_JOIN)
         kf_check_doubt(check, member, "it rejoined later, so a long poll may explain it");
-    if (observation->kind != KF_OBSERVED_REBALANCE_TIMEOUT || !kf_member_runs(member))
-        return;
-    struct kf_event_ref request = member->client_state.rejoin_request;
-    struct kf_finding finding = kf_finding_of(observation, NULL, request);
-    finding.subject = member;
-    if (kf_grace_until_ms(check->grace, member) <= request.at_ms)
-        kf_check_find(check, finding,
-                      "%s got %s, and had not rejoined when the coordinator gave up on it %s later",
-                      member->name, request_words(request),
-                      kf_time_since(check, request.at_ms).text);
+    else if (observation->kind == KF_OBSERVED_REBALANCE_TIMEOUT)
+        judge_timeout(check, observation);
+    else if (observation->kind == KF_OBSERVED_COMMIT && member &&
+             member->client_state.rejoin_request.number)
+        count_commit(commits_of(check, member), observation);
 }
 
 static void inspect(struct kf_check *check, const struct kf_member *member)

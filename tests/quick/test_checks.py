@@ -323,6 +323,27 @@ def test_rejoins_warns_when_the_coordinator_gives_up_before_the_settle_time(reco
     ]
 
 
+@pytest.mark.parametrize(
+    ("step", "gap_ms", "verdict"), [(0, 10, "fail"), (1, 10, "warn"), (0, 30, "warn")]
+)
+def test_rejoins_does_not_take_a_commit_loop_for_a_long_poll(
+    recording, group, monkeypatch, step, gap_ms, verdict
+):
+    monkeypatch.setattr("support.synthetic.REBALANCE_TIMEOUT_MS", 4000)
+    c0, c1 = group.join("c0", "c1")
+    join = c0.send_join()
+    c1.heartbeat("REBALANCE_IN_PROGRESS")
+    for number in range(4000 // gap_ms):
+        c1.commit(1, 10 + step * number)
+        recording.now_ms += gap_ms
+    group.remove(c1)
+    group.complete({c0: join}, {c0: [0, 1]})
+    c1.start_over()
+    group.members.append(c1)
+    group.rebalance(c1)
+    assert check_named(recording.report(), "rejoins")["verdict"] == verdict
+
+
 # keeps-heartbeating
 
 
