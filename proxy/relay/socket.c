@@ -3,7 +3,9 @@
 #include <event2/buffer.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/duration.h"
 #include "relay/clock.h"
@@ -484,6 +486,16 @@ void kf_socket_close(struct kf_socket *socket, bool reset)
     /* A handler may still be looking at a frame in it. */
     if (!socket->dispatching)
         release_input(socket);
+}
+
+void kf_sockets_trim(struct kf_sockets *shared)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < shared->pooled; i++) {
+        const struct kf_buffer *buffer = &shared->pool[i];
+        size_t head = page - (uintptr_t)buffer->data % page;
+        madvise(buffer->data + head, (buffer->capacity - head) / page * page, MADV_DONTNEED);
+    }
 }
 
 void kf_sockets_free(struct kf_sockets *shared)

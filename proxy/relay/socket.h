@@ -93,6 +93,9 @@ size_t kf_socket_held(const struct kf_socket *socket);
 void kf_socket_shut(struct kf_socket *socket);
 /* Repeatable. Drops whatever is unsent. */
 void kf_socket_close(struct kf_socket *socket, bool reset);
+/* Gives back the pooled buffers' pages, or memory would stay at that of the largest frames so far.
+ */
+void kf_sockets_trim(struct kf_sockets *shared);
 void kf_sockets_free(struct kf_sockets *shared);
 
 static inline bool kf_socket_is_ready(const struct kf_socket *socket)

@@ -59,6 +59,7 @@ static void on_tidy(evutil_socket_t fd, short what, void *context)
     kf_outcome_forget(&runtime->analysis.outcome, most);
     kf_model_forget(&runtime->analysis.model, most);
     kf_broker_map_forget(&runtime->proxy.broker_map);
+    kf_sockets_trim(&runtime->proxy.sockets);
     if (kf_model_forget_topics(&runtime->analysis.model, most)) {
         kf_proxy_forget_topics(&runtime->proxy, &runtime->analysis.model.topics);
         kf_piece_snapshot_forget(&runtime->snapshot, &runtime->analysis.model);

@@ -69,8 +69,8 @@ def delay(rig, rounds):
     say("  MB/s passing meanwhile", rates)
 
 
-def resident_kb(pid):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+def resident_kb(pid, kind="VmRSS"):
+    return int(re.search(kind + r":\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def footprint(rig, rounds):

@@ -94,7 +94,9 @@ def churn(proxy, start_reader, readers):
         threading.Event().wait(CHURN_SECONDS)
         if any("chaos is over" in each or "timed out" in each for each in proxy.errors):
             return samples
-        samples.append((resident_kb(proxy.pid), len(list(Path(f"/proc/{proxy.pid}/fd").iterdir()))))
+        # The kernel may take back the program's own pages at any time, which would hide growth.
+        own_kb = resident_kb(proxy.pid, "RssAnon")
+        samples.append((own_kb, len(list(Path(f"/proc/{proxy.pid}/fd").iterdir()))))
         oldest = readers.pop(0)
         (oldest.kill if number % 3 == 0 else oldest.popen.terminate)()
         readers.append(start_reader(number))
