@@ -78,7 +78,6 @@ def play(proxy, fleet, group):
         static=False,
         reading=None,
         options=(),
-        warns=(),
         **arguments,
     ):
         given = as_options({"group": group, "members": 2} | arguments)
@@ -93,7 +92,7 @@ def play(proxy, fleet, group):
         report = through.stop()
         # `findings` passes over only the commits that librdkafka is known to send out of order.
         assert set(report["reasons"]) <= {"the check commits-advance failed"}
-        assert set(findings(report, through.recording)) == set(warns)
+        assert not findings(report, through.recording)
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)
         return Play(members, report, fault_began_ms(report), through.said)
@@ -363,20 +362,26 @@ def most_copies(cluster, output, isolation):
     return max(values.values())
 
 
-@on("server")
-@pytest.mark.parametrize(
-    ("scenario", "last_line"),
-    [
-        ("zombie-transaction", "offsets were refused"),
-        ("commit-after-revoke", "the late commit was refused"),
-    ],
-)
-def test_zombie_transaction(play, assignor, cluster, scenario, last_line):
-    output = Topic.create(cluster, partitions=1)
-    played = play(scenario, last_line, assignor, member="c1", options={"output": output.name})
+def assert_aborted_once_refused(played, cluster, output):
     assert re.search("UNKNOWN_MEMBER_ID|ILLEGAL_GENERATION", str(played.seen_by(1, "error")))
     assert most_copies(cluster, output, "read_uncommitted") > 1
     assert most_copies(cluster, output, "read_committed") == 1
+
+
+@on("server")
+def test_zombie_transaction(play, assignor, cluster):
+    output = Topic.create(cluster, partitions=1)
+    given = {"member": "c1", "options": {"output": output.name}}
+    played = play("zombie-transaction", "offsets were refused", assignor, **given)
+    assert_aborted_once_refused(played, cluster, output)
+
+
+@on("server")
+def test_commit_after_revoke_in_a_transaction(play, assignor, cluster):
+    output = Topic.create(cluster, partitions=1)
+    given = {"member": "c1", "options": {"output": output.name}}
+    played = play("commit-after-revoke", "the late commit was refused", assignor, **given)
+    assert_aborted_once_refused(played, cluster, output)
 
 
 @on("server")
