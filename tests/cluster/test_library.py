@@ -393,7 +393,8 @@ def test_lost_commit_response_in_a_transaction(play, assignor, cluster):
     )
     played.assert_undisturbed()
     assert played.report["faults"][0]["hits"] == 1
-    assert most_copies(cluster, output, "read_uncommitted") == 1
+    # A transaction may have been aborted while the group formed, which leaves uncommitted copies.
+    assert most_copies(cluster, output, "read_committed") == 1
 
 
 def test_share_lock_expiry(proxy, fleet, cluster, group):
