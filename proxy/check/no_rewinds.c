@@ -18,13 +18,14 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
                                partition->committed);
     if (observation->offset >= committed || (!begins && observation->offset > observation->from))
         return;
-    kf_check_find(check, kf_finding_of_jump(check, observation),
+    struct kf_finding finding = kf_finding_of_jump(check, observation);
+    kf_check_find(check, finding,
                   "%s %s %s/%d %s offset %" PRId64 ", which is %" PRId64
                   " before the committed offset %" PRId64 "%s",
                   observation->member->name, begins ? "began" : "went back in", partition->topic,
                   partition->index, begins ? "at" : "to", observation->offset,
                   committed - observation->offset, committed,
-                  kf_jump_follows_refusal(observation) ? ", after its OffsetFetch had failed" : "");
+                  finding.follows_refusal ? ", after its OffsetFetch had failed" : "");
 }
 
 const struct kf_check_kind kf_check_no_rewinds = {"no-rewinds", KF_IN_EXCLUSIVE_GROUPS,
