@@ -21,7 +21,7 @@ bool kf_is_jump(struct kf_check *check, const struct kf_observation *observation
            kf_check_can_read_fetches(check, observation->member);
 }
 
-bool kf_jump_follows_refusal(const struct kf_observation *observation)
+static bool follows_refusal(const struct kf_observation *observation)
 {
     const struct kf_ownership *ownership =
         kf_partition_ownership(observation->partition, observation->member);
@@ -47,7 +47,7 @@ struct kf_finding kf_finding_of_jump(struct kf_check *check,
     bool is_provoked = fault_ms && (observation->kind == KF_OBSERVED_FIRST_FETCH ||
                                     observation->event.at_ms - fault_ms <= check->settle_ms);
     finding.subject = is_provoked ? NULL : observation->group;
-    finding.follows_refusal = kf_jump_follows_refusal(observation);
+    finding.follows_refusal = follows_refusal(observation);
     if (!finding.follows_refusal &&
         (!is_provoked || has_jumped_unprovoked(check, observation->group)))
         finding.doubt = "seek() may explain it";

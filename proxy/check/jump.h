@@ -6,8 +6,6 @@
 
 /* Whether the observation is of a fetch that need not follow the last, and can be judged. */
 bool kf_is_jump(struct kf_check *check, const struct kf_observation *observation);
-/* Whether the member began without having been told the committed offset that it asked for. */
-bool kf_jump_follows_refusal(const struct kf_observation *observation);
 /* The finding. It is a warning unless a refusal or a fault brought it, where none came by itself.
  */
 struct kf_finding kf_finding_of_jump(struct kf_check *check,

@@ -59,15 +59,15 @@ static void on_observation(struct kf_check *check, const struct kf_observation *
     struct kf_finding finding = kf_finding_of_jump(check, observation);
     if (was_reset)
         finding.doubt = NULL;
-    else if (was_fetched(observation, expected) && !kf_jump_follows_refusal(observation))
+    else if (was_fetched(observation, expected) && !finding.follows_refusal)
         finding.doubt = "the last owner had fetched those, so the application may keep its offsets "
                         "outside Kafka and seek() to them";
     finding.skipped = observation->offset - expected;
     finding.skipped_from = expected;
     finding.was_reset = was_reset;
     const char *why = was_reset ? ", since nothing was committed and it reset to the end"
-                      : kf_jump_follows_refusal(observation) ? ", after its OffsetFetch had failed"
-                                                             : "";
+                      : finding.follows_refusal ? ", after its OffsetFetch had failed"
+                                                : "";
     kf_check_find(check, finding,
                   "%s %s %s/%d %s offset %" PRId64 ", which skips %" PRId64
                   " after %soffset %" PRId64 "%s",
