@@ -7,6 +7,7 @@ from support.clients import Consumer, await_reading
 from support.journal import Journal
 from support.matrix import in_matrix
 from support.reports import (
+    assert_passes,
     causes,
     check_named,
     findings,
@@ -40,7 +41,7 @@ def pair(remote, fleet):
 
 def finish(journal):
     report = journal.remote.stop()
-    assert report["verdict"] == "pass"
+    assert_passes(report, journal.remote.proxy.recording)
     journal.assert_ownership_matches(only_group(report))
     return only_group(report)
 

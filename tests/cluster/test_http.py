@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from support.clients import await_reading
 from support.control import holdings
-from support.reports import causes, findings, only_group
+from support.reports import assert_passes, causes, findings, only_group
 from support.topics import unique
 from support.waiting import now_ms, until
 
@@ -79,7 +79,7 @@ def test_a_scenario_runs_and_gives_its_result(controlled, fleet, group):
     script = control.post("/v1/scripts", scenario="kill-member", args=arguments)
     assert control.get(f"/v1/scripts/{script['id']}/await")["state"] == "done"
     until(lambda: c0.of_kind("lost") or c1.of_kind("lost"), "the victim to notice")
-    assert through.stop()["verdict"] == "pass"
+    assert_passes(through.stop(), through.recording)
 
 
 def test_parallel_tests_share_a_proxy_through_scopes(controlled, fleet):

@@ -9,6 +9,7 @@ from confluent_kafka import Consumer, Producer
 from support.clients import await_reading, java
 from support.matrix import in_matrix
 from support.reports import (
+    assert_passes,
     causes,
     fault_began_ms,
     member_named,
@@ -107,7 +108,7 @@ def test_the_victim_stays_dead_and_the_report_matches_the_callbacks(
     victim, survivors, calm_ms, dead_ms = kill_and_revive(through, members)
     stopped_ms = now_ms()
     report = through.stop()
-    assert report["verdict"] == "pass"
+    assert_passes(report, through.recording)
     group = only_group(report)
     protocols = {"cooperative": "classic-cooperative", "server": "consumer"}
     assert group["protocol"] == protocols.get(assignor, "classic-eager")

@@ -13,6 +13,7 @@ from support.clients import SESSION_MS, await_reading
 from support.instances import consumers_of, instance_command
 from support.reports import (
     all_findings,
+    assert_passes,
     causes,
     fault_began_ms,
     findings,
@@ -90,8 +91,7 @@ def play(proxy, fleet, group):
         through.await_line(last_line, 2 * PATIENCE)
         await_reading(members[:reading], 6, after_ms=now_ms())
         report = through.stop()
-        # `findings` passes over only the commits that librdkafka is known to send out of order.
-        assert set(report["reasons"]) <= {"the check commits-advance failed"}
+        assert_passes(report, through.recording)
         assert not findings(report, through.recording)
         for member in members[:reading]:
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), member.name)

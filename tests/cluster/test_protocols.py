@@ -6,7 +6,7 @@ from accuracy.trial import Trial
 from support.clients import await_reading
 from support.journal import Journal
 from support.matrix import in_matrix
-from support.reports import check_named, findings, member_named, only_group
+from support.reports import assert_passes, check_named, findings, member_named, only_group
 from support.routes import coordinator_address
 from support.streams import start_instance, tasks_of
 from support.topics import configure_group, direct, poll_cluster
@@ -54,7 +54,7 @@ def assert_told_truly(report, steps):
     for step, cause in steps:
         assert step.causes(group)[:1] == [cause]
         assert step.rebalances(group)[0]["cause"]["fault"]
-    assert report["verdict"] == "pass"
+    assert_passes(report)
     assert set(findings(report)) <= {"no-storm"}
 
 

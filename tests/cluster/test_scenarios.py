@@ -8,6 +8,7 @@ from support.clients import SESSION_MS, await_reading
 from support.kafault import ROOT
 from support.matrix import in_matrix
 from support.reports import (
+    assert_passes,
     causes,
     fault_began_ms,
     member_named,
@@ -37,7 +38,7 @@ def play(proxy, consumers, group):
         through.await_line(last_line)
         await_reading(members, 6, after_ms=now_ms())
         report = through.stop()
-        assert report["verdict"] == "pass", report["reasons"]
+        assert_passes(report, through.recording)
         for name, member in zip(NAMES, members, strict=True):
             assert member.owned(report["stop_ms"]) == owned_by(only_group(report), name)
             heard = member.client.said + str(member.of_kind("error"))
@@ -236,4 +237,4 @@ def test_the_manuals_script_runs(proxy, consumers, busy_topic, group, tmp_path):
     members = consumers(through, "confluent", assignor="cooperative")
     through.await_line("manual.lua: done")
     await_reading(members, 6, after_ms=now_ms())
-    assert through.stop()["verdict"] == "pass"
+    assert_passes(through.stop(), through.recording)

@@ -65,6 +65,13 @@ def findings(report, recording=None):
     return {name: messages for name, messages in found.items() if messages}
 
 
+def assert_passes(report, recording=None):
+    """Nothing fails the run but the commits that `findings` knows librdkafka to send late."""
+    assert set(report["reasons"]) <= {"the check commits-advance failed"}
+    assert "commits-advance" not in findings(report, recording)
+    assert report["verdict"] == ("fail" if report["reasons"] else "pass")
+
+
 def is_librdkafka_retry(finding, report, lines):
     (group,) = (each for each in report["groups"] if each["id"] == finding["group"])
     member = member_named(group, finding["member"])
