@@ -13,6 +13,7 @@ enum { MOST_SINGLE_HITS = 10 };
 struct armed {
     int64_t id;
     struct kf_rule rule;
+    int64_t armed_ms;
     int64_t hits;
     int64_t first_hit_ms;
     bool apis_hit[KF_API_COUNT];
@@ -88,7 +89,7 @@ void kf_injected_on_fault(struct kf_scan *scan, const struct kf_event *event)
         !kf_text_equal(event->fault.action, KF_ACTION_COUNT)) {
         if (kf_rule_parse(event->fault.rule, &rule, &error)) {
             armed = kf_alloc(sizeof *armed);
-            *armed = (struct armed){event->fault.id, rule};
+            *armed = (struct armed){event->fault.id, rule, event->at_ms};
             kf_map_put(&scan->faults, key, armed);
         } else if (!scan->obstacle) {
             scan->obstacle = kf_format("fault %" PRId64 ": %s", event->fault.id, error.message);
@@ -156,6 +157,8 @@ static void on_hit(struct kf_scan *scan, struct armed *armed, struct kf_step hit
         widen(armed, hit.member);
         return;
     }
+    if (!picks(armed) && armed->hits == 1 && armed->rule.after_ms <= 0 && armed->rule.skip <= 0)
+        hit.armed_ms = armed->armed_ms;
     struct kf_step *step = add(scan, armed, hit);
     json_object_set_new(step->keys, "api", json_string(hit.api->name));
     if (kf_api_is(hit.api, KF_COORDINATES))

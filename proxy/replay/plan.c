@@ -117,6 +117,14 @@ static void describe_calm(struct writer *writer, const struct kf_step *step,
 }
 
 /* `wait` keeps a step back; `within` lets it be late. */
+/* Under the fault before it, its call may soon cease, as commits do once fetches come back empty.
+ */
+static bool was_armed_with(const struct kf_step *step, const struct kf_step *before)
+{
+    return before->kind == KF_STEP_FAULT && !json_object_get(before->keys, "times") &&
+           step->armed_ms && step->armed_ms <= before->at_ms;
+}
+
 static void describe_timing(const struct writer *writer, const struct kf_step *step, json_t *entry)
 {
     if (!writer->before || step->is_prologue || writer->before->is_prologue)
@@ -135,6 +143,8 @@ static void describe_timing(const struct writer *writer, const struct kf_step *s
     gap_ms -= step->kind == KF_STEP_FAULT && step->api ? LEAD_MS : 0;
     if (gap_ms >= LEAD_MS)
         set_time(entry, "wait", gap_ms);
+    if (gap_ms >= LEAD_MS && was_armed_with(step, writer->before))
+        json_object_set_new(entry, "early", json_true());
     if (step->is_optional && step->kind == KF_STEP_FAULT)
         set_time(entry, "within", 1000);
 }

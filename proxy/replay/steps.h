@@ -48,6 +48,7 @@ struct kf_step {
     struct kf_step *begun;           /* what an end ends */
     const struct kf_step *restarts;  /* what ended the process that a start replaces */
     int64_t id;                      /* that ties it to its end in the script, or 0 */
+    int64_t armed_ms;                /* since when its rule would have hit any such call, or 0 */
     int64_t last_ms;                 /* of the errors or failures that it stands for */
 
     /* Of a stable group. */

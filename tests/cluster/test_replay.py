@@ -56,6 +56,19 @@ def test_an_eviction_that_ended_at_once_still_recurs(replay, tmp_path):
     assert (ran.status, "evicted" in dict(all_causes(ran))) == (0, True), ran.said
 
 
+def test_an_early_fault_hits_during_its_wait_and_the_next_step_keeps_its_time(replay, tmp_path):
+    (tmp_path / "early.lua").write_text("""require "kafault.replay" {
+        { "stable", members = 2, fetching = true },
+        { "fault", api = "Heartbeat", delay = "1ms", times = 1, wait = "5s", early = true },
+        { "fault", api = "Heartbeat", delay = "2ms", times = 1 },
+    }""")
+    ran = replay((), "-s", tmp_path / "early.lua", "--stop-after-script", command="run")
+    assert ran.status == 0, ran.said
+    faults = ran.report()["faults"]
+    early, after = (each["first_hit_ms"] for each in faults if "delay" in each["rule"])
+    assert after - early > 2500
+
+
 def test_a_kill_recurs_with_its_verdict_and_as_a_script(replay, tmp_path):
     scenario = ("-s", "kill-member", "-a", "members=2", "-a", "member=c1", "--stop-after-script")
     original = replay((), *scenario, *SETTLE, "--max-pause", "2500ms", command="run")

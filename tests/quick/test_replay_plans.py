@@ -130,6 +130,20 @@ def test_a_fault_that_ran_out_keeps_its_duration_and_needs_no_end(recording, pai
     ]
 
 
+@pytest.mark.parametrize(("keys", "early"), [({}, ", early = true"), ({"skip": 1}, "")])
+def test_a_fault_that_was_armed_with_another_may_hit_before_its_time(recording, pair, keys, early):
+    c0, c1 = pair
+    first = recording.fault(c0, api="Heartbeat", delay="1ms")
+    second = recording.fault(c1, api="Heartbeat", delay="2ms", **keys)
+    c0.heartbeat(fault=first)
+    recording.wait(2000)
+    c1.heartbeat(fault=second)
+    assert disturbances(recording) == [
+        f'"fault", member = 1, api = "Heartbeat", delay = "1ms", {EARLY}',
+        f'"fault", member = 2, api = "Heartbeat", delay = "2ms", wait = "1900ms"{early}',
+    ]
+
+
 def test_a_rule_that_left_it_to_chance_gets_a_step_for_each_hit(recording, pair):
     fault = recording.fault(api="Heartbeat", delay="1ms", chance=0.1)
     for member in pair:

@@ -31,7 +31,7 @@ local function is_in_phase(step)
     if step.keys.races then
         return #pending == 0 or #pending == 1 and pending[1].held_ms ~= nil
     elseif not step.is_reply then
-        return step.is_open or step.kind == "sends" and #pending == 0
+        return step.is_open or (step.kind == "sends" or step.early == true) and #pending == 0
     end
     for _, earlier in ipairs(pending) do
         if divides(earlier, step) then
@@ -147,7 +147,7 @@ local function arm_gate(number, own)
             -- That fault is for one of the requests that the member joins with.
             return false
         end
-        if step and not step.is_open then
+        if step and not step.is_open and not step.early then
             step.held_ms = step.held_ms or kf.now()
             return true
         end

@@ -22,6 +22,7 @@
 ---@field group? integer An index into the plan's `groups`.
 ---@field or_else? string The kill that stands in for a signal.
 ---@field wait? string
+---@field early? boolean Its fault may hit during its `wait`.
 ---@field within? string
 ---@field id? integer
 ---@field is_required boolean
@@ -36,7 +37,7 @@
 
 local OWN_KEYS = {
     member = true, process = true, other_than = true, group = true, or_else = true,
-    wait = true, within = true, id = true, optional = true,
+    wait = true, early = true, within = true, id = true, optional = true,
 }
 
 -- A fault takes a rule's keys, which are checked when it is armed.
@@ -62,7 +63,7 @@ local REACTIONS = { FindCoordinator = true, JoinGroup = true, SyncGroup = true, 
 local function title_of(entry, number)
     local words = {}
     for key, value in pairs(entry) do
-        if key ~= 1 and key ~= "wait" and key ~= "within" and type(value) ~= "table" then
+        if key ~= 1 and key ~= "wait" and key ~= "early" and key ~= "within" and type(value) ~= "table" then
             words[#words + 1] = ("%s=%s"):format(key, value)
         end
     end
