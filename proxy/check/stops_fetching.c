@@ -4,6 +4,7 @@
 /* A member's last fetch of a partition that it had given up. */
 struct stray_fetch {
     int64_t at_ms, after_ms;
+    int64_t prefetch_ms; /* its last that took no records while it waited for an assignment */
 };
 
 static void find(struct kf_check *check, const struct kf_observation *observation,
@@ -36,9 +37,17 @@ static void judge_fetch(struct kf_check *check, const struct kf_observation *fet
     struct kf_event_ref release = kf_partition_ownership(fetch->partition, fetch->member)->since;
     int64_t at_ms = fetch->event.at_ms;
     struct stray_fetch *last = kf_check_state(check, fetch->member, sizeof *last);
-    *last = (struct stray_fetch){at_ms, at_ms - release.at_ms};
-    if (at_ms - KF_MAX(release.at_ms, kf_grace_until_ms(check->grace, fetch->member)) >
-        check->settle_ms)
+    bool awaits_assignment =
+        kf_member_is_joining(fetch->member) || kf_member_is_fenced(fetch->member);
+    /* aiokafka prefetches its old partitions through a rebalance, and withholds the records. */
+    if (awaits_assignment && fetch->offset <= fetch->from) {
+        last->prefetch_ms = at_ms;
+        return;
+    }
+    int64_t since_ms = awaits_assignment ? release.at_ms : KF_MAX(release.at_ms, last->prefetch_ms);
+    last->at_ms = at_ms;
+    last->after_ms = at_ms - since_ms;
+    if (at_ms - KF_MAX(since_ms, kf_grace_until_ms(check->grace, fetch->member)) > check->settle_ms)
         find(check, fetch, fetch->partition, release, "was still fetching");
 }
 

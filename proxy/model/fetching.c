@@ -183,14 +183,15 @@ static void former_owner_fetched(const struct reader *reader, struct kf_partitio
             reassignment->overlap_ms =
                 (int32_t)KF_MIN(at_ms - successor->first_fetch_ms, INT32_MAX);
     }
+    int64_t earlier_offset = ownership->offset;
     ownership->offset = place->offset;
     if (!place->active || !reader->sole || reader->sole != ownership->member)
         return;
     note_fetch(reader, ownership);
     if (ownership->is_aware && at_ms > ownership->since.at_ms)
-        kf_observe((struct kf_observation){KF_OBSERVED_FETCH_AFTER_RELEASE,
-                                           ownership->member->group, ownership->member, partition,
-                                           .event = reader->event_ref});
+        kf_observe((struct kf_observation){
+            KF_OBSERVED_FETCH_AFTER_RELEASE, ownership->member->group, ownership->member, partition,
+            .offset = place->offset, .from = earlier_offset, .event = reader->event_ref});
 }
 
 /* The client's ownership that a fetch counts for: one that is held, else the latest. */

@@ -30,7 +30,8 @@ enum kf_observation_kind {
     KF_OBSERVED_PAUSE_END,
     /* `member` was put out of its group, and its `losses` have counted that. */
     KF_OBSERVED_LOSS,
-    /* `member` fetched `partition` after it had given it up. */
+    /* `member` fetched `partition` from `offset` after it had given it up, and before from `from`.
+     */
     KF_OBSERVED_FETCH_AFTER_RELEASE,
     /* The broker accepted `offset`. The partition still has the commit before it. */
     KF_OBSERVED_COMMIT,

@@ -6,11 +6,12 @@ import json
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from support.clients import await_reading, await_sharing
+from support.clients import COMMANDS, await_reading, await_sharing
 from support.journal import Journal
+from support.matrix import in_matrix
 from support.reports import all_findings, check_named, only_group
 from support.routes import await_commit
-from support.topics import poll_cluster, unique
+from support.topics import Topic, poll_cluster, unique
 from support.waiting import PATIENCE, now_ms, until
 
 SETTLE = ("--settle", "2s")
@@ -164,6 +165,28 @@ def test_keeps_membership_spares_a_consumer_that_is_closed_without_leaving_and_m
     c0.stop(silently=True)
     await_reading([members.start("c0")], 6)
     assert check_named(through.stop(), "keeps-membership")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "library", [each if each == "aiokafka" else in_matrix(each) for each in COMMANDS]
+)
+def test_no_client_is_blamed_for_how_it_waits_out_a_slow_rebalance(
+    proxy, consumers, cluster, library
+):
+    """aiokafka goes on fetching its idle partitions, and would withhold their records."""
+    through = proxy(*SETTLE)
+    idle = {"topic": Topic.create(cluster, partitions=6).name, "session_ms": 8000}
+    c0, c1 = consumers(through, library, names=["c0", "c1"], **idle)
+    await_sharing([c0, c1], 6)
+    c1.client.popen.kill()
+    await_sharing([c0, *consumers(through, library, names=["c2"], **idle)], 6)
+    report = through.stop()
+    assert any(
+        each["end_ms"] - each["start_ms"] > 2000
+        for each in only_group(report)["rebalances"]
+        if each["end_ms"]
+    )
+    assert not all_findings(report)
 
 
 def test_no_storm_and_the_budgets(stage):

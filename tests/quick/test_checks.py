@@ -444,6 +444,17 @@ def test_stops_fetching_fails_a_member_that_reads_what_it_gave_up(recording, gro
     }
 
 
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_member_that_waits_to_rejoin_may_prefetch_but_not_read_on(recording, group, pair, step):
+    c0, _ = pair
+    c0.send_join()
+    for second in range(12):
+        c0.read_on(0, 100 + step * second)
+        recording.wait(1000)
+    found = ["c0 was still fetching orders/0 11.0s after giving it up"] if step else None
+    assert outcomes(recording).get("stops-fetching") == found
+
+
 def test_stops_fetching_passes_a_member_that_stops_within_the_settle_time(recording, group):
     (c0,) = group.join("c0")
     group.join("c1", pause_ms=0)
