@@ -39,8 +39,11 @@ public class Service {
     }
 
     /** One cluster is both the source and the target. */
-    private static void mirror(Map<String, String> settings) throws Exception {
+    private static void mirror(Map<String, String> workerSettings) throws Exception {
         String flow = GROUP + "->copy.";
+        Map<String, String> settings = new HashMap<>(workerSettings);
+        // MirrorMaker ignores most of a worker's settings unless they name the target cluster.
+        workerSettings.forEach((key, value) -> settings.put("copy." + key, value));
         settings.put("clusters", GROUP + ",copy");
         settings.put(GROUP + ".bootstrap.servers", BOOTSTRAP);
         settings.put("copy.bootstrap.servers", BOOTSTRAP);
