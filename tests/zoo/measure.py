@@ -135,7 +135,8 @@ def explore_newest(cluster, name, options):
         arguments = search(("-b", cluster.bootstrap), folder, options, command)
         _, said = run_logged(folder, "explore", arguments, None)
     found = (f"{each[2]}: {each[4]}" for each in FOUND.finditer(said))
-    return name, said.splitlines()[-1].removeprefix("kafault: "), "<br>".join(found)
+    verdict = re.search(r"^[A-Z]+ after .*", said, re.MULTILINE)
+    return name, verdict[0] if verdict else "no verdict", "<br>".join(found)
 
 
 def replay_unprovoked(cluster, name, options):
