@@ -57,6 +57,7 @@ struct kf_finding {
     int64_t skipped, skipped_from; /* records that were passed over, or 0 */
     bool was_reset;                /* they were, since there was no committed offset */
     bool follows_refusal;          /* the reader began there after its OffsetFetch had failed */
+    bool is_of_library;            /* no application or setting can cause it */
 };
 
 struct kf_check {

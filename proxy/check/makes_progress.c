@@ -98,6 +98,27 @@ static void judge_fetches(struct kf_check *check, const struct kf_partition *par
                   kf_time_since(check, since_ms).text, partition->end - ownership->offset);
 }
 
+/* Its errors would excuse it for ever, though they come of its own choice of broker. */
+static void judge_broker(struct kf_check *check, const struct kf_partition *partition,
+                         const struct kf_ownership *ownership)
+{
+    const struct kf_member *member = ownership->member;
+    const struct kf_wrong_broker *wrong = &ownership->wrong_broker;
+    int64_t since_ms =
+        KF_MAX(KF_MAX(wrong->first_ms, kf_member_faulted_ms(member)), check->model->late_until_ms);
+    int64_t lasted_ms = wrong->last.at_ms - since_ms;
+    if (wrong->count < MOST_TRIES || lasted_ms <= check->settle_ms)
+        return;
+    struct kf_finding finding =
+        kf_finding_about(member->group, member, partition, ownership->since, wrong->last);
+    finding.is_of_library = true;
+    kf_check_find(check, finding,
+                  "%s had fetched %s/%d from broker %" PRId64
+                  " in vain for %s, though it knew that broker %d leads it",
+                  member->name, partition->topic, partition->index, ownership->broker,
+                  kf_duration_show(lasted_ms).text, wrong->leader);
+}
+
 /* Whether a fault had just touched it, or no one is left to read its partitions. */
 static bool is_missed(const struct kf_check *check, const struct kf_member *member)
 {
@@ -142,6 +163,7 @@ static void inspect_member(struct kf_check *check, const struct kf_member *membe
         if (!ownership->first_fetch_ms || kf_partition_is_changelog(partition) ||
             kf_check_ignores(check, member->group->id, partition->topic))
             continue;
+        judge_broker(check, partition, ownership);
         judge_commits(check, partition, ownership);
         judge_fetches(check, partition, ownership);
     }

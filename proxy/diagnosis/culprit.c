@@ -107,6 +107,8 @@ static const struct kf_diagnosis *explanation(const struct kf_diagnoses *diagnos
 struct kf_blame kf_blame_of(const struct kf_diagnoses *diagnoses, const struct kf_check *check,
                             const struct kf_finding *finding)
 {
+    if (finding->is_of_library)
+        return (struct kf_blame){KF_CLIENT_LIBRARY};
     const struct kf_analysis *analysis = diagnoses->analysis;
     int number = (int)(check - analysis->outcome.checks.all);
     const struct kf_group *group = kf_model_group(&analysis->model, finding->group);

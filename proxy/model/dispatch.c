@@ -28,6 +28,7 @@
 #include "model/snapshot.h"
 #include "model/topic_naming.h"
 #include "model/unseen.h"
+#include "model/wrong_broker.h"
 
 /* Progress events come much more often while a large group rebalances. */
 enum { TICK_MS = 250 };
@@ -130,8 +131,10 @@ static void on_call(struct kf_model *model, struct kf_known_connection *connecti
         return;
     kf_trouble_on_call(&model->trouble, connection->client, &event->call, model->now);
     if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_NOT_LEADER_OR_FOLLOWER &&
-        !event->call.faults.count)
+        !event->call.faults.count) {
         on_leader_move(connection->client, event->at_ms);
+        kf_wrong_broker_on_refusal(model, connection, &event->call);
+    }
     if (event->call.key == KF_API_FETCH && event->call.error == KF_ERR_OFFSET_OUT_OF_RANGE &&
         !event->call.faults.count)
         connection->client->out_of_range_ms = event->at_ms;

@@ -136,6 +136,8 @@ static void look_for_jump(const struct reader *reader, struct kf_partition *part
 
 static void note_fetch(const struct reader *reader, struct kf_ownership *ownership)
 {
+    if (ownership->broker != reader->connection->broker)
+        ownership->wrong_broker = (struct kf_wrong_broker){0};
     ownership->fetched_ms = reader->event_ref.at_ms;
     ownership->broker = reader->connection->broker;
     kf_client_state_on_fetch(ownership->member, ownership->is_aware ? NULL : &reader->event_ref,
@@ -159,6 +161,8 @@ static void owner_fetched(const struct reader *reader, struct kf_partition *part
     if (place->active && (place->offset != ownership->offset || place->end <= place->offset))
         kf_pause_end(partition, ownership, NULL, reader->event_ref);
     note_fetch(reader, ownership);
+    if (place->offset != ownership->offset)
+        ownership->wrong_broker = (struct kf_wrong_broker){0};
     partition->has_advanced |= ownership->offset >= 0 && place->offset > ownership->offset;
     ownership->offset = place->offset;
     partition->position = KF_MAX(place->offset, reader->is_exact ? KF_UNKNOWN : place->reached);

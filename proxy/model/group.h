@@ -189,6 +189,14 @@ struct kf_member {
     int64_t idle_since_ms; /* 0 unless it is idle now */
 };
 
+/* Fetches in a row that went to one broker, though their sender knew that another leads. */
+struct kf_wrong_broker {
+    int32_t leader, epoch;
+    int64_t named_in; /* the number of the event whose answer last named those */
+    int64_t count, first_ms;
+    struct kf_event_ref last;
+};
+
 /* What one member has, or lately had, to do with one partition. */
 struct kf_ownership {
     struct kf_member *member;
@@ -206,6 +214,7 @@ struct kf_ownership {
     bool was_refused_offset; /* one has failed */
     int64_t progress_ms;     /* when it last read on, or had nothing to read */
     int64_t highest_commit, rewound_to; /* each KF_UNKNOWN without one */
+    struct kf_wrong_broker wrong_broker;
 };
 
 /* Owners that one after another began a partition at one offset, and were lost. */

@@ -91,8 +91,9 @@ def test_replicas_that_really_move_rebalance_a_rack_aware_kip_848_group(
     remote, fleet, cluster, busy_topic
 ):
     journal = Journal(remote())
-    started = fleet(journal.remote.bootstrap, "confluent", assignor="server")
-    settings = {"group.remote.assignor": "rack", "topic.metadata.refresh.interval.ms": 500}
+    # librdkafka can stay with the old leader for good here: see old-leader in test_incidents.py.
+    started = fleet(journal.remote.bootstrap, "java", assignor="server")
+    settings = {"group.remote.assignor": "rack", "metadata.max.age.ms": 500}
     members = [
         started.start(name, settings | {"client.rack": rack}) for name, rack in RACKS.items()
     ]

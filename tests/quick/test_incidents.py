@@ -23,6 +23,7 @@ BROKEN = {
     "flink-txn-expired": {"transactions-end"},
     "freeze-pause-hidden": {"max-pause"},
     "mm2-restart": {"max-pause"},
+    "old-leader": {"makes-progress"},
     "poll-loop": {"makes-progress", "no-storm"},
     "reactor-freeze-dies": {"rejoins", "max-pause"},
     "refused-credentials": {"gets-in"},
@@ -40,8 +41,11 @@ QUIET += sorted(each.name.partition(".")[0] for each in INCIDENTS.glob("*-cured.
 def judge(tmp_path):
     """Without the --strict that many were recorded with."""
 
-    def run(name, *options):
+    def run(name, *options, change=None):
         first, rest = gzip.decompress((INCIDENTS / f"{name}.jsonl.gz").read_bytes()).split(b"\n", 1)
+        if change:
+            assert change[0] in rest
+            rest = rest.replace(*change)
         start = json.loads(first)
         start["options"]["checks"].pop("strict", None)
         (tmp_path / "it.jsonl").write_bytes(json.dumps(start).encode() + b"\n" + rest)
@@ -88,6 +92,28 @@ def test_a_warning_says_what_could_explain_it(judge, name, check, hint):
 def test_the_longest_pause_is_the_applications_own(judge, name, seconds):
     status, report = judge(name, "--max-pause", "8s")
     assert (status, report["groups"][0]["totals"]["longest_pause_ms"] // 1000) == (1, seconds)
+
+
+def test_fetching_from_the_old_leader_for_good_is_the_librarys_doing(judge):
+    """confluent-kafka 2.15.1, after the follower that it fetched from had become the leader."""
+    (finding,) = [each for one in judge("old-leader")[1]["checks"] for each in one["findings"]]
+    assert (finding["member"], finding["partition"]) == ("c1", 0)
+    assert finding["likely_cause"] == "client-library"
+    assert "from broker 1 in vain" in finding["message"]
+    assert "broker 2 leads it" in finding["message"]
+    assert named(judge("old-leader", "--settle", "20s")[1], "fail", "warn") == set()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param((b'"CurrentLeaderEpoch":1', b'"CurrentLeaderEpoch":0'), id="stale metadata"),
+        pytest.param((b'"LeaderId":2', b'"LeaderId":-1'), id="no leader"),
+        pytest.param((b'"LeaderId":2', b'"LeaderId":1'), id="the leader is not ready"),
+    ],
+)
+def test_a_member_that_cannot_know_a_better_broker_is_excused(judge, change):
+    assert named(judge("old-leader", change=change)[1], "fail", "warn") == set()
 
 
 def test_the_stories_of_rebalances(judge):
