@@ -124,7 +124,10 @@ def test_ten_sidecars_in_namespaces_tell_one_story_of_chaos_though_one_restarts(
     report = json.loads(kafault("check", tmp_path / "dump", "--format", "json").stdout)
     assert not findings(report)
     told = causes(only_group(report)["rebalances"])
-    assert ("evicted", f"c{victim}") in told
+    # An eviction replaces a heartbeat, so one that is shorter than their interval may hit nothing.
+    kills = [each for each in report["faults"] if "kill" in each["rule"]]
+    struck = {each["rule"]["member"] for each in kills if each["hits"]}
+    assert {who for kind, who in told if kind == "evicted"} == struck != set()
     # Behind a sidecar, an eviction is only a leave.
     assert [(kind.replace("evicted", "left"), who) for kind, who in told] == causes(
         whole["rebalances"]
