@@ -80,21 +80,27 @@ void kf_matcher_catch_up(struct kf_matcher *matcher, int64_t before_ms)
         memmove(waiting->data, waiting->data + done, waiting->size -= done);
 }
 
-/* Without colours, which would run into an id, and without the zero bytes of UTF-16. */
+/*
+ * Without colours, which would run into an id, and without the zero bytes of UTF-16. A carriage
+ * return parts words but ends no line, so a progress line that is redrawn repeats no record.
+ */
 static size_t make_plain(char *line, size_t size)
 {
-    size_t kept = 0;
+    size_t kept = 0, end = 0;
     for (size_t i = 0; i < size; i++) {
         if (line[i] == ESCAPE && i + 1 < size && line[i + 1] == '[') {
             i += 2;
             while (i < size && line[i] < '@')
                 i++;
+        } else if (line[i] == '\r' && kept) {
+            line[kept++] = ' ';
         } else if (line[i] && line[i] != '\r') {
             line[kept++] = line[i];
+            end = kept;
         }
     }
-    line[kept] = '\0';
-    return kept;
+    line[end] = '\0';
+    return end;
 }
 
 void kf_matcher_take_line(struct kf_matcher *matcher, int32_t sink, char *line, size_t size,

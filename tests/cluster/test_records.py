@@ -113,6 +113,9 @@ def test_a_topic_is_read_in_any_compression(run, codec):
 def test_each_sink_is_judged_by_itself(run, tmp_path):
     path = tmp_path / "rows"
     sinks = ("--sink", f"file:{path}", "--sink", f"command:sed 80d {path}")
+    # These lack nothing, though one has only carriage returns and the other is from Windows.
+    sinks += ("--sink", f"command:tr '\\n' '\\r' <{path}")
+    sinks += ("--sink", f"command:sed 's/$/\\r/' {path} | iconv -t UTF-16")
     ran = run(
         *sinks, "--feed-value", "{number}", "-f", "api=Fetch delay=1ms", service=[f"file:{path}"]
     )
