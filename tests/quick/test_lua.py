@@ -32,6 +32,21 @@ def test_a_broken_edit_disarms_the_script_and_traffic_goes_on(serve, fake, scrip
     assert through.stop()["verdict"] == "error"
 
 
+def test_a_wait_looks_once_more_if_its_limit_passes_during_a_look(serve, fake, script):
+    path = script("""
+        kf.sleep "1ms" -- The clock starts after the first wait.
+        local first_ms
+        local function is_second_look()
+            local is_second = first_ms ~= nil
+            first_ms = first_ms or kf.now()
+            repeat until kf.now() > first_ms + 100
+            return is_second
+        end
+        kf.log("it gave", kf.await(is_second_look, { within = "100ms", optional = true }))
+    """)
+    assert serve("-b", fake.address, "-s", path).await_line("it gave").endswith("it gave true")
+
+
 def test_arguments_take_their_defaults_and_types(serve, fake, script):
     script("return 'beside'", name="helper.lua")
     path = script("""

@@ -35,8 +35,9 @@ function wait.till(goal, options)
     local reminded = limit or goal.quiet
     local has_waited = false
     while true do
-        local value, again_ms = goal.ready()
+        -- The clock is read first, so that a wait which times out has looked at its limit.
         local waited = native.now() - began
+        local value, again_ms = goal.ready()
         local timed_out = limit and waited >= limit
         if value or timed_out and options.optional then
             scheduler.progressed = scheduler.progressed or has_waited
