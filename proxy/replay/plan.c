@@ -100,6 +100,20 @@ static void describe_downtime(const struct kf_group *group, const struct kf_step
     set_time(entry, "duration", KF_MAX(until_ms - step->at_ms, LEAD_MS));
 }
 
+/* A fresh group may have another coordinator, and an outage must then hit or spare that one. */
+static void note_coordinator(const struct kf_group *group, const struct kf_step *step,
+                             json_t *entry)
+{
+    const char *outage = kf_json_text(step->keys, "outage");
+    if (!json_object_get(step->keys, "outage") || kf_text_equal(outage, "all") ||
+        kf_text_equal(outage, "coordinator"))
+        return;
+    for (size_t i = 0; i < group->coordinators.count; i++)
+        if (group->coordinators.items[i].from_ms <= step->at_ms)
+            json_object_set_new(entry, "coordinator",
+                                json_integer(group->coordinators.items[i].broker));
+}
+
 static void describe_calm(struct writer *writer, const struct kf_step *step,
                           const struct kf_step *next, json_t *entry)
 {
@@ -203,6 +217,9 @@ static void write_step(struct writer *writer, size_t index, const struct kf_step
         describe_calm(writer, step, next, entry);
     if (step->kind == KF_STEP_DOWN)
         describe_downtime(writer->plan->group, step, entry);
+    if (step->kind == KF_STEP_FAULT)
+        note_coordinator(json_object_get(entry, "group") ? step->group : writer->plan->group, step,
+                         entry);
     note_departures(writer, step, entry);
     writer->present += step->kind == KF_STEP_JOINS && !json_object_get(entry, "replaces");
     writer->plan->most_members = KF_MAX(writer->plan->most_members, writer->present);

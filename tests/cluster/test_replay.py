@@ -69,6 +69,25 @@ def test_an_early_fault_hits_during_its_wait_and_the_next_step_keeps_its_time(re
     assert after - early > 2500
 
 
+def test_an_outage_hits_the_coordinator_only_if_it_did_in_the_recording(replay, tmp_path):
+    steps = "".join(
+        f"""{{ "fault", outage = "{broker}", coordinator = {recorded}, duration = "100ms",
+            optional = true, within = "100ms" }},"""
+        for recorded in (1, 2, 3)
+        for broker in (1, 2, 3)
+    )
+    (tmp_path / "outages.lua").write_text(
+        f'require "kafault.replay" {{ {{ "stable", members = 2, fetching = true }}, {steps} }}'
+    )
+    ran = replay((), "-s", tmp_path / "outages.lua", "--stop-after-script", command="run")
+    report = ran.report()
+    coordinator = only_group(report)["coordinators"][0]["broker"]
+    hit = [int(each["rule"]["outage"]) for each in report["faults"] if "outage" in each["rule"]]
+    for recorded in (1, 2, 3):
+        brokers = hit[3 * recorded - 3 : 3 * recorded]
+        assert (brokers[recorded - 1], sorted(brokers)) == (coordinator, [1, 2, 3]), ran.said
+
+
 def test_a_kill_recurs_with_its_verdict_and_as_a_script(replay, tmp_path):
     scenario = ("-s", "kill-member", "-a", "members=2", "-a", "member=c1", "--stop-after-script")
     original = replay((), *scenario, *SETTLE, "--max-pause", "2500ms", command="run")

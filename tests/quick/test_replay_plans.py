@@ -217,6 +217,7 @@ def test_rules_that_only_counted_looked_or_never_hit_are_left_out(recording, pai
     ("rule", "keys"),
     [
         ({"outage": "all"}, 'outage = "all"'),
+        ({"outage": "2"}, 'outage = "2", coordinator = 1'),
         ({"rack": "az-9", "broker": 1}, 'rack = "az-9", broker = 1'),
         ({"signal": "STOP"}, 'member = 2, signal = "STOP"'),
     ],

@@ -41,6 +41,26 @@ local function signal(step, member)
     end
 end
 
+---The recorded coordinator and today's change places, so that an outage hits or spares the group as it did.
+---@param step kafault.Step
+---@return string|integer|nil
+local function broker_of_outage(step)
+    local outage = step.keys.outage
+    local group = outage and step.coordinator and group_map.live(step.group)
+    local coordinator = group and group:coordinator()
+    if not coordinator then
+        return outage
+    elseif tonumber(outage) == step.coordinator then
+        return coordinator
+    end
+    for _, broker in ipairs(kf.brokers()) do
+        if broker == step.coordinator and tonumber(outage) == coordinator then
+            return broker
+        end
+    end
+    return outage
+end
+
 function ACTS.fault(step, member)
     if step.is_call or step.member and not member then
         return false
@@ -52,6 +72,7 @@ function ACTS.fault(step, member)
     for key, value in pairs(step.keys) do
         keys[key] = value
     end
+    keys.outage = broker_of_outage(step)
     keys.group = (step.group or keys.outage == "coordinator") and group_map.live(step.group) or nil
     step.faults[1] = kf.rule(keys)
     evictions[step.faults[1]] = keys.kill == "evict"

@@ -21,6 +21,7 @@
 ---@field other_than? integer A member that does not.
 ---@field group? integer An index into the plan's `groups`.
 ---@field or_else? string The kill that stands in for a signal.
+---@field coordinator? integer The broker that coordinated the recorded group.
 ---@field wait? string
 ---@field early? boolean Its fault may hit during its `wait`.
 ---@field within? string
@@ -36,7 +37,7 @@
 ---@field faults kafault.Fault[]
 
 local OWN_KEYS = {
-    member = true, process = true, other_than = true, group = true, or_else = true,
+    member = true, process = true, other_than = true, group = true, or_else = true, coordinator = true,
     wait = true, early = true, within = true, id = true, optional = true,
 }
 
