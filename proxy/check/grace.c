@@ -10,8 +10,17 @@ enum {
     NOTICEABLE_WAIT_MS = 1000,
     /* kafka-python's default, the longest among the clients. */
     LONGEST_BACKOFF_MS = 30000,
+    /* librdkafka's longest by default, and how long it keeps its backoff once it is through. */
+    LIBRDKAFKA_BACKOFF_MS = 10000,
+    BACKOFF_KEPT_MS = 2 * LIBRDKAFKA_BACKOFF_MS,
     SWEEP_MS = 60000,
 };
+
+/*
+ * librdkafka's next backoff, as a multiple of how long its failures have lasted. It doubles after
+ * a lost connection and quadruples after a failure to connect, with up to 50% of jitter.
+ */
+enum backoff_growth { AFTER_LOST_CONNECTIONS = 2, AFTER_FAILURES_TO_CONNECT = 6 };
 
 /* Failures that follow one another closely. A client's backoff grows with their length. */
 struct failure_run {
@@ -29,16 +38,22 @@ struct client_grace {
     KF_VEC(struct withheld) withheld;
 };
 
-/* A backoff that doubles is about as long as the failures have lasted. */
-static int64_t backoff_end_ms(struct failure_run run)
+/* Other clients double theirs, which makes it about as long as the failures have lasted. */
+static int64_t backoff_end_ms(struct failure_run run, enum backoff_growth growth)
 {
-    return run.last_ms + KF_MIN(run.last_ms - run.first_ms, LONGEST_BACKOFF_MS);
+    int64_t lasted_ms = run.last_ms - run.first_ms;
+    return run.last_ms + KF_MAX(KF_MIN(growth * lasted_ms, LIBRDKAFKA_BACKOFF_MS),
+                                KF_MIN(lasted_ms, LONGEST_BACKOFF_MS));
 }
 
-static void extend_run(struct failure_run *run, int64_t at_ms)
+static void extend_run(struct failure_run *run, enum backoff_growth growth, int64_t at_ms)
 {
-    if (at_ms > backoff_end_ms(*run) + 2 * NOTICEABLE_WAIT_MS)
+    int64_t calm_ms = at_ms - backoff_end_ms(*run, growth);
+    if (calm_ms > BACKOFF_KEPT_MS)
         run->first_ms = at_ms;
+    else if (calm_ms > 2 * NOTICEABLE_WAIT_MS) /* a new run, with the backoff that was kept */
+        run->first_ms =
+            at_ms - KF_MIN(run->last_ms - run->first_ms, LIBRDKAFKA_BACKOFF_MS / growth + 1);
     run->last_ms = at_ms;
 }
 
@@ -100,14 +115,37 @@ static void on_call(struct client_grace *client, const struct kf_event *event)
         excuse(client, event->at_ms);
 }
 
-static void on_close(struct client_grace *client, const struct kf_event *event)
+static char *outage_key(const struct kf_known_connection *connection)
 {
+    return kf_format("%s %" PRId64, connection->address, connection->broker);
+}
+
+/* The backoff that a client still has from a recent outage of the connection's broker. */
+static int64_t kept_backoff_ms(const struct kf_grace *grace,
+                               const struct kf_known_connection *connection, int64_t at_ms)
+{
+    char *key = outage_key(connection);
+    const struct failure_run *outage = kf_map_get(&grace->outages, kf_text_key(key));
+    free(key);
+    if (!outage)
+        return 0;
+    int64_t end_ms = backoff_end_ms(*outage, AFTER_FAILURES_TO_CONNECT);
+    return at_ms > end_ms + BACKOFF_KEPT_MS
+               ? 0
+               : KF_MIN(end_ms - outage->last_ms, LIBRDKAFKA_BACKOFF_MS);
+}
+
+static void on_close(struct kf_grace *grace, const struct kf_known_connection *connection,
+                     const struct kf_event *event)
+{
+    struct client_grace *client = grace_of(grace, connection->client);
     for (size_t i = client->withheld.count; i-- > 0;)
         if (client->withheld.items[i].connection == event->connection)
             end_withholding(client, i, event->at_ms);
     if (event->type == KF_EVENT_HANGUP || !kf_text_equal(event->close.reason, "client-closed")) {
-        extend_run(&client->lost_connections, event->at_ms);
-        excuse(client, backoff_end_ms(client->lost_connections));
+        extend_run(&client->lost_connections, AFTER_LOST_CONNECTIONS, event->at_ms);
+        excuse(client, backoff_end_ms(client->lost_connections, AFTER_LOST_CONNECTIONS));
+        excuse(client, event->at_ms + kept_backoff_ms(grace, connection, event->at_ms));
     }
 }
 
@@ -128,11 +166,11 @@ static bool may_need(const struct kf_member *member, int64_t broker)
 static void on_failure_to_connect(struct kf_grace *grace, const struct kf_model *model,
                                   const struct kf_known_connection *connection, int64_t at_ms)
 {
-    char *key = kf_format("%s %" PRId64, connection->address, connection->broker);
+    char *key = outage_key(connection);
     struct failure_run *outage =
         kf_map_get_or_add(&grace->outages, kf_text_key(key), sizeof *outage);
     free(key);
-    extend_run(outage, at_ms);
+    extend_run(outage, AFTER_FAILURES_TO_CONNECT, at_ms);
     for (size_t g = 0; g < model->in_use.count; g++) {
         for (size_t i = 0; i < model->in_use.items[g]->tracked.count; i++) {
             const struct kf_member *member = model->in_use.items[g]->tracked.items[i];
@@ -142,7 +180,7 @@ static void on_failure_to_connect(struct kf_grace *grace, const struct kf_model 
             struct client_grace *client = grace_of(grace, member->client);
             if (may_need(member, connection->broker) ||
                 client->until_ms + 2 * NOTICEABLE_WAIT_MS >= outage->first_ms)
-                excuse(client, backoff_end_ms(*outage));
+                excuse(client, backoff_end_ms(*outage, AFTER_FAILURES_TO_CONNECT));
         }
     }
 }
@@ -206,15 +244,18 @@ void kf_grace_on_event(struct kf_grace *grace, const struct kf_model *model,
     if (closes && (kf_text_equal(event->close.reason, "broker-unreachable") ||
                    (!connection->client && kf_text_equal(event->close.reason, "fault"))))
         on_failure_to_connect(grace, model, connection, event->at_ms);
-    if (connection->client)
-        (closes ? on_close : on_call)(grace_of(grace, connection->client), event);
+    if (connection->client && closes)
+        on_close(grace, connection, event);
+    else if (connection->client)
+        on_call(grace_of(grace, connection->client), event);
 }
 
 void kf_grace_on_observation(struct kf_grace *grace, const struct kf_observation *observation)
 {
     if (observation->kind == KF_OBSERVED_RECOVERY && observation->member->client)
         excuse(grace_of(grace, observation->member->client),
-               backoff_end_ms((struct failure_run){observation->at_ms, observation->event.at_ms}));
+               backoff_end_ms((struct failure_run){observation->at_ms, observation->event.at_ms},
+                              AFTER_LOST_CONNECTIONS));
 }
 
 int64_t kf_grace_until_ms(const struct kf_grace *grace, const struct kf_member *member)

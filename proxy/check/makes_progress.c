@@ -1,6 +1,7 @@
 /* While records wait, the group's committed offsets move on. */
 #include <inttypes.h>
 
+#include "check/grace.h"
 #include "check/kinds.h"
 #include "model/identity.h"
 #include "model/partition.h"
@@ -48,6 +49,17 @@ static bool works_through_backlog(const struct kf_check *check, const struct kf_
     return false;
 }
 
+/* After its trouble, a client commits only when its next interval comes round. */
+static bool is_commit_overdue(struct kf_check *check, const struct kf_member *member,
+                              int64_t since_ms)
+{
+    int64_t excused_ms = kf_grace_until_ms(check->grace, member);
+    if (excused_ms != check->model->now.at_ms)
+        excused_ms += KF_MAX(member->group->commit_gap_ms - check->settle_ms / 2, 0);
+    return !kf_member_kill(member) &&
+           kf_check_is_overdue(check, member, since_ms, excused_ms, KF_DUE_REPEATEDLY);
+}
+
 /* The group's own habit tells how soon a commit is due. */
 static void judge_commits(struct kf_check *check, const struct kf_partition *partition,
                           const struct kf_ownership *ownership)
@@ -64,7 +76,7 @@ static void judge_commits(struct kf_check *check, const struct kf_partition *par
         (partition->position - from) / MISSED_COMMITS <= group->commit_step ||
         silent_ms <= MISSED_COMMITS * group->commit_gap_ms ||
         works_through_backlog(check, member) ||
-        !kf_check_member_is_overdue(check, member, since_ms + allowed_ms, KF_DUE_REPEATEDLY))
+        !is_commit_overdue(check, member, since_ms + allowed_ms))
         return;
     struct kf_finding finding = kf_finding_about(group, member, partition, partition->commit,
                                                  member->client_state.last_fetch);

@@ -5,7 +5,7 @@ import select
 import pytest
 
 from support.clients import await_reading
-from support.reports import causes, only_group, rebalances_after
+from support.reports import causes, findings, only_group, rebalances_after
 from support.routes import brokers_of, coordinator_address, node_address
 from support.topics import Topic, direct, poll_cluster
 from support.waiting import now_ms, until
@@ -121,6 +121,23 @@ def test_a_member_without_its_coordinator_is_expelled_and_returns(
     outage_ms = report["faults"][1]["first_hit_ms"]
     expiry = rebalances_after(only_group(report), outage_ms)[0]
     assert (causes([expiry]), expiry["cause"]["fault"]) == ([("session-expired", "c0")], 2)
+
+
+def test_a_member_in_librdkafkas_default_reconnect_backoff_is_not_blamed(proxy, script, consumers):
+    path = script(f"""{CUES}
+        cues:await_hit()
+        local outage = kf.outage {{ broker = 1 }}
+        kf.sleep "8s"
+        outage:remove()
+        kf.log "back"
+    """)
+    through = proxy("-s", path, "--settle", "3s")
+    default = {"reconnect.backoff.max.ms": 10_000}
+    member = consumers(through, "confluent", ["c0"], settings=default, session_ms=45_000)
+    await_reading(member, 6)
+    cue(through, through.bootstrap, "back")
+    await_reading(member, 6, after_ms=now_ms())
+    assert findings(through.stop(), through.recording) == {}
 
 
 def test_a_rewritten_client_rack_steers_fetches_to_a_follower(proxy, cluster):
