@@ -251,6 +251,7 @@ struct kf_partition {
     struct kf_event_ref commit;
 
     int64_t commits_in_a_row; /* that moved the offset on, with no rebalance between them */
+    int64_t longest_gap_ms;   /* between those commits */
     int64_t position;         /* that its last reader has reached, or KF_UNKNOWN */
     int64_t end;              /* after its last record, when it was last fetched; or KF_UNKNOWN */
     bool has_advanced;        /* an owner has read some record of it */

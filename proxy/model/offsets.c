@@ -62,9 +62,12 @@ static void note_advance(const struct commit *commit, struct kf_partition *parti
     bool follows = !group->rebalance && partition->commit.at_ms >= group->stable_since_ms &&
                    partition->committed >= 0;
     partition->commits_in_a_row = follows ? partition->commits_in_a_row + 1 : 0;
+    /* The first gaps count too, since the later commits may be a burst that an outage held up. */
+    int64_t gap_ms = KF_MAX(commit->received_ms - partition->commit.at_ms, 1);
+    partition->longest_gap_ms =
+        partition->commits_in_a_row > 1 ? KF_MAX(partition->longest_gap_ms, gap_ms) : gap_ms;
     if (partition->commits_in_a_row >= REGULAR_COMMITS) {
-        group->commit_gap_ms =
-            KF_MAX(group->commit_gap_ms, KF_MAX(commit->received_ms - partition->commit.at_ms, 1));
+        group->commit_gap_ms = KF_MAX(group->commit_gap_ms, partition->longest_gap_ms);
         group->commit_step = KF_MAX(group->commit_step, commit->offset - partition->committed);
     }
     bool reads = ownership && ownership->owned && ownership->first_fetch_ms;

@@ -137,6 +137,19 @@ def test_commits_that_stop_are_judged_by_the_groups_own_habit(recording, is_regu
     assert list(outcomes(recording)) == ["makes-progress"] * is_regular
 
 
+def test_a_burst_of_commits_is_not_the_groups_habit(recording):
+    (c0,) = recording.group(partitions=1).join("c0")
+    for step, gap_ms in enumerate([5000, 5000, 5000, 1], 1):
+        recording.wait(gap_ms)
+        c0.read_on(0, 10 * step)
+        c0.commit(0, 10 * step)
+    c0.read_on(0, 500)
+    recording.wait(14_000)
+    assert outcomes(recording) == {}
+    recording.wait(2000)
+    assert outcomes(recording)["makes-progress"][0].endswith("commits at least every 5.0s")
+
+
 def test_one_offset_that_three_lost_owners_read_fails(recording):
     group = recording.group(partitions=1)
     (c0,) = group.join("c0")
