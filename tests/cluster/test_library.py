@@ -79,13 +79,14 @@ def play(proxy, fleet, group):
         static=False,
         reading=None,
         options=(),
+        settings=(),
         **arguments,
     ):
         given = as_options({"group": group, "members": 2} | arguments)
         through = proxy("-s", scenario, "--seed", "1", *given)
         started = fleet(through.bootstrap, library, assignor=assignor, **dict(options))
         members = [
-            started.start(each, {"group.instance.id": each} if static else {})
+            started.start(each, dict(settings) | ({"group.instance.id": each} if static else {}))
             for each in ("c0", "c1")
         ]
         through.await_line(last_line, 2 * PATIENCE)
@@ -283,9 +284,9 @@ def test_a_restart_within_the_session_is_no_rebalance_for_a_static_member_alone(
 
 @on("server")
 def test_static_member_blip_on_the_wire(play, assignor):
-    played = play(
-        "static-member-blip", "back after 0 rebalances", assignor, "java", static=True, member="c1"
-    )
+    # A rebootstrap empties Java's metadata, and a leader that notices asks for a rebalance.
+    given = {"static": True, "member": "c1", "settings": {"metadata.recovery.strategy": "none"}}
+    played = play("static-member-blip", "back after 0 rebalances", assignor, "java", **given)
     played.assert_undisturbed()
 
 
