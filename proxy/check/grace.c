@@ -38,7 +38,7 @@ struct client_grace {
     KF_VEC(struct withheld) withheld;
 };
 
-/* Other clients double theirs, which makes it about as long as the failures have lasted. */
+/* The longer of librdkafka's backoff and that of a client that doubles it up to 30 s. */
 static int64_t backoff_end_ms(struct failure_run run, enum backoff_growth growth)
 {
     int64_t lasted_ms = run.last_ms - run.first_ms;
@@ -46,12 +46,16 @@ static int64_t backoff_end_ms(struct failure_run run, enum backoff_growth growth
                                 KF_MIN(lasted_ms, LONGEST_BACKOFF_MS));
 }
 
+/*
+ * A new run that begins while the client still keeps its backoff starts early enough to give that
+ * backoff. The division rounds up, so that it reaches librdkafka's longest.
+ */
 static void extend_run(struct failure_run *run, enum backoff_growth growth, int64_t at_ms)
 {
     int64_t calm_ms = at_ms - backoff_end_ms(*run, growth);
     if (calm_ms > BACKOFF_KEPT_MS)
         run->first_ms = at_ms;
-    else if (calm_ms > 2 * NOTICEABLE_WAIT_MS) /* a new run, with the backoff that was kept */
+    else if (calm_ms > 2 * NOTICEABLE_WAIT_MS)
         run->first_ms =
             at_ms - KF_MIN(run->last_ms - run->first_ms, LIBRDKAFKA_BACKOFF_MS / growth + 1);
     run->last_ms = at_ms;

@@ -75,7 +75,7 @@ def test_a_member_may_wait_out_librdkafkas_reconnect_backoff(recording, more_tro
     recording.wait(13_000)
     assert verdict(recording, "keeps-fetching") == "skipped"
     recording.wait(1000)
-    assert verdict(recording, "keeps-fetching") in ("warn", "fail")
+    assert verdict(recording, "keeps-fetching") == "warn"
 
 
 def test_the_backoff_is_forgotten_after_a_calm(recording):
@@ -86,7 +86,7 @@ def test_the_backoff_is_forgotten_after_a_calm(recording):
     lose_the_connection(recording, c1)
     recording.dial_dead_broker(1)
     recording.wait(4000)
-    assert verdict(recording, "keeps-fetching") in ("warn", "fail")
+    assert verdict(recording, "keeps-fetching") == "warn"
 
 
 def test_a_commit_is_due_only_at_the_next_interval_after_the_backoff(recording):
